@@ -1,0 +1,90 @@
+#include "base/buffer.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+namespace lanewise {
+namespace {
+
+thread_local MemoryScope* current_scope = nullptr;
+
+}  // namespace
+
+/// Sits at the start of the allocation that it describes.
+struct Buffer::Block {
+  size_t owners = 1;
+  size_t size = 0;
+  void* data = nullptr;
+  void (*destroy)(void*) = nullptr;
+  std::shared_ptr<MemoryAccount> account;
+};
+
+MemoryScope::MemoryScope(std::shared_ptr<MemoryAccount> account)
+    : account_(std::move(account)), outer_(std::exchange(current_scope, this)) {}
+
+MemoryScope::~MemoryScope() { current_scope = outer_; }
+
+Buffer::Buffer(int64_t bytes) {
+  MemoryAccount* account = current_scope ? current_scope->account_.get() : nullptr;
+  if (account && bytes > account->limit - account->used) {
+    fail(ErrorCode::kOutOfMemory, "the session holds ", account->used, " bytes and needs ", bytes,
+         " more, but its memoryLimit is ", account->limit, ". Raise the limit, or use smaller inputs.");
+  }
+  const bool addressable = bytes >= 0 && bytes <= limits::kMaxModelBytes;
+  void* memory = addressable ? std::malloc(sizeof(Block) + kAlignment + static_cast<size_t>(bytes) + kSlack) : nullptr;
+  if (!memory) {
+    fail(ErrorCode::kOutOfMemory, "there is no room for ", bytes,
+         " more bytes. Dispose of other sessions, or use smaller inputs or memoryPolicy 'minimize'.");
+  }
+  block_ = new (memory) Block;
+  block_->size = static_cast<size_t>(bytes);
+  auto* after_block = reinterpret_cast<std::byte*>(block_ + 1);
+  block_->data = after_block + (-reinterpret_cast<uintptr_t>(after_block) & (kAlignment - 1));
+  if (account) {
+    block_->account = current_scope->account_;
+    account->used += bytes;
+    account->peak = std::max(account->peak, account->used);
+  }
+}
+
+Buffer Buffer::zeroed(int64_t bytes) {
+  Buffer buffer(bytes);
+  std::memset(buffer.data(), 0, buffer.size() + kSlack);
+  return buffer;
+}
+
+Buffer Buffer::owning(void* object, void (*destroy)(void*)) {
+  std::unique_ptr<void, void (*)(void*)> guard(object, destroy);
+  Buffer buffer(0);
+  buffer.block_->data = guard.release();
+  buffer.block_->destroy = destroy;
+  return buffer;
+}
+
+Buffer::Buffer(const Buffer& other) noexcept : block_(other.block_) {
+  if (block_) ++block_->owners;
+}
+
+Buffer& Buffer::operator=(Buffer other) noexcept {
+  std::swap(block_, other.block_);
+  return *this;
+}
+
+Buffer::~Buffer() {
+  if (!block_ || --block_->owners > 0) return;
+  if (block_->destroy) block_->destroy(block_->data);
+  if (block_->account) block_->account->used -= static_cast<int64_t>(block_->size);
+  block_->~Block();
+  std::free(block_);
+}
+
+void* Buffer::data() const { return block_ ? block_->data : nullptr; }
+size_t Buffer::size() const { return block_ ? block_->size : 0; }
+bool Buffer::is_unique() const { return block_ && block_->owners == 1; }
+
+}  // namespace lanewise

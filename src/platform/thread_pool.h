@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/function_ref.h"
+#include "platform/cpu_info.h"
+
+namespace lanewise {
+
+/// Tells a kernel which thread it is on, so that it can pick its own share of the scratch memory.
+struct ThreadInfo {
+  /// In [0, count); 0 is the caller.
+  int index = 0;
+  int count = 1;
+  const CpuInfo* cpu = nullptr;
+};
+
+/// Runs `work` once for each tile in [0, tiles) on at most `threads` threads of the one persistent pool, and
+/// returns when all are done. The caller takes part, and threads claim tiles as they come free, so a tile's result
+/// must not depend on which thread runs it. An exception from any tile is rethrown here.
+void parallel_for(int threads, size_t tiles, FunctionRef<void(size_t tile, const ThreadInfo&)> work);
+
+/// Starts workers until the pool has `threads` threads with the caller. They come up in the background.
+void start_threads(int threads);
+
+/// The threads that are ready to take tiles now, with the caller: 1 in a build without threads.
+int ready_threads();
+
+}  // namespace lanewise

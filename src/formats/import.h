@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/byte_source.h"
+#include "graph/model.h"
+#include "ops/op.h"
+
+namespace lanewise {
+
+struct ImportOptions {
+  /// MXNet's parameter file, when the main source is a symbol file.
+  ByteSourcePtr params;
+  /// Opens a file of external weights by the location that the model gives. Returns null when there is none.
+  std::function<ByteSourcePtr(std::string_view location)> open_external;
+  /// The TFLite signature to run; empty for the first subgraph.
+  std::string signature;
+  /// Fixed sizes for named dynamic dimensions of the inputs.
+  std::vector<std::pair<std::string, int64_t>> dim_overrides;
+  /// A user's operator for a name that the importer does not know, or null. The node gets the text attribute
+  /// `options`: the file's attributes for it, as a JSON object.
+  std::function<const OpDef*(std::string_view name)> find_user_op;
+  /// When set, is told of each operator in the file, once for each node, before any error about them.
+  std::function<void(std::string_view name, bool supported)> on_operator;
+};
+
+/// Recognises the format by content. The model's constants keep `source` alive until they are read.
+Model import_model(const ByteSourcePtr& source, const ImportOptions& options);
+
+}  // namespace lanewise

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/attributes.h"
+#include "graph/constant.h"
+
+namespace lanewise {
+
+struct Graph;
+struct OpDef;
+
+/// An index into `Graph::values`.
+using ValueId = int32_t;
+/// An optional input that is left out.
+inline constexpr ValueId kNoValue = -1;
+
+/// What is known of a tensor at load. All of it is certain, never a hint.
+struct Value {
+  /// The name in the model file, if it has one there.
+  std::string name;
+  /// For a sequence, the type of its tensors.
+  ElementType type = ElementType::kNone;
+  /// Absent when even the rank is unknown, and for a sequence. May hold `kUnknownDim`.
+  std::optional<Shape> shape;
+  ConstantPtr constant;
+
+  bool is_static() const { return shape && shape->is_static(); }
+  /// -1 when unknown.
+  int rank() const { return shape ? shape->rank() : -1; }
+};
+
+struct Node {
+  const OpDef* op = nullptr;
+  /// The same as `op->name`.
+  std::string_view type;
+  /// The name and the operator of the node in the model file that this one came from, for errors and profiles.
+  std::string name;
+  std::string origin;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  Attributes attributes;
+  /// Closed graphs: what they use from outside comes in through their inputs.
+  std::vector<Graph> subgraphs;
+
+  bool is(std::string_view op_name) const { return type == op_name; }
+  ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
+  /// Such as `node "stem/conv" (Conv)`.
+  std::string describe() const;
+};
+
+/// Nodes in an order in which they can run. Each value has one source: an input, a constant or one node.
+/// The containers are deques so that references survive additions.
+struct Graph {
+  std::deque<Value> values;
+  std::deque<Node> nodes;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+};
+
+/// For each value, how many node inputs and graph outputs name it.
+std::vector<int> count_uses(const Graph& graph);
+
+/// Drops the nodes and constants that no output depends on.
+void remove_unused(Graph& graph);
+
+}  // namespace lanewise

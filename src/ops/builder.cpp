@@ -1,0 +1,226 @@
+#include "ops/builder.h"
+
+#include <algorithm>
+
+#include "ops/registry.h"
+
+namespace lanewise {
+namespace {
+
+/// Recipes that build on recipes run again for each use, and recurse; past this many, a result is kept instead.
+constexpr int kMaxRecipeCost = 24;
+
+/// Tensors for an `OpCall` outside a run.
+class Operands {
+ public:
+  explicit Operands(const Node& node) : node_(node), tensors_(node.inputs.size() + node.outputs.size()) {
+    for (size_t i = 0; i < tensors_.size(); ++i) {
+      const bool absent = i < node.inputs.size() && node.inputs[i] == kNoValue;
+      pointers_.push_back(absent ? nullptr : &tensors_[i]);
+    }
+  }
+
+  Tensor& input(size_t index) { return tensors_[index]; }
+  Tensor& output(size_t index) { return tensors_[node_.inputs.size() + index]; }
+  OpCall call() const {
+    const std::span<Tensor* const> all(pointers_);
+    return {node_, all.first(node_.inputs.size()), all.subspan(node_.inputs.size())};
+  }
+
+ private:
+  const Node& node_;
+  std::vector<Tensor> tensors_;
+  std::vector<Tensor*> pointers_;
+};
+
+/// A node with constant inputs, which can be evaluated after the graph is gone.
+struct Recipe {
+  Node node;
+  std::vector<ConstantPtr> inputs;
+  std::vector<ElementType> output_types;
+
+  std::vector<Tensor> evaluate() const {
+    Operands operands(node);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i]) operands.input(i) = inputs[i]->load();
+    }
+    for (size_t i = 0; i < output_types.size(); ++i) operands.output(i).type = output_types[i];
+    evaluate_allocating(operands.call());
+    std::vector<Tensor> outputs(output_types.size());
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = operands.output(i);
+    return outputs;
+  }
+};
+
+void check_arity(const Node& node) {
+  const OpDef& op = *node.op;
+  const auto input_count = static_cast<int64_t>(node.inputs.size());
+  if (input_count > op.max_inputs) {
+    fail(ErrorCode::kModelInvalid, "it has ", input_count, " inputs, but takes at most ", op.max_inputs);
+  }
+  for (int i = 0; i < op.min_inputs; ++i) {
+    if (node.input(i) == kNoValue) fail(ErrorCode::kModelInvalid, "input ", i, " is missing");
+  }
+  if (node.outputs.empty() || static_cast<int64_t>(node.outputs.size()) > op.max_outputs) {
+    fail(ErrorCode::kModelInvalid, "it has ", node.outputs.size(), " outputs, but gives 1 to ", op.max_outputs);
+  }
+}
+
+}  // namespace
+
+const Value& Builder::operator[](ValueId id) const {
+  if (id < 0 || static_cast<size_t>(id) >= graph_.values.size()) {
+    fail(ErrorCode::kModelInvalid, "an input that it needs is missing");
+  }
+  return graph_.values[id];
+}
+
+const Node* Builder::producer(ValueId id) const {
+  return id >= 0 && static_cast<size_t>(id) < producers_.size() ? producers_[id] : nullptr;
+}
+
+void Builder::set_origin(std::string_view name, std::string_view op_type) {
+  origin_name_ = name;
+  origin_type_ = op_type;
+}
+
+ValueId Builder::new_value(Value value) {
+  if (static_cast<int64_t>(graph_.values.size()) >= 8 * limits::kMaxNodes) {
+    fail(ErrorCode::kLimitExceeded, "the graph has more than ", 8 * limits::kMaxNodes, " tensors");
+  }
+  graph_.values.push_back(std::move(value));
+  return static_cast<ValueId>(graph_.values.size() - 1);
+}
+
+ValueId Builder::input(ElementType type, const std::optional<Shape>& shape) {
+  if (shape && shape->is_static()) checked_byte_size(type, *shape);
+  graph_.inputs.push_back(new_value({.type = type, .shape = shape}));
+  return graph_.inputs.back();
+}
+
+ValueId Builder::constant(ConstantPtr constant) {
+  return new_value({.type = constant->type(), .shape = constant->shape(), .constant = std::move(constant)});
+}
+
+ValueId Builder::constant(const Tensor& tensor) { return constant(Constant::from_tensor(tensor)); }
+
+ValueId Builder::scalar(ElementType type, double value) { return constant(Tensor::filled(type, {}, value)); }
+
+ValueId Builder::ints(std::span<const int64_t> values) { return constant(Tensor::from_ints(values)); }
+
+ValueId Builder::add(std::string_view op, std::initializer_list<ValueId> inputs,
+                     std::initializer_list<Attribute> attributes) {
+  return add(op, std::span(inputs.begin(), inputs.size()), Attributes(attributes));
+}
+
+ValueId Builder::add(std::string_view op, std::span<const ValueId> inputs, const Attributes& attributes) {
+  return add_with_outputs(op, inputs, 1, attributes)[0];
+}
+
+std::vector<ValueId> Builder::add_with_outputs(std::string_view op, std::span<const ValueId> inputs,
+                                               size_t output_count, const Attributes& attributes,
+                                               std::vector<Graph> subgraphs) {
+  return add_with_outputs(op_named(op), inputs, output_count, attributes, std::move(subgraphs));
+}
+
+std::vector<ValueId> Builder::add_with_outputs(const OpDef& op, std::span<const ValueId> inputs, size_t output_count,
+                                               const Attributes& attributes, std::vector<Graph> subgraphs) {
+  if (output_count > kAnyCount) fail(ErrorCode::kLimitExceeded, "it has more than ", kAnyCount, " outputs");
+  std::vector<ValueId> outputs(output_count);
+  for (ValueId& output : outputs) output = new_value({});
+  append({&op, op.name, origin_name_, origin_type_, {inputs.begin(), inputs.end()}, outputs, attributes,
+          std::move(subgraphs)});
+  return outputs;
+}
+
+void Builder::append(Node node) {
+  if (static_cast<int64_t>(graph_.nodes.size()) >= limits::kMaxNodes) {
+    fail(ErrorCode::kLimitExceeded, "the graph has more than ", limits::kMaxNodes, " nodes");
+  }
+  check_arity(node);
+  std::vector<const Value*> inputs;
+  for (const ValueId id : node.inputs) inputs.push_back(id == kNoValue ? nullptr : &(*this)[id]);
+  std::vector<Value*> outputs;
+  for (const ValueId id : node.outputs) {
+    Value& output = graph_.values[id];
+    if (!inputs.empty() && inputs[0]) output.type = inputs[0]->type;
+    output.shape.reset();
+    outputs.push_back(&output);
+  }
+
+  try {
+    if (node.op->sketch) node.op->sketch({node, inputs, outputs});
+    if (infer_and_fold(node)) return;
+  } catch (const Error& error) {
+    const bool depends_on_run = error.code() == ErrorCode::kShapeMismatch || error.code() == ErrorCode::kInvalidValue;
+    if (scope_ == Scope::kMain || !depends_on_run) throw;
+    for (Value* output : outputs) output->shape.reset();
+  }
+  graph_.nodes.push_back(std::move(node));
+  producers_.resize(graph_.values.size());
+  for (const ValueId id : graph_.nodes.back().outputs) producers_[id] = &graph_.nodes.back();
+}
+
+bool Builder::infer_and_fold(const Node& node) {
+  const OpDef& op = *node.op;
+  if (op.has(kAllocates)) return false;
+  Operands operands(node);
+  bool all_constant = true;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] == kNoValue) continue;
+    const Value& input = graph_.values[node.inputs[i]];
+    if (!input.is_static() || (op.reads_value_of(i) && !input.constant)) return false;
+    all_constant &= input.constant != nullptr;
+    operands.input(i) = op.reads_value_of(i) ? input.constant->load() : Tensor{input.type, *input.shape};
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) operands.output(i).type = graph_.values[node.outputs[i]].type;
+  infer_checked(operands.call());
+  for (size_t i = 0; i < node.outputs.size(); ++i) graph_.values[node.outputs[i]].shape = operands.output(i).shape;
+
+  if (op.has(kShapeOnly) && !op.has(kImpure)) {
+    evaluate_allocating(operands.call());
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      graph_.values[node.outputs[i]].constant = Constant::from_tensor(operands.output(i));
+    }
+    return true;
+  }
+  return all_constant && !op.has(kImpure) && fold(node);
+}
+
+bool Builder::fold(const Node& node) {
+  const auto recipe = std::make_shared<Recipe>(node);
+  int64_t input_bytes = 0;
+  int cost = 1;
+  for (const ValueId id : node.inputs) {
+    recipe->inputs.push_back(id == kNoValue ? nullptr : graph_.values[id].constant);
+    if (id == kNoValue) continue;
+    input_bytes += recipe->inputs.back()->bytes();
+    cost += recipe->inputs.back()->cost();
+  }
+  int64_t output_bytes = 0;
+  for (const ValueId id : node.outputs) {
+    const Value& output = graph_.values[id];
+    recipe->output_types.push_back(output.type);
+    output_bytes += checked_byte_size(output.type, *output.shape);
+  }
+
+  // Widening 8-bit or 16-bit weights to float32 is no growth that the file's size did not announce.
+  if (output_bytes > 4 * input_bytes && output_bytes > Constant::kSmallBytes) {
+    const int64_t growth = output_bytes - input_bytes;
+    if (growth > limits::kMaxFoldedBytes || folded_growth_ + growth > limits::kMaxFoldedBytesPerGraph) return false;
+    folded_growth_ += growth;
+  }
+
+  if (node.outputs.size() == 1 && output_bytes > Constant::kSmallBytes && cost <= kMaxRecipeCost) {
+    Value& output = graph_.values[node.outputs[0]];
+    output.constant = Constant::deferred(output.type, *output.shape, [recipe] { return recipe->evaluate()[0]; }, cost);
+    return true;
+  }
+  const std::vector<Tensor> results = recipe->evaluate();
+  for (size_t i = 0; i < results.size(); ++i) {
+    graph_.values[node.outputs[i]].constant = Constant::from_tensor(results[i]);
+  }
+  return true;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,32 @@
+#include "ops/registry.h"
+
+#include <unordered_map>
+
+namespace lanewise {
+
+// Each family's file defines its table.
+std::span<const OpDef> control_flow_ops();
+
+std::vector<const OpDef*> all_ops() {
+  const std::span<const OpDef> families[] = {
+      control_flow_ops(),
+  };
+  std::vector<const OpDef*> ops;
+  for (const std::span<const OpDef> family : families) {
+    for (const OpDef& op : family) ops.push_back(&op);
+  }
+  return ops;
+}
+
+const OpDef& op_named(std::string_view name) {
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const OpDef*> map;
+    for (const OpDef* op : all_ops()) map.emplace(op->name, op);
+    return map;
+  }();
+  const auto found = by_name.find(name);
+  if (found == by_name.end()) fail(ErrorCode::kUnsupportedOperator, "there is no operator ", Quoted{name});
+  return *found->second;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "backends/options.h"
+#include "base/function_ref.h"
+#include "graph/model.h"
+#include "platform/mem_info.h"
+#include "runtime/profile.h"
+
+namespace lanewise {
+
+struct SessionOptions {
+  /// The most threads to use. The caller starts them (platform/thread_pool.h).
+  int threads = 1;
+  /// Tried in order for each node. Empty for the default order.
+  std::vector<std::string> backends;
+  std::vector<BackendOptions> backend_options;
+  MemoryPolicy memory_policy = MemoryPolicy::kNormal;
+  /// Pairs of an input's and an output's name. The output stays inside the session as the next run's input, which
+  /// starts as zeros, empty along the axis that grows. Neither is listed in `inputs()` or `outputs()`.
+  std::vector<std::pair<std::string, std::string>> state;
+  /// Charged with all the session's buffers. To count the importer's too, import under a `MemoryScope` of it.
+  std::shared_ptr<MemoryAccount> memory = std::make_shared<MemoryAccount>();
+};
+
+struct NamedTensor {
+  std::string_view name;
+  Tensor tensor;
+};
+
+struct RunOptions {
+  /// Milliseconds, or 0 for no limit. Checked between steps.
+  double timeout = 0;
+  /// Times each node, for `Session::profile`.
+  bool profile = false;
+  /// When set, is shown each computed tensor that has a name in the model file. The data is only borrowed.
+  const FunctionRef<void(std::string_view name, const Tensor&)>* observe = nullptr;
+};
+
+/// Bytes.
+struct MemoryUse {
+  int64_t weights = 0;
+  /// Intermediate tensors, as the largest plan so far lays them out.
+  int64_t arena = 0;
+  int64_t scratch = 0;
+  /// The largest set of that plan's tensors that is alive at once: the least that any arena could be.
+  int64_t live = 0;
+  /// The most that the session has held at any time, loading included.
+  int64_t peak = 0;
+};
+
+/// A model that is ready to run. After any error it is as it was before the call.
+class Session {
+ public:
+  /// Simplifies, lowers and packs. Afterwards nothing refers to the model's byte sources.
+  Session(Model model, const SessionOptions& options);
+  ~Session();
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+  MemoryUse memory() const;
+
+  /// Runs to the end. The inputs must own their data and are never written. The outputs are in the order of
+  /// `outputs()`, and a later run reuses their memory once the caller has let go of them.
+  std::vector<Tensor> run(std::span<const NamedTensor> inputs, const RunOptions& options = {});
+
+  /// The same in parts: `start` checks the inputs and drops any unfinished run. `resume` works until the run is
+  /// done (true), or for about `slice` milliseconds (0 for no limit); then `finish` hands over the outputs.
+  void start(std::span<const NamedTensor> inputs, const RunOptions& options = {});
+  bool resume(double slice);
+  std::vector<Tensor> finish();
+  /// Drops an unfinished run.
+  void cancel();
+
+  /// The nodes of the last run that had `RunOptions::profile`, in the order in which they first ran.
+  std::vector<NodeProfile> profile();
+  /// Puts all state back to its starting value.
+  void reset();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,98 @@
+#include "ops/quantized.h"
+
+#include <cmath>
+
+#include "base/error.h"
+
+namespace lanewise {
+
+Affine Affine::of(const Attributes& attributes, std::string_view name) {
+  if (!attributes.has(name)) return {};
+  const Quantization& quantization = *attributes.quantization(name);
+  if (quantization.is_per_axis()) {
+    fail(ErrorCode::kUnsupported, "its ", name, " has ", quantization.scales.size(), " scales, but may have only one");
+  }
+  return {quantization.scales[0], quantization.zero_points[0]};
+}
+
+QuantizedOutput QuantizedOutput::of(const Attributes& attributes) {
+  QuantizedOutput output{.type = attributes.choice<ElementType>("to"),
+                         .affine = Affine::of(attributes, "output"),
+                         .rounding = attributes.choice<Rounding>("rounding")};
+  if (output.type == ElementType::kFloat32) return output;
+  output.range = StoredRange::of(output.type);
+  if (attributes.has("min")) output.range.min = output.quantize(static_cast<float>(attributes.real("min")));
+  if (attributes.has("max")) output.range.max = output.quantize(static_cast<float>(attributes.real("max")));
+  return output;
+}
+
+ProductParameters ProductParameters::of(const Attributes& attributes, int64_t channels) {
+  const Affine input = Affine::of(attributes, "input");
+  const Quantization& weights = *attributes.quantization("weights");
+  if (weights.is_per_axis() && static_cast<int64_t>(weights.scales.size()) != channels) {
+    fail(ErrorCode::kShapeMismatch, "its weights have ", weights.scales.size(), " scales for ", channels, " channels");
+  }
+  ProductParameters parameters{.input_zero_point = input.zero_point,
+                               .output = QuantizedOutput::of(attributes),
+                               .real_min = static_cast<float>(attributes.real("min", -INFINITY)),
+                               .real_max = static_cast<float>(attributes.real("max", INFINITY))};
+  const float output_scale = parameters.output.affine.scale;
+  const bool narrow_product = attributes.flag("narrow_scale_product");
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const size_t index = weights.is_per_axis() ? channel : 0;
+    const float product = input.scale * weights.scales[index];
+    const double wide_product = narrow_product ? product : double{input.scale} * weights.scales[index];
+    parameters.weight_zero_points.push_back(weights.zero_points[index]);
+    parameters.scales.push_back(product / output_scale);
+    parameters.multipliers.push_back(Multiplier::from(wide_product / output_scale));
+  }
+  return parameters;
+}
+
+SumParameters SumParameters::of(const Attributes& attributes, bool subtract) {
+  const Affine a = Affine::of(attributes, "input");
+  const Affine b = Affine::of(attributes, "input2");
+  const QuantizedOutput output = QuantizedOutput::of(attributes);
+  const int left_shift = size_of(output.type) == 1 ? 20 : 15;
+  const double shared_scale = 2.0 * std::max(a.scale, b.scale);
+  return {.a_zero_point = a.zero_point,
+          .b_zero_point = b.zero_point,
+          .a_scale = a.scale / output.affine.scale,
+          .b_scale = (subtract ? -b.scale : b.scale) / output.affine.scale,
+          .left_shift = left_shift,
+          .b_sign = subtract ? -1 : 1,
+          .a_multiplier = Multiplier::from(a.scale / shared_scale),
+          .b_multiplier = Multiplier::from(b.scale / shared_scale),
+          .output_multiplier = Multiplier::from(std::ldexp(shared_scale / output.affine.scale, -left_shift)),
+          .output = output};
+}
+
+int32_t SumParameters::apply(int32_t a, int32_t b) const {
+  a -= a_zero_point;
+  b -= b_zero_point;
+  if (output.rounding == Rounding::kNearestEven) {
+    const float a_part = static_cast<float>(a) * a_scale;
+    const float b_part = static_cast<float>(b) * b_scale;
+    return output.store(round_to_integer(a_part + b_part, output.rounding));
+  }
+  const int32_t a_part = multiply_rounding_twice(a << left_shift, a_multiplier);
+  const int32_t b_part = multiply_rounding_twice(b << left_shift, b_multiplier);
+  return output.store(multiply_rounding_twice(a_part + b_sign * b_part, output_multiplier));
+}
+
+MulParameters MulParameters::of(const Attributes& attributes) {
+  const Affine a = Affine::of(attributes, "input");
+  const Affine b = Affine::of(attributes, "input2");
+  const QuantizedOutput output = QuantizedOutput::of(attributes);
+  const float scale = a.scale * b.scale / output.affine.scale;
+  return {a.zero_point, b.zero_point, scale, Multiplier::from(scale), output};
+}
+
+int32_t MulParameters::apply(int32_t a, int32_t b) const {
+  const int64_t product = int64_t{a - a_zero_point} * (b - b_zero_point);
+  return output.store(output.rounding == Rounding::kFixedPoint
+                          ? multiply_rounding_twice(static_cast<int32_t>(product), multiplier)
+                          : round_to_integer(static_cast<float>(product) * scale, output.rounding));
+}
+
+}  // namespace lanewise

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graph/constant.h"
+#include "quant/quantization.h"
+
+namespace lanewise::tflite {
+
+/// A tensor as the file declares it.
+struct TensorInfo {
+  std::string name;
+  /// 4-bit and 2-bit weights are widened to bytes, and bfloat16 ones to float32. `kNone` for a variable's handle.
+  ElementType type = ElementType::kNone;
+  /// The shape that the converter saw. For all but constants and the model's inputs it is only a hint.
+  Shape shape;
+  /// `shape` with `kUnknownDim` for each dynamic dimension.
+  Shape signature;
+  /// Null unless the type is an integer one and the file gives it a scale.
+  QuantizationPtr quantization;
+  /// Dense, whether or not the file stores it so.
+  ConstantPtr constant;
+  /// Whether it is state, which an operator updates in place.
+  bool is_variable = false;
+};
+
+}  // namespace lanewise::tflite

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "platform/cpu_info.h"
+#include "platform/mem_info.h"
+
+namespace lanewise {
+
+/// The SIMD backend's options, resolved for this machine.
+struct SimdSettings {
+  CpuModel cpu;
+  MemoryPolicy memory_policy = MemoryPolicy::kNormal;
+  bool exact_rounding = false;
+  bool int8_weights = false;
+  bool winograd = true;
+  /// Whether 16-wide tiles are faster, as they are where the engine widens wasm SIMD to 256 bits.
+  bool wide_tiles = false;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,71 @@
+# Configured by scripts/cmake.ts, which finds or makes the toolchain. docs/development.md lists the commands.
+cmake_minimum_required(VERSION 3.25)
+project(lanewise LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(LANEWISE_SANITIZERS "" CACHE STRING "The value of -fsanitize for a native build")
+
+include(cmake/libraries.cmake)
+
+include_directories(src)
+# Without -ffp-contract=off the compiler would choose where to fuse, and builds would give different bytes.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-missing-field-initializers
+                    -Wno-missing-designated-field-initializers "SHELL:-Xclang -fno-pch-timestamp")
+
+if(EMSCRIPTEN)
+  set(variants plain relaxed)
+  set(relaxed_options -mrelaxed-simd)
+  set(cold_options -Os)
+  set(hot_options -O3)
+  add_compile_definitions(NDEBUG)
+  add_compile_options(-msimd128 -fwasm-exceptions -sSHARED_MEMORY)
+  add_link_options(-msimd128 -fwasm-exceptions -sSHARED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
+                   -sSTACK_SIZE=1MB -Wno-version-check)
+else()
+  set(variants plain)
+  set(cold_options -O0 -gline-tables-only)
+  set(hot_options -O1 -gline-tables-only)
+  add_link_options(-pthread -fuse-ld=lld)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    # The kernels are written for 128-bit vectors.
+    add_compile_options(-msse4.2)
+  endif()
+  if(LANEWISE_SANITIZERS)
+    add_compile_options(-fsanitize=${LANEWISE_SANITIZERS} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${LANEWISE_SANITIZERS})
+  endif()
+endif()
+
+# Parsing these is most of the work of compiling a file.
+set(standard_headers <algorithm> <array> <atomic> <bit> <cmath> <concepts> <cstring> <deque> <functional> <limits> <map>
+                     <memory> <numeric> <optional> <span> <string> <string_view> <unordered_map> <variant> <vector>)
+
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/platform/cpu_probe.cpp)
+file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.cpp src/passes/*.cpp)
+list(REMOVE_ITEM cold_sources ${hot_sources})
+
+# Compiled once, for size.
+add_library(core OBJECT ${cold_sources})
+target_compile_options(core PRIVATE ${cold_options})
+target_precompile_headers(core PRIVATE ${standard_headers})
+if(EMSCRIPTEN)
+  set_source_files_properties(${load_time_sources} PROPERTIES COMPILE_OPTIONS -Oz)
+endif()
+
+# Compiled for speed, once for each instruction set.
+foreach(variant IN LISTS variants)
+  add_library(kernels_${variant} OBJECT ${hot_sources})
+  target_compile_options(kernels_${variant} PRIVATE ${hot_options} ${${variant}_options})
+  target_precompile_headers(kernels_${variant} PRIVATE ${standard_headers} <xsimd/xsimd.hpp>)
+endforeach()
+
+if(EMSCRIPTEN)
+  include(cmake/modules.cmake)
+endif()
+include(cmake/tests.cmake)

@@ -1,0 +1,43 @@
+# The doctest programs tests_plain and tests_relaxed. They link the same objects as the modules.
+set(LANEWISE_TESTS "" CACHE STRING "A regular expression that picks the *_test.cpp files to build")
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/cpp/*.cpp)
+set(fixture_sources ${test_sources})
+list(FILTER fixture_sources EXCLUDE REGEX "_test\\.cpp$")
+list(FILTER test_sources INCLUDE REGEX "_test\\.cpp$")
+if(LANEWISE_TESTS)
+  list(FILTER test_sources INCLUDE REGEX "${LANEWISE_TESTS}")
+endif()
+
+# A kernel's test may see its tile sizes, which depend on the instruction set.
+set(kernel_test_sources ${test_sources})
+list(FILTER kernel_test_sources INCLUDE REGEX "^tests/cpp/kernels/")
+list(FILTER test_sources EXCLUDE REGEX "^tests/cpp/kernels/")
+list(REMOVE_ITEM fixture_sources tests/cpp/main.cpp)
+list(APPEND test_sources ${fixture_sources})
+
+function(add_test_options target)
+  target_include_directories(${target} PRIVATE tests/cpp)
+  target_compile_definitions(${target} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS DOCTEST_CONFIG_NO_MULTITHREADING)
+  target_compile_options(${target} PRIVATE ${ARGN})
+endfunction()
+
+add_library(test_cases OBJECT ${test_sources} tests/cpp/main.cpp)
+add_test_options(test_cases -O0)
+target_precompile_headers(test_cases PRIVATE ${standard_headers} <ostream> <random> <doctest/doctest.h>)
+set_source_files_properties(tests/cpp/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+foreach(variant IN LISTS variants)
+  add_executable(tests_${variant} ${kernel_test_sources})
+  add_test_options(tests_${variant} -O1 ${${variant}_options})
+  target_link_libraries(tests_${variant} PRIVATE core kernels_${variant} test_cases)
+  if(kernel_test_sources)
+    target_precompile_headers(tests_${variant} PRIVATE ${standard_headers} <ostream> <random> <doctest/doctest.h>
+                                                       <xsimd/xsimd.hpp>)
+  endif()
+  if(EMSCRIPTEN)
+    target_link_options(tests_${variant} PRIVATE -O1 --profiling-funcs -sENVIRONMENT=node,worker -sEXIT_RUNTIME
+                                                 ${${variant}_options})
+    set_target_properties(tests_${variant} PROPERTIES SUFFIX .cjs)
+  endif()
+endforeach()

@@ -11,11 +11,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(LANEWISE_SANITIZERS "" CACHE STRING "The value of -fsanitize for a native build")
 
 include(cmake/libraries.cmake)
+include(cmake/precompile.cmake)
 
 include_directories(src)
 # Without -ffp-contract=off the compiler would choose where to fuse, and builds would give different bytes.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-missing-field-initializers
-                    -Wno-missing-designated-field-initializers "SHELL:-Xclang -fno-pch-timestamp")
+                    -Wno-missing-designated-field-initializers)
 
 if(EMSCRIPTEN)
   set(variants plain relaxed)
@@ -41,10 +42,6 @@ else()
   endif()
 endif()
 
-# Parsing these is most of the work of compiling a file.
-set(standard_headers <algorithm> <array> <atomic> <bit> <cmath> <concepts> <cstring> <deque> <functional> <limits> <map>
-                     <memory> <numeric> <optional> <span> <string> <string_view> <unordered_map> <variant> <vector>)
-
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/platform/cpu_probe.cpp)
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.cpp src/passes/*.cpp)
@@ -53,7 +50,7 @@ list(REMOVE_ITEM cold_sources ${hot_sources})
 # Compiled once, for size.
 add_library(core OBJECT ${cold_sources})
 target_compile_options(core PRIVATE ${cold_options})
-target_precompile_headers(core PRIVATE ${standard_headers})
+precompile(core)
 if(EMSCRIPTEN)
   set_source_files_properties(${load_time_sources} PROPERTIES COMPILE_OPTIONS -Oz)
 endif()
@@ -62,7 +59,7 @@ endif()
 foreach(variant IN LISTS variants)
   add_library(kernels_${variant} OBJECT ${hot_sources})
   target_compile_options(kernels_${variant} PRIVATE ${hot_options} ${${variant}_options})
-  target_precompile_headers(kernels_${variant} PRIVATE ${standard_headers} <xsimd/xsimd.hpp>)
+  precompile(kernels_${variant} <xsimd/xsimd.hpp>)
 endforeach()
 
 if(EMSCRIPTEN)

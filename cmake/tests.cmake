@@ -24,7 +24,7 @@ endfunction()
 
 add_library(test_cases OBJECT ${test_sources} tests/cpp/main.cpp)
 add_test_options(test_cases -O0)
-target_precompile_headers(test_cases PRIVATE ${standard_headers} <ostream> <random> <doctest/doctest.h>)
+precompile(test_cases <ostream> <random> <doctest/doctest.h>)
 set_source_files_properties(tests/cpp/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 foreach(variant IN LISTS variants)
@@ -32,8 +32,7 @@ foreach(variant IN LISTS variants)
   add_test_options(tests_${variant} -O1 ${${variant}_options})
   target_link_libraries(tests_${variant} PRIVATE core kernels_${variant} test_cases)
   if(kernel_test_sources)
-    target_precompile_headers(tests_${variant} PRIVATE ${standard_headers} <ostream> <random> <doctest/doctest.h>
-                                                       <xsimd/xsimd.hpp>)
+    precompile(tests_${variant} <ostream> <random> <doctest/doctest.h> <xsimd/xsimd.hpp>)
   endif()
   if(EMSCRIPTEN)
     target_link_options(tests_${variant} PRIVATE -O1 --profiling-funcs -sENVIRONMENT=node,worker -sEXIT_RUNTIME

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 #include "base/function_ref.h"
 #include "platform/cpu_info.h"
@@ -20,10 +22,28 @@ struct ThreadInfo {
 /// must not depend on which thread runs it. An exception from any tile is rethrown here.
 void parallel_for(int threads, size_t tiles, FunctionRef<void(size_t tile, const ThreadInfo&)> work);
 
-/// Starts workers until the pool has `threads` threads with the caller. They come up in the background.
+/// Starts workers until the pool has `threads` threads with the caller. They come up in the background. In wasm it
+/// is JavaScript that starts them, and this does nothing.
 void start_threads(int threads);
 
 /// The threads that are ready to take tiles now, with the caller: 1 in a build without threads.
 int ready_threads();
+
+/// The most threads that the pool can have, with the caller.
+inline constexpr int kMaxThreads = 64;
+
+/// The life of the worker with this index, in [1, kMaxThreads). Never returns.
+void serve_pool(int index);
+
+/// A worker that trapped in a tile says so, and the caller traps too instead of waiting for ever.
+void abandon_pool();
+
+/// Lets another thread cut a long operator short: while `cancelled` equals a non-zero `running`, `parallel_for` takes
+/// no more tiles and throws a TIMEOUT error.
+struct Cancellation {
+  std::atomic<uint32_t> running;
+  std::atomic<uint32_t> cancelled;
+};
+Cancellation& cancellation();
 
 }  // namespace lanewise

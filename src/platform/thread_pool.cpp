@@ -1,0 +1,180 @@
+#include "platform/thread_pool.h"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "base/error.h"
+#include "platform/host.h"
+
+namespace lanewise {
+namespace {
+
+using Work = FunctionRef<void(size_t, const ThreadInfo&)>;
+
+/// Two cache lines, because CPUs fetch them in pairs.
+constexpr size_t kUnshared = 128;
+/// A few tenths of a millisecond: enough to bridge the operators that run inline between two parallel ones.
+constexpr uint32_t kSpinsBeforeSleep = 1U << 20;
+/// A worker that holds a tile through this many of the caller's waits (half a minute or more) has been killed.
+constexpr int kMaxStalledRounds = 100'000;
+constexpr int kStalledWaitMilliseconds = 1;
+/// Set in `Pool::attendance` while workers may join the job. The bits below count those who have.
+constexpr uint32_t kOpen = 1U << 30;
+
+/// Each thread starts on its own run of tiles, so that from layer to layer it meets the data that its cache holds.
+struct alignas(kUnshared) Share {
+  std::atomic<size_t> next;
+  size_t end;
+};
+
+struct alignas(kUnshared) Doorbell {
+  std::atomic<uint32_t> rings;
+  std::atomic<bool> asleep;
+};
+
+/// The caller never waits for a worker to arrive, only for those that have joined to leave: one that is asleep, slow
+/// to start or gone costs nothing, and the others take its share.
+struct Pool {
+  const Work* work;
+  int threads;
+  std::atomic<bool> failed;
+  std::atomic<bool> abandoned;
+  std::exception_ptr* error;
+  alignas(kUnshared) std::atomic<uint32_t> attendance;
+  std::atomic<bool> caller_asleep;
+  alignas(kUnshared) std::atomic<bool> busy;
+  std::atomic<int> started_workers;
+  std::atomic<int> ready_workers;
+  alignas(kUnshared) Cancellation cancellation;
+  Share shares[kMaxThreads];
+  Doorbell doorbells[kMaxThreads];
+};
+
+constinit Pool pool{};
+
+void check_cancellation() {
+  const uint32_t running = pool.cancellation.running.load(std::memory_order_relaxed);
+  if (running != 0 && running == pool.cancellation.cancelled.load(std::memory_order_relaxed)) {
+    fail(ErrorCode::kTimeout, "the run was stopped.");
+  }
+}
+
+void take_tiles(int index) {
+  const ThreadInfo thread{index, pool.threads, &cpu_info()};
+  try {
+    for (int turn = 0; turn < thread.count; ++turn) {
+      Share& share = pool.shares[(index + turn) % thread.count];
+      while (!pool.failed.load(std::memory_order_relaxed) && share.next.load(std::memory_order_relaxed) < share.end) {
+        const size_t tile = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (tile >= share.end) break;
+        check_cancellation();
+        (*pool.work)(tile, thread);
+      }
+    }
+  } catch (...) {
+    if (!pool.failed.exchange(true)) *pool.error = std::current_exception();
+  }
+}
+
+void open_job(int threads, size_t tiles, const Work& work, std::exception_ptr& error) {
+  pool.work = &work;
+  pool.threads = threads;
+  pool.error = &error;
+  pool.failed.store(false, std::memory_order_relaxed);
+  size_t first = 0;
+  for (int index = 0; index < threads; ++index) {
+    pool.shares[index].next.store(first, std::memory_order_relaxed);
+    first += (tiles - first) / static_cast<size_t>(threads - index);
+    pool.shares[index].end = first;
+  }
+  pool.attendance.store(kOpen);
+  for (int index = 1; index < threads; ++index) {
+    Doorbell& doorbell = pool.doorbells[index];
+    doorbell.rings.fetch_add(1);
+    if (doorbell.asleep.load()) host::wake(doorbell.rings);
+  }
+}
+
+/// Whether `word` moved from `value` within a brief spin.
+bool spin_for_change(const std::atomic<uint32_t>& word, uint32_t value) {
+  for (uint32_t spin = 0; spin < kSpinsBeforeSleep; ++spin) {
+    if (word.load(std::memory_order_relaxed) != value) return true;
+  }
+  return false;
+}
+
+void close_job() {
+  uint32_t present = pool.attendance.fetch_and(~kOpen) & ~kOpen;
+  for (int stalled_rounds = 0; present != 0; present = pool.attendance.load()) {
+    if (spin_for_change(pool.attendance, present)) continue;
+    // The worker may still write to memory that the caller would free, so there is no safe way to go on.
+    if (pool.abandoned.load() || ++stalled_rounds > kMaxStalledRounds) __builtin_trap();
+    if (host::may_wait()) {
+      pool.caller_asleep.store(true);
+      host::wait(pool.attendance, present, kStalledWaitMilliseconds);
+      pool.caller_asleep.store(false);
+    }
+  }
+}
+
+void attend_job(int index) {
+  uint32_t attendance = pool.attendance.load();
+  do {
+    if (!(attendance & kOpen)) return;
+  } while (!pool.attendance.compare_exchange_weak(attendance, attendance + 1));
+  if (index < pool.threads) take_tiles(index);
+  pool.attendance.fetch_sub(1);
+  if (pool.caller_asleep.load()) host::wake(pool.attendance);
+}
+
+}  // namespace
+
+void parallel_for(int threads, size_t tiles, Work work) {
+  const CpuInfo& cpu = cpu_info();
+  threads = static_cast<int>(std::min<size_t>(std::clamp(threads, 1, ready_threads()), tiles));
+  // A tile that calls this again finds the pool busy, and does the inner work itself.
+  if (threads <= 1 || pool.busy.exchange(true)) {
+    for (size_t tile = 0; tile < tiles; ++tile) {
+      check_cancellation();
+      work(tile, ThreadInfo{0, 1, &cpu});
+    }
+    return;
+  }
+  std::exception_ptr error;
+  open_job(threads, tiles, work, error);
+  take_tiles(0);
+  close_job();
+  pool.busy.store(false);
+  if (error) std::rethrow_exception(error);
+}
+
+void start_threads(int threads) {
+  while (pool.started_workers.load() + 1 < std::min(threads, kMaxThreads)) {
+    if (!host::start_worker(pool.started_workers.load() + 1)) return;
+    pool.started_workers.fetch_add(1);
+  }
+}
+
+int ready_threads() { return 1 + pool.ready_workers.load(std::memory_order_relaxed); }
+
+void serve_pool(int index) {
+  Doorbell& doorbell = pool.doorbells[index];
+  uint32_t answered = doorbell.rings.load();
+  pool.ready_workers.fetch_add(1);
+  for (bool expect_more = false;; expect_more = true) {
+    if (!expect_more || !spin_for_change(doorbell.rings, answered)) {
+      doorbell.asleep.store(true);
+      while (doorbell.rings.load() == answered) host::wait(doorbell.rings, answered, -1);
+      doorbell.asleep.store(false);
+    }
+    answered = doorbell.rings.load();
+    attend_job(index);
+  }
+}
+
+void abandon_pool() { pool.abandoned.store(true); }
+
+Cancellation& cancellation() { return pool.cancellation; }
+
+}  // namespace lanewise

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/tensor.h"
+#include "ffi/value.h"
+
+namespace lanewise::ffi {
+
+struct TensorObject final : Object {
+  static constexpr ObjectType kType{"tensor", TypeCode::kTensor};
+  explicit TensorObject(Tensor tensor) : Object(kType), tensor(std::move(tensor)) {}
+  Tensor tensor;
+};
+
+struct ArrayObject final : Object {
+  static constexpr ObjectType kType{"array", TypeCode::kArray};
+  explicit ArrayObject(std::vector<RetValue> items) : Object(kType), items(std::move(items)) {}
+  std::vector<RetValue> items;
+};
+
+/// Keys are strings, and keep the order in which they were given.
+struct MapObject final : Object {
+  static constexpr ObjectType kType{"map", TypeCode::kMap};
+  using Entry = std::pair<std::string, RetValue>;
+  explicit MapObject(std::vector<Entry> entries) : Object(kType), entries(std::move(entries)) {}
+
+  /// Null where there is no such key.
+  const RetValue& operator[](std::string_view key) const;
+
+  std::vector<Entry> entries;
+};
+
+/// A tensor that borrows its data stays valid only as long as they do.
+ObjectRef make_tensor(Tensor tensor);
+ObjectRef make_array(std::vector<RetValue> items);
+ObjectRef make_map(std::initializer_list<std::pair<std::string_view, Value>> entries);
+
+/// The array of `convert(item)` for each item.
+template <class Range, class Convert>
+ObjectRef make_array(const Range& range, Convert convert) {
+  std::vector<RetValue> items;
+  items.reserve(std::size(range));
+  for (const auto& item : range) items.push_back(convert(item));
+  return make_array(std::move(items));
+}
+
+ObjectRef make_int_array(std::span<const int64_t> numbers);
+/// Reads an array of integers.
+Shape to_shape(const PodValue& array);
+
+}  // namespace lanewise::ffi

@@ -22,6 +22,7 @@ std::string_view name_of(TypeCode code);
 /// JavaScript spells some types in two ways. This records which, so that a value comes back as it went in.
 enum class Spelling : uint8_t {
   kUsual,
+  kUndefined,       ///< A null that is `undefined`.
   kBigInt,          ///< An integer that is a BigInt, however small.
   kUnsignedBigInt,  ///< An integer of 2^63 or more: its bits are to be read as unsigned.
   kTypedArray,      ///< A one-dimensional tensor that is a bare typed array.

@@ -1,0 +1,28 @@
+import { existsSync } from 'node:fs';
+
+import { describe, test } from '@jest/globals';
+
+import { findChromium } from '../../scripts/chromium.js';
+import { findOnPath } from '../../scripts/process.js';
+import { sharedPath } from '../../scripts/shared.js';
+
+/** Something outside the checkout that a test needs. */
+export interface Requirement {
+  met: boolean;
+  /** Completes "needs ...". */
+  what: string;
+}
+
+export const needsShared: Requirement = { met: existsSync(sharedPath('models')), what: 'the models in ../shared' };
+export const needsChromium: Requirement = { met: Boolean(findChromium()), what: 'Chromium on the PATH or in $CHROMIUM' };
+
+export function needsProgram(program: string): Requirement {
+  return { met: Boolean(findOnPath(program)), what: `${program} on the PATH` };
+}
+
+/** `describe`, or one skipped test that says what is lacking; then `body` is not called. CI fails on any skip. */
+export function describeWhen(requirements: readonly Requirement[], name: string, body: () => void): void {
+  const lacking = requirements.filter(({ met }) => !met).map(({ what }) => what);
+  if (lacking.length === 0) describe(name, body);
+  else test.skip(`${name} (skipped: needs ${lacking.join(' and ')})`, () => undefined);
+}

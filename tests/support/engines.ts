@@ -53,7 +53,8 @@ async function connectChromium(consumer: string, folder: string): Promise<Connec
   await page.goto(server.url);
   const url = `/${basename(folder)}/module.js`;
   return {
-    call: (name, args) => page.evaluate(`import('${url}').then((module) => module.${name}(...${JSON.stringify(args)}))`),
+    call: (name, args) =>
+      page.evaluate(`import('${url}').then((module) => module.${name}(...${JSON.stringify(args)}))`),
     async close() {
       await browser.close();
       await server.close();

@@ -14,7 +14,10 @@ export interface Requirement {
 }
 
 export const needsShared: Requirement = { met: existsSync(sharedPath('models')), what: 'the models in ../shared' };
-export const needsChromium: Requirement = { met: Boolean(findChromium()), what: 'Chromium on the PATH or in $CHROMIUM' };
+export const needsChromium: Requirement = {
+  met: Boolean(findChromium()),
+  what: 'Chromium on the PATH or in $CHROMIUM',
+};
 
 export function needsProgram(program: string): Requirement {
   return { met: Boolean(findOnPath(program)), what: `${program} on the PATH` };

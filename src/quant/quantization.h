@@ -2,7 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <string_view>
 #include <vector>
+
+#include "base/element_type.h"
+#include "base/shape.h"
 
 namespace lanewise {
 
@@ -18,5 +23,14 @@ struct Quantization {
 };
 
 using QuantizationPtr = std::shared_ptr<const Quantization>;
+
+/// The one scale and zero point of a tensor.
+QuantizationPtr per_tensor(float scale, int32_t zero_point);
+
+/// The quantization that a model file gives for the tensor `name`, checked against it; a fault is a MODEL_INVALID
+/// error. `shape` is null when even the rank is unknown. There may be no zero point, or one for all scales.
+/// The result's axis is not negative if the rank is known.
+QuantizationPtr checked_quantization(std::string_view name, ElementType type, const Shape* shape,
+                                     std::vector<float> scales, std::span<const int64_t> zero_points, int64_t axis);
 
 }  // namespace lanewise

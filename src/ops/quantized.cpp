@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "ops/registry.h"
 
 namespace lanewise {
 
@@ -77,7 +78,8 @@ int32_t SumParameters::apply(int32_t a, int32_t b) const {
   }
   const int32_t a_part = multiply_rounding_twice(a << left_shift, a_multiplier);
   const int32_t b_part = multiply_rounding_twice(b << left_shift, b_multiplier);
-  return output.store(multiply_rounding_twice(a_part + b_sign * b_part, output_multiplier));
+  const auto sum = static_cast<int32_t>(a_part + int64_t{b_sign} * b_part);
+  return output.store(multiply_rounding_twice(sum, output_multiplier));
 }
 
 MulParameters MulParameters::of(const Attributes& attributes) {
@@ -93,6 +95,46 @@ int32_t MulParameters::apply(int32_t a, int32_t b) const {
   return output.store(output.rounding == Rounding::kFixedPoint
                           ? multiply_rounding_twice(static_cast<int32_t>(product), multiplier)
                           : round_to_integer(static_cast<float>(product) * scale, output.rounding));
+}
+
+RequantizeParameters RequantizeParameters::of(const Attributes& attributes) {
+  const Affine input = Affine::of(attributes, "input");
+  const QuantizedOutput output = QuantizedOutput::of(attributes);
+  return {input, Multiplier::from(double{input.scale} / output.affine.scale), output};
+}
+
+int32_t RequantizeParameters::apply(int32_t x) const {
+  const auto centered = static_cast<int32_t>(int64_t{x} - input.zero_point);
+  return output.rounding == Rounding::kFixedPoint ? output.store(multiply_rounding_twice(centered, multiplier))
+                                                  : output.quantize(static_cast<float>(centered) * input.scale);
+}
+
+void require_stored_type(ElementType type, std::string_view role) {
+  if (!is_integer(type) || size_of(type) > 2) {
+    fail(ErrorCode::kUnsupported, "its ", role, " is ", type, ", but must be an integer type of 8 or 16 bits");
+  }
+}
+
+void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t input_count) {
+  std::vector<Value> reals(input_count);
+  std::vector<const Value*> inputs(sketch.inputs.begin(), sketch.inputs.end());
+  inputs.resize(std::min(input_count, inputs.size()));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i] || !is_integer(inputs[i]->type) || size_of(inputs[i]->type) > 2) continue;
+    reals[i] = {.type = ElementType::kFloat32, .shape = inputs[i]->shape};
+    inputs[i] = &reals[i];
+  }
+  Value result{.type = ElementType::kFloat32};
+  Value* const outputs[] = {&result};
+  op_named(twin).sketch({sketch.node, inputs, outputs});
+  sketch.output().shape = result.shape;
+}
+
+void sketch_stored_result(const Sketch& sketch) {
+  require_stored_type(sketch.input(0).type, "input");
+  Affine::of(sketch.attributes(), "input");
+  sketch.output().type = QuantizedOutput::of(sketch.attributes()).type;
+  require_stored_type(sketch.output().type, "output");
 }
 
 }  // namespace lanewise

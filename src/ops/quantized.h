@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "graph/attributes.h"
+#include "ops/op.h"
+#include "quant/dynamic_range.h"
 #include "quant/requantize.h"
 
 // Resolves the attributes of the integer operators into the numbers that their kernels use. The reference kernels
@@ -37,7 +38,7 @@ struct QuantizedOutput {
 /// With sum = the sum of (x - input_zero_point) * (w - weight_zero_points[c]), the output is, by its type:
 ///  - int32: sum + bias[c];
 ///  - float32: clamp(float(sum) * (run's scale * scales[c]) + bias[c], real_min, real_max), with no fused multiply-add;
-///  - any other: `requantize(sum + bias[c], c)`.
+///  - any other: `requantize(sum + bias[c], c)`, or `multiply_wide` when the bias is int64.
 /// A run's own scales and zero points (inputs 3 and 4) hold one number, or one for each image or each row of `a`.
 struct ProductParameters {
   int32_t input_zero_point = 0;
@@ -89,11 +90,23 @@ struct MulParameters {
   int32_t apply(int32_t a, int32_t b) const;
 };
 
-/// The attribute `rule` of DynamicQuantize.
-enum class DynamicRule : uint8_t {
-  kUnsigned,    ///< ONNX's DynamicQuantizeLinear: uint8, over the range of the values and zero.
-  kSymmetric,   ///< TFLite: int8 in [-127, 127], with a zero point of 0.
-  kAsymmetric,  ///< TFLite: int8, over the range of the values and zero.
+/// Requantize. `x` is a stored value.
+struct RequantizeParameters {
+  Affine input;
+  Multiplier multiplier;
+  QuantizedOutput output;
+
+  static RequantizeParameters of(const Attributes& attributes);
+  int32_t apply(int32_t x) const;
 };
+
+/// An UNSUPPORTED error unless `type` is an integer type of 8 or 16 bits. `role` names the operand.
+void require_stored_type(ElementType type, std::string_view role);
+
+/// Sketches an integer operator's shape as its float twin would, from its first `input_count` inputs.
+void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t input_count);
+
+/// Checks the first input's type and the `result` attributes, and sets the output's type.
+void sketch_stored_result(const Sketch& sketch);
 
 }  // namespace lanewise

@@ -132,6 +132,30 @@ void multiply(const OpCall& call) {
   combine(call, [&](int32_t a, int32_t b) { return parameters.apply(a, b); });
 }
 
+void leak(const OpCall& call) {
+  const MulParameters below_zero = MulParameters::of(call.attributes());
+  const QuantizedOutput& output = below_zero.output;
+  const Multiplier above_zero = Multiplier::from(Affine::of(call.attributes(), "input").scale / output.affine.scale);
+  combine(call, [&](int32_t x, int32_t slope) {
+    const int32_t centered = x - below_zero.a_zero_point;
+    return centered < 0 ? below_zero.apply(x, slope) : output.store(multiply_rounding_twice(centered, above_zero));
+  });
+}
+
+void square_difference(const OpCall& call) {
+  constexpr int kLeftShift = 7;
+  const SumParameters sum = SumParameters::of(call.attributes(), true);
+  const double shared_scale =
+      2.0 * std::max(Affine::of(call.attributes(), "input").scale, Affine::of(call.attributes(), "input2").scale);
+  const Multiplier to_output =
+      Multiplier::from(shared_scale * shared_scale / (1 << 2 * kLeftShift) / sum.output.affine.scale);
+  combine(call, [&](int32_t a, int32_t b) {
+    const int64_t difference = multiply_rounding_twice((a - sum.a_zero_point) << kLeftShift, sum.a_multiplier) -
+                               multiply_rounding_twice((b - sum.b_zero_point) << kLeftShift, sum.b_multiplier);
+    return sum.output.store(multiply_rounding_twice(static_cast<int32_t>(difference * difference), to_output));
+  });
+}
+
 /// The shape of DynamicQuantize's scales and zero points.
 Shape group_shape(const Attributes& attributes, const Shape& input) {
   const int64_t axis = attributes.integer("axis", 0);
@@ -249,6 +273,8 @@ constexpr OpDef kOps[] = {
     {"QuantizedAdd", 2, 2, 1, sketch_binary, infer_binary, add_or_subtract, 0, kElementwise},
     {"QuantizedSub", 2, 2, 1, sketch_binary, infer_binary, add_or_subtract, 0, kElementwise},
     {"QuantizedMul", 2, 2, 1, sketch_binary, infer_binary, multiply, 0, kElementwise},
+    {"QuantizedPRelu", 2, 2, 1, sketch_binary, infer_binary, leak, 0, kElementwise},
+    {"QuantizedSquaredDifference", 2, 2, 1, sketch_binary, infer_binary, square_difference, 0, kElementwise},
     {"DynamicQuantize", 1, 1, 3, sketch_dynamic, infer_dynamic, quantize_dynamically},
     {"QuantizeLinear", 2, 3, 1, sketch_quantize_linear, infer_linear, quantize_linear},
     {"DequantizeLinear", 2, 3, 1, sketch_dequantize_linear, infer_linear, dequantize_linear},

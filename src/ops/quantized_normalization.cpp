@@ -46,7 +46,7 @@ void softmax_of_bytes(const OpCall& call, double scale, const QuantizedOutput& o
   const int32_t farthest = (((1 << kIntegerBits) - 1) << kFractionBits) >> std::max(multiplier.shift, 0);
   std::array<int32_t, UINT8_MAX + 1> exponentials{};
   for (int32_t distance = 0; distance <= std::min(farthest, UINT8_MAX); ++distance) {
-    exponentials[distance] = exp_of_negative(multiply_rounding_twice(-distance, multiplier), kIntegerBits);
+    exponentials[distance] = kFixed32.exp(multiply_rounding_twice(-distance, multiplier), kIntegerBits);
   }
   const int output_bits = 8 * static_cast<int>(size_of(output.type));
   for_each_row(call, [&](std::span<int32_t> row) {
@@ -55,7 +55,7 @@ void softmax_of_bytes(const OpCall& call, double scale, const QuantizedOutput& o
     // sum = (1 + fraction) * 2^exponent
     const int top_bit = static_cast<int>(std::bit_width(sum)) - 1;
     const int exponent = top_bit - (31 - kSumBits);
-    const int32_t reciprocal = reciprocal_of_one_plus(static_cast<int32_t>((sum << (63 - top_bit)) >> 32 & INT32_MAX));
+    const int32_t reciprocal = kFixed32.reciprocal_of_one_plus(static_cast<int32_t>((sum << (63 - top_bit)) >> 32 & INT32_MAX));
     for (int32_t& value : row) {
       const int32_t share = doubling_high_product(reciprocal, exponentials[value]);
       value = output.range.clamp(output.range.min + rounding_shift_right(share, exponent + 31 - output_bits));
@@ -96,20 +96,41 @@ void softmax(const OpCall& call) {
   }
 }
 
-void sketch_softmax(const Sketch& sketch) {
+void sketch_along_axis(const Sketch& sketch) {
   sketch_stored_result(sketch);
   sketch_like_input(sketch);
 }
 
-void infer_softmax(const OpCall& call) {
+void infer_along_axis(const OpCall& call) {
   resolve_axis(call.attributes().integer("axis", -1), call.input(0).rank());
   infer_like_input(call);
 }
 
-constexpr OpDef kOps[] = {{"QuantizedSoftmax", 1, 1, 1, sketch_softmax, infer_softmax, softmax}};
+/// TFLite's rule for bytes, along the last axis. The output is in steps of 1/128 around the middle of its type.
+void normalize(const OpCall& call) {
+  const Tensor& output = call.output();
+  const StoredRange range = StoredRange::of(output.type);
+  const int32_t middle = (range.min + range.max + 1) / 2;
+  Decoder input(call.input(0), *call.attributes().quantization("input"));
+  const auto length = static_cast<size_t>(output.shape.back());
+  for (size_t first = 0, count = output.count(); first < count; first += length) {
+    int64_t squares = 0;
+    for (size_t i = first; i < first + length; ++i) squares += input[i].centered() * input[i].centered();
+    const Multiplier inverse_norm = inverse_square_root(kFixed32.saturate(squares));
+    for (size_t i = first; i < first + length; ++i) {
+      const auto raised = static_cast<int32_t>(input[i].centered() * 128);
+      output.set_int(i, range.clamp(middle + multiply_rounding_twice(raised, inverse_norm)));
+    }
+  }
+}
+
+constexpr OpDef kOps[] = {
+    {"QuantizedSoftmax", 1, 1, 1, sketch_along_axis, infer_along_axis, softmax},
+    {"QuantizedL2Norm", 1, 1, 1, sketch_along_axis, infer_along_axis, normalize},
+};
 
 }  // namespace
 
-std::span<const OpDef> quantized_softmax_ops() { return kOps; }
+std::span<const OpDef> quantized_normalization_ops() { return kOps; }
 
 }  // namespace lanewise

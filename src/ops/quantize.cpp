@@ -253,8 +253,9 @@ void for_each_linear(const OpCall& call, FunctionRef<void(size_t, float, int64_t
 void quantize_linear(const OpCall& call) {
   const Tensor& output = call.output();
   const StoredRange range = StoredRange::of(output.type);
+  const auto rounding = call.attributes().choice<Rounding>("rounding");
   for_each_linear(call, [&](size_t i, float scale, int64_t zero_point) {
-    const int32_t rounded = round_to_integer(call.input(0).as<float>()[i] / scale, Rounding::kNearestEven);
+    const int32_t rounded = round_to_integer(call.input(0).as<float>()[i] / scale, rounding);
     output.set_int(i, range.clamp(rounded + zero_point));
   });
 }

@@ -38,7 +38,8 @@ struct QuantizedOutput {
 /// With sum = the sum of (x - input_zero_point) * (w - weight_zero_points[c]), the output is, by its type:
 ///  - int32: sum + bias[c];
 ///  - float32: clamp(float(sum) * (run's scale * scales[c]) + bias[c], real_min, real_max), with no fused multiply-add;
-///  - any other: `requantize(sum + bias[c], c)`, or `multiply_wide` when the bias is int64.
+///  - any other: `requantize(sum + bias[c], c)`, but in fixed point a 16-bit `x` with no int32 bias takes
+///    `multiply_wide`.
 /// A run's own scales and zero points (inputs 3 and 4) hold one number, or one for each image or each row of `a`.
 struct ProductParameters {
   int32_t input_zero_point = 0;

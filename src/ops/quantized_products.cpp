@@ -95,6 +95,7 @@ class Product {
         parameters_(ProductParameters::of(call.attributes(), layout_.channels)),
         bias_(call.optional(kBias)),
         scales_(call.optional(kScales)),
+        has_wide_sums_(size_of(call.input(0).type) > 1 && (!bias_ || bias_->type == ElementType::kInt64)),
         output_(call.output()) {
     Tensor sources = call.input(0);
     sources.shape = {layout_.sources, sources.shape.count() / layout_.sources};
@@ -138,11 +139,10 @@ class Product {
     if (bias_) sum = static_cast<int64_t>(static_cast<uint64_t>(sum) + static_cast<uint64_t>(bias_->int_at(channel)));
     const QuantizedOutput& output = parameters_.output;
     if (output.type == ElementType::kInt32) return sum;
-    if (output.rounding == Rounding::kNearestEven && size_of(output.type) > 1) {
+    if (output.rounding == Rounding::kNearestEven) {
       return output.store(round_to_integer(static_cast<float>(sum) * parameters_.scales[channel], output.rounding));
     }
-    const bool is_wide = bias_ && bias_->type == ElementType::kInt64;
-    return is_wide ? output.store(multiply_wide(sum, parameters_.multipliers[channel]))
+    return has_wide_sums_ ? output.store(multiply_wide(sum, parameters_.multipliers[channel]))
                    : parameters_.requantize(static_cast<int32_t>(sum), channel);
   }
 
@@ -150,6 +150,7 @@ class Product {
   ProductParameters parameters_;
   const Tensor* bias_;
   const Tensor* scales_;
+  bool has_wide_sums_;
   Tensor output_;
   Tensor x_;
   Tensor w_;

@@ -6,10 +6,18 @@ namespace lanewise {
 
 // Each family's file defines its table.
 std::span<const OpDef> control_flow_ops();
+std::span<const OpDef> quantize_ops();
+std::span<const OpDef> quantized_lstm_ops();
+std::span<const OpDef> quantized_normalization_ops();
+std::span<const OpDef> quantized_pooling_ops();
+std::span<const OpDef> quantized_product_ops();
 
 std::vector<const OpDef*> all_ops() {
   const std::span<const OpDef> families[] = {
       control_flow_ops(),
+      quantize_ops(),
+      quantized_lstm_ops(),
+      quantized_normalization_ops(),
   };
   std::vector<const OpDef*> ops;
   for (const std::span<const OpDef> family : families) {

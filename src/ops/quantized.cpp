@@ -126,7 +126,9 @@ void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t input_
   }
   Value result{.type = ElementType::kFloat32};
   Value* const outputs[] = {&result};
-  op_named(twin).sketch({sketch.node, inputs, outputs});
+  Node node = sketch.node;
+  node.op = &op_named(twin);
+  node.op->sketch({node, inputs, outputs});
   sketch.output().shape = result.shape;
 }
 

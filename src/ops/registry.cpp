@@ -5,6 +5,19 @@
 namespace lanewise {
 
 // Each family's file defines its table.
+std::span<const OpDef> unary_ops();
+std::span<const OpDef> arithmetic_ops();
+std::span<const OpDef> conv_ops();
+std::span<const OpDef> pool_ops();
+std::span<const OpDef> matmul_ops();
+std::span<const OpDef> reduce_ops();
+std::span<const OpDef> normalization_ops();
+std::span<const OpDef> shape_ops();
+std::span<const OpDef> movement_ops();
+std::span<const OpDef> slice_ops();
+std::span<const OpDef> pad_ops();
+std::span<const OpDef> resize_ops();
+std::span<const OpDef> indexing_ops();
 std::span<const OpDef> control_flow_ops();
 std::span<const OpDef> quantize_ops();
 std::span<const OpDef> quantized_lstm_ops();
@@ -14,10 +27,25 @@ std::span<const OpDef> quantized_product_ops();
 
 std::vector<const OpDef*> all_ops() {
   const std::span<const OpDef> families[] = {
+      unary_ops(),
+      arithmetic_ops(),
+      conv_ops(),
+      pool_ops(),
+      matmul_ops(),
+      reduce_ops(),
+      normalization_ops(),
+      shape_ops(),
+      movement_ops(),
+      slice_ops(),
+      pad_ops(),
+      resize_ops(),
+      indexing_ops(),
       control_flow_ops(),
       quantize_ops(),
       quantized_lstm_ops(),
       quantized_normalization_ops(),
+      quantized_pooling_ops(),
+      quantized_product_ops(),
   };
   std::vector<const OpDef*> ops;
   for (const std::span<const OpDef> family : families) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "graph/attributes.h"
 
 namespace lanewise {
@@ -21,10 +23,26 @@ struct Window {
 
 /// Reads and checks `strides`, `dilations`, `pads`, `padding` and `ceil_mode` for an input of [batch, spatial...,
 /// channels]. Output position o reads the inputs at o * stride - pads_begin + k * dilation. All results fit an int.
+/// An unknown input size gives an unknown output size.
 Window resolve_window(const Attributes& attributes, const Shape& input, const Shape& kernel);
 
 /// The same for ConvTranspose, with `output_padding` and `output_shape`. Input position i adds to the outputs at
 /// i * stride - pads_begin + k * dilation.
 Window resolve_transposed_window(const Attributes& attributes, const Shape& input, const Shape& kernel);
+
+/// [batch, window.output..., channels].
+Shape windowed_shape(int64_t batch, const Window& window, int64_t channels);
+
+/// With input and output exchanged: the taps of a transposed window's input position are then its outputs.
+Window reversed(Window window);
+
+/// Row-major positions within `Window::input` and `Window::kernel`.
+struct WindowTap {
+  size_t input = 0;
+  size_t kernel = 0;
+};
+
+/// Sets `taps` to those of one output position that fall inside the input, in the kernel's order.
+void list_taps(const Window& window, const Shape& position, std::vector<WindowTap>& taps);
 
 }  // namespace lanewise

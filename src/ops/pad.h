@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ops/op.h"
+
+namespace lanewise {
+
+enum class PadMode : uint8_t { kConstant, kReflect, kEdge, kWrap, kSymmetric };
+
+/// What a Pad adds before and after each axis of its input. A negative amount crops.
+struct PadAmounts {
+  PadMode mode = PadMode::kConstant;
+  Shape begin;
+  Shape end;
+  Shape output;
+};
+
+PadAmounts resolve_pad(const OpCall& call);
+
+}  // namespace lanewise

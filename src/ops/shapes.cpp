@@ -1,0 +1,220 @@
+// Views, and the operators that shape arithmetic starts from.
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/checked.h"
+#include "ops/shape_rules.h"
+
+namespace lanewise {
+namespace {
+
+void sketch_reshape(const Sketch& sketch) { sketch_with_rank(sketch, sketched_count(sketch, 1)); }
+
+void infer_reshape(const OpCall& call) {
+  const Shape& input = call.input(0).shape;
+  const Shape asked = list_of(call.input(1));
+  const bool zero_copies = !call.attributes().flag("allowzero");
+  Shape shape = asked;
+  // An unknown dimension that is copied cancels out of both counts.
+  Shape have = input;
+  int64_t placed = 1;
+  int inferred = -1;
+  bool valid = true;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (asked[axis] == 0 && zero_copies) {
+      valid &= axis < input.rank();
+      shape[axis] = valid ? input[axis] : 0;
+      if (shape[axis] == kUnknownDim) {
+        have[axis] = 1;
+        continue;
+      }
+    }
+    if (shape[axis] >= 0) {
+      placed = checked_mul(placed, shape[axis]);
+    } else {
+      valid &= shape[axis] == -1 && inferred < 0;
+      inferred = axis;
+    }
+  }
+  const int64_t count = dim_product(have);
+  if (inferred >= 0 && count != kUnknownDim) {
+    valid &= placed > 0 && count % placed == 0;
+    if (valid) shape[inferred] = count / placed;
+  } else if (input.is_static()) {
+    valid &= placed == count;
+  }
+  if (!valid) fail(ErrorCode::kShapeMismatch, "dims ", input, " cannot be reshaped to ", asked.span());
+  call.output().shape = shape;
+}
+
+void infer_flatten(const OpCall& call) {
+  const Shape& input = call.input(0).shape;
+  const int axis = call.attributes().integer("axis", 1) == input.rank() ? input.rank() : axis_of(call, input, 1);
+  call.output().shape = {dim_product(input.slice(0, axis)), dim_product(input.slice(axis, input.rank()))};
+}
+
+void sketch_squeeze(const Sketch& sketch) {
+  // With no axes, the rank depends on which of the unknown dimensions are 1.
+  const int64_t count = sketched_count(sketch, 1);
+  if (count > 0) sketch_with_rank(sketch, sketch.input(0).rank() - count);
+}
+
+void infer_squeeze(const OpCall& call) {
+  const Shape& input = call.input(0).shape;
+  const Shape axes = call.optional(1) ? resolve_axes(list_of(call.input(1)), input.rank()) : Shape();
+  Shape shape;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const bool goes = axes.rank() == 0 ? input[axis] == 1 : std::find(axes.begin(), axes.end(), axis) != axes.end();
+    if (!goes) {
+      shape.push_back(input[axis]);
+    } else if (!dims_agree(input[axis], 1)) {
+      fail(ErrorCode::kShapeMismatch, "axis ", axis, " of dims ", input, " cannot be squeezed, as its size is not 1");
+    }
+  }
+  call.output().shape = shape;
+}
+
+void sketch_unsqueeze(const Sketch& sketch) {
+  const int rank = sketch.input(0).rank();
+  const int64_t count = sketched_count(sketch, 1);
+  if (rank >= 0 && count >= 0) sketch_with_rank(sketch, checked_add(rank, count));
+}
+
+void infer_unsqueeze(const OpCall& call) {
+  Shape shape = call.input(0).shape;
+  const Shape listed = list_of(call.input(1));
+  const int rank = shape.rank() + listed.rank();
+  const Shape axes = resolve_axes(listed, rank);
+  for (int axis = 0; axis < rank; ++axis) {
+    if (std::find(axes.begin(), axes.end(), axis) != axes.end()) shape.insert(axis, 1);
+  }
+  call.output().shape = shape;
+}
+
+void sketch_bitcast(const Sketch& sketch) {
+  const auto to = sketch.attributes().choice<ElementType>("to");
+  if (size_of(to) == 0 || to == ElementType::kBool) fail(ErrorCode::kUnsupported, "it cannot read bits as ", to);
+  sketch.output().type = to;
+  sketch_by_infer(sketch);
+}
+
+void infer_bitcast(const OpCall& call) {
+  const auto from = static_cast<int64_t>(size_of(call.input(0).type));
+  const auto to = static_cast<int64_t>(size_of(call.output().type));
+  Shape shape = call.input(0).shape;
+  if (from > to) shape.push_back(from / to);
+  if (from < to) {
+    if (shape.rank() == 0 || !dims_agree(dim_product(shape.back(), from), to)) {
+      fail(ErrorCode::kShapeMismatch, "the last axis of dims ", shape, " does not hold one ", call.output().type);
+    }
+    shape.erase(shape.rank() - 1);
+  }
+  call.output().shape = shape;
+}
+
+void sketch_shape(const Sketch& sketch) {
+  sketch.output().type = ElementType::kInt64;
+  sketch_with_rank(sketch, 1);
+}
+
+Shape reported_dims(const OpCall& call) {
+  const Shape& shape = call.input(0).shape;
+  const int rank = shape.rank();
+  const auto bound = [&](const char* name, int fallback) {
+    const int64_t axis = call.attributes().integer(name, fallback);
+    return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
+  };
+  return shape.slice(bound("start", 0), bound("end", rank));
+}
+
+void evaluate_shape(const OpCall& call) {
+  const Shape dims = reported_dims(call);
+  std::copy(dims.begin(), dims.end(), call.output().as<int64_t>());
+}
+
+void sketch_size(const Sketch& sketch) {
+  sketch.output().type = ElementType::kInt64;
+  sketch.output().shape = Shape();
+}
+
+void sketch_range(const Sketch& sketch) {
+  expect_real(sketch);
+  expect_type_of_first(sketch, {1, 2});
+  sketch_with_rank(sketch, 1);
+}
+
+void infer_range(const OpCall& call) {
+  const double start = real_of(&call.input(0), 0, "the start");
+  const double limit = real_of(&call.input(1), 0, "the limit");
+  const double delta = real_of(&call.input(2), 0, "the step");
+  double count = std::ceil((limit - start) / delta);
+  if (delta != 0 && !is_float(call.input(0).type)) {
+    // Exact, where a double would round the ends.
+    const int64_t low = call.input(delta > 0 ? 0 : 1).int_at(0);
+    const int64_t high = call.input(delta > 0 ? 1 : 0).int_at(0);
+    const auto step = static_cast<uint64_t>(call.input(2).int_at(0));
+    const uint64_t distance = high > low ? static_cast<uint64_t>(high) - static_cast<uint64_t>(low) : 0;
+    count = static_cast<double>(ceil_div(distance, delta > 0 ? step : 0 - step));
+  }
+  if (delta == 0 || !(count <= limits::kMaxTensorBytes)) {
+    fail(ErrorCode::kInvalidValue, "the range from ", start, " to ", limit, " in steps of ", delta,
+         " has no end, or is too long for a tensor");
+  }
+  call.output().shape = {static_cast<int64_t>(std::max(count, 0.0))};
+}
+
+void evaluate_range(const OpCall& call) {
+  const Tensor& output = call.output();
+  const Tensor& start = call.input(0);
+  const Tensor& delta = call.input(2);
+  for (size_t i = 0, count = output.count(); i < count; ++i) {
+    if (is_float(output.type)) {
+      output.set_real(i, start.real_at(0) + static_cast<double>(i) * delta.real_at(0));
+    } else {
+      output.set_int(i, static_cast<int64_t>(start.int_at(0) + i * static_cast<uint64_t>(delta.int_at(0))));
+    }
+  }
+}
+
+constexpr OpDef view(std::string_view name, int min_inputs, int max_inputs, void (*sketch)(const Sketch&),
+                     void (*infer)(const OpCall&)) {
+  return {.name = name,
+          .min_inputs = min_inputs,
+          .max_inputs = max_inputs,
+          .sketch = sketch,
+          .infer = infer,
+          .value_inputs = 0b10,
+          .traits = kView};
+}
+
+constexpr OpDef kOps[] = {
+    view("Reshape", 2, 2, sketch_reshape, infer_reshape),
+    view("Flatten", 1, 1, [](const Sketch& sketch) { sketch_with_rank(sketch, 2); }, infer_flatten),
+    view("Squeeze", 1, 2, sketch_squeeze, infer_squeeze),
+    view("Unsqueeze", 2, 2, sketch_unsqueeze, infer_unsqueeze),
+    view("Bitcast", 1, 1, sketch_bitcast, infer_bitcast),
+    {.name = "Shape",
+     .sketch = sketch_shape,
+     .infer = [](const OpCall& call) { call.output().shape = {reported_dims(call).rank()}; },
+     .evaluate = evaluate_shape,
+     .traits = kShapeOnly},
+    {.name = "Size",
+     .sketch = sketch_size,
+     .infer = [](const OpCall& call) { call.output().shape = {}; },
+     .evaluate = [](const OpCall& call) { call.output().set_int(0, call.input(0).shape.count()); },
+     .traits = kShapeOnly},
+    {.name = "Range",
+     .min_inputs = 3,
+     .max_inputs = 3,
+     .sketch = sketch_range,
+     .infer = infer_range,
+     .evaluate = evaluate_range,
+     .value_inputs = 0b111},
+};
+
+}  // namespace
+
+std::span<const OpDef> shape_ops() { return kOps; }
+
+}  // namespace lanewise

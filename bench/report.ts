@@ -1,0 +1,84 @@
+// The benchmark's output, as Markdown tables.
+import type { Layer } from './page/measure.js';
+import { byNetwork, speedUp, summarize, type ModelResult, type Results } from './results.js';
+
+const NAME_WIDTH = 36;
+const COLUMN_WIDTH = 15;
+
+const figure = (value: number | undefined): string => (value ? String(Number(value.toPrecision(3))) : '');
+
+function row(name: string, ...cells: string[]): string {
+  return `| ${[name.padEnd(NAME_WIDTH), ...cells.map((cell) => cell.padStart(COLUMN_WIDTH))].join(' | ')} |`;
+}
+
+function heading(name: string, ...cells: string[]): string {
+  const rules = cells.map((cell) => ':'.padStart(Math.max(COLUMN_WIDTH, cell.length), '-'));
+  return `\n${row(name, ...cells)}\n${row('-'.repeat(NAME_WIDTH), ...rules)}`;
+}
+
+export function modelHeading(versus: readonly string[]): string {
+  return heading('Model', 'Lanewise, ms', 'Best round', 'Peer', 'Peer, ms', 'Speed-up', ...versus);
+}
+
+export function modelRow(model: ModelResult): string {
+  const { name, lanewise, peer } = model;
+  const peerTime = peer?.failure ? 'cannot run it' : figure(peer?.timing?.median);
+  const others = Object.values(model.versus).map(
+    ({ median }) => `${figure(median)} (${figure(median / lanewise.median)}x)`,
+  );
+  return row(
+    name,
+    figure(lanewise.median),
+    figure(lanewise.best),
+    peer?.name ?? '',
+    peerTime,
+    figure(speedUp(model)),
+    ...others,
+  );
+}
+
+/** A user can convert a model, so each network's slower file on Lanewise meets its faster file on a peer. */
+function crossFormatRows(models: readonly ModelResult[]): string[] {
+  return byNetwork(models.filter(({ peer }) => peer?.timing))
+    .filter((files) => files.length > 1)
+    .map((files) => {
+      const ours = Math.max(...files.map(({ lanewise }) => lanewise.median));
+      const theirs = Math.min(...files.map(({ peer }) => peer?.timing?.median ?? Infinity));
+      return row(files[0].network, figure(ours), figure(theirs), figure(theirs / ours));
+    });
+}
+
+export function closingTables({ setting, models, coldStart = {} }: Results): string {
+  const table = (head: string, rows: string[]): string[] => (rows.length > 0 ? [head, ...rows] : []);
+  const means = summarize(models).map(({ precision, peer, count, geometricMean, worst }) =>
+    row(`${precision}, over ${peer}`, String(count), figure(geometricMean), figure(worst.ratio), worst.name),
+  );
+  const starts = Object.entries(coldStart).map(([engine, time]) => row(engine, figure(time)));
+  const { cpu, engine, cpuModel, threads, flags } = setting;
+  return [
+    ...table(heading('Speed-up on the same file', 'Models', 'Geometric mean', 'Worst', 'Worst model'), means),
+    ...table(heading('Across formats', 'Our slower file', 'Faster peer', 'Speed-up'), crossFormatRows(models)),
+    ...table(heading('Import to first result', 'ms'), starts),
+    '',
+    [cpu, engine, `${cpuModel} kernels`, `${String(threads)} thread(s)`, ...flags].join('; '),
+  ].join('\n');
+}
+
+export function profileTables(name: string, layers: readonly Layer[]): string {
+  const totals = new Map<string, number>();
+  const rows = layers.map(({ op, backend, kernel, dims, time, gflops }) => {
+    const label = `${backend}/${kernel}`;
+    totals.set(label, (totals.get(label) ?? 0) + time);
+    return row(label, op, dims.join('x'), time.toFixed(3), figure(gflops));
+  });
+  const total = layers.reduce((sum, { time }) => sum + time, 0);
+  const shares = [...totals]
+    .sort(([, a], [, b]) => b - a)
+    .map(([label, time]) => row(label, time.toFixed(3), ((100 * time) / total).toFixed(1)));
+  return [
+    heading(name, 'Operator', 'Output', 'ms', 'GFLOP/s'),
+    ...rows,
+    heading('By kernel', 'ms', '%'),
+    ...shares,
+  ].join('\n');
+}

@@ -1,0 +1,53 @@
+import type { Peer } from './page/peers.js';
+import type { Timing } from './page/timing.js';
+
+export interface ModelResult {
+  name: string;
+  network: string;
+  precision: 'float' | 'int8';
+  headline: boolean;
+  lanewise: Timing;
+  /** Lanewise with other options. */
+  versus: Record<string, Timing>;
+  peer?: { name: Peer; timing?: Timing; failure?: string };
+}
+
+export interface Results {
+  setting: { cpu: string; engine: string; cpuModel: string; threads: number; flags: string[] };
+  models: ModelResult[];
+  /** Milliseconds from the import to the first result, by engine and file. */
+  coldStart?: Record<string, number>;
+}
+
+export interface Summary {
+  precision: ModelResult['precision'];
+  peer: Peer;
+  count: number;
+  geometricMean: number;
+  worst: { name: string; ratio: number };
+}
+
+/** How many times as fast as its peer Lanewise ran the same file. */
+export function speedUp({ lanewise, peer }: ModelResult): number | undefined {
+  return peer?.timing && peer.timing.median / lanewise.median;
+}
+
+export function summarize(models: readonly ModelResult[]): Summary[] {
+  return (['LiteRT.js', 'onnxruntime-web'] as const).flatMap((peer) =>
+    (['float', 'int8'] as const).flatMap((precision): Summary[] => {
+      const ratios = models
+        .filter((model) => model.headline && model.precision === precision && model.peer?.name === peer)
+        .map((model) => ({ name: model.name, ratio: speedUp(model) ?? 0 }))
+        .filter(({ ratio }) => ratio > 0)
+        .sort((a, b) => a.ratio - b.ratio);
+      if (ratios.length === 0) return [];
+      const meanLog = ratios.reduce((sum, { ratio }) => sum + Math.log(ratio), 0) / ratios.length;
+      return [{ precision, peer, count: ratios.length, geometricMean: Math.exp(meanLog), worst: ratios[0] }];
+    }),
+  );
+}
+
+export function byNetwork<Model extends { network: string }>(models: readonly Model[]): Model[][] {
+  const networks = new Set(models.map(({ network }) => network));
+  return [...networks].map((network) => models.filter((model) => model.network === network));
+}

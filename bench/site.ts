@@ -1,0 +1,64 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+import { build } from 'esbuild';
+import type { Browser } from 'playwright-core';
+
+import { projectRoot } from '../scripts/process.js';
+import { importMapPage, libraryEntry, serve, type Server } from '../scripts/server.js';
+import { sharedPath } from '../scripts/shared.js';
+import type { BenchModel } from './models.js';
+import type * as measure from './page/measure.js';
+
+type PageModule = typeof measure;
+
+export interface BenchPage {
+  call<Name extends keyof PageModule>(name: Name, ...args: Parameters<PageModule[Name]>): ReturnType<PageModule[Name]>;
+  close(): Promise<void>;
+}
+
+/** Serves the page, the three engines and `models`. */
+export async function serveSite(models: readonly BenchModel[]): Promise<Server> {
+  const imports = {
+    lanewise: `/${libraryEntry()}`,
+    'onnxruntime-web': '/packages/onnxruntime-web/dist/ort.wasm.min.mjs',
+    '@litertjs/core': '/packages/@litertjs/core/dist/index.js',
+    '@litertjs/wasm-utils': '/packages/@litertjs/wasm-utils/dist/index.js',
+  };
+  const { outputFiles } = await build({
+    entryPoints: [join(projectRoot, 'bench', 'page', 'measure.ts')],
+    bundle: true,
+    format: 'esm',
+    external: Object.keys(imports),
+    write: false,
+  });
+  const files: Record<string, string | Uint8Array> = {
+    '/': importMapPage(imports),
+    '/measure.js': outputFiles[0].text,
+  };
+  for (const { url } of models.filter(({ url }) => url.startsWith('/timing/'))) {
+    files[url] = gunzipSync(readFileSync(sharedPath('models', `${url}.gz`)));
+  }
+  const packages = join(projectRoot, 'node_modules');
+  return serve({
+    files,
+    folders: {
+      '/dist/': join(projectRoot, 'dist'),
+      '/packages/': packages,
+      '/models/': sharedPath('models'),
+      '/': join(packages, '@litertjs', 'core', 'wasm'),
+    },
+  });
+}
+
+/** Opens the page in a context of its own, with nothing cached. */
+export async function openPage(browser: Browser, server: Server): Promise<BenchPage> {
+  const page = await browser.newPage();
+  await page.goto(server.url);
+  return {
+    call: (name, ...args) =>
+      page.evaluate(`import('/measure.js').then((page) => page.${name}(...${JSON.stringify(args)}))`) as never,
+    close: () => page.close(),
+  };
+}

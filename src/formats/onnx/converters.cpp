@@ -1,0 +1,50 @@
+#include "formats/onnx/converters.h"
+
+#include <unordered_map>
+
+#include "formats/onnx/import.h"
+
+namespace lanewise::onnx {
+namespace {
+
+const std::unordered_map<std::string_view, const Converter*>& converters_by_name() {
+  static const auto by_name = [] {
+    const std::span<const Converter> families[] = {
+        elementwise_converters(),    //
+        window_converters(),         //
+        product_converters(),        //
+        reduction_converters(),      //
+        normalization_converters(),  //
+        shape_converters(),          //
+        indexing_converters(),       //
+        control_flow_converters(),   //
+    };
+    std::unordered_map<std::string_view, const Converter*> map;
+    for (const std::span<const Converter> family : families) {
+      for (const Converter& converter : family) map.emplace(converter.name, &converter);
+    }
+    return map;
+  }();
+  return by_name;
+}
+
+}  // namespace
+
+const Converter* find_converter(std::string_view name) {
+  const auto found = converters_by_name().find(name);
+  return found == converters_by_name().end() ? nullptr : found->second;
+}
+
+std::vector<std::string_view> operator_names() {
+  std::vector<std::string_view> names;
+  for (const auto& entry : converters_by_name()) names.push_back(entry.first);
+  return names;
+}
+
+Term convert_with(SourceNode& node, std::initializer_list<const char*> attribute_names) {
+  return node.set_outputs(emit_outputs(node.type(), node.inputs(), node.output_count(), node.copy(attribute_names)));
+}
+
+Term convert_unchanged(SourceNode& node) { return convert_with(node, {}); }
+
+}  // namespace lanewise::onnx

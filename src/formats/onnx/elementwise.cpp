@@ -1,0 +1,228 @@
+#include <cmath>
+
+#include "formats/onnx/converters.h"
+
+namespace lanewise::onnx {
+namespace {
+
+using enum ElementType;
+
+/// Before opset 7 the second operand lined up with the first from `axis` on, not from the end.
+Term second_operand(SourceNode& node) {
+  Term b = node.input(1);
+  if (node.opset() >= 7) return b;
+  node.ignore({"broadcast"});
+  if (!node.has("axis")) return b;
+  const int rank = node.input().known_rank();
+  const int axis = resolve_axis(node.integer("axis"), rank);
+  for (int trailing = rank - axis - b.known_rank(); trailing > 0; --trailing) b = unsqueeze(b, {-1});
+  return b;
+}
+
+Term convert_binary(SourceNode& node) { return emit(node.type(), {node.input(), second_operand(node)}); }
+
+Term fold_inputs(SourceNode& node, std::string_view op) {
+  Term result = node.input();
+  for (size_t i = 1; i < node.inputs().size(); ++i) result = emit(op, {result, node.input(i)});
+  return result;
+}
+
+Term convert_min_or_max(SourceNode& node) { return fold_inputs(node, node.type()); }
+Term convert_sum(SourceNode& node) { return fold_inputs(node, "Add"); }
+
+Term convert_mean(SourceNode& node) {
+  return convert_sum(node) / node.input().scalar(static_cast<double>(node.inputs().size()));
+}
+
+Term convert_mod(SourceNode& node) { return emit(node.flag("fmod") ? "Fmod" : "Mod", {node.input(), node.input(1)}); }
+
+Term convert_bit_shift(SourceNode& node) {
+  const bool is_left = node.choice("direction", {"LEFT", "RIGHT"}) == 0;
+  return emit(is_left ? "ShiftLeft" : "ShiftRight", {node.input(), node.input(1)});
+}
+
+Term convert_clip(SourceNode& node) {
+  Term x = node.input();
+  if (node.opset() < 11) return emit("Clip", {x}, node.copy({"min", "max"}));
+  const Term low = node.optional(1);
+  const Term high = node.optional(2);
+  if (is_float(x.type()) && (!low || low.known_scalar()) && (!high || high.known_scalar())) {
+    const double min = low ? low.known_scalar().value_or(0) : -HUGE_VAL;
+    const double max = high ? high.known_scalar().value_or(0) : HUGE_VAL;
+    if (min <= max) return emit("Clip", {x}, {{"min", min}, {"max", max}});
+  }
+  if (low) x = emit("Max", {x, to_scalar(low)});
+  return high ? emit("Min", {x, to_scalar(high)}) : x;
+}
+
+Term convert_relu(SourceNode& node) { return emit("Clip", {node.input()}, {{"min", 0.0}}); }
+
+Term convert_leaky_relu(SourceNode& node) {
+  return emit("PRelu", {node.input(), node.input().scalar(node.real("alpha", 0.01F))});
+}
+
+Term convert_prelu(SourceNode& node) {
+  const Term& x = node.input();
+  const Term& slope = node.input(1);
+  const bool is_per_channel = node.opset() < 7 && slope.rank() == 1 && x.rank() > 2;
+  return emit("PRelu", {x, is_per_channel ? along_axis(slope, x, 1) : slope});
+}
+
+Term elu(const Term& x, double alpha) { return emit("Elu", {x}, {{"alpha", alpha}}); }
+
+Term convert_elu(SourceNode& node) { return elu(node.input(), node.real("alpha", 1)); }
+
+Term convert_selu(SourceNode& node) {
+  return elu(node.input(), node.real("alpha", 1.67326319217681884765625)) *
+         node.real("gamma", 1.05070102214813232421875);
+}
+
+Term convert_celu(SourceNode& node) {
+  const Term& x = node.input();
+  const Term alpha = x.scalar(node.real("alpha", 1));
+  return where(emit("Greater", {x, x.scalar(0)}), x, (emit("Exp", {x / alpha}) + -1) * alpha);
+}
+
+Term convert_hard_sigmoid(SourceNode& node) {
+  return emit("HardSigmoid", {node.input()}, {{"alpha", node.real("alpha", 0.2F)}, {"beta", node.real("beta", 0.5)}});
+}
+
+Term convert_thresholded_relu(SourceNode& node) {
+  const Term& x = node.input();
+  return where(emit("Greater", {x, x.scalar(node.real("alpha", 1))}), x, x.scalar(0));
+}
+
+Term convert_softsign(SourceNode& node) { return node.input() / (emit("Abs", {node.input()}) + 1); }
+Term convert_mish(SourceNode& node) { return node.input() * emit("Tanh", {emit("Softplus", {node.input()})}); }
+
+Term swish(const Term& x, double alpha) { return alpha == 1 ? emit("Silu", {x}) : x * emit("Sigmoid", {x * alpha}); }
+
+Term convert_swish(SourceNode& node) { return swish(node.input(), node.real("alpha", 1)); }
+Term convert_quick_gelu(SourceNode& node) { return swish(node.input(), node.real("alpha", 1.702F)); }
+
+Term convert_gelu(SourceNode& node) {
+  const bool is_tanh = node.is("FastGelu") || node.choice("approximate", {"none", "tanh"}) == 1;
+  return emit(is_tanh ? "GeluTanh" : "Gelu", {add_optional(node.input(), node.optional(1))});
+}
+
+Term convert_shrink(SourceNode& node) {
+  const Term& input = node.input();
+  const Term x = is_float(input.type()) ? input : cast(input, kFloat64);
+  const Term shrunk = x - emit("Sign", {x}) * node.real("bias", 0);
+  const Term is_outside = emit("Greater", {emit("Abs", {x}), x.scalar(node.real("lambd", 0.5))});
+  return cast(where(is_outside, shrunk, x.scalar(0)), input.data_type());
+}
+
+Term convert_is_inf(SourceNode& node) {
+  const Term& x = node.input();
+  // Nothing equals NaN.
+  const Term above = x.scalar(node.integer("detect_positive", 1) ? HUGE_VAL : NAN);
+  const Term below = x.scalar(node.integer("detect_negative", 1) ? -HUGE_VAL : NAN);
+  return emit("Or", {emit("Equal", {x, above}), emit("Equal", {x, below})});
+}
+
+Term convert_cast(SourceNode& node) {
+  // These concern 8-bit floats only.
+  node.ignore({"saturate", "round_mode"});
+  return cast(node.input(), node.is("Cast") ? data_type_of(node.integer("to")) : node.input(1).data_type());
+}
+
+Term convert_bit_cast(SourceNode& node) {
+  const DataType from = node.input().data_type();
+  const DataType to = data_type_of(node.integer("to"));
+  if (size_of(from.outer()) != size_of(to.outer()) || from.is_four_bits() || to.is_four_bits()) {
+    fail(ErrorCode::kModelInvalid, from.outer(), " and ", to.outer(), " differ in size");
+  }
+  const Term bits = cast(node.input(), from.outer());
+  // A bool must be 0 or 1.
+  if (to.element == kBool) return cast(bits, kBool);
+  Term result = cast(emit("Bitcast", {bits}, {{"to", to.outer()}}), to.element);
+  result.narrow = to.narrow;
+  return result;
+}
+
+Term convert_identity(SourceNode& node) { return node.input(); }
+
+constexpr Converter kConverters[] = {
+    {"Abs", convert_unchanged},
+    {"Acos", convert_unchanged},
+    {"Acosh", convert_unchanged},
+    {"Add", convert_binary},
+    {"And", convert_binary},
+    {"Asin", convert_unchanged},
+    {"Asinh", convert_unchanged},
+    {"Atan", convert_unchanged},
+    {"Atanh", convert_unchanged},
+    {"BitCast", convert_bit_cast},
+    {"BitShift", convert_bit_shift},
+    {"BitwiseAnd", convert_unchanged},
+    {"BitwiseNot", convert_unchanged},
+    {"BitwiseOr", convert_unchanged},
+    {"BitwiseXor", convert_unchanged},
+    {"Cast", convert_cast},
+    {"CastLike", convert_cast},
+    {"Ceil", convert_unchanged},
+    {"Celu", convert_celu},
+    {"Clip", convert_clip},
+    {"Cos", convert_unchanged},
+    {"Cosh", convert_unchanged},
+    {"Div", convert_binary},
+    {"Elu", convert_elu},
+    {"Equal", convert_binary},
+    {"Erf", convert_unchanged},
+    {"Exp", convert_unchanged},
+    {"Floor", convert_unchanged},
+    {"Gelu", convert_gelu},
+    {"Greater", convert_binary},
+    {"GreaterOrEqual", convert_unchanged},
+    {"HardSigmoid", convert_hard_sigmoid},
+    {"HardSwish", convert_unchanged},
+    {"Identity", convert_identity},
+    {"IsInf", convert_is_inf},
+    {"IsNaN", convert_unchanged},
+    {"LeakyRelu", convert_leaky_relu},
+    {"Less", convert_binary},
+    {"LessOrEqual", convert_unchanged},
+    {"Log", convert_unchanged},
+    {"Max", convert_min_or_max},
+    {"Mean", convert_mean},
+    {"Min", convert_min_or_max},
+    {"Mish", convert_mish},
+    {"Mod", convert_mod},
+    {"Mul", convert_binary},
+    {"Neg", convert_unchanged},
+    {"Not", convert_unchanged},
+    {"Or", convert_binary},
+    {"PRelu", convert_prelu},
+    {"Pow", convert_binary},
+    {"Reciprocal", convert_unchanged},
+    {"Relu", convert_relu},
+    {"Round", convert_unchanged},
+    {"Selu", convert_selu},
+    {"Shrink", convert_shrink},
+    {"Sigmoid", convert_unchanged},
+    {"Sign", convert_unchanged},
+    {"Sin", convert_unchanged},
+    {"Sinh", convert_unchanged},
+    {"Softplus", convert_unchanged},
+    {"Softsign", convert_softsign},
+    {"Sqrt", convert_unchanged},
+    {"Sub", convert_binary},
+    {"Sum", convert_sum},
+    {"Swish", convert_swish},
+    {"Tan", convert_unchanged},
+    {"Tanh", convert_unchanged},
+    {"ThresholdedRelu", convert_thresholded_relu},
+    {"Where", convert_unchanged},
+    {"Xor", convert_binary},
+    {"com.microsoft.BiasGelu", convert_gelu},
+    {"com.microsoft.FastGelu", convert_gelu},
+    {"com.microsoft.Gelu", convert_gelu},
+    {"com.microsoft.QuickGelu", convert_quick_gelu},
+};
+
+}  // namespace
+
+std::span<const Converter> elementwise_converters() { return kConverters; }
+
+}  // namespace lanewise::onnx

@@ -1,0 +1,152 @@
+#include "formats/onnx/import.h"
+
+#include <algorithm>
+#include <map>
+
+#include "formats/onnx/converters.h"
+#include "formats/onnx/scope.h"
+#include "formats/operator_census.h"
+
+namespace lanewise::onnx {
+namespace {
+
+/// Walks each graph and each called function once, to find what is missing and how large the model would grow.
+class Survey {
+ public:
+  explicit Survey(const ModelContext& model) : model_(model), census_(model.options()) {}
+
+  void check(const GraphProto& graph) {
+    count_nodes(graph, 0);
+    census_.check();
+  }
+
+ private:
+  static constexpr int64_t kInProgress = -1;
+
+  int64_t count_nodes(const GraphProto& graph, int depth) {
+    if (depth > limits::kMaxNesting) {
+      fail(ErrorCode::kLimitExceeded, "functions and subgraphs are nested more than ", limits::kMaxNesting, " deep");
+    }
+    int64_t count = 0;
+    for (const NodeProto& node : graph.nodes) {
+      count += 1 + count_subgraph_nodes(node, depth);
+      if (const FunctionProto* function = model_.function_for(node)) {
+        count += count_function_nodes(*function, depth);
+      } else {
+        note(node);
+      }
+      if (count > limits::kMaxNodes) {
+        fail(ErrorCode::kLimitExceeded, "the model has more than ", limits::kMaxNodes,
+             " nodes once its functions are expanded");
+      }
+    }
+    return count;
+  }
+
+  int64_t count_subgraph_nodes(const NodeProto& node, int depth) {
+    int64_t count = 0;
+    for (const AttributeProto& attribute : node.attributes) {
+      if (attribute.graph) count += count_nodes(*attribute.graph, depth + 1);
+    }
+    return count;
+  }
+
+  int64_t count_function_nodes(const FunctionProto& function, int depth) {
+    const auto [entry, is_new] = function_sizes_.emplace(&function, kInProgress);
+    if (is_new) entry->second = count_subgraph_nodes(function.signature, depth) + count_nodes(function.body, depth + 1);
+    if (entry->second == kInProgress) {
+      fail(ErrorCode::kModelInvalid, "the function ", Quoted{function.signature.qualified_type()}, " calls itself");
+    }
+    return entry->second;
+  }
+
+  void note(const NodeProto& node) {
+    const std::string name = node.qualified_type();
+    const bool built_in = find_converter(name) != nullptr;
+    const std::string user_name = built_in ? std::string() : model_.user_op_name(node);
+    census_.note(user_name.empty() ? name : user_name, built_in);
+  }
+
+  const ModelContext& model_;
+  OperatorCensus census_;
+  std::map<const FunctionProto*, int64_t> function_sizes_;
+};
+
+/// An output's type may be left undeclared.
+Port make_port(const ValueInfoProto& info, bool is_input, const ImportOptions& options) {
+  Port port{.name = info.name, .shape = info.shape, .dim_names = info.dim_names};
+  try {
+    if (!info.container.empty()) {
+      fail(ErrorCode::kUnsupported, "its type is ", info.container,
+           ", but only tensors can enter and leave a model. Export it with plain tensors.");
+    }
+    if (is_input || info.data_type != 0) {
+      const DataType type = data_type_of(info.data_type);
+      if (type.is_four_bits()) fail(ErrorCode::kUnsupported, "4-bit integers are supported only as weights");
+      port.type = type.outer();
+    }
+  } catch (Error& error) {
+    error.add_context(text(is_input ? "input " : "output ", Quoted{info.name}));
+    throw;
+  }
+  for (const auto& [name, size] : options.dim_overrides) {
+    for (size_t axis = 0; axis < port.dim_names.size(); ++axis) {
+      if (!name.empty() && port.dim_names[axis] == name) (*port.shape)[static_cast<int>(axis)] = size;
+    }
+  }
+  return port;
+}
+
+Term add_input(Frame& frame, const Port& port) {
+  const Term input = frame.input({port.type}, port.shape);
+  if (port.type != ElementType::kFloat16) return input;
+  Term widened = cast(input, ElementType::kFloat32);
+  widened.narrow = Narrow::kFloat16;
+  return widened;
+}
+
+Term finish_output(const Term& term, Port& port) {
+  if (port.type == ElementType::kNone) port.type = term.data_type().outer();
+  if (!port.shape) port.shape = term.value().shape;
+  if (port.type == ElementType::kFloat16 && term.type() == ElementType::kFloat32) return cast(term, port.type);
+  if (port.type != term.type()) {
+    fail(ErrorCode::kModelInvalid, "output ", Quoted{port.name}, " is declared as ", port.type,
+         ", but the graph gives ", term.type());
+  }
+  return term;
+}
+
+}  // namespace
+
+Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
+  const ModelProto proto = parse_model(source);
+  // The list of opsets ends the file, and is required from version 3 of the format on.
+  if (!proto.graph || (!proto.has_opsets && proto.ir_version >= 3)) {
+    fail(ErrorCode::kModelInvalid, "the ONNX file has no ", proto.graph ? "list of opsets" : "graph",
+         ". It is cut off or damaged: download or export it again.");
+  }
+  const GraphProto& graph = *proto.graph;
+  if (graph.outputs.empty()) fail(ErrorCode::kModelInvalid, "the graph has no outputs");
+  ModelContext context(proto, source, options);
+  Survey(context).check(graph);
+
+  Model model{.format = "onnx"};
+  Frame frame;
+  std::vector<Term> inputs;
+  for (const ValueInfoProto* info : free_inputs(graph)) {
+    model.inputs.push_back(make_port(*info, true, options));
+    frame.builder().set_origin(info->name, "Cast");
+    inputs.push_back(add_input(frame, model.inputs.back()));
+  }
+  for (const ValueInfoProto& info : graph.outputs) model.outputs.push_back(make_port(info, false, options));
+
+  std::vector<Term> outputs = Scope(context, frame, std::max<int64_t>(proto.opset, 1)).convert(graph, inputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    frame.builder().set_origin(model.outputs[i].name, "Cast");
+    outputs[i] = finish_output(outputs[i], model.outputs[i]);
+  }
+  model.graph = frame.finish(outputs);
+  return model;
+}
+
+}  // namespace lanewise::onnx

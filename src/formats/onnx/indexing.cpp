@@ -1,0 +1,89 @@
+#include "formats/onnx/converters.h"
+
+namespace lanewise::onnx {
+namespace {
+
+using enum ElementType;
+
+/// Exporters read a dimension by picking from a whole Shape. When the picked ones are known at load, this gives them
+/// as a constant, so that ranks and branches that depend on them are settled too. Otherwise it returns `picked`.
+Term settle_picked_dims(const Term& picked) {
+  const Node* pick = picked.builder->producer(picked.id);
+  const Node* shape = pick ? picked.builder->producer(pick->input(0)) : nullptr;
+  if (!shape || !shape->is("Shape") || shape->attributes.has("start")) return picked;
+  const std::optional<Shape>& dims = (*picked.builder)[shape->input(0)].shape;
+  if (!dims) return picked;
+  std::vector<Term> inputs = {picked.ints(dims->span())};
+  for (size_t i = 1; i < pick->inputs.size(); ++i) {
+    inputs.push_back(pick->inputs[i] == kNoValue ? Term{} : Term{picked.builder, pick->inputs[i]});
+    if (inputs.back() && !inputs.back().value().constant) return picked;
+  }
+  const Term settled = emit_outputs(pick->type, inputs, 1, pick->attributes)[0];
+  if (!settled.value().constant) return picked;
+  for (const int64_t dim : settled.value().constant->load().to_ints()) {
+    if (dim == kUnknownDim) return picked;
+  }
+  return settled;
+}
+
+Term convert_gather(SourceNode& node) { return settle_picked_dims(convert_with(node, {"axis"})); }
+
+Term convert_slice(SourceNode& node) {
+  return settle_picked_dims(emit("Slice", {node.input(), node.ints_or_input("starts", 1), node.ints_or_input("ends", 2),
+                                           node.ints_or_input("axes", 3), node.optional(4)}));
+}
+
+Term convert_with_axis(SourceNode& node) { return convert_with(node, {"axis"}); }
+Term convert_gather_nd(SourceNode& node) { return convert_with(node, {"batch_dims"}); }
+Term convert_scatter_nd(SourceNode& node) { return convert_with(node, {"reduction"}); }
+Term convert_trilu(SourceNode& node) { return convert_with(node, {"upper"}); }
+Term convert_unique(SourceNode& node) { return convert_with(node, {"axis", "sorted"}); }
+Term convert_suppression(SourceNode& node) { return convert_with(node, {"center_point_box"}); }
+
+Term convert_scatter_elements(SourceNode& node) {
+  return emit_outputs("ScatterElements", node.inputs(), 1, node.copy({"axis", "reduction"}))[0];
+}
+
+Term convert_top_k(SourceNode& node) {
+  const Term k = node.has("k") ? node.input().ints({node.integer("k")}) : node.input(1);
+  return node.set_outputs(emit_outputs("TopK", {node.input(), k}, 2, node.copy({"axis", "largest", "sorted"})));
+}
+
+Term convert_compress(SourceNode& node) {
+  const Term x = node.has("axis") ? node.input() : reshape(node.input(), {-1});
+  return emit("Gather", {x, squeeze(emit("NonZero", {node.input(1)}), 0)}, {{"axis", node.integer("axis", 0)}});
+}
+
+Term convert_reverse_sequence(SourceNode& node) {
+  const Term& x = node.input();
+  const int64_t time_axis = node.integer("time_axis", 0);
+  const Term times = along_axis(count_to(dim_of(x, time_axis)), x, time_axis);
+  const Term lengths = along_axis(cast(node.input(1), kInt64), x, node.integer("batch_axis", 1));
+  const Term sources = where(emit("Less", {times, lengths}), lengths - times + -1, times);
+  return emit("GatherElements", {x, expand(sources, {dims_of(x)})}, {{"axis", time_axis}});
+}
+
+constexpr Converter kConverters[] = {
+    {"Compress", convert_compress},
+    {"Gather", convert_gather},
+    {"GatherElements", convert_with_axis},
+    {"GatherND", convert_gather_nd},
+    {"NonMaxSuppression", convert_suppression},
+    {"NonZero", convert_unchanged},
+    {"OneHot", convert_with_axis},
+    {"ReverseSequence", convert_reverse_sequence},
+    {"Scatter", convert_scatter_elements},
+    {"ScatterElements", convert_scatter_elements},
+    {"ScatterND", convert_scatter_nd},
+    {"Slice", convert_slice},
+    {"TopK", convert_top_k},
+    {"Trilu", convert_trilu},
+    {"Unique", convert_unique},
+    {"com.microsoft.Trilu", convert_trilu},
+};
+
+}  // namespace
+
+std::span<const Converter> indexing_converters() { return kConverters; }
+
+}  // namespace lanewise::onnx

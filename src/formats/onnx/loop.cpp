@@ -1,0 +1,45 @@
+#include "formats/onnx/loop.h"
+
+#include "formats/onnx/scope.h"
+
+namespace lanewise::onnx {
+
+LoopBuilder::LoopBuilder(Frame& outer, const Term& trips, const Term& condition, std::span<const Term> carried)
+    : outer_(outer), body_(&outer), inputs_{trips.id, condition.id} {
+  arguments_.push_back(body_.input({ElementType::kInt64}, Shape{}));
+  arguments_.push_back(body_.input({ElementType::kBool}, Shape{}));
+  for (const Term& initial : carried) {
+    inputs_.push_back(initial.id);
+    arguments_.push_back(body_.input(initial.data_type(), std::nullopt));
+    arguments_.back().is_optional = initial.is_optional;
+  }
+}
+
+Term LoopBuilder::pick(const Term& outside, int64_t axis, bool backwards) {
+  const Term index = backwards ? iteration().integer(-1) - iteration() : iteration();
+  return emit("Gather", {body_.reach(outside), index}, {{"axis", axis}});
+}
+
+std::vector<Term> LoopBuilder::finish(std::span<const Term> results, const Term& condition) {
+  Builder& inner = body_.builder();
+  std::vector<Term> outputs = {condition ? condition : Term{&inner, inner.scalar(ElementType::kBool, 1)}};
+  outputs.insert(outputs.end(), results.begin(), results.end());
+  std::vector<Graph> subgraphs;
+  subgraphs.push_back(body_.finish(outputs));
+  for (const Term& captured : body_.captured()) inputs_.push_back(captured.id);
+
+  Builder& builder = outer_.builder();
+  const std::vector<ValueId> ids =
+      builder.add_with_outputs("Loop", inputs_, results.size(), {{"carried", carried().size()}}, std::move(subgraphs));
+  std::vector<Term> terms;
+  for (size_t i = 0; i < ids.size(); ++i)
+    terms.push_back({&builder, ids[i], results[i].narrow, results[i].is_optional});
+  return terms;
+}
+
+std::vector<Term> convert_subgraph(SourceNode& node, const char* name, Frame& frame, std::span<const Term> arguments) {
+  const auto [graph, outer] = node.graph(name);
+  return Scope(*outer, frame).convert(*graph, arguments);
+}
+
+}  // namespace lanewise::onnx

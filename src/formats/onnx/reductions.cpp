@@ -1,0 +1,125 @@
+#include <cfloat>
+
+#include "formats/onnx/converters.h"
+
+namespace lanewise::onnx {
+namespace {
+
+using enum ElementType;
+
+/// The axes and attributes that all of ONNX's reductions share.
+class Reduction {
+ public:
+  explicit Reduction(SourceNode& node)
+      : axes_(node.ints_or_input("axes", 1)),
+        keep_dims_(node.integer("keepdims", 1) != 0),
+        noop_with_empty_axes_(node.flag("noop_with_empty_axes")) {}
+
+  Term operator()(std::string_view op, const Term& x, bool keep_dims = false) const {
+    return emit(op, {x, axes_},
+                {{"keepdims", keep_dims || keep_dims_}, {"noop_with_empty_axes", noop_with_empty_axes_}});
+  }
+
+ private:
+  Term axes_;
+  bool keep_dims_;
+  bool noop_with_empty_axes_;
+};
+
+Term as_real(const Term& x) { return is_float(x.type()) ? x : cast(x, kFloat64); }
+
+Term convert_reduce(SourceNode& node) { return Reduction(node)(node.type(), node.input()); }
+Term convert_l1(SourceNode& node) { return Reduction(node)("ReduceSum", emit("Abs", {node.input()})); }
+Term convert_sum_square(SourceNode& node) { return Reduction(node)("ReduceSum", node.input() * node.input()); }
+
+Term convert_l2(SourceNode& node) {
+  const Term x = as_real(node.input());
+  return cast(emit("Sqrt", {Reduction(node)("ReduceSum", x * x)}), node.input().data_type());
+}
+
+Term convert_log_sum(SourceNode& node) {
+  return cast(emit("Log", {Reduction(node)("ReduceSum", as_real(node.input()))}), node.input().data_type());
+}
+
+Term convert_log_sum_exp(SourceNode& node) {
+  const Reduction reduction(node);
+  const Term x = as_real(node.input());
+  // A finite shift keeps infinite inputs from giving NaN.
+  const double largest = x.type() == kFloat64 ? DBL_MAX : FLT_MAX;
+  const Term shift = emit("Clip", {reduction("ReduceMax", x, true)}, {{"min", -largest}, {"max", largest}});
+  const Term shifted = emit("Log", {reduction("ReduceSum", emit("Exp", {x - shift}))});
+  return cast(shifted + reshape(shift, {dims_of(shifted)}), node.input().data_type());
+}
+
+Term convert_arg_extreme(SourceNode& node) { return convert_with(node, {"axis", "keepdims", "select_last_index"}); }
+Term convert_cumulative(SourceNode& node) { return convert_with(node, {"exclusive", "reverse"}); }
+
+Term softmax_along(std::string_view op, const Term& x, int64_t axis) {
+  if (op != "Hardmax") return emit(op, {x}, {{"axis", axis}});
+  const Term winner = emit("ArgMax", {x}, {{"axis", axis}, {"keepdims", 1}});
+  return cast(emit("Equal", {winner, along_axis(count_to(dim_of(x, axis)), x, axis)}), x.data_type());
+}
+
+Term convert_softmax(SourceNode& node) {
+  const Term& x = node.input();
+  if (node.opset() >= 13) return softmax_along(node.type(), x, node.integer("axis", -1));
+  // Older opsets work on all the axes from `axis` on at once.
+  const int64_t axis = node.integer("axis", 1);
+  bool is_one_axis = axis == -1 || x.rank() >= 0;
+  if (x.rank() >= 0) {
+    for (int later = resolve_axis(axis, x.rank()) + 1; later < x.rank(); ++later) is_one_axis &= x.dim(later) == 1;
+  }
+  if (is_one_axis) return softmax_along(node.type(), x, axis);
+  return reshape(softmax_along(node.type(), emit("Flatten", {x}, {{"axis", axis}}), -1), {dims_of(x)});
+}
+
+Term negative_log_likelihood(SourceNode& node, const Term& log_probabilities) {
+  enum Mode : uint8_t { kMean, kSum, kNone };
+  const Term zero = log_probabilities.scalar(0);
+  Term target = cast(node.input(1), kInt64);
+  const Term is_ignored = emit("Equal", {target, target.integer(node.integer("ignore_index", INT64_MIN))});
+  target = where(is_ignored, target.integer(0), target);
+  const Term picked = squeeze(emit("GatherElements", {log_probabilities, unsqueeze(target, {1})}, {{"axis", 1}}), 1);
+  const Term weight = node.optional(2) ? emit("Gather", {node.input(2), target}) : zero.scalar(1);
+  const Term loss = where(is_ignored, zero, emit("Neg", {picked}) * weight);
+  const int mode = node.choice("reduction", {"mean", "sum", "none"});
+  if (mode == kNone) return loss;
+  const Term total = reduce("ReduceSum", loss, {}, false);
+  return mode == kSum ? total : total / reduce("ReduceSum", where(is_ignored, zero, weight), {}, false);
+}
+
+Term convert_likelihood_loss(SourceNode& node) { return negative_log_likelihood(node, node.input()); }
+
+Term convert_cross_entropy_loss(SourceNode& node) {
+  const Term log_probabilities = emit("LogSoftmax", {node.input()}, {{"axis", 1}});
+  node.set_output(1, log_probabilities);
+  return negative_log_likelihood(node, log_probabilities);
+}
+
+constexpr Converter kConverters[] = {
+    {"ArgMax", convert_arg_extreme},
+    {"ArgMin", convert_arg_extreme},
+    {"CumProd", convert_cumulative},
+    {"CumSum", convert_cumulative},
+    {"Hardmax", convert_softmax},
+    {"LogSoftmax", convert_softmax},
+    {"NegativeLogLikelihoodLoss", convert_likelihood_loss},
+    {"ReduceL1", convert_l1},
+    {"ReduceL2", convert_l2},
+    {"ReduceLogSum", convert_log_sum},
+    {"ReduceLogSumExp", convert_log_sum_exp},
+    {"ReduceMax", convert_reduce},
+    {"ReduceMean", convert_reduce},
+    {"ReduceMin", convert_reduce},
+    {"ReduceProd", convert_reduce},
+    {"ReduceSum", convert_reduce},
+    {"ReduceSumSquare", convert_sum_square},
+    {"Softmax", convert_softmax},
+    {"SoftmaxCrossEntropyLoss", convert_cross_entropy_loss},
+};
+
+}  // namespace
+
+std::span<const Converter> reduction_converters() { return kConverters; }
+
+}  // namespace lanewise::onnx

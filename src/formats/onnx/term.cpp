@@ -1,0 +1,187 @@
+#include "formats/onnx/term.h"
+
+#include <algorithm>
+
+namespace lanewise::onnx {
+namespace {
+
+using enum ElementType;
+
+std::span<const Term> as_span(std::initializer_list<Term> terms) { return {terms.begin(), terms.size()}; }
+
+Term rank_of(const Term& x) { return x.rank() >= 0 ? x.integer(x.rank()) : emit("Size", {emit("Shape", {x})}); }
+
+int clamp_axis(int64_t axis, int rank) {
+  return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
+}
+
+}  // namespace
+
+const Value& Term::value() const {
+  if (!builder) fail(ErrorCode::kModelInvalid, "an input that it needs is missing");
+  return (*builder)[id];
+}
+
+int Term::known_rank() const {
+  if (rank() < 0) {
+    fail(ErrorCode::kUnsupported, "the number of dimensions of ", Quoted{value().name},
+         " must be known at load. Export the model with shapes for its inputs.");
+  }
+  return rank();
+}
+
+int64_t Term::dim(int64_t axis) const {
+  const int count = rank();
+  if (count <= 0 || axis < -count || axis >= count) return kUnknownDim;
+  return (*value().shape)[resolve_axis(axis, count)];
+}
+
+std::optional<double> Term::known_scalar() const {
+  const ConstantPtr& constant = value().constant;
+  if (!constant || constant->shape().count() != 1) return std::nullopt;
+  return constant->load().real_at(0);
+}
+
+Term Term::scalar(double number) const {
+  const ElementType element = type();
+  return {builder, builder->scalar(element, number), narrow};
+}
+
+Term Term::integer(int64_t number) const {
+  value();
+  return {builder, builder->constant(Tensor::copy_of(kInt64, {}, &number))};
+}
+
+Term Term::ints(std::span<const int64_t> list) const {
+  value();
+  return {builder, builder->ints(list)};
+}
+
+std::vector<Term> emit_outputs(std::string_view op, std::span<const Term> inputs, size_t output_count,
+                               const Attributes& attributes) {
+  while (!inputs.empty() && !inputs.back()) inputs = inputs.first(inputs.size() - 1);
+  if (inputs.empty()) fail(ErrorCode::kModelInvalid, "an input that it needs is missing");
+  Builder* builder = inputs.back().builder;
+  std::vector<ValueId> ids;
+  for (const Term& input : inputs) ids.push_back(input.id);
+  std::vector<Term> outputs;
+  for (const ValueId id : builder->add_with_outputs(op, ids, output_count, attributes)) {
+    Term& output = outputs.emplace_back(builder, id);
+    const auto is_alike = [&](const Term& input) { return input && input.type() == output.type(); };
+    const auto alike = std::find_if(inputs.begin(), inputs.end(), is_alike);
+    if (alike != inputs.end()) output.narrow = alike->narrow;
+  }
+  return outputs;
+}
+
+std::vector<Term> emit_outputs(std::string_view op, std::initializer_list<Term> inputs, size_t output_count,
+                               const Attributes& attributes) {
+  return emit_outputs(op, as_span(inputs), output_count, attributes);
+}
+
+Term emit(std::string_view op, std::initializer_list<Term> inputs, const Attributes& attributes) {
+  return emit_outputs(op, inputs, 1, attributes)[0];
+}
+
+Term emit(std::string_view op, std::initializer_list<Term> inputs, std::initializer_list<Attribute> attributes) {
+  return emit(op, inputs, Attributes(attributes));
+}
+
+Term operator+(const Term& a, const Term& b) { return emit("Add", {a, b}); }
+Term operator-(const Term& a, const Term& b) { return emit("Sub", {a, b}); }
+Term operator*(const Term& a, const Term& b) { return emit("Mul", {a, b}); }
+Term operator/(const Term& a, const Term& b) { return emit("Div", {a, b}); }
+Term operator+(const Term& a, double b) { return b == 0 ? a : a + a.scalar(b); }
+Term operator*(const Term& a, double b) { return b == 1 ? a : a * a.scalar(b); }
+Term add_optional(const Term& a, const Term& b) { return b ? a + b : a; }
+Term where(const Term& condition, const Term& a, const Term& b) { return emit("Where", {condition, a, b}); }
+
+Term cast(const Term& x, DataType to) {
+  if (!x || x.data_type() == to) return x;
+  if (to.is_four_bits()) fail(ErrorCode::kUnsupported, "4-bit integers are supported only as weights");
+  Term result = to.narrow == Narrow::kFloat16 ? emit("Cast", {x}, {{"to", kFloat16}}) : x;
+  if (result.type() != to.element) result = emit("Cast", {result}, {{"to", to.element}});
+  result.narrow = to.narrow;
+  return result;
+}
+
+Term cast(const Term& x, ElementType to) { return cast(x, DataType{to}); }
+
+Term sizes(const Term& like, std::initializer_list<Sizes> parts) {
+  std::vector<Term> lists;
+  for (const Sizes& part : parts) lists.push_back(part.list ? cast(part.list, kInt64) : like.ints({part.number}));
+  if (lists.empty()) return like.ints({});
+  return lists.size() == 1 ? lists[0] : emit_outputs("Concat", lists, 1, {{"axis", 0}})[0];
+}
+
+Term dims_of(const Term& x, int64_t first, int64_t last) {
+  if (const std::optional<Shape>& shape = x.value().shape) {
+    const Shape part = shape->slice(clamp_axis(first, x.rank()), clamp_axis(last, x.rank()));
+    if (part.is_static()) return x.ints(part.span());
+  }
+  if (first == 0 && last == INT64_MAX) return emit("Shape", {x});
+  return emit("Shape", {x}, {{"start", first}, {"end", last}});
+}
+
+Term dim_of(const Term& x, int64_t axis) {
+  return dims_of(x, axis, axis == -1 || axis == INT64_MAX ? INT64_MAX : axis + 1);
+}
+
+Term axes_from(const Term& x, int64_t first) {
+  if (x.rank() >= 0 && first != x.rank()) first = resolve_axis(first, x.rank());
+  if (first < -limits::kMaxRank) resolve_axis(first, limits::kMaxRank);
+  return emit("Range", {x.integer(first), first < 0 ? x.integer(0) : rank_of(x), x.integer(1)});
+}
+
+Term count_to(const Term& limit) {
+  return emit("Range", {limit.integer(0), to_scalar(cast(limit, kInt64)), limit.integer(1)});
+}
+
+Term reshape(const Term& x, std::initializer_list<Sizes> shape) {
+  return emit("Reshape", {x, sizes(x, shape)}, {{"allowzero", 1}});
+}
+
+Term to_scalar(const Term& x) { return x.rank() == 0 ? x : reshape(x, {}); }
+
+Term expand(const Term& x, std::initializer_list<Sizes> shape) { return emit("Expand", {x, sizes(x, shape)}); }
+
+Term transpose(const Term& x, const Shape& order) {
+  if (x.rank() == order.rank() && std::is_sorted(order.begin(), order.end())) return x;
+  return emit("Transpose", {x}, {{"perm", order}});
+}
+
+Term move_axis(const Term& x, int64_t from, int64_t to) {
+  if (from == to) return x;
+  const int rank = x.known_rank();
+  const int moved = resolve_axis(from, rank);
+  Shape order;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis != moved) order.push_back(axis);
+  }
+  order.insert(resolve_axis(to, rank), moved);
+  return transpose(x, order);
+}
+
+Term unsqueeze(const Term& x, std::initializer_list<int64_t> axes) { return emit("Unsqueeze", {x, x.ints(axes)}); }
+Term squeeze(const Term& x, int64_t axis) { return emit("Squeeze", {x, x.ints({axis})}); }
+
+Term slice(const Term& x, int64_t axis, const Sizes& start, const Sizes& end) {
+  return emit("Slice", {x, sizes(x, {start}), sizes(x, {end}), x.ints({axis})});
+}
+
+Term flip(const Term& x, int64_t axis) {
+  return emit("Slice", {x, x.ints({-1}), x.ints({-INT64_MAX}), x.ints({axis}), x.ints({-1})});
+}
+
+Term concat(std::initializer_list<Term> parts, int64_t axis) { return emit("Concat", parts, {{"axis", axis}}); }
+
+Term reduce(std::string_view op, const Term& x, const Term& axes, bool keep_dims) {
+  return emit(op, {x, axes}, {{"keepdims", keep_dims}, {"noop_with_empty_axes", static_cast<bool>(axes)}});
+}
+
+Term along_axis(const Term& list, const Term& x, int64_t axis) {
+  const Term ones = emit("Expand", {x.integer(1), dims_of(axes_from(x, axis))});
+  return reshape(list, {-1, slice(ones, 0, 1)});
+}
+
+}  // namespace lanewise::onnx

@@ -1,0 +1,184 @@
+#include "formats/onnx/windows.h"
+
+#include <algorithm>
+
+#include "formats/onnx/converters.h"
+#include "ops/window.h"
+
+namespace lanewise::onnx {
+namespace {
+
+Shape axes_in_order(int rank) {
+  Shape order;
+  while (order.rank() < rank) order.push_back(order.rank());
+  return order;
+}
+
+int pool_rank(SourceNode& node) { return Shape(node.ints("kernel_shape")).rank() + 2; }
+
+Term convert_conv(SourceNode& node) {
+  const Term& weights = node.input(1);
+  const int rank = convolution_rank(node, weights);
+  const Term y = emit("Conv", {channels_last(node.input(), rank), channels_last(weights, rank), node.optional(2)},
+                      convolution_attributes(node, weights));
+  return channels_first(y, rank);
+}
+
+/// From [inputs, outputs / groups, kernel...] to [outputs, kernel..., inputs / groups].
+Term transposed_weights(const Term& weights, int rank, int64_t groups) {
+  const int leading = groups == 1 ? 0 : 1;
+  Shape order = axes_in_order(rank + leading);
+  std::rotate(order.begin() + leading, order.begin() + leading + 1, order.end());
+  if (groups == 1) return transpose(weights, order);
+  const Term moved = transpose(reshape(weights, {groups, -1, dims_of(weights, 1)}), order);
+  return reshape(moved, {-1, dims_of(moved, 2)});
+}
+
+Term convert_conv_transpose(SourceNode& node) {
+  const Term& weights = node.input(1);
+  const int rank = convolution_rank(node, weights);
+  Attributes attributes = convolution_attributes(node, weights);
+  if (node.has("output_padding")) attributes.set({"output_padding", node.ints("output_padding")});
+  std::span<const int64_t> output_shape = node.ints("output_shape");
+  if (std::ssize(output_shape) == rank) output_shape = output_shape.subspan(2);
+  if (!output_shape.empty()) attributes.set({"output_shape", output_shape});
+  const Term arranged = transposed_weights(weights, rank, attributes.integer("groups"));
+  return channels_first(
+      emit("ConvTranspose", {channels_last(node.input(), rank), arranged, node.optional(2)}, attributes), rank);
+}
+
+Term convert_pool(SourceNode& node) {
+  const int rank = pool_rank(node);
+  Attributes attributes = pool_attributes(node);
+  if (node.is("LpPool")) attributes.set({"p", static_cast<int64_t>(std::clamp(node.real("p", 2), -1e9, 1e9))});
+  return channels_first(emit(node.type(), {channels_last(node.input(), rank)}, attributes), rank);
+}
+
+/// For each position of the channels-last input, the index by which ONNX knows it.
+Term onnx_positions(const Term& x, int rank, bool is_column_major) {
+  Shape order = axes_in_order(rank);
+  if (is_column_major) std::reverse(order.begin() + 2, order.end());
+  const Term stored_dims = emit("Gather", {dims_of(x), x.ints(order.span())});
+  const Term positions = transpose(reshape(count_to(emit("Size", {x})), {stored_dims}), order);
+  return reshape(channels_last(positions, rank), {-1});
+}
+
+Term convert_max_pool(SourceNode& node) {
+  const bool is_column_major = node.flag("storage_order");
+  if (!node.wants_output(1)) return convert_pool(node);
+  const Term& x = node.input();
+  const int rank = pool_rank(node);
+  const std::vector<Term> pooled = emit_outputs("MaxPool", {channels_last(x, rank)}, 2, pool_attributes(node));
+  node.set_output(1, channels_first(emit("Gather", {onnx_positions(x, rank, is_column_major), pooled[1]}), rank));
+  return channels_first(pooled[0], rank);
+}
+
+Term convert_global_pool(SourceNode& node) {
+  const Term& x = node.input();
+  const Term axes = axes_from(x, 2);
+  if (!node.is("GlobalLpPool")) return reduce(node.is("GlobalMaxPool") ? "ReduceMax" : "ReduceMean", x, axes);
+  const double p = node.real("p", 2);
+  return emit("Pow", {reduce("ReduceSum", emit("Pow", {emit("Abs", {x}), x.scalar(p)}), axes), x.scalar(1 / p)});
+}
+
+/// Exporters write an empty tensor for an input that they leave out.
+Term unless_empty(const Term& input) { return input && input.dim(0) == 0 ? Term{} : input; }
+
+Term convert_resize(SourceNode& node) {
+  const Term& x = node.input();
+  if (node.is("Resize") && node.opset() >= 11) {
+    return emit("Resize",
+                {x, unless_empty(node.optional(1)), unless_empty(node.optional(2)), unless_empty(node.optional(3))},
+                node.copy({"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
+                           "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}));
+  }
+  Term scales = node.optional(1);
+  if (!scales) {
+    std::vector<float> listed = node.reals("scales");
+    if (listed.empty()) {
+      listed = {1, 1, static_cast<float>(node.real("height_scale", 1)),
+                static_cast<float>(node.real("width_scale", 1))};
+    }
+    scales = {x.builder,
+              x.builder->constant(Tensor::copy_of(ElementType::kFloat32, {std::ssize(listed)}, listed.data()))};
+  }
+  const bool is_nearest = node.choice("mode", {"nearest", "linear", "bilinear"}) == 0;
+  return emit("Resize", {x, {}, scales},
+              {{"mode", is_nearest ? "nearest" : "linear"},
+               {"coordinate_transformation_mode", "asymmetric"},
+               {"nearest_mode", "floor"}});
+}
+
+constexpr Converter kConverters[] = {
+    {"AveragePool", convert_pool},
+    {"Conv", convert_conv},
+    {"ConvTranspose", convert_conv_transpose},
+    {"GlobalAveragePool", convert_global_pool},
+    {"GlobalLpPool", convert_global_pool},
+    {"GlobalMaxPool", convert_global_pool},
+    {"LpPool", convert_pool},
+    {"MaxPool", convert_max_pool},
+    {"Resize", convert_resize},
+    {"Upsample", convert_resize},
+};
+
+void check_window_rank(int rank) {
+  if (rank < 3) fail(ErrorCode::kShapeMismatch, "it needs a batch axis, a channel axis and at least one more");
+}
+
+}  // namespace
+
+Term channels_last(const Term& x, int rank) {
+  check_window_rank(rank);
+  Shape order = axes_in_order(rank);
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return transpose(x, order);
+}
+
+Term channels_first(const Term& x, int rank) {
+  check_window_rank(rank);
+  Shape order = axes_in_order(rank);
+  std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return transpose(x, order);
+}
+
+Attributes window_attributes(SourceNode& node) {
+  enum AutoPad : uint8_t { kNotSet, kSameUpper, kSameLower, kValid };
+  const int auto_pad = node.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
+  Attributes attributes = node.copy({"strides", "dilations"});
+  const std::span<const int64_t> pads = node.ints("pads");
+  if (auto_pad == kNotSet && !pads.empty()) attributes.set({"pads", pads});
+  if (auto_pad == kSameUpper) attributes.set({"padding", Padding::kSameUpper});
+  if (auto_pad == kSameLower) attributes.set({"padding", Padding::kSameLower});
+  return attributes;
+}
+
+Attributes convolution_attributes(SourceNode& node, const Term& weights) {
+  const Shape kernel(node.ints("kernel_shape"));
+  for (int axis = 0; axis < kernel.rank(); ++axis) {
+    const int64_t size = weights.dim(axis + 2);
+    if (size != kUnknownDim && size != kernel[axis]) {
+      fail(ErrorCode::kModelInvalid, "kernel_shape is ", kernel, ", but axis ", axis + 2, " of the weights has ", size);
+    }
+  }
+  Attributes attributes = window_attributes(node);
+  attributes.set({"groups", node.integer("group", 1)});
+  return attributes;
+}
+
+Attributes pool_attributes(SourceNode& node) {
+  Attributes attributes = window_attributes(node);
+  attributes.set({"kernel", node.ints("kernel_shape")});
+  attributes.set({"ceil_mode", node.flag("ceil_mode")});
+  attributes.set({"count_include_pad", node.flag("count_include_pad")});
+  return attributes;
+}
+
+int convolution_rank(SourceNode& node, const Term& weights) {
+  if (weights.rank() >= 0) return weights.rank();
+  return node.has("kernel_shape") ? pool_rank(node) : node.input().known_rank();
+}
+
+std::span<const Converter> window_converters() { return kConverters; }
+
+}  // namespace lanewise::onnx

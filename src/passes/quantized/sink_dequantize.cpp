@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "passes/quantized/rules.h"
+
+namespace lanewise::quantized {
+namespace {
+
+ValueId dequantize(Rewriter& rewriter, ValueId stored, const QuantizationPtr& quantization) {
+  return rewriter.add(rewriter[stored].constant ? "DequantizeWeights" : "Dequantize", {stored},
+                      {{"input", quantization}});
+}
+
+/// Runs the node on `inputs`, and dequantizes what it gives. Indices and shapes stay as they are.
+bool run_on_stored(Rewriter& rewriter, const Node& node, const std::vector<ValueId>& inputs,
+                   const QuantizationPtr& quantization) {
+  const std::vector<ValueId> outputs = rewriter.add_with_outputs(*node.op, inputs, node.outputs.size(), node.attributes);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const bool is_real = rewriter[node.outputs[i]].type == ElementType::kFloat32;
+    rewriter.replace(node.outputs[i], is_real ? dequantize(rewriter, outputs[i], quantization) : outputs[i]);
+  }
+  return true;
+}
+
+bool sink_through_concat(Rewriter& rewriter, const Node& node, const Stored& first) {
+  std::vector<ValueId> parts;
+  for (const ValueId input : node.inputs) {
+    const std::optional<Stored> part = Stored::behind(rewriter, input);
+    if (!part || *part->quantization != *first.quantization) return false;
+    if (rewriter[part->value].type != rewriter[first.value].type) return false;
+    parts.push_back(part->value);
+  }
+  return run_on_stored(rewriter, node, parts, first.quantization);
+}
+
+/// Where the quantized axis of constant weights lies after a Transpose or a view, or -1 if it is gone.
+int moved_axis(const Rewriter& rewriter, const Node& node, const Stored& weights) {
+  const Shape& from = *rewriter[weights.value].shape;
+  const Value& to = rewriter[node.outputs[0]];
+  if (!to.is_static()) return -1;
+  const int axis = weights.quantization->axis;
+  const std::span<const int64_t> order = node.attributes.ints("perm");
+  for (int i = 0; i < to.rank(); ++i) {
+    if (node.is("Transpose") && (order.empty() ? to.rank() - 1 - i : resolve_axis(order[i], to.rank())) == axis) return i;
+    if (node.op->has(kView) && (*to.shape)[i] == from[axis] && to.shape->count(0, i) == from.count(0, axis)) return i;
+  }
+  return -1;
+}
+
+/// Looks rows up in a table with scales along an axis, and dequantizes only those rows.
+bool gather_rows(Rewriter& rewriter, const Node& node, const Stored& table) {
+  const Quantization& quantization = *table.quantization;
+  const auto gather = [&](ValueId rows) { return rewriter.add("Gather", {rows, node.inputs[1]}, {{"axis", 0}}); };
+  const auto as_reals = [&](ValueId value) { return rewriter.add("Cast", {value}, {{"to", ElementType::kFloat32}}); };
+  const auto along_axis = [&](ElementType type, const void* numbers) {
+    Shape shape = Shape::filled(rewriter[table.value].rank() - quantization.axis, 1);
+    shape[0] = static_cast<int64_t>(quantization.scales.size());
+    ValueId value = rewriter.constant(Tensor::copy_of(type, shape, numbers));
+    if (type != ElementType::kFloat32) value = as_reals(value);
+    return quantization.axis == 0 ? gather(value) : value;
+  };
+  const ValueId centered = rewriter.add(
+      "Sub", {as_reals(gather(table.value)), along_axis(ElementType::kInt32, quantization.zero_points.data())});
+  return rewriter.replace(node,
+                          rewriter.add("Mul", {centered, along_axis(ElementType::kFloat32, quantization.scales.data())}));
+}
+
+bool sink_per_axis(Rewriter& rewriter, const Node& node, const Stored& weights) {
+  if (node.is("Gather") && node.attributes.integer("axis", 0) == 0 && !node.attributes.flag("batch_dims")) {
+    return gather_rows(rewriter, node, weights);
+  }
+  const int axis = moved_axis(rewriter, node, weights);
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[0] = weights.value;
+  for (const ValueId input : inputs) {
+    if (axis < 0 || (input != kNoValue && !rewriter[input].constant)) return false;
+  }
+  const auto moved = std::make_shared<Quantization>(*weights.quantization);
+  moved->axis = axis;
+  return run_on_stored(rewriter, node, inputs, moved);
+}
+
+bool compares_elements(const Node& node) {
+  return node.is("MaxPool") || node.is("ArgMax") || node.is("ArgMin") || node.is("ReduceMax") || node.is("ReduceMin");
+}
+
+}  // namespace
+
+bool sink_dequantize(Rewriter& rewriter, const Node& node) {
+  const std::optional<Stored> stored = Stored::behind(rewriter, node.input(0));
+  if (!stored) return false;
+  const QuantizationPtr& quantization = stored->quantization;
+  if (quantization->is_per_axis()) return sink_per_axis(rewriter, node, *stored);
+  if (node.is("Concat")) return sink_through_concat(rewriter, node, *stored);
+
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[0] = stored->value;
+  if (pads_with_value(node)) {
+    constexpr size_t kValue = 2;
+    if (node.input(kValue) != kNoValue && rewriter.scalar_value(node.inputs[kValue]) != 0.0) return false;
+    inputs.resize(std::max(inputs.size(), kValue + 1));
+    inputs[kValue] = rewriter.scalar_like(stored->value, quantization->zero_points[0]);
+  } else if (!moves_elements(node) && !node.is("Shape") && !node.is("Size") &&
+             !(compares_elements(node) && quantization->scales[0] > 0)) {
+    return false;
+  }
+  return run_on_stored(rewriter, node, inputs, quantization);
+}
+
+}  // namespace lanewise::quantized

@@ -225,8 +225,8 @@ void infer_linear(const OpCall& call) {
   Shape expected = block_size > 0 ? shape : Shape{shape[axis]};
   if (block_size > 0) expected[axis] = ceil_div(shape[axis], block_size);
   if (scales.shape != expected) {
-    fail(ErrorCode::kShapeMismatch, "its scales have dims ", scales.shape, ", but axis ", axis, " of ", shape, " needs ",
-         expected);
+    fail(ErrorCode::kShapeMismatch, "its scales have dims ", scales.shape, ", but axis ", axis, " of ", shape,
+         " needs ", expected);
   }
 }
 
@@ -239,7 +239,8 @@ void for_each_linear(const OpCall& call, FunctionRef<void(size_t, float, int64_t
   const int64_t block_size = per_axis ? call.attributes().integer("block_size", 0) : 0;
   const int64_t inner = per_axis ? input.shape.count(axis + 1, input.rank()) : 1;
   const size_t count = input.count();
-  for (PerAxisIterator at = per_axis ? PerAxisIterator(input.shape, axis) : PerAxisIterator(); at.index() < count; ++at) {
+  for (PerAxisIterator at = per_axis ? PerAxisIterator(input.shape, axis) : PerAxisIterator(); at.index() < count;
+       ++at) {
     const auto index = static_cast<int64_t>(at.index());
     auto pair = static_cast<int64_t>(at.channel());
     if (block_size > 0) {

@@ -71,7 +71,8 @@ class Cell {
     const int32_t kept = rounding_shift_right(opening(kForgetGate) * cell, kFractionBits);
     const int32_t added = rounding_shift_right(opening(kInputGate) * candidate, kFractionBits + integer_bits_);
     cell = static_cast<int16_t>(range_.clamp(kept + added));
-    const int32_t output = multiply_rounding_twice(opening(kOutputGate) * kFixed16.tanh(cell, integer_bits_), to_hidden_);
+    const int32_t output =
+        multiply_rounding_twice(opening(kOutputGate) * kFixed16.tanh(cell, integer_bits_), to_hidden_);
     return static_cast<int8_t>(StoredRange{INT8_MIN, INT8_MAX}.clamp(int64_t{output} + hidden_.zero_point));
   }
 

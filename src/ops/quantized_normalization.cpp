@@ -55,7 +55,8 @@ void softmax_of_bytes(const OpCall& call, double scale, const QuantizedOutput& o
     // sum = (1 + fraction) * 2^exponent
     const int top_bit = static_cast<int>(std::bit_width(sum)) - 1;
     const int exponent = top_bit - (31 - kSumBits);
-    const int32_t reciprocal = kFixed32.reciprocal_of_one_plus(static_cast<int32_t>((sum << (63 - top_bit)) >> 32 & INT32_MAX));
+    const int32_t reciprocal =
+        kFixed32.reciprocal_of_one_plus(static_cast<int32_t>((sum << (63 - top_bit)) >> 32 & INT32_MAX));
     for (int32_t& value : row) {
       const int32_t share = doubling_high_product(reciprocal, exponentials[value]);
       value = output.range.clamp(output.range.min + rounding_shift_right(share, exponent + 31 - output_bits));

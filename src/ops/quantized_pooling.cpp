@@ -172,7 +172,8 @@ AverageParameters AverageParameters::of(const Attributes& attributes) {
 int32_t AverageParameters::apply(int64_t sum, int64_t count) const {
   if (count == 0) return output.store(0);
   // TFLite's input and output share one quantization, so it averages the stored values.
-  if (output.rounding == Rounding::kFixedPoint) return output.range.clamp((sum + (sum > 0 ? count : -count) / 2) / count);
+  if (output.rounding == Rounding::kFixedPoint)
+    return output.range.clamp((sum + (sum > 0 ? count : -count) / 2) / count);
   const float real_sum = static_cast<float>(sum - count * input.zero_point) * input.scale;
   return output.quantize(real_sum / static_cast<float>(count));
 }
@@ -182,7 +183,8 @@ ReductionParameters ReductionParameters::of(const Attributes& attributes, int64_
   const QuantizedOutput output = QuantizedOutput::of(attributes);
   const int64_t divisor = mean ? std::max<int64_t>(count, 1) : 1;
   Multiplier multiplier = Multiplier::from(double{input.scale} / output.affine.scale);
-  const int bits = std::min(static_cast<int>(std::bit_width(static_cast<uint64_t>(divisor))) - 1, 31 + multiplier.shift);
+  const int bits =
+      std::min(static_cast<int>(std::bit_width(static_cast<uint64_t>(divisor))) - 1, 31 + multiplier.shift);
   multiplier = {static_cast<int32_t>((int64_t{multiplier.value} << bits) / divisor), multiplier.shift - bits};
   return {count * input.zero_point, input.scale / (output.affine.scale * static_cast<float>(divisor)), multiplier,
           output};

@@ -47,13 +47,12 @@ struct ProductLayout {
     const Shape& x = call.input(0).shape;
     const Shape& w = call.input(1).shape;
     if (!call.node.is("QuantizedMatMul")) return {w[0], x[0]};
-    return {w.rank() == 1 ? 1 : w[w.rank() - (call.attributes().flag("transpose_b") ? 2 : 1)], x.count(0, x.rank() - 1)};
+    return {w.rank() == 1 ? 1 : w[w.rank() - (call.attributes().flag("transpose_b") ? 2 : 1)],
+            x.count(0, x.rank() - 1)};
   }
 };
 
-OpCall twin_call(const OpCall& call) {
-  return {call.node, call.inputs.first(2), call.outputs};
-}
+OpCall twin_call(const OpCall& call) { return {call.node, call.inputs.first(2), call.outputs}; }
 
 void infer_product(const OpCall& call) {
   op_named(twin_of(call.node)).infer(twin_call(call));
@@ -64,7 +63,8 @@ void infer_product(const OpCall& call) {
          " channels");
   }
   if (call.optional(kBias) && call.input(kBias).shape.count() != layout.channels) {
-    fail(ErrorCode::kShapeMismatch, "its bias has dims ", call.input(kBias).shape, " for ", layout.channels, " channels");
+    fail(ErrorCode::kShapeMismatch, "its bias has dims ", call.input(kBias).shape, " for ", layout.channels,
+         " channels");
   }
   for (const Tensor* numbers : {call.optional(kScales), call.optional(kZeroPoints)}) {
     if (numbers && numbers->count() != 1 && numbers->shape.count() != layout.sources) {
@@ -143,7 +143,7 @@ class Product {
       return output.store(round_to_integer(static_cast<float>(sum) * parameters_.scales[channel], output.rounding));
     }
     return has_wide_sums_ ? output.store(multiply_wide(sum, parameters_.multipliers[channel]))
-                   : parameters_.requantize(static_cast<int32_t>(sum), channel);
+                          : parameters_.requantize(static_cast<int32_t>(sum), channel);
   }
 
   ProductLayout layout_;

@@ -17,7 +17,8 @@ bool fold_weights(Rewriter& rewriter, const Node& node) {
 
 void fuse_quantized(Graph& graph) {
   if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_quantized)) return;
-  for (const auto rule : {quantized::sink_dequantize, quantized::grow_product, quantized::lift_quantize, fold_weights}) {
+  for (const auto rule : {quantized::sink_dequantize, quantized::grow_product, quantized::lift_quantize,
+                          quantized::compose_tables, fold_weights}) {
     Rewriter::apply(graph, rule);
   }
 }

@@ -84,8 +84,7 @@ Multiplier inverse_square_root(int32_t x) {
   const int32_t half = rounding_shift_right((x << 2 * pairs) >> 1, 1);
   int32_t estimate = 1 << 28;
   for (int i = 0; i < 5; ++i) {
-    const int32_t cube =
-        kFixed32.shift_left(kFixed32.multiply(kFixed32.multiply(estimate, estimate), estimate), 6);
+    const int32_t cube = kFixed32.shift_left(kFixed32.multiply(kFixed32.multiply(estimate, estimate), estimate), 6);
     estimate = kFixed32.shift_left(kFixed32.multiply(3 << 27, estimate) - kFixed32.multiply(half, cube), 3);
   }
   estimate = kFixed32.multiply(estimate, fixed(std::sqrt(0.5), 0));

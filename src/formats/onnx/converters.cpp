@@ -18,6 +18,8 @@ const std::unordered_map<std::string_view, const Converter*>& converters_by_name
         shape_converters(),          //
         indexing_converters(),       //
         control_flow_converters(),   //
+        quantized_converters(),      //
+        quantized_product_converters(),
     };
     std::unordered_map<std::string_view, const Converter*> map;
     for (const std::span<const Converter> family : families) {

@@ -32,5 +32,7 @@ std::span<const Converter> normalization_converters();
 std::span<const Converter> shape_converters();
 std::span<const Converter> indexing_converters();
 std::span<const Converter> control_flow_converters();
+std::span<const Converter> quantized_converters();
+std::span<const Converter> quantized_product_converters();
 
 }  // namespace lanewise::onnx

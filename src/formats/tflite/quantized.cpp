@@ -56,8 +56,8 @@ bool map_quantize(const Operator& op, const char* graph_op) {
 }
 
 bool map_arithmetic(const Operator& op, const char* graph_op) {
-  return has_activations(op, 2) && emit(op, graph_op, {op.input(0), op.input(1)},
-                                        {{"input2", op.input_info(1).quantization}}, op.activation(0));
+  return has_activations(op, 2) &&
+         emit(op, graph_op, {op.input(0), op.input(1)}, {{"input2", op.input_info(1).quantization}}, op.activation(0));
 }
 
 bool map_extreme(const Operator& op, const char* graph_op) {
@@ -156,7 +156,8 @@ DynamicRule hybrid_rule(const Operator& op, const Quantization& weights) {
   constexpr int kFullyConnectedField = 3;
   constexpr int kBatchMatMulField = 2;
   bool asymmetric = true;
-  if (is_product(op)) asymmetric = op.options.flag(op.type == "BATCH_MATMUL" ? kBatchMatMulField : kFullyConnectedField);
+  if (is_product(op))
+    asymmetric = op.options.flag(op.type == "BATCH_MATMUL" ? kBatchMatMulField : kFullyConnectedField);
   if (op.type == "CONV_2D") {
     asymmetric = std::ranges::any_of(weights.scales, [&](float scale) { return scale != weights.scales[0]; });
   }

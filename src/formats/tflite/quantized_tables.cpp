@@ -38,7 +38,8 @@ class Ends {
       const PiecewiseTable pieces(function, input_scale, input_zero_point_, output_scale);
       return make_table(from_, to_, pieces);
     }
-    return tabulate([&](int32_t x) { return nearest(function(input_scale * static_cast<float>(x)) * (1 / output_scale)); });
+    return tabulate(
+        [&](int32_t x) { return nearest(function(input_scale * static_cast<float>(x)) * (1 / output_scale)); });
   }
 
  private:
@@ -52,7 +53,8 @@ Tensor clip(const Ends& ends, float min, float max) {
   const Multiplier multiplier = Multiplier::from(ends.input_scale / ends.output_scale);
   const int32_t low = nearest(min / ends.output_scale);
   const int32_t high = nearest(max / ends.output_scale);
-  return ends.tabulate([&](int32_t x) { return std::min(std::max(multiply_rounding_twice(x, multiplier), low), high); });
+  return ends.tabulate(
+      [&](int32_t x) { return std::min(std::max(multiply_rounding_twice(x, multiplier), low), high); });
 }
 
 Tensor leaky_relu(const Ends& ends, float slope) {
@@ -72,8 +74,8 @@ Tensor hard_swish(const Ends& ends) {
     const int32_t fine = x << kExtraBits;
     const int32_t value = kFixed16.multiply(fine, kFixed16.narrow(to_output.value));
     // The last bit of a shift to the left comes after the product, so that only it can saturate.
-    int32_t gate = kFixed16.multiply(kFixed16.shift_left(fine, std::max(to_gate.shift - 1, 0)),
-                                     kFixed16.narrow(to_gate.value));
+    int32_t gate =
+        kFixed16.multiply(kFixed16.shift_left(fine, std::max(to_gate.shift - 1, 0)), kFixed16.narrow(to_gate.value));
     gate = to_gate.shift > 0 ? kFixed16.shift_left(gate, 1) : rounding_shift_right(gate, -to_gate.shift);
     const int32_t product = ((gate + 32768) >> 1) * value / 32768;
     return to_output.shift > 0 ? int64_t{product} << to_output.shift : rounding_shift_right(product, -to_output.shift);

@@ -141,7 +141,8 @@ bool absorb_factor(const Rewriter& rewriter, Product& product, ValueId factor) {
     return true;
   }
   const std::vector<float> factors = product.channel_numbers(factor);
-  if (factors.empty() || !std::ranges::all_of(factors, [](float x) { return std::isfinite(x) && x >= 0; })) return false;
+  if (factors.empty() || !std::ranges::all_of(factors, [](float x) { return std::isfinite(x) && x >= 0; }))
+    return false;
   const Quantization& old = *product.attributes.quantization("weights");
   const auto scaled = std::make_shared<Quantization>();
   for (size_t channel = 0; channel < factors.size(); ++channel) {

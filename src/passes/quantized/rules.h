@@ -18,6 +18,9 @@ bool grow_product(Rewriter& rewriter, const Node& node);
 /// Moves Quantize back to the arithmetic that feeds it, and joins the two into an integer operator.
 bool lift_quantize(Rewriter& rewriter, const Node& node);
 
+/// Makes one Lookup of elementwise integer operators that depend on one tensor alone, such as x * sigmoid(x).
+bool compose_tables(Rewriter& rewriter, const Node& node);
+
 /// The integers of 8 or 16 bits behind a float value.
 struct Stored {
   ValueId value = kNoValue;

@@ -13,7 +13,8 @@ ValueId dequantize(Rewriter& rewriter, ValueId stored, const QuantizationPtr& qu
 /// Runs the node on `inputs`, and dequantizes what it gives. Indices and shapes stay as they are.
 bool run_on_stored(Rewriter& rewriter, const Node& node, const std::vector<ValueId>& inputs,
                    const QuantizationPtr& quantization) {
-  const std::vector<ValueId> outputs = rewriter.add_with_outputs(*node.op, inputs, node.outputs.size(), node.attributes);
+  const std::vector<ValueId> outputs =
+      rewriter.add_with_outputs(*node.op, inputs, node.outputs.size(), node.attributes);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const bool is_real = rewriter[node.outputs[i]].type == ElementType::kFloat32;
     rewriter.replace(node.outputs[i], is_real ? dequantize(rewriter, outputs[i], quantization) : outputs[i]);
@@ -40,7 +41,8 @@ int moved_axis(const Rewriter& rewriter, const Node& node, const Stored& weights
   const int axis = weights.quantization->axis;
   const std::span<const int64_t> order = node.attributes.ints("perm");
   for (int i = 0; i < to.rank(); ++i) {
-    if (node.is("Transpose") && (order.empty() ? to.rank() - 1 - i : resolve_axis(order[i], to.rank())) == axis) return i;
+    if (node.is("Transpose") && (order.empty() ? to.rank() - 1 - i : resolve_axis(order[i], to.rank())) == axis)
+      return i;
     if (node.op->has(kView) && (*to.shape)[i] == from[axis] && to.shape->count(0, i) == from.count(0, axis)) return i;
   }
   return -1;
@@ -60,8 +62,8 @@ bool gather_rows(Rewriter& rewriter, const Node& node, const Stored& table) {
   };
   const ValueId centered = rewriter.add(
       "Sub", {as_reals(gather(table.value)), along_axis(ElementType::kInt32, quantization.zero_points.data())});
-  return rewriter.replace(node,
-                          rewriter.add("Mul", {centered, along_axis(ElementType::kFloat32, quantization.scales.data())}));
+  return rewriter.replace(
+      node, rewriter.add("Mul", {centered, along_axis(ElementType::kFloat32, quantization.scales.data())}));
 }
 
 bool sink_per_axis(Rewriter& rewriter, const Node& node, const Stored& weights) {

@@ -1,0 +1,202 @@
+#include "formats/onnx/quantized.h"
+
+#include "formats/onnx/windows.h"
+#include "quant/dynamic_range.h"
+
+// The QLinear operators here are spelled as the float operator between Dequantize and Quantize, which is their
+// definition. `fuse_quantized` makes integer operators of them, as it does for a QDQ graph.
+
+namespace lanewise::onnx {
+namespace {
+
+using enum ElementType;
+
+constexpr int64_t kFloatCode = 1;
+
+Scaling linear_scaling(SourceNode& node) {
+  Scaling scaling{node.input(1), node.optional(2), node.integer("axis", 1), node.integer("block_size", 0)};
+  if (scaling.block_size < 0) fail(ErrorCode::kModelInvalid, "block_size is ", scaling.block_size);
+  return scaling;
+}
+
+Term convert_quantize(SourceNode& node) {
+  // Saturation is optional only for the 8-bit float types.
+  node.ignore({"saturate"});
+  const int64_t precision = node.integer("precision", 0);
+  if (precision != 0 && precision != kFloatCode) fail(ErrorCode::kUnsupported, "its precision must be float32");
+  const int64_t code = node.integer("output_dtype", 0);
+  return linear_scaling(node).quantize(node.input(), code == 0 ? DataType{kUint8} : data_type_of(code));
+}
+
+Term convert_dequantize(SourceNode& node) {
+  Term real = linear_scaling(node).dequantize(node.input());
+  const int64_t code = node.integer("output_dtype", 0);
+  real.narrow = code == 0 ? node.input(1).narrow : data_type_of(code).narrow;
+  return real;
+}
+
+Term convert_dynamic_quantize(SourceNode& node) {
+  return node.set_outputs(emit_outputs("DynamicQuantize", {node.input()}, 3, {{"rule", DynamicRule::kUnsigned}}));
+}
+
+/// The real values of the input at `index`, which its scale and zero point follow.
+Term real_input(const SourceNode& node, size_t index) {
+  return Scaling::at(node, index + 1).dequantize(node.input(index));
+}
+
+/// Quantizes the result by the inputs at `scale_index` and after it.
+Term stored_result(const SourceNode& node, const Term& real, size_t scale_index, size_t like = 0) {
+  return Scaling::at(node, scale_index).quantize(real, node.input(like).data_type());
+}
+
+Term convert_arithmetic(SourceNode& node) {
+  return stored_result(node, emit(node.is("QLinearAdd") ? "Add" : "Mul", {real_input(node, 0), real_input(node, 3)}),
+                       6);
+}
+
+Term convert_sigmoid(SourceNode& node) { return stored_result(node, emit("Sigmoid", {real_input(node, 0)}), 3); }
+
+Term convert_leaky_relu(SourceNode& node) {
+  const Term x = real_input(node, 0);
+  return stored_result(node, emit("PRelu", {x, x.scalar(node.real("alpha", 0.01))}), 3);
+}
+
+Term convert_softmax(SourceNode& node) {
+  const Term x = real_input(node, 0);
+  const int64_t axis = node.integer("axis", -1);
+  if (node.integer("opset") >= 13 || axis == -1) return stored_result(node, emit("Softmax", {x}, {{"axis", axis}}), 3);
+  return stored_result(node, reshape(emit("Softmax", {emit("Flatten", {x}, {{"axis", axis}})}), {dims_of(x)}), 3);
+}
+
+Term convert_where(SourceNode& node) {
+  const auto requantized = [&](size_t index) { return stored_result(node, real_input(node, index), 7, 1); };
+  return where(node.input(), requantized(1), requantized(4));
+}
+
+Term convert_concat(SourceNode& node) {
+  constexpr size_t kFirstPart = 2;
+  std::vector<Term> parts;
+  for (size_t i = kFirstPart; i < node.inputs().size(); i += 3) {
+    parts.push_back(stored_result(node, real_input(node, i), 0, kFirstPart));
+  }
+  return emit_outputs("Concat", parts, 1, {{"axis", node.integer("axis")}})[0];
+}
+
+Term convert_average_pool(SourceNode& node) {
+  const int rank = Shape(node.ints("kernel_shape")).rank() + 2;
+  const bool is_last = node.flag("channels_last");
+  const Term x = real_input(node, 0);
+  const Term y = emit("AveragePool", {is_last ? x : channels_last(x, rank)}, pool_attributes(node));
+  return stored_result(node, is_last ? y : channels_first(y, rank), 3);
+}
+
+Term convert_global_average_pool(SourceNode& node) {
+  const Term x = real_input(node, 0);
+  const Term axes = node.flag("channels_last") ? slice(axes_from(x, 1), 0, 0, -1) : axes_from(x, 2);
+  return stored_result(node, reduce("ReduceMean", x, axes), 3);
+}
+
+Term convert_mean(SourceNode& node) {
+  const Term x = real_input(node, 0);
+  return stored_result(node, reduce("ReduceMean", x, x.ints(node.ints("axes")), node.integer("keepdims", 1) != 0), 3);
+}
+
+Term convert_channels_last_max_pool(SourceNode& node) { return emit("MaxPool", {node.input()}, pool_attributes(node)); }
+
+Term convert_gemm(SourceNode& node) {
+  const bool transpose_b = node.flag("transB");
+  const double alpha = node.real("alpha", 1);
+  const Term a = node.flag("transA") ? transpose(real_input(node, 0), {1, 0}) : real_input(node, 0);
+  const Term b = Scaling::at(node, 4, transpose_b ? 0 : 1).dequantize(node.input(3));
+  Term y = emit("MatMul", {a, b}, {{"transpose_b", transpose_b}}) * alpha;
+  if (node.optional(6)) y = y + cast(node.input(6), kFloat32) * (node.input(1) * node.input(4) * alpha);
+  return node.optional(7) ? stored_result(node, y, 7) : y;
+}
+
+constexpr Converter kConverters[] = {
+    {"DequantizeLinear", convert_dequantize},
+    {"DynamicQuantizeLinear", convert_dynamic_quantize},
+    {"QuantizeLinear", convert_quantize},
+    {"com.microsoft.DequantizeLinear", convert_dequantize},
+    {"com.microsoft.NhwcMaxPool", convert_channels_last_max_pool},
+    {"com.microsoft.QGemm", convert_gemm},
+    {"com.microsoft.QLinearAdd", convert_arithmetic},
+    {"com.microsoft.QLinearAveragePool", convert_average_pool},
+    {"com.microsoft.QLinearConcat", convert_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", convert_global_average_pool},
+    {"com.microsoft.QLinearLeakyRelu", convert_leaky_relu},
+    {"com.microsoft.QLinearMul", convert_arithmetic},
+    {"com.microsoft.QLinearReduceMean", convert_mean},
+    {"com.microsoft.QLinearSigmoid", convert_sigmoid},
+    {"com.microsoft.QLinearSoftmax", convert_softmax},
+    {"com.microsoft.QLinearWhere", convert_where},
+    {"com.microsoft.QuantizeLinear", convert_quantize},
+};
+
+/// The name under which a fault in a tensor's scaling is reported.
+std::string_view name_for(const Term& tensor, const Term& scale) {
+  return tensor.value().name.empty() && scale ? scale.value().name : tensor.value().name;
+}
+
+}  // namespace
+
+std::span<const Converter> quantized_converters() { return kConverters; }
+
+Scaling Scaling::at(const SourceNode& node, size_t first, int64_t axis) {
+  return {node.input(first), node.optional(first + 1), axis};
+}
+
+QuantizationPtr Scaling::known(const Term& tensor, ElementType type) const {
+  if (zero_point && zero_point.type() != type) {
+    fail(ErrorCode::kModelInvalid, "the zero point of ", Quoted{name_for(tensor, scale)}, " is ", zero_point.type(),
+         ", but must be ", type);
+  }
+  if (scale && scale.type() != kFloat32) fail(ErrorCode::kUnsupported, "its scale is ", scale.type(), ", not a float");
+  if ((scale && !scale.value().constant) || (zero_point && !zero_point.value().constant)) return nullptr;
+  const std::vector<int64_t> zeros =
+      zero_point ? zero_point.value().constant->load().to_ints() : std::vector<int64_t>{};
+  std::vector<float> scales(std::max<size_t>(zeros.size(), 1), 1);
+  if (scale) {
+    const Tensor given = scale.value().constant->load();
+    scales.assign(given.as<float>(), given.as<float>() + given.count());
+  }
+  // Without a zero point for each, the scales would not tell that there are several channels.
+  if (scales.size() == 1 && zeros.size() > 1) scales.resize(zeros.size(), scales[0]);
+
+  const Term& listed = scale && scale.rank() > 0 ? scale : zero_point;
+  const bool is_list = scales.size() == 1 || (block_size == 0 && listed.rank() == 1);
+  const std::optional<Shape>& shape = tensor.value().shape;
+  // Blocked scales are checked as numbers here, and against the shape by the operator.
+  const QuantizationPtr checked = checked_quantization(
+      name_for(tensor, scale), type, is_list && shape ? &*shape : nullptr, std::move(scales), zeros, axis);
+  return is_list ? checked : nullptr;
+}
+
+Term Scaling::dequantize(const Term& stored) const {
+  const QuantizationPtr quantization = known(stored, stored.type());
+  if (quantization && stored.value().constant && size_of(stored.type()) <= 2) {
+    return emit("DequantizeWeights", {stored}, {{"input", quantization}});
+  }
+  if (quantization && !quantization->is_per_axis()) return emit("Dequantize", {stored}, {{"input", quantization}});
+  return emit("DequantizeLinear", {stored, scale, zero_point},
+              {{"axis", quantization ? quantization->axis : axis}, {"block_size", block_size}});
+}
+
+Term Scaling::quantize(const Term& real, DataType fallback) const {
+  const DataType to = zero_point ? zero_point.data_type() : fallback;
+  const QuantizationPtr quantization = known(real, to.element);
+  const Term x = real.type() == kFloat32 ? real : cast(real, kFloat32);
+  Term stored =
+      quantization && !quantization->is_per_axis()
+          ? emit("Quantize", {x}, {{"to", to.element}, {"output", quantization}})
+          : emit("QuantizeLinear", {x, scale, zero_point},
+                 {{"axis", quantization ? quantization->axis : axis}, {"block_size", block_size}, {"to", to.element}});
+  if (to.is_four_bits()) {
+    const double lowest = to.narrow == Narrow::kInt4 ? -8 : 0;
+    stored = emit("Min", {emit("Max", {stored, stored.scalar(lowest)}), stored.scalar(lowest + 15)});
+  }
+  stored.narrow = to.narrow;
+  return stored;
+}
+
+}  // namespace lanewise::onnx

@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
 
-import { findConda, installWithConda } from './conda.js';
+import { condaEnvironment, findConda, installWithConda } from './conda.js';
 
 export interface Toolchain {
   /** The folder that holds em++. */
@@ -23,4 +23,10 @@ export function findToolchain(): Toolchain {
     headers,
     node: join(prefix, 'bin', 'node'),
   };
+}
+
+/** The pinned version where conda can supply it, because versions format differently. */
+export function findClangTool(name: 'clang-format' | 'clang-tidy'): string {
+  const conda = findConda();
+  return conda ? join(condaEnvironment(conda, 'clang-tools-22', ['clang-tools=22.1.0']), 'bin', name) : name;
 }

@@ -3,18 +3,13 @@
 #include "base/checked.h"
 #include "base/function_ref.h"
 #include "ops/quantized.h"
+#include "ops/shape_rules.h"
 #include "quant/per_axis_iterator.h"
 
 // The operators that move between reals and stored values, and the elementwise ones on stored values.
 
 namespace lanewise {
 namespace {
-
-void require_float(const Value& value, std::string_view role) {
-  if (value.type != ElementType::kFloat32) {
-    fail(ErrorCode::kUnsupported, "its ", role, " is ", value.type, ", but must be float32");
-  }
-}
 
 void encode(const Tensor& reals, Encoder encoder) {
   for (const float real : std::span(reals.as<const float>(), reals.count())) {
@@ -31,7 +26,7 @@ void decode(Decoder decoder, const Tensor& reals) {
 }
 
 void sketch_quantize(const Sketch& sketch) {
-  require_float(sketch.input(0), "input");
+  expect_type(sketch, {0}, ElementType::kFloat32);
   sketch_like_input(sketch);
   sketch.output().type = QuantizedOutput::of(sketch.attributes()).type;
   StoredRange::of(sketch.output().type);
@@ -163,7 +158,7 @@ Shape group_shape(const Attributes& attributes, const Shape& input) {
 }
 
 void sketch_dynamic(const Sketch& sketch) {
-  require_float(sketch.input(0), "input");
+  expect_type(sketch, {0}, ElementType::kFloat32);
   if (sketch.outputs.size() != 3) fail(ErrorCode::kModelInvalid, "it must have 3 outputs");
   const bool is_unsigned = sketch.attributes().choice<DynamicRule>("rule") == DynamicRule::kUnsigned;
   sketch.output(0).type = sketch.output(2).type = is_unsigned ? ElementType::kUint8 : ElementType::kInt8;
@@ -198,8 +193,7 @@ void quantize_dynamically(const OpCall& call) {
 }
 
 void sketch_quantize_linear(const Sketch& sketch) {
-  require_float(sketch.input(0), "input");
-  require_float(sketch.input(1), "scale");
+  expect_type(sketch, {0, 1}, ElementType::kFloat32);
   sketch_like_input(sketch);
   const Value* zero_point = sketch.optional(2);
   sketch.output().type = zero_point ? zero_point->type : sketch.attributes().choice("to", ElementType::kUint8);
@@ -207,7 +201,7 @@ void sketch_quantize_linear(const Sketch& sketch) {
 }
 
 void sketch_dequantize_linear(const Sketch& sketch) {
-  require_float(sketch.input(1), "scale");
+  expect_type(sketch, {1}, ElementType::kFloat32);
   if (sketch.optional(2)) StoredRange::of(sketch.input(2).type);
   sketch_to_reals(sketch);
 }

@@ -115,19 +115,17 @@ void require_stored_type(ElementType type, std::string_view role) {
   }
 }
 
-void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t input_count) {
-  std::vector<Value> reals(input_count);
+void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t stored_count, size_t input_count) {
   std::vector<const Value*> inputs(sketch.inputs.begin(), sketch.inputs.end());
   inputs.resize(std::min(input_count, inputs.size()));
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i] || !is_integer(inputs[i]->type) || size_of(inputs[i]->type) > 2) continue;
+  std::vector<Value> reals(stored_count);
+  for (size_t i = 0; i < stored_count; ++i) {
     reals[i] = {.type = ElementType::kFloat32, .shape = inputs[i]->shape};
     inputs[i] = &reals[i];
   }
+  const Node node{.op = &op_named(twin), .type = twin, .attributes = sketch.attributes()};
   Value result{.type = ElementType::kFloat32};
   Value* const outputs[] = {&result};
-  Node node = sketch.node;
-  node.op = &op_named(twin);
   node.op->sketch({node, inputs, outputs});
   sketch.output().shape = result.shape;
 }

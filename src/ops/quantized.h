@@ -104,8 +104,9 @@ struct RequantizeParameters {
 /// An UNSUPPORTED error unless `type` is an integer type of 8 or 16 bits. `role` names the operand.
 void require_stored_type(ElementType type, std::string_view role);
 
-/// Sketches an integer operator's shape as its float twin would, from its first `input_count` inputs.
-void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t input_count);
+/// Sketches an integer operator's shape as its float twin would from the first `input_count` inputs, of which the
+/// first `stored_count` are quantized.
+void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t stored_count, size_t input_count);
 
 /// Checks the first input's type and the `result` attributes, and sets the output's type.
 void sketch_stored_result(const Sketch& sketch);

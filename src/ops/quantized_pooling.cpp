@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/checked.h"
+#include "ops/reduce.h"
 #include "ops/registry.h"
 #include "ops/window.h"
 #include "quant/per_axis_iterator.h"
@@ -21,7 +22,7 @@ std::string_view twin_of(const Node& node) {
 
 void sketch_pooling(const Sketch& sketch) {
   sketch_stored_result(sketch);
-  sketch_like_twin(sketch, twin_of(sketch.node), 2);
+  sketch_like_twin(sketch, twin_of(sketch.node), 1, 2);
 }
 
 void infer_like_twin(const OpCall& call) { op_named(twin_of(call.node)).infer(call); }
@@ -81,7 +82,7 @@ void average_pool(const OpCall& call) {
 
 void reduce(const OpCall& call) {
   const Shape& shape = call.input(0).shape;
-  const Shape kept = reduced_shape(call);
+  const Shape kept = resolve_reduction(call).kept;
   const Shape strides = broadcast_strides(kept, shape);
   const Tensor sums = Tensor::zeros(ElementType::kInt64, kept);
   Decoder input(call.input(0), *call.attributes().quantization("input"));
@@ -100,7 +101,7 @@ void reduce(const OpCall& call) {
 
 void sketch_resize(const Sketch& sketch) {
   require_stored_type(sketch.input(0).type, "input");
-  sketch_like_twin(sketch, "Resize", 4);
+  sketch_like_twin(sketch, "Resize", 1, 4);
 }
 
 void infer_resize(const OpCall& call) {
@@ -194,14 +195,6 @@ int32_t ReductionParameters::apply(int64_t sum) const {
   return output.store(output.rounding == Rounding::kFixedPoint
                           ? multiply_rounding_twice(static_cast<int32_t>(sum - offset), multiplier)
                           : round_to_integer(static_cast<float>(sum - offset) * scale, output.rounding));
-}
-
-Shape reduced_shape(const OpCall& call) {
-  Shape shape = call.input(0).shape;
-  const std::vector<int64_t> axes = call.optional(1) ? call.input(1).to_ints() : std::vector<int64_t>{};
-  if (axes.empty() && !call.attributes().flag("noop_with_empty_axes")) return Shape::filled(shape.rank(), 1);
-  for (const int64_t axis : axes) shape[resolve_axis(axis, shape.rank())] = 1;
-  return shape;
 }
 
 std::vector<BilinearTap> bilinear_taps(const OpCall& call, int axis) {

@@ -31,9 +31,6 @@ struct ReductionParameters {
   int32_t apply(int64_t sum) const;
 };
 
-/// The input shape of a QuantizedMean or QuantizedSum call, with 1 on each axis that it reduces.
-Shape reduced_shape(const OpCall& call);
-
 /// Where one output row or column of QuantizedResize lies between two of the input. A uint8 tensor is interpolated in
 /// float32, by `fraction`; any other in fixed point, by `weight` / 1024.
 struct BilinearTap {

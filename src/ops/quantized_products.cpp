@@ -2,6 +2,7 @@
 
 #include "ops/quantized.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "ops/window.h"
 #include "quant/per_axis_iterator.h"
 
@@ -34,7 +35,7 @@ void sketch_product(const Sketch& sketch) {
     fail(ErrorCode::kModelInvalid, "its zero point is ", sketch.input(kZeroPoints).type, ", but its input is ",
          sketch.input(0).type);
   }
-  sketch_like_twin(sketch, twin_of(sketch.node), 2);
+  sketch_like_twin(sketch, twin_of(sketch.node), 2, 2);
   sketch.output().type = type;
 }
 
@@ -62,10 +63,7 @@ void infer_product(const OpCall& call) {
     fail(ErrorCode::kShapeMismatch, "its weights have ", weights.scales.size(), " scales for ", layout.channels,
          " channels");
   }
-  if (call.optional(kBias) && call.input(kBias).shape.count() != layout.channels) {
-    fail(ErrorCode::kShapeMismatch, "its bias has dims ", call.input(kBias).shape, " for ", layout.channels,
-         " channels");
-  }
+  expect_count(call.optional(kBias), layout.channels, "the bias");
   for (const Tensor* numbers : {call.optional(kScales), call.optional(kZeroPoints)}) {
     if (numbers && numbers->count() != 1 && numbers->shape.count() != layout.sources) {
       fail(ErrorCode::kShapeMismatch, "its input's scales or zero points have dims ", numbers->shape,

@@ -29,17 +29,6 @@ void infer_pool(const OpCall& call) {
   for (Tensor* output : call.outputs) output->shape = windowed_shape(input[0], window, input.back());
 }
 
-/// The taps within the input and its padding; `ceil_mode` can take a window past both.
-double padded_tap_count(const Window& window, const Shape& position) {
-  double count = 1;
-  for (int axis = 0; axis < position.rank(); ++axis) {
-    const int64_t padded = window.pads_begin[axis] + window.input[axis] + window.pads_end[axis];
-    const int64_t room = padded - position[axis] * window.strides[axis];
-    count *= static_cast<double>(std::min(window.kernel[axis], ceil_div(room, window.dilations[axis])));
-  }
-  return count;
-}
-
 void evaluate_pool(const OpCall& call, Pool pool) {
   const Tensor& input = call.input(0);
   const Window window = window_of(call);

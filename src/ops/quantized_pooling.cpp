@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "base/checked.h"
 #include "ops/reduce.h"
 #include "ops/registry.h"
 #include "ops/window.h"
@@ -27,55 +26,30 @@ void sketch_pooling(const Sketch& sketch) {
 
 void infer_like_twin(const OpCall& call) { op_named(twin_of(call.node)).infer(call); }
 
-/// The part of one window that lies within the input.
-struct WindowPart {
-  Shape first;
-  Shape size;
-  /// How many positions of the window lie within the padded input.
-  int64_t padded_count = 1;
-
-  static WindowPart of(const Window& window, const Shape& position) {
-    WindowPart part;
-    for (int axis = 0; axis < position.rank(); ++axis) {
-      const int64_t start = position[axis] * window.strides[axis] - window.pads_begin[axis];
-      const int64_t step = window.dilations[axis];
-      const auto taps_before = [&](int64_t limit) {
-        return std::clamp<int64_t>((limit - start + step - 1) / step, 0, window.kernel[axis]);
-      };
-      part.first.push_back(start + taps_before(0) * step);
-      part.size.push_back(taps_before(window.input[axis]) - taps_before(0));
-      part.padded_count = checked_mul(part.padded_count, taps_before(window.input[axis] + window.pads_end[axis]));
-    }
-    return part;
-  }
-};
-
 void average_pool(const OpCall& call) {
   const Attributes& attributes = call.attributes();
   const AverageParameters parameters = AverageParameters::of(attributes);
   const Shape& shape = call.input(0).shape;
   const Window window = resolve_window(attributes, shape, Shape(attributes.ints("kernel")));
+  const bool counts_padding = attributes.flag("count_include_pad");
+  const auto channels = static_cast<size_t>(shape.back());
   Decoder input(call.input(0), *attributes.quantization("input"));
-  std::vector<int64_t> sums(shape.back());
+  std::vector<WindowTap> taps;
   size_t next = 0;
   for (int64_t image = 0; image < shape[0]; ++image) {
+    const auto first_pixel = static_cast<size_t>(image * window.input.count());
     Shape position = Shape::filled(window.output.rank(), 0);
     do {
-      const WindowPart part = WindowPart::of(window, position);
-      const int64_t inside = part.size.count();
-      const int64_t count = attributes.flag("count_include_pad") ? part.padded_count : inside;
-      std::fill(sums.begin(), sums.end(), checked_mul(count - inside, parameters.input.zero_point));
-      Shape tap = Shape::filled(position.rank(), 0);
-      for (int64_t i = 0; i < inside; ++i, next_index(tap, part.size)) {
-        int64_t pixel = image;
-        for (int axis = 0; axis < tap.rank(); ++axis) {
-          pixel = pixel * window.input[axis] + part.first[axis] + tap[axis] * window.dilations[axis];
-        }
-        for (size_t channel = 0; channel < sums.size(); ++channel) {
-          sums[channel] += input[pixel * sums.size() + channel].stored();
-        }
+      list_taps(window, position, taps);
+      const int64_t inside = std::ssize(taps);
+      const int64_t count = counts_padding
+                                ? static_cast<int64_t>(std::min<double>(padded_tap_count(window, position), INT32_MAX))
+                                : inside;
+      for (size_t channel = 0; channel < channels; ++channel) {
+        int64_t sum = (count - inside) * parameters.input.zero_point;
+        for (const WindowTap& tap : taps) sum += input[(first_pixel + tap.input) * channels + channel].stored();
+        call.output().set_int(next++, parameters.apply(sum, count));
       }
-      for (const int64_t sum : sums) call.output().set_int(next++, parameters.apply(sum, count));
     } while (next_index(position, window.output));
   }
 }

@@ -127,6 +127,16 @@ Window reversed(Window window) {
   return window;
 }
 
+double padded_tap_count(const Window& window, const Shape& position) {
+  double count = 1;
+  for (int axis = 0; axis < position.rank(); ++axis) {
+    const int64_t padded = window.pads_begin[axis] + window.input[axis] + window.pads_end[axis];
+    const int64_t room = padded - position[axis] * window.strides[axis];
+    count *= static_cast<double>(std::min(window.kernel[axis], ceil_div(room, window.dilations[axis])));
+  }
+  return count;
+}
+
 void list_taps(const Window& window, const Shape& position, std::vector<WindowTap>& taps) {
   taps.assign(1, {});
   for (int axis = 0; axis < position.rank(); ++axis) {

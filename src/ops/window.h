@@ -45,4 +45,7 @@ struct WindowTap {
 /// Sets `taps` to those of one output position that fall inside the input, in the kernel's order.
 void list_taps(const Window& window, const Shape& position, std::vector<WindowTap>& taps);
 
+/// The taps within the input and its padding; `ceil_mode` can take a window past both.
+double padded_tap_count(const Window& window, const Shape& position);
+
 }  // namespace lanewise

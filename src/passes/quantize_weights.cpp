@@ -19,8 +19,8 @@ constexpr int64_t kMaxDepth = INT32_MAX / (UINT8_MAX * INT8_MAX);
 /// The symmetric scales that hold each channel's largest magnitude. Null if a weight is not finite.
 QuantizationPtr channel_scales(const Tensor& weights, int axis) {
   const auto channels = static_cast<size_t>(weights.shape[axis]);
-  const auto quantization = std::make_shared<Quantization>(
-      Quantization{std::vector<float>(channels), std::vector<int32_t>(channels), axis});
+  const auto quantization =
+      std::make_shared<Quantization>(Quantization{std::vector<float>(channels), std::vector<int32_t>(channels), axis});
   PerAxisIterator at(weights.shape, axis);
   for (const float weight : std::span(weights.as<const float>(), weights.count())) {
     if (!std::isfinite(weight)) return nullptr;
@@ -69,8 +69,9 @@ class WeightQuantizer {
                                        {{"rule", DynamicRule::kAsymmetric}, {"axis", -1}});
     }
     return rewriter.replace(
-        node, rewriter.add("QuantizedMatMul", {rows[0], weights.bytes, node.input(2), rows[1], rows[2]},
-                           {{"weights", weights.quantization}, {"to", ElementType::kFloat32}, {"transpose_b", axis == 0}}));
+        node,
+        rewriter.add("QuantizedMatMul", {rows[0], weights.bytes, node.input(2), rows[1], rows[2]},
+                     {{"weights", weights.quantization}, {"to", ElementType::kFloat32}, {"transpose_b", axis == 0}}));
   }
 
  private:

@@ -28,6 +28,8 @@ struct Value {
   /// Absent when even the rank is unknown, and for a sequence. May hold `kUnknownDim`.
   std::optional<Shape> shape;
   ConstantPtr constant;
+  /// Set when a pass has changed the layout: the tensor called `name` is this one with its axes in this order.
+  Shape named_order;
 
   bool is_static() const { return shape && shape->is_static(); }
   /// -1 when unknown.

@@ -36,7 +36,10 @@ bool Rewriter::replace(ValueId old, ValueId fresh) {
   if (static_cast<size_t>(fresh) >= uses_.size()) uses_.resize(graph().values.size());
   uses_[fresh] += uses_[old];
   Value& value = graph().values[fresh];
-  if (value.name.empty()) value.name = graph().values[old].name;
+  if (value.name.empty()) {
+    value.name = graph().values[old].name;
+    value.named_order = graph().values[old].named_order;
+  }
   return true;
 }
 

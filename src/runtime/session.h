@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "backends/options.h"
-#include "base/function_ref.h"
 #include "graph/model.h"
 #include "platform/mem_info.h"
 #include "runtime/profile.h"
+#include "runtime/run_options.h"
 
 namespace lanewise {
 
@@ -26,20 +26,6 @@ struct SessionOptions {
   std::vector<std::pair<std::string, std::string>> state;
   /// Charged with all the session's buffers. To count the importer's too, import under a `MemoryScope` of it.
   std::shared_ptr<MemoryAccount> memory = std::make_shared<MemoryAccount>();
-};
-
-struct NamedTensor {
-  std::string_view name;
-  Tensor tensor;
-};
-
-struct RunOptions {
-  /// Milliseconds, or 0 for no limit. Checked between steps.
-  double timeout = 0;
-  /// Times each node, for `Session::profile`.
-  bool profile = false;
-  /// When set, is shown each computed tensor that has a name in the model file. The data is only borrowed.
-  const FunctionRef<void(std::string_view name, const Tensor&)>* observe = nullptr;
 };
 
 /// Bytes.

@@ -1,0 +1,196 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+
+#include "ops/registry.h"
+#include "platform/thread_pool.h"
+
+namespace lanewise {
+namespace {
+
+void release_values(Program& program) {
+  const auto release = [&](ValueId id) {
+    if (!program.is_constant[id]) program.values[id] = {};
+  };
+  for (const ValueId id : program.graph->inputs) release(id);
+  for (const ValueId id : program.graph->outputs) release(id);
+}
+
+Tensor transposed(Tensor tensor, const Shape& order) {
+  const Node node{.op = &op_named("Transpose"), .attributes = {{"perm", order}}};
+  Tensor result{tensor.type};
+  Tensor* const operands[] = {&tensor, &result};
+  evaluate_allocating({node, std::span(operands).first(1), std::span(operands).last(1)});
+  return result;
+}
+
+}  // namespace
+
+void Executor::start(Program& program, std::vector<Tensor>& inputs, const RunOptions& options) {
+  cancel();
+  options_ = options;
+  deadline_ = options.timeout > 0 ? now_in_milliseconds() + options.timeout : 0;
+  if (options.profile) profiler_.start();
+  enter(program, inputs);
+}
+
+bool Executor::resume(double slice) {
+  if (frames_.empty()) fail(ErrorCode::kInternal, "no run was started");
+  ready_threads_ = threads_ > 1 ? std::min(threads_, ready_threads()) : 1;
+  const double pause = slice > 0 ? now_in_milliseconds() + slice : 0;
+  const auto is_done = [&] { return frames_.size() == 1 && frames_[0].is_done(); };
+  try {
+    while (!is_done()) {
+      advance();
+      if ((deadline_ == 0 && pause == 0) || is_done()) continue;
+      const double now = now_in_milliseconds();
+      if (deadline_ > 0 && now > deadline_) {
+        fail(ErrorCode::kTimeout, "the run took longer than its timeout of ", options_.timeout,
+             " ms. Raise the timeout, or use smaller inputs.");
+      }
+      if (pause > 0 && now > pause) return false;
+    }
+  } catch (Error& error) {
+    add_context(error);
+    cancel();
+    throw;
+  } catch (...) {
+    cancel();
+    throw;
+  }
+  return true;
+}
+
+std::vector<Tensor> Executor::finish() {
+  if (frames_.size() != 1 || !frames_[0].is_done()) fail(ErrorCode::kInternal, "the run is not done");
+  return leave();
+}
+
+void Executor::cancel() {
+  workspace_.abandon();
+  for (const Frame& frame : frames_) {
+    Program& program = *frame.program;
+    for (size_t id = 0; id < program.values.size(); ++id) {
+      if (!program.is_constant[id]) program.values[id] = {};
+    }
+  }
+  frames_.clear();
+}
+
+void Executor::add_context(Error& error) const {
+  for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
+    if (frame->is_done()) continue;
+    if (frame->current().allocates()) {
+      error.add_context(frame->current().steps[0].node->describe());
+    } else if (frame->plan && frame->step < frame->plan->steps.size()) {
+      error.add_context(frame->plan->steps[frame->step].call.node.describe());
+    }
+  }
+}
+
+void Executor::advance() {
+  Frame& frame = frames_.back();
+  if (frame.is_done()) return return_from_subprogram();
+  if (frame.current().allocates()) return run_allocating_step(frame);
+  if (!frame.plan) frame.plan = &workspace_.open(frame.current(), *frame.program);
+  if (frame.step < frame.plan->steps.size()) run_planned_step(frame);
+  if (frame.step == frame.plan->steps.size()) {
+    workspace_.close(frame.current(), *frame.program);
+    end_segment(frame);
+  }
+}
+
+void Executor::enter(Program& program, std::vector<Tensor>& inputs) {
+  frames_.push_back({&program});
+  for (size_t i = 0; i < inputs.size(); ++i) program.values[program.graph->inputs[i]] = std::move(inputs[i]);
+}
+
+std::vector<Tensor> Executor::leave() {
+  Program& program = *frames_.back().program;
+  std::vector<Tensor> outputs;
+  outputs.reserve(program.graph->outputs.size());
+  for (const ValueId id : program.graph->outputs) outputs.push_back(program.values[id]);
+  release_values(program);
+  frames_.pop_back();
+  return outputs;
+}
+
+void Executor::end_segment(Frame& frame) {
+  for (const ValueId id : frame.current().released) frame.program->values[id] = {};
+  frame = {frame.program, frame.segment + 1};
+}
+
+void Executor::run_planned_step(Frame& frame) {
+  const PlannedStep& planned = frame.plan->steps[frame.step];
+  if (planned.task.run) {
+    const double began = options_.profile ? now_in_milliseconds() : 0;
+    planned.task.run({planned.call, workspace_.scratch(), ready_threads_});
+    if (options_.profile) profiler_.record(*planned.step, planned.call, planned.task.name, began);
+  }
+  if (options_.observe) observe(*frame.program, planned.call);
+  ++frame.step;
+}
+
+void Executor::observe(const Program& program, const OpCall& call) const {
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    const Value& value = program.graph->values[call.node.outputs[i]];
+    const Tensor& tensor = call.output(i);
+    if (value.name.empty() || tensor.type == ElementType::kSequence) continue;
+    (*options_.observe)(value.name, value.named_order.rank() > 0 ? transposed(tensor, value.named_order) : tensor);
+  }
+}
+
+void Executor::run_allocating_step(Frame& frame) {
+  Step& step = frame.current().steps[0];
+  const Node& node = *step.node;
+  std::vector<Tensor> inputs(node.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (node.inputs[i] != kNoValue) inputs[i] = frame.program->values[node.inputs[i]];
+  }
+  if (node.is("If")) {
+    Program& branch = step.subprograms[single_integer(inputs[0], "condition") != 0 ? 0 : 1];
+    inputs.erase(inputs.begin());
+    return enter(branch, inputs);
+  }
+  if (node.is("Loop")) {
+    frame.loop.emplace(node, std::move(inputs));
+    return continue_loop(frame);
+  }
+
+  std::vector<Tensor> outputs(node.outputs.size());
+  std::vector<Tensor*> operands;
+  for (Tensor& input : inputs) operands.push_back(input ? &input : nullptr);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].type = frame.program->graph->values[node.outputs[i]].type;
+    operands.push_back(&outputs[i]);
+  }
+  const OpCall call{node, std::span(operands).first(inputs.size()), std::span(operands).last(outputs.size())};
+  const double began = options_.profile ? now_in_milliseconds() : 0;
+  node.op->evaluate(call);
+  if (options_.profile) profiler_.record(step, call, "reference", began);
+  if (options_.observe) observe(*frame.program, call);
+  complete_allocating_step(frame, std::move(outputs));
+}
+
+void Executor::return_from_subprogram() {
+  std::vector<Tensor> results = leave();
+  Frame& frame = frames_.back();
+  if (!frame.loop) return complete_allocating_step(frame, std::move(results));
+  frame.loop->end_iteration(std::move(results));
+  continue_loop(frame);
+}
+
+void Executor::continue_loop(Frame& frame) {
+  if (!frame.loop) return;
+  if (!frame.loop->goes_on()) return complete_allocating_step(frame, frame.loop->finish());
+  std::vector<Tensor> inputs = frame.loop->begin_iteration();
+  enter(frame.current().steps[0].subprograms[0], inputs);
+}
+
+void Executor::complete_allocating_step(Frame& frame, std::vector<Tensor> outputs) {
+  const Node& node = *frame.current().steps[0].node;
+  for (size_t i = 0; i < outputs.size(); ++i) frame.program->values[node.outputs[i]] = outputs[i].owned();
+  end_segment(frame);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,96 @@
+#include "runtime/session.h"
+
+#include "passes/rewriter.h"
+#include "passes/simplify.h"
+#include "runtime/carried_state.h"
+#include "runtime/executor.h"
+#include "runtime/input_check.h"
+
+namespace lanewise {
+namespace {
+
+Program prepare(Graph& graph, std::span<const std::unique_ptr<Backend>> backends, size_t& segment_count) {
+  for_each_graph(graph, simplify);
+  for_each_graph(graph, [&](Graph& each) { backends[0]->lower(each); });
+  return compile_program(graph, backends, segment_count);
+}
+
+}  // namespace
+
+struct Session::Parts {
+  Parts(Model&& imported, const SessionOptions& options)
+      : account(options.memory),
+        threads(options.threads),
+        backends(make_backends(options.backends, options.backend_options, mem_info(options.memory_policy))),
+        model(std::move(imported)),
+        state(model, options.state),
+        program(prepare(model.graph, backends, segment_count)),
+        weight_bytes(account->used),
+        workspace(segment_count, threads, options.memory_policy),
+        executor(workspace, profiler, threads) {}
+
+  std::shared_ptr<MemoryAccount> account;
+  int threads;
+  std::vector<std::unique_ptr<Backend>> backends;
+  Model model;
+  CarriedState state;
+  size_t segment_count = 0;
+  Program program;
+  int64_t weight_bytes;
+  Workspace workspace;
+  Profiler profiler;
+  Executor executor;
+  /// Kept only for its capacity.
+  std::vector<Tensor> ordered_inputs;
+};
+
+Session::Session(Model model, const SessionOptions& options) {
+  const MemoryScope scope(options.memory);
+  parts_ = std::make_unique<Parts>(std::move(model), options);
+}
+
+Session::~Session() = default;
+
+const std::vector<Port>& Session::inputs() const { return parts_->model.inputs; }
+const std::vector<Port>& Session::outputs() const { return parts_->model.outputs; }
+
+MemoryUse Session::memory() const {
+  const ArenaSize arena = parts_->workspace.arena_size();
+  return {parts_->weight_bytes, arena.bytes, parts_->workspace.scratch_bytes(), arena.live, parts_->account->peak};
+}
+
+std::vector<Tensor> Session::run(std::span<const NamedTensor> inputs, const RunOptions& options) {
+  start(inputs, options);
+  resume(0);
+  return finish();
+}
+
+void Session::start(std::span<const NamedTensor> inputs, const RunOptions& options) {
+  const MemoryScope scope(parts_->account);
+  cancel();
+  // Moved out, so that an error leaves no input behind.
+  std::vector<Tensor> ordered = std::move(parts_->ordered_inputs);
+  order_inputs(parts_->model.inputs, inputs, ordered);
+  parts_->state.append_to(ordered, parts_->model.inputs);
+  parts_->executor.start(parts_->program, ordered, options);
+  parts_->ordered_inputs = std::move(ordered);
+}
+
+bool Session::resume(double slice) {
+  const MemoryScope scope(parts_->account);
+  return parts_->executor.resume(slice);
+}
+
+std::vector<Tensor> Session::finish() {
+  std::vector<Tensor> outputs = parts_->executor.finish();
+  parts_->state.take_from(outputs);
+  return outputs;
+}
+
+void Session::cancel() { parts_->executor.cancel(); }
+
+std::vector<NodeProfile> Session::profile() { return parts_->profiler.report(parts_->threads); }
+
+void Session::reset() { parts_->state.reset(); }
+
+}  // namespace lanewise

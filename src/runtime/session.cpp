@@ -10,7 +10,7 @@ namespace lanewise {
 namespace {
 
 Program prepare(Graph& graph, std::span<const std::unique_ptr<Backend>> backends, size_t& segment_count) {
-  for_each_graph(graph, simplify);
+  for_each_graph(graph, &simplify);
   for_each_graph(graph, [&](Graph& each) { backends[0]->lower(each); });
   return compile_program(graph, backends, segment_count);
 }

@@ -19,6 +19,8 @@ std::span<const OpDef> pad_ops();
 std::span<const OpDef> resize_ops();
 std::span<const OpDef> indexing_ops();
 std::span<const OpDef> control_flow_ops();
+std::span<const OpDef> detection_ops();
+std::span<const OpDef> update_slice_ops();
 std::span<const OpDef> quantize_ops();
 std::span<const OpDef> quantized_lstm_ops();
 std::span<const OpDef> quantized_normalization_ops();
@@ -41,6 +43,8 @@ std::vector<const OpDef*> all_ops() {
       resize_ops(),
       indexing_ops(),
       control_flow_ops(),
+      detection_ops(),
+      update_slice_ops(),
       quantize_ops(),
       quantized_lstm_ops(),
       quantized_normalization_ops(),

@@ -14,6 +14,9 @@ struct ByteRange {
   int64_t size = 0;
 };
 
+/// The most that one name, list or block of options may hold.
+inline constexpr int64_t kMaxListBytes = int64_t{64} << 20;
+
 class Table;
 
 /// A FlatBuffer in a byte source, read through a few cached pages so that the weights between its tables stay
@@ -86,7 +89,7 @@ class Table {
   std::vector<int64_t> ints(int field) const;
   template <class T>
   std::vector<T> vector(int field) const {
-    const ByteRange elements = range(field, sizeof(T));
+    const ByteRange elements = readable_range(field, sizeof(T));
     std::vector<T> items(static_cast<size_t>(elements.size / sizeof(T)));
     if (!items.empty()) buffer_->read(elements.offset, elements.size, items.data());
     return items;
@@ -95,6 +98,8 @@ class Table {
  private:
   /// 0 when the field is absent.
   int64_t locate(int field) const;
+  /// `range`, for a vector that is about to be read into memory.
+  ByteRange readable_range(int field, int element_size) const;
 
   const FlatBuffer* buffer_ = nullptr;
   int64_t position_ = 0;

@@ -27,6 +27,11 @@ ValueId arrange_weights(const Operator& op, ValueId weights);
 /// Gives the product of the arranged operands the shape of the operator's output.
 ValueId arrange_result(const Operator& op, ValueId result);
 
+/// Sets the `pads` and `output_padding` that give a transposed convolution the spatial sizes `output`. `attributes`
+/// has its positive `strides`, and `spans` are the kernel's sizes with the dilations' gaps.
+void set_transposed_padding(const Operator& op, size_t data_index, bool same, const Shape& spans, const Shape& output,
+                            Attributes& attributes);
+
 /// The window and `kernel` of MAX_POOL_2D, AVERAGE_POOL_2D or L2_POOL_2D.
 Attributes pool_attributes(const Operator& op);
 inline constexpr int kPoolActivationField = 5;

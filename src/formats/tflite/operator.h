@@ -20,12 +20,14 @@ struct Bounds {
   float max;
 };
 Bounds bounds_of(Activation activation);
+/// Applies one to real values.
+ValueId activate(Builder& builder, ValueId value, Activation activation);
 
 /// One operator of the file, as a mapping function sees it. The function adds nodes to `builder` and names the
 /// values of the outputs. Its errors need not name the operator.
 class Operator {
  public:
-  Operator(Subgraph& owner, const Table& table);
+  Operator(Subgraph& owner, const Table& table, std::string_view type_name);
 
   Subgraph& subgraph;
   Builder& builder;
@@ -54,8 +56,11 @@ class Operator {
   ValueId optional_real(size_t index) const { return has_input(index) ? real(index) : kNoValue; }
   /// The input's rank: the certain one if there is one, or else the declared one.
   int rank(size_t index) const;
+  /// The size of an axis: again the certain one, or else the declared one, which may be `kUnknownDim`.
+  int64_t fixed_size(size_t index, int axis) const;
   /// The elements of an input that must be a constant.
   std::vector<int64_t> constant_ints(size_t index) const;
+  int64_t constant_int(size_t index) const;
 
   /// A value of the output's type is taken as its stored elements. A float32 one is quantized or narrowed to that
   /// type first, and an int64 one is narrowed.
@@ -65,8 +70,7 @@ class Operator {
 
   /// The fused activation in a field of `options`.
   Activation activation(int field) const;
-  /// Applies one to real values.
-  ValueId activate(ValueId value, Activation activation) const;
+  ValueId activate(ValueId value, Activation activation) const { return tflite::activate(builder, value, activation); }
 
   /// A custom operator's options.
   std::vector<uint8_t> custom_options() const;

@@ -5,6 +5,7 @@
 #include "formats/tflite/layers.h"
 #include "formats/tflite/quantized_lstm.h"
 #include "formats/tflite/quantized_tables.h"
+#include "formats/tflite/reductions.h"
 #include "quant/dynamic_range.h"
 #include "quant/requantize.h"
 
@@ -91,7 +92,7 @@ bool map_l2_norm(const Operator& op, const char* graph_op) {
 
 bool map_reduction(const Operator& op, const char* graph_op) {
   if (!has_activations(op, 1)) return false;
-  const ValueId axes = op.builder.add("Reshape", {op.input(1), op.builder.ints({-1})});
+  const ValueId axes = reduced_axes(op);
   return emit(op, graph_op, {op.input(0), axes}, {{"keepdims", op.options.flag(0)}, {"noop_with_empty_axes", true}});
 }
 

@@ -1,0 +1,187 @@
+// The custom operators of TensorFlow's Object Detection API and of MediaPipe, and users' own.
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "formats/idioms.h"
+#include "formats/tflite/flexbuffer.h"
+#include "formats/tflite/layers.h"
+#include "formats/tflite/mappings.h"
+#include "formats/tflite/subgraph.h"
+#include "ops/window.h"
+
+namespace lanewise::tflite {
+namespace {
+
+using namespace idioms;
+using enum ElementType;
+using nlohmann::json;
+
+/// MediaPipe's options are the bytes of a C structure. Only pools have a kernel and an activation.
+struct WindowOptions {
+  bool same = false;
+  Shape strides;
+  Shape kernel;
+  int32_t activation = 0;
+};
+
+WindowOptions window_options(const Operator& op, bool is_pool) {
+  enum : uint8_t { kPadding, kStrideWidth, kStrideHeight, kWidth, kHeight, kActivation };
+  enum : uint8_t { kSame = 1, kValid };
+  int32_t words[kActivation + 1] = {};
+  const std::vector<uint8_t> bytes = op.custom_options();
+  const size_t size = is_pool ? sizeof(words) : kWidth * sizeof(int32_t);
+  if (bytes.size() < size) fail(ErrorCode::kModelInvalid, "its options have ", bytes.size(), " bytes, but need ", size);
+  std::memcpy(words, bytes.data(), size);
+  const WindowOptions options{words[kPadding] == kSame,
+                              {words[kStrideHeight], words[kStrideWidth]},
+                              {words[kHeight], words[kWidth]},
+                              words[kActivation]};
+  if ((!options.same && words[kPadding] != kValid) || options.strides[0] <= 0 || options.strides[1] <= 0) {
+    fail(ErrorCode::kModelInvalid, "it has the padding ", words[kPadding], " and the strides ", options.strides.span());
+  }
+  if (is_pool && (options.kernel != options.strides || options.activation != 0)) {
+    fail(ErrorCode::kUnsupported, "its strides must equal its kernel, with no fused activation");
+  }
+  return options;
+}
+
+void map_transposed_convolution(const Operator& op, const char*) {
+  const WindowOptions options = window_options(op, false);
+  const Shape kernel{op.fixed_size(1, 1), op.fixed_size(1, 2)};
+  const Shape& declared = op.output_info().signature;
+  Attributes attributes{{"strides", options.strides}};
+  if (declared.rank() == 4 && declared.slice(1, 3).is_static()) {
+    set_transposed_padding(op, 0, options.same, kernel, declared.slice(1, 3), attributes);
+  } else if (options.same) {
+    attributes.set({"padding", Padding::kSameUpper});
+  }
+  const ValueId inputs[] = {op.real(0), op.real(1), op.real(2)};
+  op.set_output(op.builder.add("ConvTranspose", inputs, attributes));
+}
+
+/// The second output numbers each maximum's place in its window, row by row.
+void map_pool_with_argmax(const Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const WindowOptions options = window_options(op, true);
+  const ValueId x = op.real(0);
+  const std::vector<ValueId> outputs =
+      builder.add_with_outputs("MaxPool", std::span(&x, 1), 2,
+                               {{"kernel", options.kernel},
+                                {"strides", options.strides},
+                                {"padding", options.same ? Padding::kSameUpper : Padding::kExplicit}});
+  ValueId position = builder.add("Div", {outputs[1], dimension(builder, x, 3)});
+  ValueId places[2];
+  for (const int axis : {1, 0}) {
+    const ValueId size = dimension(builder, x, axis + 1);
+    const ValueId window = builder.ints({options.kernel[axis]});
+    ValueId along = builder.add("Mod", {position, size});
+    if (options.same) {
+      const ValueId padding = builder.add("Mod", {builder.add("Neg", {size}), window});
+      along = builder.add("Add", {along, with_number(builder, "Div", padding, 2)});
+    }
+    places[axis] = builder.add("Mod", {along, window});
+    position = builder.add("Div", {position, size});
+  }
+  const ValueId rows = builder.add("Mul", {places[0], builder.ints({options.kernel[1]})});
+  op.set_output(outputs[0], 0);
+  op.set_output(cast(builder, builder.add("Add", {rows, places[1]}), op.output_info(1).type), 1);
+}
+
+void map_unpool(const Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const Shape kernel = window_options(op, true).kernel;
+  const ValueId x = op.real(0);
+  const auto with_window_axes = [&](ValueId value) { return builder.add("Unsqueeze", {value, builder.ints({2, 4})}); };
+  const ValueId places = reshape_to(builder, count_up(builder, builder.ints({kernel.count()})), {kernel[0], 1, -1, 1});
+  const ValueId chosen =
+      builder.add("Equal", {with_window_axes(cast(builder, op.input(1), kInt32)), cast(builder, places, kInt32)});
+  const ValueId spread = builder.add("Where", {chosen, with_window_axes(x), builder.scalar_like(x, 0)});
+  const ValueId sizes = builder.add("Mul", {builder.add("Shape", {x}), builder.ints({1, kernel[0], kernel[1], 1})});
+  op.set_output(reshape(builder, spread, {sizes}));
+}
+
+double number_option(const json& options, const char* name, std::optional<double> fallback = std::nullopt) {
+  const auto found = options.find(name);
+  if (found != options.end() && found->is_boolean()) return found->get<bool>();
+  if (found != options.end() && found->is_number() && std::abs(found->get<double>()) < INT32_MAX) {
+    return found->get<double>();
+  }
+  if (found != options.end() || !fallback)
+    fail(ErrorCode::kModelInvalid, "its option ", name, " is missing or no number");
+  return *fallback;
+}
+
+/// Boxes come as (y, x, height, width) relative to anchors of that form, and leave as two corners.
+ValueId decode_boxes(const Operator& op, const json& options) {
+  Builder& builder = op.builder;
+  const auto scaled = [&](int64_t first, const char* y_name, const char* x_name) {
+    const float scales[] = {static_cast<float>(number_option(options, y_name)),
+                            static_cast<float>(number_option(options, x_name))};
+    return builder.add("Div", {slice(builder, op.real(0), 2, first, first + 2),
+                               builder.constant(Tensor::copy_of(kFloat32, {2}, scales))});
+  };
+  const ValueId anchors = op.real(2);
+  const ValueId anchor_sizes = slice(builder, anchors, 1, 2, 4);
+  const ValueId centres = builder.add(
+      "Add", {builder.add("Mul", {scaled(0, "y_scale", "x_scale"), anchor_sizes}), slice(builder, anchors, 1, 0, 2)});
+  const ValueId halves = builder.add(
+      "Mul", {builder.add("Exp", {scaled(2, "h_scale", "w_scale")}), with_number(builder, "Mul", anchor_sizes, 0.5)});
+  const ValueId corners[] = {builder.add("Sub", {centres, halves}), builder.add("Add", {centres, halves})};
+  return concat(builder, corners, 2);
+}
+
+void map_detection(const Operator& op, const char*) {
+  constexpr double kDefaultPerClass = 100;
+  const json options = parse_flexbuffer(op.custom_options());
+  const auto count = [&](const char* name, std::optional<double> fallback = std::nullopt) {
+    return static_cast<int64_t>(number_option(options, name, fallback));
+  };
+  Attributes attributes{{"classes", count("num_classes")},
+                        {"max_detections", count("max_detections")},
+                        {"classes_per_box", count("max_classes_per_detection")},
+                        {"score_threshold", number_option(options, "nms_score_threshold")},
+                        {"iou_threshold", number_option(options, "nms_iou_threshold")}};
+  if (count("use_regular_nms", 0) != 0) attributes.set({"per_class", count("detections_per_class", kDefaultPerClass)});
+  const ValueId inputs[] = {decode_boxes(op, options), op.real(1)};
+  const std::vector<ValueId> outputs = op.builder.add_with_outputs("SelectDetections", inputs, 4, attributes);
+  for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
+}
+
+constexpr Mapping kMappings[] = {
+    {"Convolution2DTransposeBias", map_transposed_convolution},
+    {"MaxPoolingWithArgmax2D", map_pool_with_argmax},
+    {"MaxUnpooling2D", map_unpool},
+    {"TFLite_Detection_PostProcess", map_detection},
+};
+
+/// Options that are not a FlexBuffer's map are handed over as they are, under the name `bytes`.
+std::string options_as_json(const std::vector<uint8_t>& bytes) {
+  json options = json::object();
+  if (!bytes.empty()) {
+    try {
+      options = parse_flexbuffer(bytes);
+    } catch (const Error&) {
+      options = nullptr;
+    }
+    if (!options.is_object()) options = json::object({{"bytes", bytes}});
+  }
+  return options.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::span<const Mapping> custom_mappings() { return kMappings; }
+
+void map_user_operator(const Operator& op) {
+  const auto& find = op.subgraph.context.options.find_user_op;
+  const OpDef* definition = find ? find(op.type) : nullptr;
+  if (!definition) fail(ErrorCode::kUnsupportedOperator, "Lanewise lacks it. Supply it with registerOperator.");
+  std::vector<ValueId> inputs(op.input_count());
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = op.optional_real(i);
+  const std::vector<ValueId> outputs = op.builder.add_with_outputs(*definition, inputs, op.output_count(),
+                                                                   {{"options", options_as_json(op.custom_options())}});
+  for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
+}
+
+}  // namespace lanewise::tflite

@@ -29,7 +29,7 @@ Term convert_if(SourceNode& node) {
   Builder& builder = outer.builder();
   const std::vector<ValueId> ids = builder.add_with_outputs("If", inputs, then_outputs.size(), {}, std::move(branches));
   for (size_t i = 0; i < ids.size(); ++i) {
-    node.set_output(i, {&builder, ids[i], then_outputs[i].narrow, then_outputs[i].is_optional});
+    node.set_output(i, {&builder, ids[i], then_outputs[i].narrow, then_outputs[i].container});
   }
   return {};
 }

@@ -34,5 +34,13 @@ std::span<const Converter> indexing_converters();
 std::span<const Converter> control_flow_converters();
 std::span<const Converter> quantized_converters();
 std::span<const Converter> quantized_product_converters();
+std::span<const Converter> attention_converters();
+std::span<const Converter> contrib_attention_converters();
+std::span<const Converter> block_weight_converters();
+std::span<const Converter> recurrent_converters();
+std::span<const Converter> signal_converters();
+std::span<const Converter> sampling_converters();
+std::span<const Converter> random_converters();
+std::span<const Converter> sequence_converters();
 
 }  // namespace lanewise::onnx

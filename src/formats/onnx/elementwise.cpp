@@ -100,9 +100,25 @@ Term swish(const Term& x, double alpha) { return alpha == 1 ? emit("Silu", {x}) 
 Term convert_swish(SourceNode& node) { return swish(node.input(), node.real("alpha", 1)); }
 Term convert_quick_gelu(SourceNode& node) { return swish(node.input(), node.real("alpha", 1.702F)); }
 
-Term convert_gelu(SourceNode& node) {
+Term gelu(SourceNode& node, const Term& x) {
   const bool is_tanh = node.is("FastGelu") || node.choice("approximate", {"none", "tanh"}) == 1;
-  return emit(is_tanh ? "GeluTanh" : "Gelu", {add_optional(node.input(), node.optional(1))});
+  return emit(is_tanh ? "GeluTanh" : "Gelu", {x});
+}
+
+Term convert_gelu(SourceNode& node) { return gelu(node, add_optional(node.input(), node.optional(1))); }
+Term convert_geglu(SourceNode& node) { return gelu(node, node.input()) * node.input(1); }
+Term convert_swiglu(SourceNode& node) { return convert_swish(node) * node.input(1); }
+
+/// These forms lose no precision near zero.
+Term convert_expm1(SourceNode& node) {
+  const Term x = cast(node.input(), kFloat64);
+  return cast(emit("Tanh", {x * 0.5}) * (emit("Exp", {x}) + 1), node.input().data_type());
+}
+
+Term convert_log1p(SourceNode& node) {
+  const Term x = cast(node.input(), kFloat64);
+  const Term is_small = emit("Less", {emit("Abs", {x}), x.scalar(0.5)});
+  return cast(where(is_small, emit("Atanh", {x / (x + 2)}) * 2, emit("Log", {x + 1})), node.input().data_type());
 }
 
 Term convert_shrink(SourceNode& node) {
@@ -171,7 +187,9 @@ constexpr Converter kConverters[] = {
     {"Equal", convert_binary},
     {"Erf", convert_unchanged},
     {"Exp", convert_unchanged},
+    {"Expm1", convert_expm1},
     {"Floor", convert_unchanged},
+    {"GeGLU", convert_geglu},
     {"Gelu", convert_gelu},
     {"Greater", convert_binary},
     {"GreaterOrEqual", convert_unchanged},
@@ -184,6 +202,7 @@ constexpr Converter kConverters[] = {
     {"Less", convert_binary},
     {"LessOrEqual", convert_unchanged},
     {"Log", convert_unchanged},
+    {"Log1p", convert_log1p},
     {"Max", convert_min_or_max},
     {"Mean", convert_mean},
     {"Min", convert_min_or_max},
@@ -209,6 +228,7 @@ constexpr Converter kConverters[] = {
     {"Sqrt", convert_unchanged},
     {"Sub", convert_binary},
     {"Sum", convert_sum},
+    {"SwiGLU", convert_swiglu},
     {"Swish", convert_swish},
     {"Tan", convert_unchanged},
     {"Tanh", convert_unchanged},

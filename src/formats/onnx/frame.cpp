@@ -16,7 +16,7 @@ Term Frame::reach(const Term& term) {
     entry->second = value.constant ? builder_.constant(value.constant) : builder_.input(value.type, value.shape);
     if (!value.constant) captured_.push_back(outside);
   }
-  return {&builder_, entry->second, term.narrow, term.is_optional};
+  return {&builder_, entry->second, term.narrow, term.container};
 }
 
 Graph Frame::finish(std::span<const Term> outputs) {

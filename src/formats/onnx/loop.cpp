@@ -11,7 +11,7 @@ LoopBuilder::LoopBuilder(Frame& outer, const Term& trips, const Term& condition,
   for (const Term& initial : carried) {
     inputs_.push_back(initial.id);
     arguments_.push_back(body_.input(initial.data_type(), std::nullopt));
-    arguments_.back().is_optional = initial.is_optional;
+    arguments_.back().container = initial.container;
   }
 }
 
@@ -32,8 +32,7 @@ std::vector<Term> LoopBuilder::finish(std::span<const Term> results, const Term&
   const std::vector<ValueId> ids =
       builder.add_with_outputs("Loop", inputs_, results.size(), {{"carried", carried().size()}}, std::move(subgraphs));
   std::vector<Term> terms;
-  for (size_t i = 0; i < ids.size(); ++i)
-    terms.push_back({&builder, ids[i], results[i].narrow, results[i].is_optional});
+  for (size_t i = 0; i < ids.size(); ++i) terms.push_back({&builder, ids[i], results[i].narrow, results[i].container});
   return terms;
 }
 

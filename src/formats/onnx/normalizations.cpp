@@ -119,7 +119,7 @@ Term convert_mean_variance_norm(SourceNode& node) {
   const Term& x = node.input();
   const Term axes = node.has("axes") ? x.ints(node.ints("axes")) : x.ints({0, 2, 3});
   const Term centred = x - mean_of(x, axes);
-  return centred / (emit("Sqrt", {mean_of(centred * centred, axes)}) + 1e-9);
+  return centred / (emit("Sqrt", {mean_of(centred * centred, axes)}) + node.real("epsilon", 1e-9));
 }
 
 /// The mean over neighbouring channels is a pool in which the channels are the rows of a picture.

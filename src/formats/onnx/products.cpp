@@ -8,21 +8,31 @@ namespace {
 
 Term convert_gemm(SourceNode& node) {
   node.ignore({"broadcast"});
-  const Term a = node.flag("transA") ? transpose(node.input(), {1, 0}) : node.input();
+  Term a = node.input();
   const Term& b = node.input(1);
-  if ((a.rank() >= 0 && a.rank() != 2) || (b.rank() >= 0 && b.rank() != 2)) {
+  // From opset 29 on, the operands may be vectors or batches.
+  const bool is_general = node.opset() >= 29;
+  if (!is_general && ((a.rank() >= 0 && a.rank() != 2) || (b.rank() >= 0 && b.rank() != 2))) {
     fail(ErrorCode::kShapeMismatch, "its operands must be matrices, but have ", a.rank(), " and ", b.rank(), " axes");
   }
-  const bool transpose_b = node.flag("transB");
+  if (node.flag("transA") && a.rank() != 1) a = is_general ? move_axis(a, -1, -2) : transpose(a, {1, 0});
+  const bool transpose_b = node.flag("transB") && b.rank() != 1;
   const double alpha = node.real("alpha", 1);
   const double beta = node.real("beta", 1);
   const Term c = node.optional(2) && beta != 0 ? node.input(2) * beta : Term{};
-  const int64_t columns = b.dim(transpose_b ? 0 : 1);
+  const int64_t columns = b.rank() == 2 ? b.dim(transpose_b ? 0 : 1) : kUnknownDim;
   const bool is_bias = c && alpha == 1 && columns != kUnknownDim && c.dim(-1) == columns &&
                        (c.rank() == 1 || (c.rank() == 2 && c.dim(0) == 1));
   const Term bias = is_bias ? reshape(c, {columns}) : Term{};
   const Term product = emit("MatMul", {a, b, bias}, {{"transpose_b", transpose_b}});
   return is_bias ? product : add_optional(product * alpha, c);
+}
+
+Term convert_grouped_mat_mul(SourceNode& node) {
+  const Term& groups = node.input(2);
+  const Term product = emit("MatMul", {unsqueeze(node.input(), {1, 2}), emit("Gather", {node.input(1), groups})},
+                            {{"transpose_b", node.flag("transB")}});
+  return add_optional(squeeze(product, 2), node.optional(3) ? emit("Gather", {node.input(3), groups}) : Term{});
 }
 
 Term convert_fused_mat_mul(SourceNode& node) {
@@ -153,11 +163,9 @@ Term convert_einsum(SourceNode& node) {
 }
 
 constexpr Converter kConverters[] = {
-    {"Det", convert_unchanged},
-    {"Einsum", convert_einsum},
-    {"Gemm", convert_gemm},
-    {"MatMul", convert_unchanged},
-    {"com.microsoft.FusedMatMul", convert_fused_mat_mul},
+    {"Det", convert_unchanged},    {"Einsum", convert_einsum},
+    {"Gemm", convert_gemm},        {"GroupedMatMul", convert_grouped_mat_mul},
+    {"MatMul", convert_unchanged}, {"com.microsoft.FusedMatMul", convert_fused_mat_mul},
 };
 
 }  // namespace

@@ -168,6 +168,13 @@ void SourceNode::ignore(std::initializer_list<const char*> names) {
   }
 }
 
+void SourceNode::require_value(std::string_view name, double supported) {
+  const double given = real(name, supported);
+  if (given != supported) {
+    fail(ErrorCode::kUnsupported, "the attribute ", name, " is ", given, ", but only ", supported, " is supported");
+  }
+}
+
 void SourceNode::check_attributes_read() const {
   for (const BoundAttribute& attribute : attributes_) {
     // The first is a memory hint of the oldest opsets; tools keep their own notes behind an underscore.

@@ -65,6 +65,8 @@ class SourceNode {
   Attributes copy(std::initializer_list<const char*> names);
   /// For attributes that have no bearing on inference.
   void ignore(std::initializer_list<const char*> names);
+  /// An UNSUPPORTED error when the attribute is present with any other value.
+  void require_value(std::string_view name, double supported);
   /// An UNSUPPORTED error for an attribute that was never read.
   void check_attributes_read() const;
   /// All the attributes as a JSON object, for a user's operator.

@@ -47,15 +47,13 @@ Term Term::scalar(double number) const {
   return {builder, builder->scalar(element, number), narrow};
 }
 
-Term Term::integer(int64_t number) const {
+Term Term::constant(const Tensor& tensor) const {
   value();
-  return {builder, builder->constant(Tensor::copy_of(kInt64, {}, &number))};
+  return {builder, builder->constant(tensor)};
 }
 
-Term Term::ints(std::span<const int64_t> list) const {
-  value();
-  return {builder, builder->ints(list)};
-}
+Term Term::integer(int64_t number) const { return constant(Tensor::copy_of(kInt64, {}, &number)); }
+Term Term::ints(std::span<const int64_t> list) const { return constant(Tensor::from_ints(list)); }
 
 std::vector<Term> emit_outputs(std::string_view op, std::span<const Term> inputs, size_t output_count,
                                const Attributes& attributes) {

@@ -11,13 +11,18 @@
 /// A notation in which a composite operator reads as its formula. Each function adds nodes to its operands' graph.
 namespace lanewise::onnx {
 
+/// What holds a value's tensors. The graph keeps an optional as a sequence of none or one.
+struct Container {
+  bool is_sequence = false;
+  bool is_optional = false;
+};
+
 /// A value of a graph that is being built, or an input that is left out.
 struct Term {
   Builder* builder = nullptr;
   ValueId id = kNoValue;
   Narrow narrow = Narrow::kNone;
-  /// ONNX's optional type: a sequence of none or one.
-  bool is_optional = false;
+  Container container = {};
 
   explicit operator bool() const { return id != kNoValue; }
   /// A MODEL_INVALID error when it is left out.
@@ -33,7 +38,8 @@ struct Term {
   /// The only element, if this is a constant with one.
   std::optional<double> known_scalar() const;
 
-  /// Constants of the same graph: a scalar of this type, an int64 scalar, and a list of int64.
+  /// Constants of the same graph: any tensor, a scalar of this type, an int64 scalar, and a list of int64.
+  Term constant(const Tensor& tensor) const;
   Term scalar(double number) const;
   Term integer(int64_t number) const;
   Term ints(std::span<const int64_t> list) const;

@@ -99,8 +99,7 @@ Term convert_resize(SourceNode& node) {
       listed = {1, 1, static_cast<float>(node.real("height_scale", 1)),
                 static_cast<float>(node.real("width_scale", 1))};
     }
-    scales = {x.builder,
-              x.builder->constant(Tensor::copy_of(ElementType::kFloat32, {std::ssize(listed)}, listed.data()))};
+    scales = x.constant(Tensor::copy_of(ElementType::kFloat32, {std::ssize(listed)}, listed.data()));
   }
   const bool is_nearest = node.choice("mode", {"nearest", "linear", "bilinear"}) == 0;
   return emit("Resize", {x, {}, scales},

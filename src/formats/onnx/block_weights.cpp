@@ -1,0 +1,43 @@
+// Weights of a few bits each, with a scale for each block of them.
+
+#include "formats/onnx/converters.h"
+
+namespace lanewise::onnx {
+namespace {
+
+Term convert_mat_mul_n_bits(SourceNode& node) {
+  enum Input : uint8_t { kTokens, kWeights, kScales, kZeroPoints, kGroups, kBias };
+  node.refuse_input(kGroups, "g_idx");
+  node.require_value("weight_prepacked", 0);
+  Attributes attributes = node.copy({"K", "N", "block_size", "accuracy_level"});
+  attributes.set({"bits", node.integer("bits", 4)});
+  return emit("MatMulNBits",
+              {node.input(kTokens), node.input(kWeights), node.input(kScales), node.optional(kZeroPoints),
+               node.optional(kBias)},
+              attributes);
+}
+
+Term convert_gather_block_quantized(SourceNode& node) {
+  const Term& data = node.input();
+  const int64_t bits = node.integer("bits", 4);
+  // 4-bit types are already one value to a byte. Bytes hold packed values, centred on the middle of their range.
+  const bool is_packed = !data.data_type().is_four_bits();
+  if (bits != 2 && bits != 4 && bits != 8) fail(ErrorCode::kUnsupported, "bits is ", bits, ", but must be 2, 4 or 8");
+  return emit("GatherBlockQuantized", {data, node.input(1), node.input(2), node.optional(3)},
+              {{"gather_axis", node.integer("gather_axis", 0)},
+               {"quantize_axis", node.integer("quantize_axis", 1)},
+               {"block_size", node.integer("block_size", 128)},
+               {"bits", is_packed ? bits : 8},
+               {"zero_point", is_packed ? 1 << (bits - 1) : 0}});
+}
+
+constexpr Converter kConverters[] = {
+    {"com.microsoft.GatherBlockQuantized", convert_gather_block_quantized},
+    {"com.microsoft.MatMulNBits", convert_mat_mul_n_bits},
+};
+
+}  // namespace
+
+std::span<const Converter> block_weight_converters() { return kConverters; }
+
+}  // namespace lanewise::onnx

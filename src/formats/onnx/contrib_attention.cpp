@@ -1,0 +1,241 @@
+// The attention operators of the domain com.microsoft, which Hugging Face exports use.
+
+#include "formats/onnx/attention.h"
+#include "formats/onnx/converters.h"
+#include "ops/attention.h"
+
+namespace lanewise::onnx {
+namespace {
+
+using enum ElementType;
+
+int64_t head_count(SourceNode& node, const char* name) {
+  constexpr int64_t kMaxHeads = 1 << 20;
+  const int64_t heads = node.integer(name);
+  if (heads < 1 || heads > kMaxHeads) fail(ErrorCode::kModelInvalid, "the attribute ", name, " is ", heads);
+  return heads;
+}
+
+/// In this domain a scale of 0 means the default.
+Attributes scale_and_heads(SourceNode& node, int64_t heads, int64_t kv_heads) {
+  Attributes attributes = {{"heads", heads}, {"kv_heads", kv_heads}};
+  if (const double scale = node.real("scale", 0); scale != 0) attributes.set({"scale", scale});
+  return attributes;
+}
+
+/// Which keys are visible, as [batch, 1, queries or 1, keys]. `padding` holds a 0 or 1 for each key, or for each
+/// query and key; or else each entry's end, perhaps followed by each entry's start.
+Term visible_keys(const Term& padding, const Term& query, const Term& key) {
+  const int rank = padding.known_rank();
+  if (rank == 2) return unsqueeze(emit("Greater", {padding, padding.scalar(0)}), {1, 2});
+  if (rank == 3) return unsqueeze(emit("Greater", {padding, padding.scalar(0)}), {1});
+  if (rank != 1) fail(ErrorCode::kUnsupported, "a padding mask with ", rank, " axes is not supported");
+  const Term bounds = reshape(cast(padding, kInt64), {-1, dim_of(query, 0), 1, 1, 1});
+  const Term keys = count_to(dim_of(key, -2));
+  const Term starts = reduce("ReduceSum", slice(bounds, 0, 1), keys.ints({0}), false);
+  return emit(
+      "And", {emit("Less", {keys, emit("Gather", {bounds, keys.integer(0)})}), emit("GreaterOrEqual", {keys, starts})});
+}
+
+/// What Attention and MultiHeadAttention share, once the past is joined to the keys and values.
+Term attend(SourceNode& node, AttentionInputs inputs, const Term& padding, const Term& past_key) {
+  const int64_t heads = head_count(node, "num_heads");
+  const double filter = node.real("mask_filter_value", -10000);
+  const Term& query = inputs.query;
+  if (padding) {
+    const Term penalty = where(visible_keys(padding, query, inputs.key), query.scalar(0), query.scalar(filter));
+    inputs.mask = add_optional(penalty, inputs.mask);
+  }
+  Attributes attributes = scale_and_heads(node, heads, heads);
+  attributes.set({"scores", ScoreStage::kMasked});
+  if (node.flag("unidirectional")) {
+    attributes.set({"causal", 1});
+    inputs.offsets = past_key ? dim_of(past_key, 2) : query.ints({0});
+  }
+  return emit_attention(node, inputs, attributes);
+}
+
+Term pick(const Term& x, int64_t axis, int64_t index) {
+  return emit("Gather", {x, x.integer(index)}, {{"axis", axis}});
+}
+
+Term convert_attention(SourceNode& node) {
+  enum Input : uint8_t { kTokens, kWeights, kBias, kPadding, kPast, kAttentionBias, kPastLength };
+  node.require_value("do_rotary", 0);
+  node.require_value("past_present_share_buffer", 0);
+  node.ignore({"rotary_embedding_dim"});
+  node.refuse_input(kPastLength, "past_sequence_length");
+  const Term& weights = node.input(kWeights);
+  const Term widths = node.has("qkv_hidden_sizes") ? weights.ints(node.ints("qkv_hidden_sizes"))
+                                                   : expand(dim_of(weights, 1) / weights.integer(3), {3});
+  const Term edges = emit("CumSum", {sizes(widths, {0, widths}), widths.integer(0)});
+  const auto project = [&](int64_t part) {
+    const Term start = slice(edges, 0, part, part + 1);
+    const Term end = slice(edges, 0, part + 1, part + 2);
+    const Term bias = node.optional(kBias) ? slice(node.input(kBias), 0, start, end) : Term{};
+    return emit("MatMul", {node.input(kTokens), slice(weights, 1, start, end), bias});
+  };
+  AttentionInputs inputs{project(0), project(1), project(2), node.optional(kAttentionBias)};
+  const Term past = node.optional(kPast);
+  const Term past_key = past ? pick(past, 0, 0) : Term{};
+  if (past || node.wants_output(1)) {
+    inputs.key = split_heads(inputs.key, head_count(node, "num_heads"));
+    inputs.value = split_heads(inputs.value, head_count(node, "num_heads"));
+    if (past) inputs.key = concat({past_key, inputs.key}, 2);
+    if (past) inputs.value = concat({pick(past, 0, 1), inputs.value}, 2);
+    node.set_output(1, concat({unsqueeze(inputs.key, {0}), unsqueeze(inputs.value, {0})}, 0));
+  }
+  return attend(node, inputs, node.optional(kPadding), past_key);
+}
+
+/// One of the tensors that are packed as [batch, tokens, heads, parts, size], as [batch, tokens, heads * size].
+Term unpack(const Term& packed, int64_t part) {
+  return emit("Reshape", {pick(packed, 3, part), packed.ints({0, 0, -1})});
+}
+
+Term convert_multi_head_attention(SourceNode& node) {
+  enum Input : uint8_t { kQuery, kKey, kValue, kBias, kPadding, kAttentionBias, kPastKey, kPastValue, kPastLength };
+  node.refuse_input(kPastLength, "past_sequence_length");
+  node.refuse_input(kPastLength + 1, "cache_indirection");
+  AttentionInputs inputs{node.input(kQuery), node.optional(kKey), node.optional(kValue), node.optional(kAttentionBias)};
+  if (!inputs.key) {
+    inputs.query = unpack(node.input(kQuery), 0);
+    inputs.key = unpack(node.input(kQuery), 1);
+    inputs.value = unpack(node.input(kQuery), 2);
+  } else if (!inputs.value) {
+    inputs.key = unpack(node.input(kKey), 0);
+    inputs.value = unpack(node.input(kKey), 1);
+  }
+  if (const Term bias = node.optional(kBias)) {
+    const Term width = dim_of(inputs.query, 2);
+    inputs.query = inputs.query + slice(bias, 0, 0, width);
+    // Keys that are already split into heads come from a cache, and have their bias.
+    if (inputs.key.known_rank() == 3) {
+      inputs.key = inputs.key + slice(bias, 0, width, width * 2);
+      inputs.value = inputs.value + slice(bias, 0, width * 2);
+    }
+  }
+  const Term past_key = node.optional(kPastKey);
+  if (past_key || node.wants_output(1) || node.wants_output(2)) {
+    inputs.key = split_heads(inputs.key, head_count(node, "num_heads"));
+    inputs.value = split_heads(inputs.value, head_count(node, "num_heads"));
+    if (past_key) inputs.key = concat({past_key, inputs.key}, 2);
+    if (past_key) inputs.value = concat({node.input(kPastValue), inputs.value}, 2);
+    node.set_output(1, inputs.key);
+    node.set_output(2, inputs.value);
+  }
+  return attend(node, inputs, node.optional(kPadding), past_key);
+}
+
+/// The tables say how much of each head is rotated.
+Term rotate(const Term& x, const Term& cos, const Term& sin, const Term& positions, int64_t heads, bool interleaved) {
+  const int64_t half = cos.dim(-1);
+  return emit("RotaryEmbedding", {x, cos, sin, positions},
+              {{"num_heads", heads}, {"interleaved", interleaved}, {"rotary_embedding_dim", half > 0 ? 2 * half : 0}});
+}
+
+Term convert_rotary_embedding(SourceNode& node) {
+  node.require_value("scale", 1);
+  node.require_value("is_packed_batching", 0);
+  const Term& x = node.input();
+  const Term& cos = node.input(2);
+  const int64_t heads = node.integer("num_heads", 0);
+  const bool interleaved = node.flag("interleaved");
+  const int64_t rotated = node.integer("rotary_embedding_dim", 0);
+  const auto fitted = [&](const Term& table) { return rotated > 0 ? slice(table, 1, 0, rotated / 2) : table; };
+  if (heads != 0 || x.known_rank() == 4) {
+    return rotate(x, fitted(cos), fitted(node.input(3)), node.input(1), heads, interleaved);
+  }
+  const Term split = emit("Reshape", {x, sizes(x, {0, 0, -1, dim_of(cos, 1) * 2})});
+  return merge_heads(rotate(transpose(split, {0, 2, 1, 3}), cos, node.input(3), node.input(1), 0, interleaved));
+}
+
+/// Normalises each head of [batch, tokens, heads * size] by its root mean square, if there are `weights`.
+Term normalize_heads(const Term& x, const Term& weights, double epsilon) {
+  if (!weights) return x;
+  const Term split = emit("Reshape", {x, sizes(x, {0, 0, -1, dim_of(weights, 0)})});
+  const Term normalized = emit("LayerNorm", {split, weights}, {{"axis", -1}, {"epsilon", epsilon}, {"rms", 1}});
+  return emit("Reshape", {normalized, x.ints({0, 0, -1})});
+}
+
+namespace grouped {
+
+enum Input : uint8_t { kQuery, kKey, kValue, kPastKey, kPastValue, kLastPositions, kTotalLength, kCos, kSin };
+enum LaterInput : uint8_t { kPositions = 9, kBias, kSinks, kKeyScale, kValueScale, kQueryNorm, kKeyNorm, kLengths };
+
+AttentionInputs projections(SourceNode& node, int64_t heads, int64_t kv_heads) {
+  AttentionInputs inputs{node.input(kQuery), node.optional(kKey), node.optional(kValue)};
+  if (!inputs.key) {
+    const Term packed = inputs.query;
+    const Term head_size = dim_of(packed, 2) / packed.integer(heads + 2 * kv_heads);
+    const Term widths = packed.ints({heads, kv_heads, kv_heads}) * head_size;
+    const std::vector<Term> parts = emit_outputs("Split", {packed, widths}, 3, {{"axis", 2}});
+    inputs = {parts[0], parts[1], parts[2]};
+  }
+  const double epsilon = node.real("qk_norm_epsilon", 1e-6F);
+  inputs.query = normalize_heads(inputs.query, node.optional(kQueryNorm), node.real("q_norm_epsilon", epsilon));
+  inputs.key = normalize_heads(inputs.key, node.optional(kKeyNorm), node.real("k_norm_epsilon", epsilon));
+  return inputs;
+}
+
+Attributes attributes_of(SourceNode& node, int64_t heads, int64_t kv_heads) {
+  node.require_value("sliding_window_cache", 0);
+  node.require_value("kv_cache_bit_width", 0);
+  node.choice("k_quant_type", {"NONE"});
+  node.choice("v_quant_type", {"NONE"});
+  Attributes attributes = scale_and_heads(node, heads, kv_heads);
+  attributes.set({"causal", node.integer("causal", 1)});
+  attributes.set({"softcap", node.real("softcap", 0)});
+  attributes.set({"scores", node.integer("qk_output", 0) == 2 ? ScoreStage::kSoftmax : ScoreStage::kMasked});
+  if (const int64_t window = node.integer("local_window_size", -1); window > 0) attributes.set({"window", window});
+  return attributes;
+}
+
+Term convert(SourceNode& node) {
+  node.refuse_input(kKeyScale, "k_scale");
+  node.refuse_input(kValueScale, "v_scale");
+  node.refuse_input(kLengths, "query_seqlens");
+  const int64_t heads = head_count(node, "num_heads");
+  const int64_t kv_heads = head_count(node, "kv_num_heads");
+  AttentionInputs inputs = projections(node, heads, kv_heads);
+  const Term tokens = dim_of(inputs.query, 1);
+  inputs.key_lengths = reshape(cast(node.input(kLastPositions), kInt64), {-1}) + 1;
+  // A padded prompt has fewer keys than tokens, and starts at 0 all the same.
+  inputs.offsets = emit("Max", {inputs.key_lengths - tokens, tokens.integer(0)});
+
+  const bool interleaved = node.flag("rotary_interleaved");
+  if (node.flag("do_rotary")) {
+    const Term positions = node.optional(kPositions) ? node.input(kPositions) : inputs.offsets;
+    inputs.query = rotate(inputs.query, node.input(kCos), node.input(kSin), positions, heads, interleaved);
+    inputs.key = rotate(inputs.key, node.input(kCos), node.input(kSin), positions, kv_heads, interleaved);
+  }
+  const Term total = to_scalar(node.input(kTotalLength));
+  const auto cached = [&](const Term& past, const Term& projected) {
+    const Term fresh = split_heads(projected, kv_heads);
+    return emit("WriteCache", {past ? past : slice(fresh, 2, 0, 0), fresh, inputs.offsets, total});
+  };
+  inputs.key = cached(node.optional(kPastKey), inputs.key);
+  inputs.value = cached(node.optional(kPastValue), inputs.value);
+  node.set_output(1, inputs.key);
+  node.set_output(2, inputs.value);
+
+  if (node.optional(kBias)) inputs.mask = extend_mask(node.input(kBias), dim_of(inputs.key, 2));
+  inputs.sinks = node.optional(kSinks);
+  if (node.integer("smooth_softmax", 0) == 1 && !inputs.sinks) inputs.sinks = expand(inputs.query.scalar(0), {heads});
+  return emit_attention(node, inputs, attributes_of(node, heads, kv_heads));
+}
+
+}  // namespace grouped
+
+constexpr Converter kConverters[] = {
+    {"com.microsoft.Attention", convert_attention},
+    {"com.microsoft.GroupQueryAttention", grouped::convert},
+    {"com.microsoft.MultiHeadAttention", convert_multi_head_attention},
+    {"com.microsoft.RotaryEmbedding", convert_rotary_embedding},
+};
+
+}  // namespace
+
+std::span<const Converter> contrib_attention_converters() { return kConverters; }
+
+}  // namespace lanewise::onnx

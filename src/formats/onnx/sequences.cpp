@@ -1,0 +1,83 @@
+#include "formats/onnx/converters.h"
+#include "formats/onnx/loop.h"
+#include "formats/onnx/scope.h"
+
+namespace lanewise::onnx {
+namespace {
+
+using enum ElementType;
+
+Term as_sequence(Term term) {
+  term.container = {.is_sequence = true};
+  return term;
+}
+
+Term empty_sequence(Builder& builder, DataType type) {
+  return as_sequence({&builder, builder.add("SequenceConstruct", {}, {{"to", type.element}}), type.narrow});
+}
+
+Term convert_empty(SourceNode& node) { return empty_sequence(node.builder(), node.data_type("dtype", {kFloat32})); }
+Term convert_to_sequence(SourceNode& node) { return as_sequence(convert_unchanged(node)); }
+Term convert_split(SourceNode& node) { return as_sequence(convert_with(node, {"axis", "keepdims"})); }
+Term convert_concat(SourceNode& node) { return convert_with(node, {"axis", "new_axis"}); }
+
+Term convert_map(SourceNode& node) {
+  std::vector<Term> blanks;
+  for (const ValueInfoProto& output : node.graph("body").first->outputs) {
+    blanks.push_back(empty_sequence(node.builder(), data_type_of(output.data_type)));
+  }
+  LoopBuilder loop(node.scope().frame(), emit("SequenceLength", {node.input()}), {}, blanks);
+  std::vector<Term> arguments;
+  for (const Term& input : node.inputs()) {
+    const Term inner = loop.body().reach(input);
+    arguments.push_back(input.container.is_sequence ? emit("SequenceAt", {inner, loop.iteration()}) : inner);
+  }
+  std::vector<Term> results = convert_subgraph(node, "body", loop.body(), arguments);
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = as_sequence(emit("SequenceInsert", {loop.carried()[i], results[i]}));
+  }
+  return node.set_outputs(loop.finish(results));
+}
+
+Term convert_optional(SourceNode& node) {
+  const DataType type = node.data_type("type", {kFloat32});
+  const Term element = node.optional(0);
+  Term optional = element ? emit("SequenceConstruct", {element}) : empty_sequence(node.builder(), type);
+  optional.container = {.is_sequence = element.container.is_sequence, .is_optional = true};
+  return optional;
+}
+
+Term convert_has_element(SourceNode& node) {
+  const Term input = node.optional(0);
+  if (input.container.is_optional) return cast(emit("SequenceLength", {input}), kBool);
+  return {&node.builder(), node.builder().scalar(kBool, input ? 1 : 0)};
+}
+
+Term convert_get_element(SourceNode& node) {
+  const Term& input = node.input();
+  if (!input.container.is_optional) return input;
+  Term element = emit("SequenceAt", {input, input.integer(0)});
+  element.container.is_sequence = input.container.is_sequence;
+  return element;
+}
+
+constexpr Converter kConverters[] = {
+    {"ConcatFromSequence", convert_concat},
+    {"Optional", convert_optional},
+    {"OptionalGetElement", convert_get_element},
+    {"OptionalHasElement", convert_has_element},
+    {"SequenceAt", convert_unchanged},
+    {"SequenceConstruct", convert_to_sequence},
+    {"SequenceEmpty", convert_empty},
+    {"SequenceErase", convert_to_sequence},
+    {"SequenceInsert", convert_to_sequence},
+    {"SequenceLength", convert_unchanged},
+    {"SequenceMap", convert_map},
+    {"SplitToSequence", convert_split},
+};
+
+}  // namespace
+
+std::span<const Converter> sequence_converters() { return kConverters; }
+
+}  // namespace lanewise::onnx

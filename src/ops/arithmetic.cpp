@@ -90,7 +90,8 @@ void multiply_floats(const Tensor& a, const Tensor& b, const Tensor& output) {
                  const float* left = a.as<float>() + runs[0].first;
                  const float* right = b.as<float>() + runs[1].first;
                  float* result = output.as<float>() + runs[2].first;
-                 for (size_t i = 0; i < runs[0].count; ++i) result[i] = left[i * runs[0].step] * right[i * runs[1].step];
+                 for (size_t i = 0; i < runs[0].count; ++i)
+                   result[i] = left[i * runs[0].step] * right[i * runs[1].step];
                });
 }
 

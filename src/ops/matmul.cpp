@@ -1,6 +1,7 @@
 #include "ops/matmul.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "ops/arithmetic.h"
@@ -74,11 +75,13 @@ struct RowProduct {
 void evaluate_matmul(const OpCall& call) {
   const MatMulShape shape = shape_of(call);
   const auto rows = static_cast<size_t>(shape.rows);
-  const RowProduct product{call, static_cast<size_t>(shape.depth), static_cast<size_t>(shape.columns), shape.transpose_b};
+  const RowProduct product{call, static_cast<size_t>(shape.depth), static_cast<size_t>(shape.columns),
+                           shape.transpose_b};
   const Tensor& output = call.output();
   const auto multiply = output.type == ElementType::kFloat32 ? &RowProduct::of_floats : &RowProduct::of_any_type;
   size_t written = 0;
-  for_each_run(shape.batch, {broadcast_strides(shape.a_batch, shape.batch), broadcast_strides(shape.b_batch, shape.batch)},
+  for_each_run(shape.batch,
+               {broadcast_strides(shape.a_batch, shape.batch), broadcast_strides(shape.b_batch, shape.batch)},
                [&](const ElementRun* runs) {
                  for (size_t i = 0; i < runs[0].count; ++i) {
                    const size_t a_row = (runs[0].first + i * runs[0].step) * rows;
@@ -98,7 +101,50 @@ double count_operations(const OpCall& call) {
   return 2.0 * static_cast<double>(call.output().count()) * static_cast<double>(call.input(0).shape.back());
 }
 
+void sketch_determinant(const Sketch& sketch) {
+  expect_float(sketch);
+  sketch_by_infer(sketch);
+}
+
+void infer_determinant(const OpCall& call) {
+  const Shape& shape = call.input(0).shape;
+  if (shape.rank() < 2 || !dims_agree(shape.back(), shape[shape.rank() - 2])) {
+    fail(ErrorCode::kShapeMismatch, "the input has dims ", shape, ", but must hold square matrices");
+  }
+  call.output().shape = shape.slice(0, shape.rank() - 2);
+}
+
+/// Gaussian elimination with partial pivoting, which overwrites the matrix.
+double determinant(double* matrix, size_t size) {
+  double product = 1;
+  for (size_t column = 0; column < size && product != 0; ++column) {
+    double* top = matrix + column * size;
+    double* const end = matrix + size * size;
+    double* pivot = top;
+    for (double* row = top; row < end; row += size) {
+      if (std::fabs(row[column]) > std::fabs(pivot[column])) pivot = row;
+    }
+    if (pivot != top) std::swap_ranges(top, top + size, pivot);
+    product *= pivot == top ? top[column] : -top[column];
+    for (double* row = top + size; row < end; row += size) {
+      const double factor = row[column] / top[column];
+      for (size_t i = column; i < size; ++i) row[i] -= factor * top[i];
+    }
+  }
+  return product;
+}
+
+void evaluate_determinant(const OpCall& call) {
+  const auto size = static_cast<size_t>(call.input(0).shape.back());
+  const Scratch<double> matrix(size * size);
+  for (size_t i = 0, count = call.output().count(); i < count; ++i) {
+    read_run(call.input(0), run_of(i * size * size, size * size), matrix.data());
+    call.output().set_real(i, determinant(matrix.data(), size));
+  }
+}
+
 constexpr OpDef kOps[] = {
+    {.name = "Det", .sketch = sketch_determinant, .infer = infer_determinant, .evaluate = evaluate_determinant},
     {.name = "MatMul",
      .min_inputs = 2,
      .max_inputs = 3,

@@ -83,8 +83,8 @@ void infer_concat(const OpCall& call) {
       shape[i] = i == axis ? dim_sum(shape[i], input->shape[i]) : std::max(shape[i], input->shape[i]);
     }
     if (!fits) {
-      fail(ErrorCode::kShapeMismatch, "dims ", call.input(0).shape, " and ", input->shape, " cannot be joined along axis ",
-           axis);
+      fail(ErrorCode::kShapeMismatch, "dims ", call.input(0).shape, " and ", input->shape,
+           " cannot be joined along axis ", axis);
     }
   }
   call.output().shape = shape;
@@ -127,8 +127,8 @@ void infer_split(const OpCall& call) {
     call.output(i).shape = shape;
   }
   if (!dims_agree(total, whole)) {
-    fail(ErrorCode::kShapeMismatch, "the parts add up to ", total, ", but axis ", axis, " of dims ", call.input(0).shape,
-         " has ", whole);
+    fail(ErrorCode::kShapeMismatch, "the parts add up to ", total, ", but axis ", axis, " of dims ",
+         call.input(0).shape, " has ", whole);
   }
 }
 
@@ -171,7 +171,8 @@ Shape resolve_permutation(const Attributes& attributes, int rank) {
     std::reverse(order.begin(), order.end());
   }
   if (order.rank() != rank) {
-    fail(ErrorCode::kShapeMismatch, "the permutation ", order.span(), " does not fit a tensor with ", rank, " dimensions");
+    fail(ErrorCode::kShapeMismatch, "the permutation ", order.span(), " does not fit a tensor with ", rank,
+         " dimensions");
   }
   return resolve_axes(order, rank);
 }

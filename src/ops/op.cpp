@@ -33,6 +33,9 @@ void infer_like_input(const OpCall& call) {
 }
 
 void infer_checked(const OpCall& call) {
+  for (const Tensor* input : call.inputs) {
+    if (input && input->type == ElementType::kSequence) fail(ErrorCode::kModelInvalid, "it cannot take a sequence");
+  }
   call.node.op->infer(call);
   for (const Tensor* output : call.outputs) checked_byte_size(output->type, output->shape);
 }

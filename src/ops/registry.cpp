@@ -18,6 +18,16 @@ std::span<const OpDef> slice_ops();
 std::span<const OpDef> pad_ops();
 std::span<const OpDef> resize_ops();
 std::span<const OpDef> indexing_ops();
+std::span<const OpDef> selection_ops();
+std::span<const OpDef> sequence_ops();
+std::span<const OpDef> random_ops();
+std::span<const OpDef> attention_ops();
+std::span<const OpDef> position_ops();
+std::span<const OpDef> block_quantized_ops();
+std::span<const OpDef> recurrent_ops();
+std::span<const OpDef> fourier_ops();
+std::span<const OpDef> sampling_ops();
+std::span<const OpDef> unfolding_ops();
 std::span<const OpDef> control_flow_ops();
 std::span<const OpDef> detection_ops();
 std::span<const OpDef> update_slice_ops();
@@ -42,6 +52,16 @@ std::vector<const OpDef*> all_ops() {
       pad_ops(),
       resize_ops(),
       indexing_ops(),
+      selection_ops(),
+      sequence_ops(),
+      random_ops(),
+      attention_ops(),
+      position_ops(),
+      block_quantized_ops(),
+      recurrent_ops(),
+      fourier_ops(),
+      sampling_ops(),
+      unfolding_ops(),
       control_flow_ops(),
       detection_ops(),
       update_slice_ops(),

@@ -107,7 +107,8 @@ void Resize::read_sizes(const Shape& listed, const Shape& sizes) {
   bool known = true;
   for (int i = 0; i < listed.rank(); ++i) {
     AxisResize& axis = axes_[listed[i]];
-    if (axis.input == 0 && sizes[i] > 0) fail(ErrorCode::kShapeMismatch, "an empty axis cannot be resized to ", sizes[i]);
+    if (axis.input == 0 && sizes[i] > 0)
+      fail(ErrorCode::kShapeMismatch, "an empty axis cannot be resized to ", sizes[i]);
     known &= axis.input != kUnknownDim;
     axis.output = sizes[i];
     if (axis.input > 0) axis.scale = static_cast<float>(axis.output) / static_cast<float>(axis.input);
@@ -126,7 +127,9 @@ float Resize::coordinate(const AxisResize& axis, int64_t position) const {
   const auto x = static_cast<float>(position);
   const auto input = static_cast<float>(axis.input);
   const auto output = static_cast<float>(axis.output);
-  const auto unscaled = [&](float value) { return multiplies_by_step_ ? value * (input / output) : value / axis.scale; };
+  const auto unscaled = [&](float value) {
+    return multiplies_by_step_ ? value * (input / output) : value / axis.scale;
+  };
   switch (mapping_) {
     case Mapping::kHalfPixel:
       return unscaled(x + 0.5F) - 0.5F;
@@ -168,7 +171,8 @@ AxisSampling Resize::sampling(int index) const {
   const bool filters = axis.changes() && filter_ != Filter::kNearest;
   // To shrink without aliasing, the filter is stretched over all the inputs that one output stands for.
   const float sharpness = attributes_.flag("antialias") ? std::min(axis.scale, 1.0F) : 1;
-  const auto radius = static_cast<int64_t>(filters ? std::ceil((filter_ == Filter::kCubic ? 2.0F : 1.0F) / sharpness) : 0);
+  const auto radius =
+      static_cast<int64_t>(filters ? std::ceil((filter_ == Filter::kCubic ? 2.0F : 1.0F) / sharpness) : 0);
   const int64_t taps = std::max<int64_t>(2 * radius, 1);
   checked_byte_size(ElementType::kFloat64, {axis.output, taps});
   sampling.taps = static_cast<int>(taps);

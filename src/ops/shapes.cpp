@@ -190,7 +190,8 @@ constexpr OpDef view(std::string_view name, int min_inputs, int max_inputs, void
 
 constexpr OpDef kOps[] = {
     view("Reshape", 2, 2, sketch_reshape, infer_reshape),
-    view("Flatten", 1, 1, [](const Sketch& sketch) { sketch_with_rank(sketch, 2); }, infer_flatten),
+    view(
+        "Flatten", 1, 1, [](const Sketch& sketch) { sketch_with_rank(sketch, 2); }, infer_flatten),
     view("Squeeze", 1, 2, sketch_squeeze, infer_squeeze),
     view("Unsqueeze", 2, 2, sketch_unsqueeze, infer_unsqueeze),
     view("Bitcast", 1, 1, sketch_bitcast, infer_bitcast),

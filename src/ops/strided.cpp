@@ -24,7 +24,8 @@ class Walk {
       size_t operand = 0;
       for (const Shape& stride : strides) {
         axis.steps[operand] = static_cast<ptrdiff_t>(stride[source]);
-        merges = merges && stride[source] == axes[rank_ - 1].steps[operand] * static_cast<int64_t>(axes[rank_ - 1].length);
+        merges =
+            merges && stride[source] == axes[rank_ - 1].steps[operand] * static_cast<int64_t>(axes[rank_ - 1].length);
         ++operand;
       }
       if (merges) {

@@ -106,7 +106,8 @@ void evaluate_clip(const OpCall& call) {
 }
 
 void evaluate_hard_sigmoid(const OpCall& call) {
-  evaluate_activation(call, [](double x, Coefficients line) { return std::clamp(line.first * x + line.second, 0.0, 1.0); },
+  evaluate_activation(call,
+                      [](double x, Coefficients line) { return std::clamp(line.first * x + line.second, 0.0, 1.0); },
                       {call.attributes().real("alpha", 0.2), call.attributes().real("beta", 0.5)});
 }
 

@@ -77,8 +77,8 @@ Window resolve_window(const Attributes& attributes, const Shape& input, const Sh
     const int64_t padded = size + window.pads_begin[axis] + window.pads_end[axis];
     const int64_t travel = padded - reach + (ceil_mode ? stride - 1 : 0);
     if (travel < 0) {
-      fail(ErrorCode::kShapeMismatch, "the window spans ", reach, " along spatial axis ", axis, ", but the input ", input,
-           " has only ", padded, " there with its padding. Give a larger input.");
+      fail(ErrorCode::kShapeMismatch, "the window spans ", reach, " along spatial axis ", axis, ", but the input ",
+           input, " has only ", padded, " there with its padding. Give a larger input.");
     }
     output = travel / stride + 1;
     // Rounding up may not add a window that starts in the padding at the end.
@@ -119,6 +119,12 @@ Shape windowed_shape(int64_t batch, const Window& window, int64_t channels) {
   Shape shape = window.output;
   shape.insert(0, batch);
   shape.push_back(channels);
+  return shape;
+}
+
+Shape channels_last(Shape shape) {
+  expect_min_rank(shape, 3, "the input");
+  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
   return shape;
 }
 

@@ -33,6 +33,9 @@ Window resolve_transposed_window(const Attributes& attributes, const Shape& inpu
 /// [batch, window.output..., channels].
 Shape windowed_shape(int64_t batch, const Window& window, int64_t channels);
 
+/// A channels-first shape with its channels moved to the end.
+Shape channels_last(Shape shape);
+
 /// With input and output exchanged: the taps of a transposed window's input position are then its outputs.
 Window reversed(Window window);
 

@@ -1,0 +1,48 @@
+"""Writes the gzipped JSON that oracles.test.ts reads: small models with their inputs and an oracle's outputs."""
+
+import base64
+import gzip
+import io
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+Tensors = dict[str, np.ndarray]
+
+
+@dataclass
+class Case:
+    name: str
+    model: bytes
+    #: Inputs and expected outputs, for each run of one session.
+    runs: list[tuple[Tensors, Tensors]]
+    #: How far an integer output may lie from the oracle's.
+    steps: int = 0
+    #: Graph operators that must run, so that a silent fall back to floats fails the test.
+    operators: list[str] = field(default_factory=list)
+
+
+def encode(tensors: Tensors) -> dict[str, str]:
+    encoded = {}
+    for name, tensor in tensors.items():
+        file = io.BytesIO()
+        np.save(file, np.array(tensor, order="C"))
+        encoded[name] = base64.b64encode(file.getvalue()).decode()
+    return encoded
+
+
+def write_cases(name: str, cases: list[Case]) -> None:
+    entries = [
+        {
+            "name": case.name,
+            "model": base64.b64encode(case.model).decode(),
+            "runs": [{"inputs": encode(inputs), "outputs": encode(outputs)} for inputs, outputs in case.runs],
+            "steps": case.steps,
+            "operators": case.operators,
+        }
+        for case in cases
+    ]
+    Path(__file__).with_name(name).write_bytes(gzip.compress(json.dumps(entries).encode(), mtime=0))
+    print(f"{name}: {len(cases)} cases")

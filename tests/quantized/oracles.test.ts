@@ -1,0 +1,70 @@
+import { describe, expect, test } from '@jest/globals';
+import { Session, Tensor, type LoadOptions } from 'lanewise';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+import { parseNpy, projectRoot } from '../support/index.js';
+
+/** As case_file.py writes it. Models and .npy files are in base64. */
+interface Case {
+  name: string;
+  model: string;
+  runs: { inputs: Record<string, string>; outputs: Record<string, string> }[];
+  steps: number;
+  operators: string[];
+}
+
+const MODES: { mode: string; options: LoadOptions; extraSteps: number }[] = [
+  { mode: 'the reference backend', options: { backends: ['reference'] }, extraSteps: 0 },
+  { mode: 'exactRounding', options: { backendOptions: { simd: { exactRounding: true } } }, extraSteps: 0 },
+  { mode: 'the default backend', options: {}, extraSteps: 1 },
+];
+
+function readCases(file: string): Case[] {
+  return JSON.parse(gunzipSync(readFileSync(join(projectRoot, 'tests/quantized', file))).toString()) as Case[];
+}
+
+function decode(npy: string): Tensor {
+  const { type, data, dims } = parseNpy(Buffer.from(npy, 'base64'));
+  return new Tensor(type, data, dims);
+}
+
+function numbers(tensor: Tensor): number[] {
+  return Array.from(tensor.data as ArrayLike<number | bigint>, Number);
+}
+
+/** A step of a float output is 1/128 of its largest magnitude; with no steps, only float rounding is allowed for. */
+function bound(expected: Tensor, steps: number, extraSteps: number): number {
+  if (expected.type === 'bool') return 0;
+  if (expected.type !== 'float32') return steps + extraSteps;
+  return Math.max(...numbers(expected).map(Math.abs)) * Math.max(steps / 128, 1e-5);
+}
+
+describe.each([
+  ['TensorFlow Lite', 'tflite_cases.json.gz'],
+  ['ONNX Runtime', 'onnx_cases.json.gz'],
+])('quantized operators match %s', (_oracle, file) => {
+  const cases = readCases(file);
+
+  describe.each(MODES)('with $mode', ({ options, extraSteps }) => {
+    test.each(cases)('$name', async ({ model, runs, steps, operators }) => {
+      const session = await Session.load(Buffer.from(model, 'base64'), { threads: 1, ...options });
+      let feeds: Record<string, Tensor> = {};
+      for (const run of runs) {
+        feeds = Object.fromEntries(Object.entries(run.inputs).map(([name, npy]) => [name, decode(npy)]));
+        const outputs = await session.run(feeds);
+        for (const [name, npy] of Object.entries(run.outputs)) {
+          const expected = decode(npy);
+          expect([outputs[name].type, outputs[name].dims]).toEqual([expected.type, expected.dims]);
+          const actual = numbers(outputs[name]);
+          const errors = numbers(expected).map((value, i) => Math.abs(value - actual[i]));
+          expect(Math.max(...errors)).toBeLessThanOrEqual(bound(expected, steps, extraSteps));
+        }
+      }
+      const profile = await session.profile(feeds);
+      expect(profile.map((node) => node.op)).toEqual(expect.arrayContaining(operators));
+      session.dispose();
+    });
+  });
+});

@@ -53,6 +53,10 @@ WorkerMemory allocate_worker_memory() {
 // The linker writes this function.
 extern "C" void __wasm_init_tls(void* memory);  // NOLINT(bugprone-reserved-identifier)
 
+// Without -pthread, nothing relocates the main thread's addresses of thread-local variables in other objects. A typed
+// `catch` reads one of those, and would never match.
+[[gnu::constructor(101)]] static void relocate_thread_storage() { __wasm_init_tls(__builtin_wasm_tls_base()); }
+
 // The two entry points of js/worker/pool-thread.ts, which sets the stack pointer first.
 extern "C" EMSCRIPTEN_KEEPALIVE void lanewise_serve_pool(int index, void* thread_storage) {
   __wasm_init_tls(thread_storage);

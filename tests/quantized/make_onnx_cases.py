@@ -203,6 +203,21 @@ def dynamic() -> Iterator[Case]:
             yield g.case(f"DynamicQuantizeLSTM {dtype} {direction}", y, "", steps=2)
 
 
+def transformer_layers() -> Iterator[Case]:
+    for axis in [None, 1]:
+        g = Graph()
+        x, scale, zero_point = g.many("DynamicQuantizeLinear", [g.input(noise("float32", [2, 5, 8]))], 3)
+        w = g.weights("int8", [8, 24], axis)
+        y = g.op("ms.QAttention", x, w.value, g.constant(noise("float32", [24]) / 4), scale, w.scale,
+                 g.input(np.array([5, 3], "int32")), zero_point, w.zero_point, num_heads=2)
+        yield g.case(f"QAttention, axis {axis}", y, "QuantizedMatMul")
+    g = Graph()
+    indices = [g.input(random.integers(0, count, [2, 5], "int32")) for count in [20, 2]]
+    values, scales, zero_points = zip(*[g.weights("uint8", shape, None) for shape in [[20, 8], [6, 8], [2, 8], [8], [8]]])
+    y = g.many("ms.QEmbedLayerNormalization", [*indices, *values, "", *scales, *zero_points], 2)[0]
+    yield g.case("QEmbedLayerNormalization", y, "")
+
+
 def groups() -> Iterator[Case]:
     """Float operators between DequantizeLinear and QuantizeLinear. Integer sums may round a near tie the other way."""
     image = [2, 4, 7, 6]
@@ -251,5 +266,5 @@ def groups() -> Iterator[Case]:
 
 
 if __name__ == "__main__":
-    families = [linear_products, linear_functions, dynamic, groups]
+    families = [linear_products, linear_functions, dynamic, transformer_layers, groups]
     write_cases("onnx_cases.json.gz", [made for family in families for made in family()])

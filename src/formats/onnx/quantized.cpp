@@ -113,12 +113,60 @@ Term convert_gemm(SourceNode& node) {
   return node.optional(7) ? stored_result(node, y, 7) : y;
 }
 
+Term convert_as(SourceNode& node, std::string_view float_op, std::vector<Term> inputs) {
+  node.replace_inputs(std::move(inputs));
+  return find_converter(float_op)->convert(node);
+}
+
+Term convert_attention(SourceNode& node) {
+  enum Input : uint8_t { kTokens, kWeights, kBias, kTokenScale, kWeightScale, kMask, kTokenZero, kWeightZero, kPast };
+  return convert_as(node, "com.microsoft.Attention",
+                    {Scaling{node.input(kTokenScale), node.optional(kTokenZero)}.dequantize(node.input(kTokens)),
+                     Scaling{node.input(kWeightScale), node.optional(kWeightZero)}.dequantize(node.input(kWeights)),
+                     node.input(kBias), node.optional(kMask), node.optional(kPast)});
+}
+
+Term convert_embedding(SourceNode& node) {
+  // The two lists of indices, five quantized tensors and the mask; then the five scales, and the five zero points.
+  constexpr size_t kFirstTensor = 2;
+  constexpr size_t kTensorCount = 5;
+  constexpr size_t kFirstScale = 8;
+  std::vector<Term> inputs;
+  for (size_t i = 0; i < kFirstScale; ++i) inputs.push_back(node.optional(i));
+  for (size_t i = 0; i < kTensorCount; ++i) {
+    Term& tensor = inputs[kFirstTensor + i];
+    if (!tensor) continue;
+    tensor = Scaling{node.input(kFirstScale + i), node.optional(kFirstScale + kTensorCount + i)}.dequantize(tensor);
+  }
+  return convert_as(node, "com.microsoft.EmbedLayerNormalization", std::move(inputs));
+}
+
+/// The layer runs in floats. Its two matrices are [directions, inputs, gates], with scales for each direction or gate.
+Term convert_lstm(SourceNode& node) {
+  constexpr size_t kFirstScale = 8;
+  std::vector<Term> inputs;
+  for (size_t i = 0; i < kFirstScale; ++i) inputs.push_back(node.optional(i));
+  for (size_t matrix = 0; matrix < 2; ++matrix) {
+    const Term& stored = node.input(1 + matrix);
+    const auto as_list = [&](size_t index) { return reshape(node.input(kFirstScale + 2 * matrix + index), {-1}); };
+    const auto as_rows = [&](size_t index) {
+      return reshape(cast(as_list(index), kFloat32), {dim_of(stored, 0), 1, -1});
+    };
+    Scaling{as_list(0), as_list(1), 0, 1}.known(stored, stored.type());
+    inputs[1 + matrix] = transpose((cast(stored, kFloat32) - as_rows(1)) * as_rows(0), {0, 2, 1});
+  }
+  return convert_as(node, "LSTM", std::move(inputs));
+}
+
 constexpr Converter kConverters[] = {
     {"DequantizeLinear", convert_dequantize},
     {"DynamicQuantizeLinear", convert_dynamic_quantize},
     {"QuantizeLinear", convert_quantize},
     {"com.microsoft.DequantizeLinear", convert_dequantize},
+    {"com.microsoft.DynamicQuantizeLSTM", convert_lstm},
     {"com.microsoft.NhwcMaxPool", convert_channels_last_max_pool},
+    {"com.microsoft.QAttention", convert_attention},
+    {"com.microsoft.QEmbedLayerNormalization", convert_embedding},
     {"com.microsoft.QGemm", convert_gemm},
     {"com.microsoft.QLinearAdd", convert_arithmetic},
     {"com.microsoft.QLinearAveragePool", convert_average_pool},

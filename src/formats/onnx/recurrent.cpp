@@ -73,7 +73,8 @@ Term convert_layer(SourceNode& node) {
     if (inputs[i].type() == kFloat64) inputs[i] = cast(inputs[i], kFloat32);
     if (is_batch_first && (i == kSteps || i == kHidden || i == kCell)) inputs[i] = transpose(inputs[i], {1, 0, 2});
   }
-  std::vector<Term> outputs = emit_outputs(node.type(), inputs, node.output_count(), layer_attributes(node));
+  std::vector<Term> outputs = emit_outputs(node.is("DynamicQuantizeLSTM") ? "LSTM" : node.type(), inputs,
+                                           node.output_count(), layer_attributes(node));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (is_batch_first) outputs[i] = transpose(outputs[i], i == 0 ? Shape{2, 0, 1, 3} : Shape{1, 0, 2});
     if (node.input().type() == kFloat64) outputs[i] = cast(outputs[i], kFloat64);

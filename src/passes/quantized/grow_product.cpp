@@ -21,8 +21,20 @@ ValueId as_constant(Rewriter& rewriter, ValueId value) {
   return weights ? real_weights(rewriter, *weights) : value;
 }
 
+/// The DequantizeLinear behind `real`, if it has one scale, which is then known only in the run.
+const Node* scaled_in_run(const Rewriter& rewriter, ValueId real) {
+  const Node* node = rewriter.producer_of(real, "DequantizeLinear");
+  if (!node) return nullptr;
+  const Value& scale = rewriter[node->inputs[1]];
+  const bool types_agree =
+      node->input(2) == kNoValue || rewriter[node->inputs[2]].type == rewriter[node->inputs[0]].type;
+  return scale.is_static() && scale.shape->count() == 1 && types_agree ? node : nullptr;
+}
+
 bool start_product(Rewriter& rewriter, const Node& node) {
-  const std::optional<Stored> data = Stored::per_tensor_behind(rewriter, node.inputs[kData]);
+  const Node* run = scaled_in_run(rewriter, node.inputs[kData]);
+  const std::optional<Stored> data =
+      run ? Stored{run->inputs[0], per_tensor(1, 0)} : Stored::per_tensor_behind(rewriter, node.inputs[kData]);
   const std::optional<Stored> weights = Stored::behind(rewriter, node.inputs[kWeights]);
   // Wider operands have no tuned integer kernels, and a float product is as exact as ONNX asks.
   if (!data || !weights || size_of(rewriter[data->value].type) > 1 || size_of(rewriter[weights->value].type) > 1) {
@@ -34,7 +46,8 @@ bool start_product(Rewriter& rewriter, const Node& node) {
   attributes.set({"input", data->quantization});
   attributes.set({"weights", weights->quantization});
   attributes.set({"to", ElementType::kFloat32});
-  const ValueId inputs[] = {data->value, weights->value, as_constant(rewriter, node.input(kBias))};
+  std::vector<ValueId> inputs{data->value, weights->value, as_constant(rewriter, node.input(kBias))};
+  if (run) inputs.insert(inputs.end(), run->inputs.begin() + 1, run->inputs.end());
   return rewriter.replace(node, rewriter.add(text("Quantized", node.type), inputs, attributes));
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "passes/quantized/rules.h"
 
@@ -66,19 +67,48 @@ bool gather_rows(Rewriter& rewriter, const Node& node, const Stored& table) {
       node, rewriter.add("Mul", {centered, along_axis(ElementType::kFloat32, quantization.scales.data())}));
 }
 
+/// The quantization of what a Slice along one axis leaves of per-axis weights. Null for a Slice along several.
+QuantizationPtr sliced(Rewriter& rewriter, const Node& node, const Stored& weights) {
+  constexpr size_t kAxes = 3;
+  const std::optional<double> axis = rewriter.scalar_value(node.input(kAxes));
+  if (!axis || !rewriter[node.outputs[0]].is_static()) return nullptr;
+  const Quantization& whole = *weights.quantization;
+  if (resolve_axis(static_cast<int64_t>(*axis), rewriter[weights.value].rank()) != whole.axis)
+    return weights.quantization;
+  std::vector<int64_t> channels(whole.scales.size());
+  std::iota(channels.begin(), channels.end(), 0);
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[0] = rewriter.ints(channels);
+  inputs[kAxes] = rewriter.ints({0});
+  const ConstantPtr kept = rewriter[rewriter.add("Slice", inputs, node.attributes)].constant;
+  if (!kept || kept->bytes() == 0) return nullptr;
+  const auto part = std::make_shared<Quantization>(Quantization{.axis = whole.axis});
+  for (const int64_t channel : kept->load().to_ints()) {
+    part->scales.push_back(whole.scales[channel]);
+    part->zero_points.push_back(whole.zero_points[channel]);
+  }
+  return part;
+}
+
+QuantizationPtr moved(const Rewriter& rewriter, const Node& node, const Stored& weights) {
+  const int axis = moved_axis(rewriter, node, weights);
+  if (axis < 0) return nullptr;
+  return std::make_shared<Quantization>(
+      Quantization{weights.quantization->scales, weights.quantization->zero_points, axis});
+}
+
 bool sink_per_axis(Rewriter& rewriter, const Node& node, const Stored& weights) {
   if (node.is("Gather") && node.attributes.integer("axis", 0) == 0 && !node.attributes.flag("batch_dims")) {
     return gather_rows(rewriter, node, weights);
   }
-  const int axis = moved_axis(rewriter, node, weights);
   std::vector<ValueId> inputs = node.inputs;
   inputs[0] = weights.value;
   for (const ValueId input : inputs) {
-    if (axis < 0 || (input != kNoValue && !rewriter[input].constant)) return false;
+    if (input != kNoValue && !rewriter[input].constant) return false;
   }
-  const auto moved = std::make_shared<Quantization>(*weights.quantization);
-  moved->axis = axis;
-  return run_on_stored(rewriter, node, inputs, moved);
+  const QuantizationPtr quantization =
+      node.is("Slice") ? sliced(rewriter, node, weights) : moved(rewriter, node, weights);
+  return quantization && run_on_stored(rewriter, node, inputs, quantization);
 }
 
 bool compares_elements(const Node& node) {

@@ -39,8 +39,8 @@ ValueId transpose(Builder& g, ValueId x, const Shape& order) { return g.add("Tra
 
 /// As the ONNX importer spells it.
 ValueId convolve(QuantizedGraph& g, std::string_view op, ValueId x, ValueId w, ValueId bias) {
-  const ValueId y = g.add(op, {transpose(g, x, {0, 2, 3, 1}), transpose(g, w, {0, 2, 3, 1}), bias},
-                          {{"pads", Shape{1, 0, 1, 1}}});
+  const ValueId y =
+      g.add(op, {transpose(g, x, {0, 2, 3, 1}), transpose(g, w, {0, 2, 3, 1}), bias}, {{"pads", Shape{1, 0, 1, 1}}});
   return transpose(g, y, {0, 3, 1, 2});
 }
 
@@ -102,7 +102,8 @@ ValueId maybe_clip(QuantizedGraph& g, ValueId x) {
 /// MatMulInteger or ConvInteger on a dynamically quantized input, cast to floats, and the input's scale.
 std::pair<ValueId, ValueId> dynamic_sums(QuantizedGraph& g, std::string_view op, const Shape& x, const Shape& w) {
   const ValueId input[] = {g.feed(g.noise(kFloat32, x))};
-  const std::vector<ValueId> stored = g.add_with_outputs("DynamicQuantize", input, 3, {{"rule", DynamicRule::kUnsigned}});
+  const std::vector<ValueId> stored =
+      g.add_with_outputs("DynamicQuantize", input, 3, {{"rule", DynamicRule::kUnsigned}});
   ValueId sums = g.add(op, {stored[0], g.constant(g.noise(kInt8, w)), kNoValue, kNoValue, stored[2]},
                        {{"weights", per_tensor(1, 3)}, {"to", kInt32}});
   if (op == "QuantizedConv") sums = transpose(g, sums, {0, 2, 1});
@@ -153,9 +154,12 @@ TEST_CASE("a round trip through floats in one quantization vanishes") {
 TEST_CASE("under TFLite's rounding, only what is exact is fused") {
   QuantizedGraph g(2);
   const auto quantize = [&](ValueId real) {
-    return g.add("Quantize", {real}, {{"to", kInt8}, {"output", g.scaling(kInt8, 3)}, {"rounding", Rounding::kFixedPoint}});
+    return g.add("Quantize", {real},
+                 {{"to", kInt8}, {"output", g.scaling(kInt8, 3)}, {"rounding", Rounding::kFixedPoint}});
   };
-  SUBCASE("a function of one tensor") { CHECK(fuse(g, {quantize(g.add("Sqrt", {g.activation({300})}))}, 0) == "Lookup"); }
+  SUBCASE("a function of one tensor") {
+    CHECK(fuse(g, {quantize(g.add("Sqrt", {g.activation({300})}))}, 0) == "Lookup");
+  }
   SUBCASE("a sum") {
     const ValueId sum = g.add("Add", {g.activation({300}), g.activation({300})});
     CHECK(fuse(g, {quantize(sum)}, 0) == "Dequantize Dequantize Add Quantize");
@@ -166,7 +170,8 @@ TEST_CASE("groups that depend on one tensor alone become one table") {
   QuantizedGraph g(3);
   const ValueId x = g.activation({300});
   const ValueId gate = g.quantize(g.add("Sigmoid", {x}), 1);
-  const ValueId real_gate = g.add("Dequantize", {gate}, {{"input", g.producer(gate)->attributes.quantization("output")}});
+  const ValueId real_gate =
+      g.add("Dequantize", {gate}, {{"input", g.producer(gate)->attributes.quantization("output")}});
   CHECK(fuse(g, {g.quantize(g.add("Mul", {x, real_gate}), 2)}, 1) == "Lookup");
 }
 
@@ -206,6 +211,14 @@ TEST_CASE("weights with scales along the summed axis are multiplied as floats") 
   QuantizedGraph g(6);
   const ValueId y = g.add("MatMul", {g.activation({3, 4}), g.weights({4, 4}, 0)});
   CHECK(fuse(g, {g.quantize(y, 3)}, 0) == "Dequantize MatMul Quantize");
+}
+
+TEST_CASE("sliced weights keep the scales of their own channels") {
+  for (int64_t axis = 0; axis < 2; ++axis) {
+    QuantizedGraph g(9);
+    const ValueId part = g.add("Slice", {g.weights({6, 6}, 1), g.ints({4}), g.ints({0}), g.ints({axis}), g.ints({-2})});
+    CHECK(fuse(g, {g.add("MatMul", {g.activation({3, axis == 0 ? 2 : 6}), part})}, 0) == "QuantizedMatMul");
+  }
 }
 
 TEST_CASE("an embedding table stays in bytes") {

@@ -47,7 +47,8 @@ ValueId QuantizedGraph::quantize(ValueId real, float reach) {
 
 std::vector<Tensor> QuantizedGraph::run() const {
   std::vector<Tensor> tensors;
-  for (const Value& value : graph_.values) tensors.push_back(value.constant ? value.constant->load() : Tensor{value.type});
+  for (const Value& value : graph_.values)
+    tensors.push_back(value.constant ? value.constant->load() : Tensor{value.type});
   for (size_t i = 0; i < feeds_.size(); ++i) tensors[graph_.inputs[i]] = feeds_[i];
   const auto operands = [&](const std::vector<ValueId>& ids) {
     std::vector<Tensor*> pointers;

@@ -17,8 +17,9 @@ bool keeps_dims(const Attributes& attributes) { return attributes.integer("keepd
 void sketch_reduction(const Sketch& sketch) {
   expect_real(sketch);
   const int rank = sketch.input(0).rank();
-  const int64_t removed = keeps_dims(sketch.attributes()) ? 0 : sketched_count(sketch, 1);
-  sketch_with_rank(sketch, keeps_dims(sketch.attributes()) || removed > 0 ? rank - removed : -1);
+  if (keeps_dims(sketch.attributes())) return sketch_with_rank(sketch, rank);
+  // Of several unknown axes, two may be the same.
+  sketch_with_rank(sketch, sketched_count(sketch, 1) == 1 ? rank - 1 : -1);
 }
 
 void infer_reduction(const OpCall& call) { call.output().shape = resolve_reduction(call).output; }

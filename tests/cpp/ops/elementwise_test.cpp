@@ -13,7 +13,8 @@ TEST_CASE("arithmetic broadcasts both operands, and empty tensors") {
   CHECK(shown(run("Sub", {f32({2, 1}, {10, 20}), f32({1, 2, 3})})) == "float32 [2, 3] 9 8 7 19 18 17");
   CHECK(shown(run("Mul", {counting({2, 2}), f32({2, 1}, {2, -1})})) == "float32 [2, 2] 0 2 -2 -3");
   CHECK(shown(run("Add", {counting({0, 3}), counting({3})})) == "float32 [0, 3]");
-  CHECK(failure("Add", {counting({2}), counting({3})}) == "SHAPE_MISMATCH: dims [2] and [3] cannot be broadcast together");
+  CHECK(failure("Add", {counting({2}), counting({3})}) ==
+        "SHAPE_MISMATCH: dims [2] and [3] cannot be broadcast together");
   CHECK(failure("Add", {counting({1}), i64({1})}) == "MODEL_INVALID: input 1 is int64, but input 0 is float32");
 }
 

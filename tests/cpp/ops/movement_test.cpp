@@ -78,11 +78,14 @@ TEST_CASE("Slice clamps any bound and takes any step") {
 }
 
 TEST_CASE("Pad continues its pattern past the input's length, and crops") {
-  const auto padded = [](const char* mode) { return shown(run("Pad", {f32({1, 2, 3}), i64({4, 1})}, {{"mode", mode}})); };
+  const auto padded = [](const char* mode) {
+    return shown(run("Pad", {f32({1, 2, 3}), i64({4, 1})}, {{"mode", mode}}));
+  };
   CHECK(padded("reflect") == "float32 [8] 1 2 3 2 1 2 3 2");
   CHECK(padded("symmetric") == "float32 [8] 3 3 2 1 1 2 3 3");
   CHECK(padded("wrap") == "float32 [8] 3 1 2 3 1 2 3 1");
-  CHECK(shown(run("Pad", {counting({2, 2}), i64({1, 0, 0, 1})}, {{"mode", "edge"}})) == "float32 [3, 3] 0 1 1 0 1 1 2 3 3");
+  CHECK(shown(run("Pad", {counting({2, 2}), i64({1, 0, 0, 1})}, {{"mode", "edge"}})) ==
+        "float32 [3, 3] 0 1 1 0 1 1 2 3 3");
   CHECK(shown(run("Pad", {counting({2, 2}), i64({-1, 1}), f32({}, {9}), i64({-1})})) == "float32 [2, 2] 1 9 3 9");
   CHECK(failure("Pad", {f32({}), i64({1, 0})}, {{"mode", "edge"}}).starts_with("SHAPE_MISMATCH"));
 }
@@ -97,7 +100,8 @@ TEST_CASE("gathers take negative indices and batch axes") {
 }
 
 TEST_CASE("scatters combine repeated indices") {
-  CHECK(shown(run("ScatterElements", {f32({1, 1}), i64({1, -1}), f32({2, 3})}, {{"reduction", "add"}})) == "float32 [2] 1 6");
+  CHECK(shown(run("ScatterElements", {f32({1, 1}), i64({1, -1}), f32({2, 3})}, {{"reduction", "add"}})) ==
+        "float32 [2] 1 6");
   CHECK(shown(run("ScatterND", {counting({2, 2}), i64({1, 1}, {1}), f32({1, 2}, {8, 9})})) == "float32 [2, 2] 0 1 8 9");
 }
 

@@ -13,8 +13,8 @@ TEST_CASE("MatMul follows NumPy for vectors and batches") {
   CHECK(shown(run("MatMul", {counting({3}), counting({3})})) == "float32 [] 5");
   CHECK(shown(run("MatMul", {counting({2}), counting({2, 2, 2})})) == "float32 [2, 2] 2 3 6 7");
   CHECK(shown(run("MatMul", {counting({2, 1, 1, 2}), counting({2, 2, 1})})) == "float32 [2, 2, 1, 1] 1 3 3 13");
-  CHECK(shown(run("MatMul", {i64({1, 2}, {1, 10}), i64({2, 2}, {1, 2, 3, 4}), i64({100, 200})}, {{"transpose_b", 1}})) ==
-        "int64 [1, 2] 121 243");
+  CHECK(shown(run("MatMul", {i64({1, 2}, {1, 10}), i64({2, 2}, {1, 2, 3, 4}), i64({100, 200})},
+                  {{"transpose_b", 1}})) == "int64 [1, 2] 121 243");
   CHECK(shown(run("MatMul", {counting({1, 0}), counting({0, 2})})) == "float32 [1, 2] 0 0");
   CHECK(failure("MatMul", {counting({1, 2}), counting({3, 1})}) ==
         "SHAPE_MISMATCH: dims [1, 2] and [3, 1] cannot be multiplied: the inner sizes are 2 and 3");
@@ -90,8 +90,8 @@ TEST_CASE("NonZero and Unique size their outputs by the data") {
 
 TEST_CASE("NonMaxSuppression drops only what overlaps more than the threshold") {
   // The second box, whose corners are swapped, covers half of the first.
-  Inputs inputs{f32({1, 3, 4}, {0, 0, 2, 2, 2, 1, 0, 0, 5, 5, 6, 6}), f32({1, 1, 3}, {0.9, 0.8, 0.25}), i64({INT64_MAX}),
-                f32({0.5}), f32({0.25})};
+  Inputs inputs{f32({1, 3, 4}, {0, 0, 2, 2, 2, 1, 0, 0, 5, 5, 6, 6}), f32({1, 1, 3}, {0.9, 0.8, 0.25}),
+                i64({INT64_MAX}), f32({0.5}), f32({0.25})};
   CHECK(shown(run("NonMaxSuppression", inputs)) == "int64 [2, 3] 0 0 0 0 0 1");
   inputs[3] = f32({0.4});
   inputs.pop_back();

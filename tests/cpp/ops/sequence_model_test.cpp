@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "ops/op_case.h"
 #include "ops/attention.h"
+#include "ops/op_case.h"
 #include "ops/recurrent.h"
 
 namespace lanewise::op_test {
@@ -47,7 +47,8 @@ TEST_CASE("Attention is the spelt-out formula, in every layout and with shared k
 
   const auto swapped = [](const Tensor& x) { return run("Transpose", {x}, {{"perm", Shape{0, 2, 1, 3}}}); };
   const auto joined = [&](const Tensor& x) { return run("Reshape", {swapped(x), i64({0, 0, -1})}); };
-  CHECK(difference(run("Attention", {joined(q), k, joined(v)}, {{"heads", 4}, {"kv_heads", 2}}), joined(expected)) < 1e-6);
+  CHECK(difference(run("Attention", {joined(q), k, joined(v)}, {{"heads", 4}, {"kv_heads", 2}}), joined(expected)) <
+        1e-6);
   CHECK(difference(run("Attention", {q, swapped(k), v}, {{"tokens_first", kKeyTokensFirst | kOutputTokensFirst}}),
                    swapped(expected)) < 1e-6);
 }
@@ -81,7 +82,8 @@ TEST_CASE("block weights are unpacked low bits first") {
   CHECK(shown(run("MatMulNBits", {x, stored, f32({1, 2}), typed(kUint8, {1}, {0xb9}), f32({0.5})}, attributes)) ==
         "float32 [1] -198.5");
   CHECK(failure("MatMulNBits", {x, stored, f32({1})}, attributes).starts_with("SHAPE_MISMATCH: the scale tensor"));
-  CHECK(shown(run("GatherBlockQuantized", {typed(kUint8, {2, 2}, {0, 0, 0x21, 0xf3}), i64({-1}), f32({2, 2}, {0, 0, 1, 2})},
+  CHECK(shown(run("GatherBlockQuantized",
+                  {typed(kUint8, {2, 2}, {0, 0, 0x21, 0xf3}), i64({-1}), f32({2, 2}, {0, 0, 1, 2})},
                   {{"bits", 4}, {"block_size", 2}, {"zero_point", 8}})) == "float32 [1, 4] -7 -6 -10 14");
 }
 
@@ -92,13 +94,14 @@ Tensor identities(int64_t count) {
 
 TEST_CASE("a recurrent layer runs both ways over each sequence's own length") {
   // The state is the input plus twice the state before.
-  const Inputs inputs{f32({3, 2, 1}, {1, 1, 10, 10, 100, 100}), f32({2, 1, 1}, {1, 1}), f32({2, 1, 1}, {2, 2}), {},
-                      i64({3, 2})};
+  const Inputs inputs{
+      f32({3, 2, 1}, {1, 1, 10, 10, 100, 100}), f32({2, 1, 1}, {1, 1}), f32({2, 1, 1}, {2, 2}), {}, i64({3, 2})};
   const std::vector<Tensor> outputs =
       run_all("RNN", inputs, 2, {{"direction", "bidirectional"}, {"activations", identities(2)}});
   CHECK(shown(outputs[0]) == "float32 [3, 2, 2, 1] 1 1 421 21 12 12 210 10 124 0 100 0");
   CHECK(shown(outputs[1]) == "float32 [2, 2, 1] 124 12 421 21");
-  CHECK(failure("RNN", {inputs[0], counting({1, 1, 1}), counting({1, 1, 1}), {}, i64({4, 1})}).starts_with("INVALID_VALUE"));
+  CHECK(failure("RNN", {inputs[0], counting({1, 1, 1}), counting({1, 1, 1}), {}, i64({4, 1})})
+            .starts_with("INVALID_VALUE"));
 }
 
 TEST_CASE("a sequence longer than one chunk keeps its order") {
@@ -110,10 +113,15 @@ TEST_CASE("a sequence longer than one chunk keeps its order") {
 
 TEST_CASE("a GRU resets before or after its product") {
   // Update 0.25 and reset 0.5; the state's share of the candidate is 3 * 4, and its bias 2.
-  const Inputs inputs{f32({1, 1, 1}, {1}), f32({1, 3, 1}, {0.25, 0.5, 1}), f32({1, 3, 1}, {0, 0, 3}),
-                      f32({1, 6}, {0, 0, 0, 0, 0, 2}), {}, f32({1, 1, 1}, {4})};
+  const Inputs inputs{f32({1, 1, 1}, {1}),
+                      f32({1, 3, 1}, {0.25, 0.5, 1}),
+                      f32({1, 3, 1}, {0, 0, 3}),
+                      f32({1, 6}, {0, 0, 0, 0, 0, 2}),
+                      {},
+                      f32({1, 1, 1}, {4})};
   CHECK(shown(run("GRU", inputs, {{"activations", identities(2)}})) == "float32 [1, 1, 1, 1] 7.75");
-  CHECK(shown(run("GRU", inputs, {{"activations", identities(2)}, {"linear_before_reset", 1}})) == "float32 [1, 1, 1, 1] 7");
+  CHECK(shown(run("GRU", inputs, {{"activations", identities(2)}, {"linear_before_reset", 1}})) ==
+        "float32 [1, 1, 1, 1] 7");
 }
 
 TEST_CASE("an LSTM's output gate peeps at the new, clipped cell") {
@@ -123,7 +131,8 @@ TEST_CASE("an LSTM's output gate peeps at the new, clipped cell") {
   const std::vector<Tensor> outputs = run_all("LSTM", inputs, 3, {{"activations", identities(3)}});
   CHECK(shown(outputs[1]) == "float32 [1, 1, 1] 1769");
   CHECK(shown(outputs[2]) == "float32 [1, 1, 1] 29");
-  CHECK(shown(run("LSTM", inputs, {{"activations", identities(3)}, {"cell_clip", 10.0}})) == "float32 [1, 1, 1, 1] 230");
+  CHECK(shown(run("LSTM", inputs, {{"activations", identities(3)}, {"cell_clip", 10.0}})) ==
+        "float32 [1, 1, 1, 1] 230");
 }
 
 TEST_CASE("DFT matches its definition at every kind of length, and inverts") {
@@ -145,7 +154,8 @@ TEST_CASE("DFT matches its definition at every kind of length, and inverts") {
 }
 
 TEST_CASE("STFT windows each whole frame") {
-  CHECK(shown(run("STFT", {counting({1, 5, 1}), i64({}, {2}), f32({1, 10})})) == "float32 [1, 2, 2, 2] 10 0 -10 0 32 0 -28 0");
+  CHECK(shown(run("STFT", {counting({1, 5, 1}), i64({}, {2}), f32({1, 10})})) ==
+        "float32 [1, 2, 2, 2] 10 0 -10 0 32 0 -28 0");
   CHECK(failure("STFT", {counting({1, 5, 1}), i64({}, {0}), f32({1, 1})}).starts_with("SHAPE_MISMATCH"));
 }
 

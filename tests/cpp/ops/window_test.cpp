@@ -1,9 +1,10 @@
+#include "ops/window.h"
+
 #include <doctest/doctest.h>
 
 #include <cmath>
 
 #include "ops/op_case.h"
-#include "ops/window.h"
 
 namespace lanewise::op_test {
 namespace {
@@ -65,8 +66,8 @@ TEST_CASE("ceil_mode adds no window that starts in the padding") {
 }
 
 TEST_CASE("MaxPool ignores padding and gives the first of equal positions") {
-  const std::vector<Tensor> outputs = run_all("MaxPool", {typed(kInt8, {1, 2, 2}, {-5, -7, -5, -6})}, 2,
-                                              {{"kernel", Shape{2}}, {"pads", Shape{1, 0}}});
+  const std::vector<Tensor> outputs =
+      run_all("MaxPool", {typed(kInt8, {1, 2, 2}, {-5, -7, -5, -6})}, 2, {{"kernel", Shape{2}}, {"pads", Shape{1, 0}}});
   CHECK(shown(outputs[0]) == "int8 [1, 2, 2] -5 -7 -5 -6");
   CHECK(shown(outputs[1]) == "int64 [1, 2, 2] 0 1 0 3");
 }
@@ -115,7 +116,8 @@ TEST_CASE("GridSample treats each kind of border") {
 TEST_CASE("RoiAlign averages a ramp to its value at each bin's centre") {
   CHECK(shown(run("RoiAlign", {counting({1, 1, 4, 4}), f32({1, 4}, {0, 1, 4, 3}), i64({0})}, {{"output_width", 2}})) ==
         "float32 [1, 1, 1, 2] 6.5 8.5");
-  CHECK(failure("RoiAlign", {counting({1, 1, 4, 4}), f32({1, 4}, {0, 0, 1e9, 1}), i64({0})}).starts_with("INVALID_VALUE"));
+  CHECK(failure("RoiAlign", {counting({1, 1, 4, 4}), f32({1, 4}, {0, 0, 1e9, 1}), i64({0})})
+            .starts_with("INVALID_VALUE"));
 }
 
 TEST_CASE("DeformConv reads where the offsets point") {
@@ -126,7 +128,8 @@ TEST_CASE("DeformConv reads where the offsets point") {
 TEST_CASE("Col2Im and MaxUnpool put windows back") {
   CHECK(shown(run("Col2Im", {f32({1, 2, 2}, {1, 2, 10, 20}), i64({3}), i64({2})})) == "float32 [1, 1, 3] 1 12 20");
   const Attributes window{{"kernel_shape", Shape{2}}, {"strides", Shape{2}}};
-  CHECK(shown(run("MaxUnpool", {f32({1, 1, 2}, {5, 6}), i64({1, 1, 2}, {1, 2})}, window)) == "float32 [1, 1, 4] 0 5 6 0");
+  CHECK(shown(run("MaxUnpool", {f32({1, 1, 2}, {5, 6}), i64({1, 1, 2}, {1, 2})}, window)) ==
+        "float32 [1, 1, 4] 0 5 6 0");
   CHECK(failure("MaxUnpool", {f32({1, 1, 1}, {5}), i64({1, 1, 1}, {2})}, window).starts_with("INVALID_VALUE"));
 }
 

@@ -1,4 +1,4 @@
-# The wasm modules and their JavaScript glue, as {dev,release}/lanewise-{plain,relaxed}.{mjs,wasm}.
+# The wasm modules and their JavaScript glue, as {dev,release}/lanewise-{plain,relaxed}.{js,wasm}.
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 if(NOT binding_sources)
   return()
@@ -7,7 +7,13 @@ endif()
 add_library(bindings OBJECT ${binding_sources})
 target_compile_options(bindings PRIVATE ${cold_options})
 
-set(module_options -lembind --no-entry -sMODULARIZE -sEXPORT_ES6 -sDYNAMIC_EXECUTION=0 -sFILESYSTEM=0)
+# The glue never looks for the wasm or starts a thread: js/runtime does both, and hands it the instance's parts.
+# -lexports.js keeps the names of imports and exports, which the pool's threads use without any glue.
+# TextDecoder is left out because worklets lack it, and because it drops a string's leading byte-order mark.
+set(module_options -lembind -lexports.js --no-entry -sMODULARIZE -sEXPORT_NAME=createGlue -sDYNAMIC_EXECUTION=0
+                   -sFILESYSTEM=0 -sASSERTIONS=0 -sENVIRONMENT=web,worker -sTEXTDECODER=0 -sINITIAL_MEMORY=4MB
+                   -sIMPORTED_MEMORY -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory
+                   -sEXPORTED_FUNCTIONS=__emscripten_stack_restore -Wno-pthreads-mem-growth)
 # Below -O2 the link skips wasm-opt and takes seconds. The objects are the same.
 set(dev_options -O1 --profiling-funcs)
 set(release_options -O3)
@@ -17,7 +23,7 @@ foreach(mode dev release)
     add_executable(${mode}_${variant})
     target_link_libraries(${mode}_${variant} PRIVATE bindings core kernels_${variant})
     target_link_options(${mode}_${variant} PRIVATE ${module_options} ${${mode}_options} ${${variant}_options})
-    set_target_properties(${mode}_${variant} PROPERTIES OUTPUT_NAME lanewise-${variant} SUFFIX .mjs
+    set_target_properties(${mode}_${variant} PROPERTIES OUTPUT_NAME lanewise-${variant} SUFFIX .js
                                                         RUNTIME_OUTPUT_DIRECTORY ${mode})
   endforeach()
 endforeach()

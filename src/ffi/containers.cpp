@@ -21,6 +21,16 @@ ObjectRef make_map(std::initializer_list<std::pair<std::string_view, Value>> ent
   return make_object<MapObject>(std::move(owned));
 }
 
+std::span<const RetValue> items_of(const PodValue& array) {
+  if (array.is_null()) return {};
+  return array.ptr<ArrayObject>()->items;
+}
+
+std::span<const MapObject::Entry> entries_of(const PodValue& map) {
+  if (map.is_null()) return {};
+  return map.ptr<MapObject>()->entries;
+}
+
 ObjectRef make_int_array(std::span<const int64_t> numbers) {
   return make_array(numbers, [](int64_t number) { return number; });
 }

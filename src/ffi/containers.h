@@ -49,6 +49,10 @@ ObjectRef make_array(const Range& range, Convert convert) {
   return make_array(std::move(items));
 }
 
+/// The items of an array and the entries of a map. Null counts as empty, as an option that is left out does.
+std::span<const RetValue> items_of(const PodValue& array);
+std::span<const MapObject::Entry> entries_of(const PodValue& map);
+
 ObjectRef make_int_array(std::span<const int64_t> numbers);
 /// Reads an array of integers.
 Shape to_shape(const PodValue& array);

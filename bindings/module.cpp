@@ -1,0 +1,59 @@
+// All that the wasm module offers JavaScript: the calling convention, and one function from which to find the others.
+#include <emscripten/bind.h>
+
+#include <new>
+#include <stdexcept>
+#include <vector>
+
+#include "api/api.h"
+#include "base/error.h"
+#include "convert.h"
+#include "platform/host.h"
+
+namespace lanewise::bindings {
+namespace {
+
+void report(ErrorCode code, const char* message) { report_failure(name_of(code).data(), message); }
+
+/// Returns the address of the function `registry.get`, which is never released.
+double initialize(const val& helpers, int cores, bool may_wait) {
+  set_helpers(helpers);
+  host::describe(cores, may_wait);
+  const ffi::PackedFunc get = api::registry().get("registry.get");
+  get.get()->retain();
+  return address_of(get.get());
+}
+
+val call(double function, int count, const val& tape) {
+  constexpr const char* kNoRoom = "there is no more memory. Dispose of other sessions, or use smaller inputs.";
+  try {
+    const ffi::PackedFunc callee{ffi::RetValue(ffi::ObjectRef(pointer_at<ffi::Object>(function)))};
+    TapeReader reader(tape);
+    std::vector<ffi::RetValue> owned(static_cast<size_t>(count));
+    std::vector<ffi::Value> arguments(owned.size());
+    const ffi::ArgsSetter set(arguments);
+    for (size_t i = 0; i < owned.size(); ++i) set(i, owned[i] = reader.read_value());
+    return to_javascript(callee.call_packed(arguments).value());
+  } catch (const Error& error) {
+    report(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    report(ErrorCode::kOutOfMemory, kNoRoom);
+  } catch (const std::length_error&) {
+    report(ErrorCode::kOutOfMemory, kNoRoom);
+  } catch (const std::exception& error) {
+    report(ErrorCode::kInternal, error.what());
+  }
+  return val::undefined();
+}
+
+void release(double object) { pointer_at<ffi::Object>(object)->release(); }
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(lanewise) {
+  emscripten::function("initialize", initialize);
+  emscripten::function("call", call);
+  emscripten::function("release", release);
+}
+
+}  // namespace lanewise::bindings

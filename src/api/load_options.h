@@ -1,0 +1,20 @@
+#pragma once
+
+#include "api/user_operators.h"
+#include "base/byte_source.h"
+#include "ffi/containers.h"
+#include "formats/import.h"
+#include "runtime/session.h"
+
+namespace lanewise::api {
+
+/// From bytes, or from a map of `size` and `read(offset, length, destination)`, whose last argument is a handle.
+ByteSourcePtr to_byte_source(const ffi::PodValue& source);
+
+/// Reads `params`, `openExternal`, `signature` and `dims`. The result refers to `operators`.
+ImportOptions to_import_options(const ffi::MapObject& options, UserOperators& operators);
+
+/// Reads `threads`, `backends`, `backendOptions`, `memoryPolicy`, `memoryLimit` and `state`.
+SessionOptions to_session_options(const ffi::MapObject& options);
+
+}  // namespace lanewise::api

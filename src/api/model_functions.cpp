@@ -1,0 +1,74 @@
+#include <map>
+
+#include "api/api.h"
+#include "api/load_options.h"
+#include "api/model_description.h"
+#include "formats/mxnet/import.h"
+#include "formats/onnx/import.h"
+#include "formats/tflite/import.h"
+
+namespace lanewise::api {
+namespace {
+
+using ffi::make_map;
+using ffi::ObjectRef;
+
+struct OperatorUse {
+  int64_t count = 0;
+  bool supported = true;
+};
+
+int64_t count_weight_bytes(const Graph& graph) {
+  int64_t bytes = 0;
+  for (const Value& value : graph.values) bytes += value.constant ? value.constant->bytes() : 0;
+  for (const Node& node : graph.nodes) {
+    for (const Graph& subgraph : node.subgraphs) bytes += count_weight_bytes(subgraph);
+  }
+  return bytes;
+}
+
+/// Imports a model without packing it. Operators that Lanewise lacks are part of the answer, not an error.
+ObjectRef inspect(const ffi::ArgValue& source, const ffi::MapObject& options) {
+  UserOperators operators(options["findOperator"]);
+  ImportOptions import_options = to_import_options(options, operators);
+  std::map<std::string, OperatorUse> uses;
+  import_options.on_operator = [&uses](std::string_view name, bool supported) {
+    OperatorUse& use = uses[std::string(name)];
+    ++use.count;
+    use.supported &= supported;
+  };
+  Model model;
+  std::string problem;
+  try {
+    model = import_model(to_byte_source(source), import_options);
+    remove_unused(model.graph);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnsupportedOperator && error.code() != ErrorCode::kUnsupported) throw;
+    problem = error.what();
+  }
+  const ObjectRef census = ffi::make_array(uses, [](const auto& use) {
+    return make_map({{"name", use.first}, {"count", use.second.count}, {"supported", use.second.supported}});
+  });
+  return make_map({{"file", describe_file(model)},
+                   {"inputs", describe_ports(model.inputs)},
+                   {"outputs", describe_ports(model.outputs)},
+                   {"weightBytes", count_weight_bytes(model.graph)},
+                   {"operators", census},
+                   {"problem", problem}});
+}
+
+ObjectRef list_operators() {
+  const auto list = [](const auto& names) { return ffi::make_array(names, [](std::string_view name) { return name; }); };
+  return make_map({{"onnx", list(onnx::operator_names())},
+                   {"tflite", list(tflite::operator_names())},
+                   {"mxnet", list(mxnet::operator_names())}});
+}
+
+}  // namespace
+
+void define_model_functions(ffi::Registry& functions) {
+  functions.define("model.inspect", inspect);
+  functions.define("operators.list", list_operators);
+}
+
+}  // namespace lanewise::api

@@ -1,0 +1,176 @@
+#include "api/api.h"
+#include "api/load_options.h"
+#include "api/model_description.h"
+#include "platform/thread_pool.h"
+
+namespace lanewise::api {
+namespace {
+
+using ffi::ArgValue;
+using ffi::make_map;
+using ffi::MapObject;
+using ffi::ObjectRef;
+using ffi::RetValue;
+
+struct Observer {
+  void operator()(std::string_view name, const Tensor& tensor) const {
+    if (tensor.type != ElementType::kSequence) function(name, ffi::make_tensor(tensor));
+  }
+  ffi::PackedFunc function;
+};
+
+struct SessionObject final : ffi::Object {
+  static constexpr ffi::ObjectType kType{"session"};
+  explicit SessionObject(const MapObject& options) : Object(kType), operators(options["findOperator"]) {}
+
+  /// Declared before the session, whose nodes point into it.
+  UserOperators operators;
+  std::unique_ptr<Session> session;
+  ObjectRef file;
+  /// Members, because a run in parts outlasts the call that starts it.
+  Observer observer;
+  FunctionRef<void(std::string_view, const Tensor&)> observe{observer};
+  bool is_entered = false;
+  bool is_started = false;
+};
+
+/// Keeps a session's own callbacks out of it.
+class Entry {
+ public:
+  explicit Entry(SessionObject& object) : object_(object) {
+    if (std::exchange(object.is_entered, true)) {
+      fail(ErrorCode::kBusy, "the session was called from one of its own callbacks. Use another session there.");
+    }
+  }
+  ~Entry() { object_.is_entered = false; }
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+
+ private:
+  SessionObject& object_;
+};
+
+ObjectRef create(const ArgValue& source, const MapObject& options) {
+  const SessionOptions session_options = to_session_options(options);
+  ObjectRef made = ffi::make_object<SessionObject>(options);
+  SessionObject& object = *made.get_if<SessionObject>();
+  const MemoryScope charged(session_options.memory);
+  Model model = import_model(to_byte_source(source), to_import_options(options, object.operators));
+  object.file = describe_file(model);
+  start_threads(session_options.threads);
+  object.session = std::make_unique<Session>(std::move(model), session_options);
+  return made;
+}
+
+ObjectRef describe(const SessionObject& object) {
+  return make_map({{"file", object.file},
+                   {"inputs", describe_ports(object.session->inputs())},
+                   {"outputs", describe_ports(object.session->outputs())}});
+}
+
+ObjectRef describe_memory(const SessionObject& object) {
+  const MemoryUse use = object.session->memory();
+  return make_map(
+      {{"weights", use.weights}, {"arena", use.arena}, {"scratch", use.scratch}, {"live", use.live}, {"peak", use.peak}});
+}
+
+/// Inputs come in the model's order, with null for one that is missing: a name need not be valid UTF-8.
+std::vector<NamedTensor> name_inputs(const Session& session, std::span<const RetValue> given) {
+  const std::vector<Port>& ports = session.inputs();
+  if (given.size() > ports.size()) {
+    fail(ErrorCode::kInputUnknown, "the model has ", ports.size(), " inputs, but got ", given.size(), ".");
+  }
+  std::vector<NamedTensor> inputs;
+  inputs.reserve(given.size());
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i].is_null()) continue;
+    const Tensor tensor = given[i].ptr<ffi::TensorObject>()->tensor.owned();
+    if (tensor.type == ElementType::kBool) {
+      for (uint8_t& flag : std::span(tensor.as<uint8_t>(), tensor.count())) flag = flag != 0 ? 1 : 0;
+    }
+    inputs.push_back({ports[i].name, tensor});
+  }
+  return inputs;
+}
+
+/// `options` is null, or a map of `timeout`, `profile` and `observe`.
+void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue& options) {
+  const Entry entry(object);
+  RunOptions parsed;
+  object.is_started = false;
+  object.observer = {};
+  if (!options.is_null()) {
+    const MapObject& given = *options.ptr<MapObject>();
+    if (const RetValue& timeout = given["timeout"]; !timeout.is_null()) parsed.timeout = timeout.as<double>();
+    if (const RetValue& profile = given["profile"]; !profile.is_null()) parsed.profile = profile.as<bool>();
+    if (const RetValue& observe = given["observe"]; !observe.is_null()) {
+      object.observer.function = ffi::PackedFunc(observe);
+      parsed.observe = &object.observe;
+    }
+  }
+  object.session->start(name_inputs(*object.session, inputs.items), parsed);
+  object.is_started = true;
+}
+
+/// The outputs, or null while the run is unfinished.
+ObjectRef resume(SessionObject& object, double slice) {
+  const Entry entry(object);
+  if (!std::exchange(object.is_started, false)) fail(ErrorCode::kInvalidArgument, "the session has no run to resume.");
+  if (!object.session->resume(slice)) {
+    object.is_started = true;
+    return {};
+  }
+  object.observer = {};
+  return ffi::make_array(object.session->finish(), ffi::make_tensor);
+}
+
+ObjectRef run(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue& options) {
+  start(object, inputs, options);
+  return resume(object, 0);
+}
+
+void cancel(SessionObject& object) {
+  const Entry entry(object);
+  object.is_started = false;
+  object.session->cancel();
+  object.observer = {};
+}
+
+void reset(SessionObject& object) {
+  cancel(object);
+  object.session->reset();
+}
+
+ObjectRef describe_node(const NodeProfile& node) {
+  return make_map({{"name", node.name},
+                   {"op", node.op},
+                   {"backend", node.backend},
+                   {"kernel", node.kernel},
+                   {"dims", ffi::make_int_array(node.dims.span())},
+                   {"start", node.start},
+                   {"time", node.time},
+                   {"operations", node.operations},
+                   {"ceiling", node.ceiling},
+                   {"integer", node.is_integer}});
+}
+
+ObjectRef profile(SessionObject& object) {
+  const Entry entry(object);
+  return ffi::make_array(object.session->profile(), describe_node);
+}
+
+}  // namespace
+
+void define_session_functions(ffi::Registry& functions) {
+  functions.define("session.create", create);
+  functions.define("session.describe", describe);
+  functions.define("session.memory", describe_memory);
+  functions.define("session.run", run);
+  functions.define("session.start", start);
+  functions.define("session.resume", resume);
+  functions.define("session.cancel", cancel);
+  functions.define("session.reset", reset);
+  functions.define("session.profile", profile);
+}
+
+}  // namespace lanewise::api

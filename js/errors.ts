@@ -1,0 +1,68 @@
+/** A code's name and meaning never change. docs/api.md describes each. */
+export type ErrorCode =
+  | 'MODEL_FORMAT'
+  | 'MODEL_INVALID'
+  | 'UNSUPPORTED_OPERATOR'
+  | 'UNSUPPORTED'
+  | 'EXTERNAL_DATA'
+  | 'LIMIT_EXCEEDED'
+  | 'OUT_OF_MEMORY'
+  | 'INPUT_MISSING'
+  | 'INPUT_UNKNOWN'
+  | 'INPUT_TYPE'
+  | 'INPUT_SHAPE'
+  | 'SHAPE_MISMATCH'
+  | 'INVALID_VALUE'
+  | 'INVALID_OPTION'
+  | 'INVALID_ARGUMENT'
+  | 'TIMEOUT'
+  | 'DISPOSED'
+  | 'BUSY'
+  | 'CALLBACK'
+  | 'INTERNAL'
+  | 'FILE'
+  | 'NETWORK'
+  | 'WASM_LOAD'
+  | 'WORKER';
+
+/** Every failure but an abort. The message names the cause and, where there is one, the cure. */
+export class LanewiseError extends Error {
+  override readonly name = 'LanewiseError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** The built-in class of a value, such as "Float32Array". Unlike `instanceof`, it sees through realms. */
+export function classOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}
+
+/** Users' text as messages show it: quoted, shortened, with control characters escaped. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 300 ? `${text.slice(0, 300)}...` : text);
+}
+
+export function showDims(dims: readonly (number | string)[]): string {
+  return `[${dims.join(', ')}]`;
+}
+
+/** Any value as messages show it. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') return quote(value);
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value === 'number' || typeof value === 'boolean' || value === undefined || value === null) {
+    return String(value);
+  }
+  const name = classOf(value);
+  return `${/^[AEIO]/.test(name) ? 'an' : 'a'} ${name}`;
+}
+
+/** The message of whatever was thrown, in any realm. */
+export function messageOf(thrown: unknown): string {
+  const message = (thrown as { message?: unknown } | null | undefined)?.message;
+  return typeof message === 'string' ? message : show(thrown);
+}

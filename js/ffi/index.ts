@@ -1,0 +1,2 @@
+// lanewise/ffi
+export { getFunction, listFunctions, type PackedFunction, type PackedObject, registerFunction } from '../index.js';

@@ -1,0 +1,165 @@
+// Checks JavaScript values and flattens them for bindings/convert.cpp. Each value is a type code and its parts:
+//   null: spelling            bool: 0 or 1               int: spelling, number or BigInt     float: number
+//   string: string            bytes: length, Uint8Array  handle, object: address             function: name, function
+//   tensor: spelling, element type, rank, dims..., data  array: length, values...            map: size, (key, value)...
+import { ELEMENT_TYPES, type ElementType, elementTypeOf } from '../element-types.js';
+import { classOf, LanewiseError, messageOf, quote, show } from '../errors.js';
+import { isTensorLike, Tensor } from '../tensor.js';
+import { Handle, shareOf } from './references.js';
+
+/** `TypeCode` and `Spelling` of src/ffi. */
+const enum Code {
+  Null = 0,
+  Bool = 1,
+  Int = 2,
+  Float = 3,
+  String = 4,
+  Bytes = 5,
+  Handle = 6,
+  Tensor = 8,
+  Array = 9,
+  Map = 10,
+  Function = 11,
+  Object = 12,
+}
+
+const enum Spelling {
+  Usual,
+  Undefined,
+  BigInt,
+  UnsignedBigInt,
+  TypedArray,
+}
+
+/** `kMaxNesting` of src/base/limits.h. */
+export const MAX_NESTING = 64;
+
+export type Tape = unknown[];
+
+/** A view of any buffer or view, from any realm. */
+export function asBytes(value: unknown): Uint8Array | undefined {
+  if (ArrayBuffer.isView(value)) {
+    return value.byteLength === 0
+      ? new Uint8Array(0)
+      : new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  }
+  if (!classOf(value).endsWith('ArrayBuffer')) return undefined;
+  const buffer = value as ArrayBuffer;
+  return buffer.byteLength === 0 ? new Uint8Array(0) : new Uint8Array(buffer);
+}
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+export class TapeWriter {
+  readonly tape: Tape = [];
+  readonly #instance: object;
+  /** The containers around the current value, and the key taken in each. */
+  readonly #containers: object[] = [];
+  readonly #keys: (string | number)[] = [];
+
+  constructor(instance: object) {
+    this.#instance = instance;
+  }
+
+  /** Adds one value. An error names it as argument `position` of the function, or as a result for position 0. */
+  add(value: unknown, functionName: string, position: number): void {
+    try {
+      this.#write(value);
+    } catch (cause) {
+      const path = this.#keys.map((key) => `[${show(key)}]`).join('');
+      const place = position > 0 ? `argument ${position}` : 'result';
+      const code = cause instanceof LanewiseError ? cause.code : 'INVALID_ARGUMENT';
+      throw new LanewiseError(code, `function ${quote(functionName)}, ${place}${path}: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  #write(value: unknown): void {
+    const { tape } = this;
+    if (value === null || value === undefined) {
+      tape.push(Code.Null, value === null ? Spelling.Usual : Spelling.Undefined);
+    } else if (typeof value === 'object' || typeof value === 'function') {
+      this.#writeObject(value);
+    } else if (typeof value === 'number') {
+      if (Number.isSafeInteger(value) && !Object.is(value, -0)) tape.push(Code.Int, Spelling.Usual, value);
+      else tape.push(Code.Float, value);
+    } else if (typeof value === 'boolean') {
+      tape.push(Code.Bool, Number(value));
+    } else if (typeof value === 'string') {
+      tape.push(Code.String, checkString(value));
+    } else if (typeof value === 'bigint') {
+      const bits = BigInt.asIntN(64, value);
+      if (bits !== value && BigInt.asUintN(64, value) !== value) throw new Error(`${value} does not fit 64 bits.`);
+      tape.push(Code.Int, bits === value ? Spelling.BigInt : Spelling.UnsignedBigInt, bits);
+    } else {
+      throw new Error(`${show(value)} cannot be passed to WebAssembly.`);
+    }
+  }
+
+  #writeObject(value: object): void {
+    const { tape } = this;
+    const share = shareOf(value);
+    if (share && !share.release) throw new LanewiseError('DISPOSED', 'it has been disposed of.');
+    if (share?.instance === this.#instance) {
+      tape.push(Code.Object, share.address);
+    } else if (Array.isArray(value)) {
+      tape.push(Code.Array, value.length);
+      this.#enter(value);
+      for (let i = 0, { length } = value; i < length; i++) this.#writeItem(i, value[i]);
+      this.#containers.pop();
+    } else if (isTensorLike(value)) {
+      this.#writeTensor(Spelling.Usual, new Tensor(value.type as ElementType, value.data, value.dims));
+    } else if (typeof value === 'function') {
+      tape.push(Code.Function, checkString(value.name), value);
+    } else if (value instanceof Handle) {
+      tape.push(Code.Handle, value.address);
+    } else if (isPlainObject(value)) {
+      const entries = Object.entries(value);
+      tape.push(Code.Map, entries.length);
+      this.#enter(value);
+      for (const [key, item] of entries) {
+        tape.push(checkString(key));
+        this.#writeItem(key, item);
+      }
+      this.#containers.pop();
+    } else {
+      this.#writeBinary(value);
+    }
+  }
+
+  #writeBinary(value: object): void {
+    const type = elementTypeOf(value);
+    if (type && type !== 'uint8') {
+      this.#writeTensor(Spelling.TypedArray, new Tensor(type, value as ArrayBufferView));
+      return;
+    }
+    const bytes = asBytes(value);
+    if (!bytes) throw new Error(`${show(value)} cannot be passed to WebAssembly: it is not a plain object.`);
+    this.tape.push(Code.Bytes, bytes.length, bytes);
+  }
+
+  #writeTensor(spelling: Spelling, { type, dims, data }: Tensor): void {
+    this.tape.push(Code.Tensor, spelling, ELEMENT_TYPES.indexOf(type) + 1, dims.length);
+    for (const dim of dims) this.tape.push(dim);
+    this.tape.push(data);
+  }
+
+  #enter(container: object): void {
+    if (this.#containers.includes(container)) throw new Error('it contains itself (a cycle).');
+    if (this.#containers.push(container) > MAX_NESTING) throw new Error(`it is nested more than ${MAX_NESTING} deep.`);
+  }
+
+  #writeItem(key: string | number, item: unknown): void {
+    this.#keys.push(key);
+    this.#write(item);
+    this.#keys.pop();
+  }
+}
+
+function checkString(text: string): string {
+  if (/\p{Surrogate}/u.test(text)) throw new Error(`${quote(text)} is not Unicode: it holds half a surrogate pair.`);
+  return text;
+}

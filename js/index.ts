@@ -1,0 +1,32 @@
+export type { DataOf, ElementType, TensorData } from './element-types.js';
+export { type ErrorCode, LanewiseError } from './errors.js';
+export type { PackedFunction, PackedObject } from './ffi/references.js';
+export { getFunction, listFunctions, registerFunction } from './ffi/registry.js';
+export {
+  type OperatorAttributes,
+  type OperatorFunction,
+  type OperatorOptions,
+  registerOperator,
+  type ShapeRule,
+  type TensorSpec,
+} from './operators.js';
+export { dequantize, type Quantization, quantize, type QuantizedType } from './quantization.js';
+export type { Configuration, WasmSource } from './runtime/assets.js';
+export {
+  type BackendInfo,
+  type BackendOptionInfo,
+  compileWasm,
+  configure,
+  type CpuInfo,
+  cpuInfo,
+  listBackends,
+  listOperators,
+  type MemoryInfo,
+  memoryInfo,
+} from './runtime/information.js';
+export { inspect, type Inspection, type OperatorUse } from './session/inspect.js';
+export { Session } from './session/session.js';
+export type * from './session/types.js';
+export type { Progress } from './sources/download.js';
+export type { FileSource, ModelSource } from './sources/resolve.js';
+export { Tensor, type TensorInput, type TensorLike } from './tensor.js';

@@ -1,0 +1,2 @@
+// lanewise/onnxruntime
+export { Tensor } from '../index.js';

@@ -1,0 +1,63 @@
+import { asBytes } from '../ffi/tape.js';
+import { classOf } from '../errors.js';
+import { checkOptions, type Rule } from '../options.js';
+
+/** A URL (in Node, a path too), the file's bytes, or a `WebAssembly.Module`. A URL that ends in "/" is a folder. */
+export type WasmSource = string | URL | ArrayBuffer | ArrayBufferView | object;
+
+export interface Configuration {
+  /** The wasm file, or a function that is given the name of the best one for this engine. */
+  wasm?: WasmSource | ((fileName: string) => WasmSource | Promise<WasmSource>);
+  /** Where lanewise-worker.js is served. */
+  workerUrl?: string | URL | (() => string | URL);
+}
+
+export interface Variant {
+  relaxed: boolean;
+  threads: boolean;
+}
+
+const isLocation = (value: unknown): boolean => typeof value === 'string' || classOf(value) === 'URL';
+const RULES: Record<keyof Configuration, Rule> = {
+  wasm: [
+    'a URL, bytes, a WebAssembly.Module or a function that returns one',
+    (value) => isLocation(value) || typeof value === 'function' || isModule(value) || asBytes(value) !== undefined,
+  ],
+  workerUrl: ['a URL or a function that returns one', (value) => isLocation(value) || typeof value === 'function'],
+};
+
+let configuration: Configuration = {};
+
+export function isModule(value: unknown): boolean {
+  return classOf(value) === 'WebAssembly.Module';
+}
+
+export function setConfiguration(changes: Configuration): void {
+  checkOptions('configure', changes, RULES);
+  configuration = { ...configuration, ...changes };
+}
+
+export function wasmFileName({ relaxed, threads }: Variant): string {
+  return `lanewise-${relaxed ? 'relaxed' : 'plain'}${threads ? '-threads' : ''}.wasm`;
+}
+
+// Bundlers find a package's files by exactly this spelling.
+function packagedWasm({ relaxed, threads }: Variant): URL {
+  if (relaxed && threads) return new URL('./lanewise-relaxed-threads.wasm', import.meta.url);
+  if (relaxed) return new URL('./lanewise-relaxed.wasm', import.meta.url);
+  if (threads) return new URL('./lanewise-plain-threads.wasm', import.meta.url);
+  return new URL('./lanewise-plain.wasm', import.meta.url);
+}
+
+export async function wasmSource(variant: Variant): Promise<WasmSource> {
+  const { wasm = packagedWasm(variant) } = configuration;
+  const name = wasmFileName(variant);
+  const source = typeof wasm === 'function' ? await (wasm as (name: string) => Promise<WasmSource>)(name) : wasm;
+  const location = isLocation(source) ? (source as string | URL).toString() : undefined;
+  return location?.endsWith('/') ? location + name : (location ?? source);
+}
+
+export function workerUrl(): string {
+  const { workerUrl: url = new URL('./lanewise-worker.js', import.meta.url) } = configuration;
+  return String(typeof url === 'function' ? url() : url);
+}

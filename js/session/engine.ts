@@ -1,0 +1,43 @@
+import { LanewiseError } from '../errors.js';
+import type { ThreadGrant } from '../runtime/thread-pool.js';
+import type { Tensor } from '../tensor.js';
+import type { LoadOptions, MemoryUse, ModelDescription, NodeProfile, RunOptions } from './types.js';
+
+/** In the model's order, with null for one that is missing. */
+export type Inputs = (Tensor | null)[];
+
+/** The options that are plain data, and can be posted to a worker. */
+export type Settings = Omit<LoadOptions, 'externalData' | 'signal' | 'onProgress' | 'worker'>;
+
+export interface RunRequest extends RunOptions {
+  profile?: boolean | undefined;
+}
+
+export interface RunResult {
+  /** In the model's order. */
+  outputs: Tensor[];
+  nodes?: NodeProfile[] | undefined;
+}
+
+export type SessionDescription = ModelDescription & ThreadGrant;
+
+/** What a `Session` hands its work to, on this thread or in a worker. Its arguments have been checked. */
+export interface Engine {
+  readonly description: SessionDescription;
+  /** Runs take their turns in the order of the calls. */
+  run(inputs: Inputs, request: RunRequest): RunResult | Promise<RunResult>;
+  runSync(inputs: Inputs, request: RunRequest): RunResult;
+  memory(): MemoryUse;
+  reset(): void;
+  dispose(): void;
+}
+
+export function disposedError(): LanewiseError {
+  return new LanewiseError('DISPOSED', 'the session has been disposed of. Load the model again to use it.');
+}
+
+/** Flattens what the packed functions say of a model. */
+export function toDescription(packed: unknown): ModelDescription {
+  const { file, ...rest } = packed as { file: object };
+  return { ...file, ...rest } as ModelDescription;
+}

@@ -1,0 +1,77 @@
+import { arrayClassOf, type ElementType } from '../element-types.js';
+import { LanewiseError, quote, show, showDims } from '../errors.js';
+import { countOf, isTensorLike, Tensor, TensorError, type TensorInput } from '../tensor.js';
+import type { Inputs } from './engine.js';
+import type { Outputs, Port } from './types.js';
+
+function listNames(ports: readonly Port[]): string {
+  return ports.map(({ name }) => quote(name)).join(', ') || 'none';
+}
+
+/** Bare numbers fill the last dynamic axis, and the others get the size 1. */
+function dimsForNumbers({ dims }: Port, length: number): number[] {
+  const sizes = dims.map((dim) => (typeof dim === 'number' ? dim : 1));
+  const growing = dims.findLastIndex((dim) => typeof dim === 'string');
+  if (growing >= 0) sizes[growing] = Math.floor(length / countOf(sizes)) || 0;
+  return sizes;
+}
+
+function toInput(port: Port, given: unknown): Tensor {
+  if (isTensorLike(given)) {
+    const tensor = new Tensor(given.type as ElementType, given.data, given.dims);
+    return port.type === 'int64' && tensor.type === 'int32' ? new Tensor('int64', tensor.data, tensor.dims) : tensor;
+  }
+  if (port.type === 'int64' && (Array.isArray(given) || /^(Int32|BigInt64)Array$/.test(arrayClassOf(given) ?? ''))) {
+    return new Tensor('int64', given as TensorInput, dimsForNumbers(port, (given as unknown[]).length));
+  }
+  const cure = `Pass new Tensor('${port.type}', data, ${showDims(port.dims)}).`;
+  throw new TensorError('INPUT_TYPE', `expected a Tensor, but got ${show(given)}. ${cure}`);
+}
+
+/** Puts users' feeds in the model's order. C++ then checks them against the model. */
+export class FeedReader {
+  readonly #ports: readonly Port[];
+  readonly #positions: ReadonlyMap<string, number>;
+
+  constructor(ports: readonly Port[]) {
+    this.#ports = ports;
+    this.#positions = new Map(ports.map(({ name }, position) => [name, position]));
+  }
+
+  read(feeds: unknown): Inputs {
+    if (
+      typeof feeds !== 'object' ||
+      feeds === null ||
+      Array.isArray(feeds) ||
+      ArrayBuffer.isView(feeds) ||
+      isTensorLike(feeds)
+    ) {
+      const message = `the inputs must be an object of tensors by name (${listNames(this.#ports)}), but got ${isTensorLike(feeds) ? 'a bare Tensor' : show(feeds)}.`;
+      throw new LanewiseError('INVALID_ARGUMENT', message);
+    }
+    const inputs: Inputs = this.#ports.map(() => null);
+    for (const name of Object.keys(feeds)) {
+      const position = this.#positions.get(name) ?? -1;
+      const port = this.#ports[position];
+      if (!port) {
+        throw new LanewiseError(
+          'INPUT_UNKNOWN',
+          `the model has no input ${quote(name)}. Its inputs: ${listNames(this.#ports)}.`,
+        );
+      }
+      const given = (feeds as Record<string, unknown>)[name];
+      try {
+        if (given !== undefined && given !== null) inputs[position] = toInput(port, given);
+      } catch (error) {
+        if (!(error instanceof TensorError)) throw error;
+        throw new LanewiseError(error.inputCode, `input ${quote(name)}: ${error.message}`);
+      }
+    }
+    return inputs;
+  }
+}
+
+export function nameOutputs(ports: readonly Port[], tensors: readonly Tensor[]): Outputs {
+  // Unlike an assignment, this is safe for the name "__proto__".
+  return Object.fromEntries(tensors.map((tensor, i) => [ports[i]?.name ?? '', tensor]));
+}

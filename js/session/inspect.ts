@@ -1,0 +1,44 @@
+import { findOperator } from '../operators.js';
+import { checkOptions } from '../options.js';
+import { unlessAborted } from '../runtime/host.js';
+import { holdRuntime } from '../runtime/runtime.js';
+import { withSources } from '../sources/external-data.js';
+import { type ModelSource, resolveModel } from '../sources/resolve.js';
+import { withTransfer } from '../sources/transfer.js';
+import { toDescription } from './engine.js';
+import { IMPORT_RULES } from './rules.js';
+import type { ImportOptions, ModelDescription } from './types.js';
+
+export interface OperatorUse {
+  name: string;
+  count: number;
+  supported: boolean;
+}
+
+export interface Inspection extends ModelDescription {
+  weightBytes: number;
+  /** As the file spells them, in alphabetical order. */
+  operators: OperatorUse[];
+  /** What Lanewise lacks to load the model, or empty. With a problem there are no ports, labels or weights. */
+  problem: string;
+}
+
+/** Describes a model without preparing it to run. An unsupported operator is part of the answer, not an error. */
+export async function inspect(source: ModelSource, options?: ImportOptions): Promise<Inspection> {
+  checkOptions('inspect', options, IMPORT_RULES);
+  const { externalData = {}, signal, onProgress, ...settings } = options ?? {};
+  return withTransfer({ signal, onProgress }, async (transfer) => {
+    const runtime = holdRuntime();
+    try {
+      const parts = Promise.all([resolveModel(source, externalData, transfer), runtime.ready]);
+      const [files, { bridge }] = await unlessAborted(parts, transfer.signal);
+      return await withSources(files, bridge.heap, transfer, ({ model, ...others }) => {
+        return toDescription(
+          bridge.call('model.inspect', model, { ...settings, ...others, findOperator }),
+        ) as Inspection;
+      });
+    } finally {
+      runtime.release();
+    }
+  });
+}

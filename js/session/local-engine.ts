@@ -1,0 +1,177 @@
+import { LanewiseError } from '../errors.js';
+import type { Bridge } from '../ffi/bridge.js';
+import type { PackedObject } from '../ffi/references.js';
+import { hasTimers, nextTurn, unlessAborted } from '../runtime/host.js';
+import { holdRuntime } from '../runtime/runtime.js';
+import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
+import type { Transfer } from '../sources/download.js';
+import { withSources } from '../sources/external-data.js';
+import type { ModelFiles } from '../sources/resolve.js';
+import { Tensor } from '../tensor.js';
+import {
+  disposedError,
+  type Engine,
+  type Inputs,
+  type RunRequest,
+  type RunResult,
+  type SessionDescription,
+  type Settings,
+  toDescription,
+} from './engine.js';
+import type { MemoryUse, NodeProfile } from './types.js';
+
+/** How long a run that can be aborted works before it lets the abort be heard. */
+const SLICE_MILLISECONDS = 10;
+
+type TimedNode = Omit<NodeProfile, 'gflops' | 'ceilingShare'> & { ceiling: number };
+
+function withRates({ ceiling, ...node }: TimedNode): NodeProfile {
+  const perSecond = node.time > 0 ? (node.operations * 1000) / node.time : 0;
+  return { ...node, gflops: perSecond / 1e9, ceilingShare: ceiling > 0 ? perSecond / ceiling : 0 };
+}
+
+function packOptions({ timeout, profile, observe }: RunRequest): object | null {
+  if (!timeout && !profile && !observe) return null;
+  // What the user's function returns need not be something that can be packed.
+  const show =
+    observe &&
+    ((name: string, tensor: Tensor): void => {
+      observe(name, tensor);
+    });
+  return { timeout, profile, observe: show };
+}
+
+/** A session on this thread. */
+export class LocalEngine implements Engine {
+  readonly description: SessionDescription;
+  readonly #bridge: Bridge;
+  readonly #session: PackedObject;
+  /** Settles when the last waiting or unfinished job has; undefined when there is none. */
+  #queue: Promise<void> | undefined;
+  #isInside = false;
+  #isDisposed = false;
+
+  private constructor(bridge: Bridge, session: PackedObject, grant: ThreadGrant) {
+    this.#bridge = bridge;
+    this.#session = session;
+    this.description = { ...toDescription(bridge.call('session.describe', session)), ...grant };
+  }
+
+  /** The files, the wasm module and the threads all arrive side by side. */
+  static async load(
+    arriving: Promise<ModelFiles>,
+    settings: Settings,
+    transfer: Transfer,
+    findOperator: (name: string) => object | undefined,
+  ): Promise<LocalEngine> {
+    const runtime = holdRuntime();
+    let session: PackedObject | undefined;
+    try {
+      const granted = runtime.pool.provide(settings.threads);
+      granted.catch(() => undefined);
+      const [files, instance] = await unlessAborted(Promise.all([arriving, runtime.ready]), transfer.signal);
+      const { bridge } = instance;
+      const threads = instance.threadsObstacle ? 1 : cappedThreads(settings.threads);
+      session = await withSources(
+        files,
+        bridge.heap,
+        transfer,
+        ({ model, ...others }) =>
+          bridge.call('session.create', model, { ...settings, ...others, threads, findOperator }) as PackedObject,
+      );
+      return new LocalEngine(bridge, session, await unlessAborted(granted, transfer.signal));
+    } catch (error) {
+      session?.dispose();
+      throw error;
+    } finally {
+      runtime.release();
+    }
+  }
+
+  run(inputs: Inputs, request: RunRequest): RunResult | Promise<RunResult> {
+    this.#checkEntry();
+    if (!this.#queue && !request.signal) return this.runSync(inputs, request);
+    // The caller may change its arrays before a waiting run's turn comes.
+    const kept = this.#queue
+      ? inputs.map((input) => input && new Tensor(input.type, input.data.slice(), input.dims))
+      : inputs;
+    return unlessAborted(
+      this.#enqueue(() => this.#runInSlices(kept, request)),
+      request.signal,
+    );
+  }
+
+  runSync(inputs: Inputs, request: RunRequest): RunResult {
+    if (this.#queue)
+      throw new LanewiseError('BUSY', 'runSync cannot start before earlier runs have ended. Await them.');
+    return this.#finish(this.#call('session.run', inputs, packOptions(request)) as Tensor[], request);
+  }
+
+  memory(): MemoryUse {
+    return this.#bridge.call('session.memory', this.#session) as MemoryUse;
+  }
+
+  reset(): void {
+    this.#checkEntry();
+    if (this.#queue)
+      this.#enqueue(() => Promise.resolve().then(() => this.#call('session.reset'))).catch(() => undefined);
+    else this.#call('session.reset');
+  }
+
+  dispose(): void {
+    this.#isDisposed = true;
+    // A call that is under way holds the session until it returns, and then lets go of it.
+    if (!this.#isInside) this.#session.dispose();
+  }
+
+  #checkEntry(): void {
+    if (this.#isDisposed) throw disposedError();
+    if (this.#isInside) {
+      throw new LanewiseError(
+        'BUSY',
+        'the session was called from one of its own callbacks. Use another session there.',
+      );
+    }
+  }
+
+  #call(name: string, ...args: unknown[]): unknown {
+    this.#checkEntry();
+    let result: unknown;
+    this.#isInside = true;
+    try {
+      result = this.#bridge.call(name, this.#session, ...args);
+    } finally {
+      this.#isInside = false;
+      if (this.#isDisposed) this.#session.dispose();
+    }
+    this.#checkEntry();
+    return result;
+  }
+
+  #enqueue<T>(job: () => Promise<T>): Promise<T> {
+    const result = this.#queue ? this.#queue.then(job) : job();
+    const leave = (): void => {
+      if (this.#queue === end) this.#queue = undefined;
+    };
+    const end = result.then(leave, leave);
+    this.#queue = end;
+    return result;
+  }
+
+  async #runInSlices(inputs: Inputs, request: RunRequest): Promise<RunResult> {
+    const { signal } = request;
+    signal?.throwIfAborted();
+    this.#call('session.start', inputs, packOptions(request));
+    for (;;) {
+      const outputs = this.#call('session.resume', signal && hasTimers() ? SLICE_MILLISECONDS : 0) as Tensor[] | null;
+      if (outputs) return this.#finish(outputs, request);
+      await nextTurn();
+      if (signal?.aborted) this.#call('session.cancel');
+      signal?.throwIfAborted();
+    }
+  }
+
+  #finish(outputs: Tensor[], { profile }: RunRequest): RunResult {
+    return { outputs, nodes: profile ? (this.#call('session.profile') as TimedNode[]).map(withRates) : undefined };
+  }
+}

@@ -1,0 +1,31 @@
+import { isPlainObject } from '../ffi/tape.js';
+import { abortSignal, callback, flag, positiveInteger, positiveNumber, recordOf, type Rule, text } from '../options.js';
+import type { ImportOptions, LoadOptions, RunOptions } from './types.js';
+
+const isString = (value: unknown): boolean => typeof value === 'string';
+
+export const IMPORT_RULES: Record<keyof ImportOptions, Rule> = {
+  signature: text,
+  dims: recordOf('an object of sizes by name', (size) => Number.isSafeInteger(size) && Number(size) >= 0),
+  externalData: ['an object of files by location', isPlainObject],
+  signal: abortSignal,
+  onProgress: callback,
+};
+
+export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
+  threads: positiveInteger,
+  backends: [
+    'an array of one or more backend ids',
+    (value) => Array.isArray(value) && value.length > 0 && value.every(isString),
+  ],
+  backendOptions: recordOf('an object with an object of options for each backend', isPlainObject),
+  memoryPolicy: ['"normal" or "minimize"', (value) => value === 'normal' || value === 'minimize'],
+  memoryLimit: positiveInteger,
+  state: recordOf('an object of output names by input name', isString),
+  worker: flag,
+  ...IMPORT_RULES,
+};
+
+export const SYNC_RUN_RULES = { timeout: positiveNumber, observe: callback };
+
+export const RUN_RULES: Record<keyof RunOptions, Rule> = { signal: abortSignal, ...SYNC_RUN_RULES, transfer: flag };

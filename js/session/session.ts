@@ -1,0 +1,115 @@
+import { DISPOSE } from '../dispose.js';
+import { LanewiseError } from '../errors.js';
+import { findOperator } from '../operators.js';
+import { checkOptions } from '../options.js';
+import { type ModelSource, resolveModel } from '../sources/resolve.js';
+import { withTransfer } from '../sources/transfer.js';
+import { disposedError, type Engine, type RunRequest, type RunResult } from './engine.js';
+import { FeedReader, nameOutputs } from './feeds.js';
+import { LocalEngine } from './local-engine.js';
+import { LOAD_RULES, RUN_RULES, SYNC_RUN_RULES } from './rules.js';
+import type {
+  Feeds,
+  LoadOptions,
+  MemoryUse,
+  ModelDescription,
+  NodeProfile,
+  Outputs,
+  Port,
+  RunOptions,
+} from './types.js';
+import { WorkerEngine } from './worker-engine.js';
+
+const NO_OPTIONS: RunRequest = {};
+
+/** A model that is ready to run. After any error it is as it was before the call. */
+export class Session implements ModelDescription, Disposable {
+  readonly format: ModelDescription['format'];
+  readonly inputs: readonly Port[];
+  readonly outputs: readonly Port[];
+  readonly labels: readonly string[];
+  readonly signatures: readonly string[];
+  /** The count really in use. */
+  readonly threads: number;
+  /** Why that is fewer than were asked for, if it is. */
+  readonly threadsReason: string | undefined;
+  readonly #feeds: FeedReader;
+  #engine: Engine | undefined;
+
+  private constructor(engine: Engine | undefined) {
+    if (!engine?.description)
+      throw new LanewiseError('INVALID_ARGUMENT', 'make a session with await Session.load(model).');
+    const { description } = engine;
+    this.format = description.format;
+    this.inputs = description.inputs;
+    this.outputs = description.outputs;
+    this.labels = description.labels;
+    this.signatures = description.signatures;
+    this.threads = description.threads;
+    this.threadsReason = description.threadsReason;
+    this.#feeds = new FeedReader(this.inputs);
+    this.#engine = engine;
+  }
+
+  /** Loads an ONNX, TFLite or MXNet model. The format is recognised by content. */
+  static async load(source: ModelSource, options?: LoadOptions): Promise<Session> {
+    checkOptions('Session.load', options, LOAD_RULES);
+    const { externalData = {}, signal, onProgress, worker, ...settings } = options ?? {};
+    const engine = await withTransfer<Engine>({ signal, onProgress }, (transfer) => {
+      const files = resolveModel(source, externalData, transfer);
+      return worker
+        ? WorkerEngine.load(files, settings, transfer)
+        : LocalEngine.load(files, settings, transfer, findOperator);
+    });
+    return new Session(engine);
+  }
+
+  /** Calls that overlap take turns. The outputs are the caller's own copies. */
+  async run(feeds: Feeds, options?: RunOptions): Promise<Outputs> {
+    checkOptions('run', options, RUN_RULES);
+    const result = this.#start(feeds, options ?? NO_OPTIONS);
+    return nameOutputs(this.outputs, ('outputs' in result ? result : await result).outputs);
+  }
+
+  /** For where nothing may be awaited, such as an AudioWorklet's `process`. */
+  runSync(feeds: Feeds, options?: Pick<RunOptions, 'timeout' | 'observe'>): Outputs {
+    checkOptions('runSync', options, SYNC_RUN_RULES);
+    return nameOutputs(this.outputs, this.#live().runSync(this.#feeds.read(feeds), options ?? NO_OPTIONS).outputs);
+  }
+
+  /** Runs once, and gives each node's time and kernel in place of the outputs. */
+  async profile(feeds: Feeds, options?: RunOptions): Promise<NodeProfile[]> {
+    checkOptions('profile', options, RUN_RULES);
+    return (await this.#start(feeds, { ...options, profile: true })).nodes ?? [];
+  }
+
+  memory(): MemoryUse {
+    return this.#live().memory();
+  }
+
+  /** Puts all state back to its starting value, after the runs that have already been asked for. */
+  reset(): void {
+    this.#live().reset();
+  }
+
+  /** Frees the session now, rather than when it is collected. Unfinished runs are rejected. */
+  dispose(): void {
+    this.#engine?.dispose();
+    this.#engine = undefined;
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
+
+  #live(): Engine {
+    if (!this.#engine) throw disposedError();
+    return this.#engine;
+  }
+
+  #start(feeds: Feeds, request: RunRequest): RunResult | Promise<RunResult> {
+    const engine = this.#live();
+    request.signal?.throwIfAborted();
+    return engine.run(this.#feeds.read(feeds), request);
+  }
+}

@@ -1,0 +1,101 @@
+import type { ElementType } from '../element-types.js';
+import type { Quantization } from '../quantization.js';
+import type { Progress } from '../sources/download.js';
+import type { FileSource } from '../sources/resolve.js';
+import type { Tensor, TensorLike } from '../tensor.js';
+
+/** An input or output of a model. */
+export interface Port {
+  readonly name: string;
+  readonly type: ElementType;
+  /** A dynamic dimension is its name in the file, or "?". A port whose rank is not declared has ["..."]. */
+  readonly dims: readonly (number | string)[];
+  readonly quantization?: Quantization;
+}
+
+/** The options that affect how a file is read. */
+export interface ImportOptions {
+  /** The TFLite signature to run, in place of the first subgraph. */
+  signature?: string | undefined;
+  /** Fixed sizes for the inputs' named dynamic dimensions. */
+  dims?: Readonly<Record<string, number>> | undefined;
+  /** Weights files, by the location that the model gives. Others are looked for beside the model. */
+  externalData?: Readonly<Record<string, FileSource>> | undefined;
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+export interface LoadOptions extends ImportOptions {
+  /** By default up to four. */
+  threads?: number | undefined;
+  /** Tried in order for each node. By default ["simd", "reference"]. */
+  backends?: readonly string[] | undefined;
+  backendOptions?:
+    Readonly<Record<string, Readonly<Record<string, boolean | number | string | undefined>>>> | undefined;
+  memoryPolicy?: 'normal' | 'minimize' | undefined;
+  /** The most bytes that the session's weights, arena and scratch may take. */
+  memoryLimit?: number | undefined;
+  /** Input names, each with the output that becomes its value in the next run without leaving the session. */
+  state?: Readonly<Record<string, string>> | undefined;
+  /** Runs the session in a worker of its own. */
+  worker?: boolean | undefined;
+}
+
+export interface RunOptions {
+  signal?: AbortSignal | undefined;
+  /** Milliseconds, from when the run's turn comes. */
+  timeout?: number | undefined;
+  /** Is shown a copy of each computed tensor that has a name in the model file. */
+  observe?: ((name: string, tensor: Tensor) => void) | undefined;
+  /** For a session in a worker: moves the inputs' buffers there, which leaves them empty, instead of copying. */
+  transfer?: boolean | undefined;
+}
+
+/** An int64 input also takes bare numbers. */
+export type Feeds = Readonly<Record<string, TensorLike | readonly (number | bigint)[] | Int32Array | BigInt64Array>>;
+export type Outputs = Record<string, Tensor>;
+
+/** Bytes. */
+export interface MemoryUse {
+  weights: number;
+  /** Intermediate tensors, as the largest plan so far lays them out. */
+  arena: number;
+  scratch: number;
+  /** The largest set of tensors alive at once: the least that any arena could be. */
+  live: number;
+  /** The most that the session has held, loading included. */
+  peak: number;
+}
+
+/** One node's share of a run. */
+export interface NodeProfile {
+  /** The node's name and operator in the model file. */
+  name: string;
+  op: string;
+  backend: string;
+  kernel: string;
+  /** Of its first output, in the kernel's layout. */
+  dims: number[];
+  /** Milliseconds from the start of the run. */
+  start: number;
+  /** Milliseconds. */
+  time: number;
+  /** Multiplications and additions, as a plain implementation would do them. */
+  operations: number;
+  /** Whether those are integer operations. */
+  integer: boolean;
+  /** Billions of operations a second. */
+  gflops: number;
+  /** `gflops` over what the backend can reach on this machine; 0 where that is unknown. */
+  ceilingShare: number;
+}
+
+export interface ModelDescription {
+  readonly format: 'onnx' | 'tflite' | 'mxnet';
+  readonly inputs: readonly Port[];
+  readonly outputs: readonly Port[];
+  /** Class names that came with the file. */
+  readonly labels: readonly string[];
+  /** The names that the `signature` option accepts. */
+  readonly signatures: readonly string[];
+}

@@ -1,0 +1,157 @@
+import { LanewiseError, messageOf } from '../errors.js';
+import { registeredOperatorNames } from '../operators.js';
+import { workerUrl } from '../runtime/assets.js';
+import { unlessAborted } from '../runtime/host.js';
+import { loadWasm } from '../runtime/wasm-loader.js';
+import { type Progress, reportProgress, type Transfer } from '../sources/download.js';
+import type { ModelFile } from '../sources/model-file.js';
+import type { ModelFiles } from '../sources/resolve.js';
+import { Tensor } from '../tensor.js';
+import type { LoadOrder, LoadReply, Observation, RunOrder, RunReply } from '../worker/messages.js';
+import { absoluteWorkerUrl, WorkerLink } from '../worker/worker-link.js';
+import {
+  disposedError,
+  type Engine,
+  type Inputs,
+  type RunRequest,
+  type RunResult,
+  type SessionDescription,
+  type Settings,
+} from './engine.js';
+import type { MemoryUse } from './types.js';
+
+const collector = new FinalizationRegistry((link: WorkerLink) => {
+  link.close(disposedError());
+});
+
+/** A message keeps a tensor's properties, but not its class. */
+function revive({ type, data, dims }: Tensor): Tensor {
+  return new Tensor(type, data, dims);
+}
+
+function isTransferable({ buffer, byteLength }: ArrayBufferView): boolean {
+  return buffer.byteLength === byteLength && byteLength > 0 && buffer[Symbol.toStringTag] === 'ArrayBuffer';
+}
+
+/** Makes the chunks fit to be transferred, and returns their buffers. */
+function claimBuffers(file: ModelFile | undefined): ArrayBufferLike[] {
+  if (!file || 'path' in file) return [];
+  file.chunks = file.chunks.map((chunk) => (file.isOwned && isTransferable(chunk) ? chunk : new Uint8Array(chunk)));
+  return file.chunks.map(({ buffer }) => buffer);
+}
+
+/** A session in a worker of its own, which ends with it. js/worker/session-host.ts is the other side. */
+export class WorkerEngine implements Engine {
+  readonly description: SessionDescription;
+  readonly #link: WorkerLink;
+  /** Where the worker's kernels look between tiles for the number of a run to stop, if its memory is shared. */
+  readonly #cancelled: Uint32Array | undefined;
+  /** The runs that the worker has not answered, oldest first, and whether each has been aborted. */
+  readonly #unanswered = new Map<number, boolean>();
+  #lastRun = 0;
+  #memory: MemoryUse;
+
+  private constructor(link: WorkerLink, { description, memory, cancelled }: LoadReply) {
+    this.#link = link;
+    this.description = description;
+    this.#memory = memory;
+    this.#cancelled = cancelled && new Uint32Array(cancelled.memory.buffer, cancelled.address, 1);
+    collector.register(this, link);
+  }
+
+  static async load(arriving: Promise<ModelFiles>, settings: Settings, transfer: Transfer): Promise<WorkerEngine> {
+    const link = new WorkerLink();
+    try {
+      const parts = Promise.all([arriving, loadWasm().loaded, link.started]);
+      const [files, { module, threadsObstacle }] = await unlessAborted(parts, transfer.signal);
+      const order: LoadOrder = {
+        kind: 'load',
+        module,
+        threadsObstacle,
+        workerUrl: absoluteWorkerUrl(workerUrl()),
+        files,
+        settings,
+        operatorNames: registeredOperatorNames(),
+      };
+      const buffers = [files.model, files.params, ...files.external.values()].flatMap(claimBuffers);
+      const reply = link.ask(order, buffers, (progress) => {
+        reportProgress(transfer, progress as Progress);
+      });
+      return new WorkerEngine(link, (await unlessAborted(reply, transfer.signal)) as LoadReply);
+    } catch (error) {
+      link.close(disposedError());
+      throw error;
+    }
+  }
+
+  async run(inputs: Inputs, { signal, timeout, profile, observe, transfer }: RunRequest): Promise<RunResult> {
+    const run = ++this.#lastRun;
+    const abort = (): void => {
+      this.#abort(run);
+    };
+    const sent = inputs.map((input) =>
+      !input || (transfer && isTransferable(input.data))
+        ? input
+        : new Tensor(input.type, Uint8Array.prototype.slice.call(input.data), input.dims),
+    );
+    const order: RunOrder = {
+      kind: 'run',
+      run,
+      inputs: sent,
+      timeout,
+      profile,
+      observe: !!observe,
+      mayAbort: !!signal,
+    };
+    const buffers = sent.flatMap((input) => (input ? [input.data.buffer] : []));
+    this.#unanswered.set(run, false);
+    signal?.addEventListener('abort', abort);
+    const answered = this.#link
+      .ask(order, buffers, (event) => {
+        const { name, tensor } = event as Observation;
+        try {
+          observe?.(name, revive(tensor));
+        } catch (cause) {
+          throw new LanewiseError('CALLBACK', `observe threw: ${messageOf(cause)}`, { cause });
+        }
+      })
+      .finally(() => {
+        signal?.removeEventListener('abort', abort);
+        this.#unanswered.delete(run);
+        this.#stopCurrentIfAborted();
+      });
+    const { outputs, nodes, memory } = (await unlessAborted(answered, signal)) as RunReply;
+    this.#memory = memory;
+    return { outputs: outputs.map(revive), nodes };
+  }
+
+  runSync(): never {
+    throw new LanewiseError(
+      'UNSUPPORTED',
+      'a session in a worker has no runSync. Use run, or load it without worker: true.',
+    );
+  }
+
+  memory(): MemoryUse {
+    return { ...this.#memory };
+  }
+
+  reset(): void {
+    this.#link.tell({ kind: 'reset' });
+  }
+
+  dispose(): void {
+    this.#link.close(disposedError());
+  }
+
+  #abort(run: number): void {
+    this.#unanswered.set(run, true);
+    this.#link.tell({ kind: 'abort', run });
+    this.#stopCurrentIfAborted();
+  }
+
+  #stopCurrentIfAborted(): void {
+    const [oldest] = this.#unanswered;
+    if (oldest?.[1] && this.#cancelled) Atomics.store(this.#cancelled, 0, oldest[0]);
+  }
+}

@@ -1,0 +1,146 @@
+import {
+  ARRAY_OF,
+  arrayClassOf,
+  type DataOf,
+  ELEMENT_TYPES,
+  type ElementType,
+  elementTypeOf,
+  isElementType,
+  type TensorData,
+} from './element-types.js';
+import { type ErrorCode, LanewiseError, show, showDims } from './errors.js';
+
+/** A typed array, or plain elements to be converted. */
+export type TensorInput = ArrayBufferView | readonly (number | bigint | boolean)[];
+
+/** Whatever has these three properties serves as a tensor, whichever class it is of. */
+export interface TensorLike {
+  readonly type: string;
+  readonly data: TensorInput;
+  readonly dims: readonly number[];
+}
+
+/** Dense, row-major elements. The garbage collector owns them: there is nothing to free. */
+export class Tensor<T extends ElementType = ElementType> {
+  readonly type: T;
+  readonly data: DataOf[T];
+  dims: readonly number[];
+
+  /** Shares a typed array of the right class, and converts plain elements. Without `dims` it is a vector. */
+  constructor(type: T, data: TensorInput, dims?: readonly number[]);
+  /** Takes the type from the array's class. */
+  constructor(data: ArrayBufferView, dims?: readonly number[]);
+  constructor(first: T | ArrayBufferView, second?: TensorInput, third?: readonly number[]) {
+    const inferred = typeof first === 'string' ? undefined : elementTypeOf(first);
+    const type = checkType(inferred ?? first);
+    this.type = type as T;
+    this.data = toData(type, inferred ? first : second) as DataOf[T];
+    this.dims = toDims(type, this.data, inferred ? second : third);
+  }
+
+  /** The number of elements. */
+  get size(): number {
+    return countOf(this.dims);
+  }
+
+  /** The same data under other dims. */
+  reshape(dims: readonly number[]): Tensor<T> {
+    return new Tensor(this.type, this.data, dims);
+  }
+
+  // The rest is for code written against onnxruntime-web.
+
+  get location(): 'cpu' {
+    return 'cpu';
+  }
+
+  getData(): Promise<DataOf[T]> {
+    return Promise.resolve(this.data);
+  }
+
+  dispose(): void {
+    // The data are an ordinary array.
+  }
+}
+
+export function countOf(dims: readonly number[]): number {
+  let count = 1;
+  for (const dim of dims) count *= dim;
+  return count;
+}
+
+export function isTensorLike(value: unknown): value is TensorLike {
+  if (typeof value !== 'object' || value === null) return false;
+  const { type, dims } = value as Partial<TensorLike>;
+  return typeof type === 'string' && Array.isArray(dims) && 'data' in value;
+}
+
+/** Says which of a tensor's parts is at fault, for callers that know the tensor as a model's input. */
+export class TensorError extends LanewiseError {
+  readonly inputCode: ErrorCode;
+
+  constructor(inputCode: 'INPUT_TYPE' | 'INPUT_SHAPE', message: string) {
+    super('INVALID_ARGUMENT', message);
+    this.inputCode = inputCode;
+  }
+}
+
+function checkType(type: unknown): ElementType {
+  if (isElementType(type)) return type;
+  throw new TensorError(
+    'INPUT_TYPE',
+    `a tensor's type cannot be ${show(type)}. Valid types: ${ELEMENT_TYPES.join(', ')}.`,
+  );
+}
+
+function toData(type: ElementType, data: unknown): TensorData {
+  const Data = ARRAY_OF[type];
+  const given = arrayClassOf(data);
+  if (given === Data.name) return data as TensorData;
+  if ((type === 'float16' && given === 'Float16Array') || (type === 'uint8' && given === 'Uint8ClampedArray')) {
+    const { buffer, byteOffset, length } = data as TensorData;
+    return length === 0 ? new Data(0) : new Data(buffer, byteOffset, length);
+  }
+  if (type !== 'float16' && (Array.isArray(data) || (type === 'int64' && given === 'Int32Array'))) {
+    return convertElements(type, data as ArrayLike<unknown>);
+  }
+  const alternative = type === 'float16' ? 'Float16Array' : 'a plain array';
+  throw new TensorError('INPUT_TYPE', `${type} data must be ${Data.name} or ${alternative}, but got ${show(data)}.`);
+}
+
+function convertElements(type: ElementType, elements: ArrayLike<unknown>): TensorData {
+  const data = new ARRAY_OF[type](elements.length);
+  const isWide = type === 'int64' || type === 'uint64';
+  const mustBeExact = type.includes('int');
+  for (let i = 0; i < elements.length; i++) {
+    const element = elements[i];
+    const isNumeric = typeof element === 'number' || typeof element === 'bigint' || typeof element === 'boolean';
+    let value: number | bigint = isNumeric ? Number(type === 'bool' ? Boolean(element) : element) : NaN;
+    if (isWide && Number.isInteger(value)) value = BigInt(element as number);
+    if (!isWide || typeof value === 'bigint') data[i] = value;
+    if (!isNumeric || (mustBeExact && data[i] !== value)) {
+      throw new TensorError('INPUT_TYPE', `element ${i} is ${show(element)}, which the type ${type} cannot hold.`);
+    }
+  }
+  return data;
+}
+
+function toDims(type: ElementType, data: TensorData, given: unknown): readonly number[] {
+  const length = type === 'complex64' ? data.length / 2 : data.length;
+  const dims = given ?? [length];
+  if (!Array.isArray(dims)) throw new TensorError('INPUT_SHAPE', `dims must be an array, but got ${show(dims)}.`);
+  const copy = dims.slice() as number[];
+  for (const dim of copy) {
+    if (!Number.isSafeInteger(dim) || dim < 0) {
+      throw new TensorError('INPUT_SHAPE', `dims must be whole numbers from 0, but got ${showDims(copy.map(show))}.`);
+    }
+  }
+  if (countOf(copy) !== length) {
+    const hint = length === 0 ? ' A buffer is left empty (detached) when it is transferred to another thread.' : '';
+    throw new TensorError(
+      'INPUT_SHAPE',
+      `dims ${showDims(copy)} call for ${countOf(copy)} elements, but the data have ${length}.${hint}`,
+    );
+  }
+  return copy;
+}

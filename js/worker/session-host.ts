@@ -1,0 +1,90 @@
+import { LanewiseError, quote } from '../errors.js';
+import type { Handle } from '../ffi/references.js';
+import { setConfiguration } from '../runtime/assets.js';
+import { withRuntime } from '../runtime/runtime.js';
+import { LocalEngine } from '../session/local-engine.js';
+import type { Tensor } from '../tensor.js';
+import type { Answer, LoadOrder, LoadReply, RunOrder, RunReply } from './messages.js';
+
+/** The worker's side of js/session/worker-engine.ts. */
+export class SessionHost {
+  readonly #engine: LocalEngine;
+  /** `Cancellation::running` of src/platform/thread_pool.h. */
+  readonly #running: Uint32Array | undefined;
+  readonly #aborts = new Map<number, AbortController>();
+  #queue: Promise<unknown> = Promise.resolve();
+
+  private constructor(engine: LocalEngine, running: Uint32Array | undefined) {
+    this.#engine = engine;
+    this.#running = running;
+  }
+
+  static async load(order: LoadOrder, answer: Answer): Promise<SessionHost> {
+    setConfiguration({ wasm: order.module, workerUrl: order.workerUrl });
+    const refuseOperator = (name: string): undefined => {
+      if (!order.operatorNames.includes(name)) return;
+      throw new LanewiseError(
+        'UNSUPPORTED_OPERATOR',
+        `the operator ${quote(name)} comes from registerOperator, and a function cannot follow a session into a ` +
+          'worker. Load it without worker: true, or register the operator and load the model in a worker of your own.',
+      );
+    };
+    const onProgress = answer.event.bind(answer);
+    const engine = await LocalEngine.load(Promise.resolve(order.files), order.settings, { onProgress }, refuseOperator);
+    const words = await withRuntime((bridge, { memory, threadsObstacle }) =>
+      threadsObstacle ? undefined : { memory, address: (bridge.call('platform.cancellation') as Handle).address },
+    );
+    const { description } = engine;
+    const reply: LoadReply = {
+      description: {
+        ...description,
+        threadsReason: description.threadsReason && (order.threadsObstacle ?? description.threadsReason),
+      },
+      memory: engine.memory(),
+      cancelled: words && { memory: words.memory, address: words.address + Uint32Array.BYTES_PER_ELEMENT },
+    };
+    answer.reply(reply);
+    return new SessionHost(engine, words && new Uint32Array(words.memory.buffer, words.address, 1));
+  }
+
+  async run({ run, inputs, timeout, profile, observe, mayAbort }: RunOrder, answer: Answer): Promise<void> {
+    const controller = mayAbort ? new AbortController() : undefined;
+    if (controller) this.#aborts.set(run, controller);
+    const show = (name: string, tensor: Tensor): void => {
+      answer.event({ name, tensor });
+    };
+    await this.#enqueue(async () => {
+      try {
+        controller?.signal.throwIfAborted();
+        if (this.#running) Atomics.store(this.#running, 0, run);
+        const request = { signal: controller?.signal, timeout, profile, observe: observe ? show : undefined };
+        const result = await this.#engine.run(inputs, request);
+        const reply: RunReply = { ...result, memory: this.#engine.memory() };
+        answer.reply(
+          reply,
+          result.outputs.map(({ data }) => data.buffer),
+        );
+      } finally {
+        this.#aborts.delete(run);
+      }
+    });
+  }
+
+  abort(run: number): void {
+    this.#aborts.get(run)?.abort();
+  }
+
+  async reset(): Promise<void> {
+    await this.#enqueue(() => {
+      if (this.#running) Atomics.store(this.#running, 0, 0);
+      this.#engine.reset();
+    });
+  }
+
+  /** Keeps `#running` true to the run that has the engine. */
+  #enqueue(job: () => Promise<void> | void): Promise<void> {
+    const result = this.#queue.then(job);
+    this.#queue = result.catch(() => undefined);
+    return result;
+  }
+}

@@ -1,0 +1,175 @@
+import { LanewiseError, messageOf } from '../errors.js';
+import { workerUrl } from '../runtime/assets.js';
+import { buildId } from '../runtime/glue.js';
+import { isNode, nodeModule, realm } from '../runtime/host.js';
+import { localPath } from '../sources/local-file.js';
+import type { FromWorker, Order, ToWorker } from './messages.js';
+
+const START_SECONDS = 8;
+const CURE =
+  "Serve lanewise-worker.js of this version's dist folder, with the page's Cross-Origin-Embedder-Policy header, " +
+  'and say where with configure({ workerUrl }).';
+
+interface AnyWorker {
+  postMessage(message: ToWorker, transfer: never[]): void;
+  terminate(): unknown;
+  /** Node's. */
+  ref?(): void;
+  unref?(): void;
+}
+
+interface Question {
+  resolve(reply: unknown): void;
+  reject(error: unknown): void;
+  onEvent?: ((event: unknown) => void) | undefined;
+}
+
+export function absoluteWorkerUrl(location: string): string {
+  return isNode()
+    ? (localPath(location) ?? location)
+    : new URL(location, realm.document?.baseURI ?? realm.location?.href).href;
+}
+
+function spawn(url: string, onMessage: (message: FromWorker) => void, onFailure: (problem: string) => void): AnyWorker {
+  if (isNode()) {
+    // The program's own flags, such as --input-type, may be wrong for this script.
+    const worker = new (nodeModule('worker_threads').Worker)(url.startsWith('data:') ? new URL(url) : url, {
+      execArgv: [],
+    });
+    worker.on('message', onMessage);
+    worker.on('messageerror', (error) => {
+      onFailure(messageOf(error));
+    });
+    worker.on('error', (error) => {
+      onFailure(messageOf(error));
+    });
+    worker.on('exit', () => {
+      onFailure('it ended');
+    });
+    return worker;
+  }
+  // A worker's script must be of the page's origin, but what that script imports need not be.
+  const isForeign = url.startsWith('http') && new URL(url).origin !== realm.origin;
+  const script = isForeign
+    ? URL.createObjectURL(new Blob([`import ${JSON.stringify(url)}`], { type: 'text/javascript' }))
+    : url;
+  const worker = new Worker(script, { name: 'lanewise', type: isForeign ? 'module' : 'classic' });
+  worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
+    onMessage(data);
+  };
+  worker.onmessageerror = () => {
+    onFailure('its message could not be read');
+  };
+  worker.onerror = (event: Event & { message?: string }) => {
+    event.preventDefault();
+    onFailure(event.message ?? 'its script is missing, is not JavaScript or is blocked by a policy');
+  };
+  return worker;
+}
+
+/** A worker, and the answers that it owes. It keeps Node alive only while it owes one. */
+export class WorkerLink {
+  /** Resolves once the script has loaded and proved to be of this build. */
+  readonly started: Promise<unknown>;
+  readonly #questions = new Map<number, Question>();
+  #url = 'lanewise-worker.js';
+  #worker: AnyWorker | undefined;
+  #deadline: ReturnType<typeof setTimeout> | undefined;
+  #hasStarted = false;
+  #lastId = 0;
+  #closedBy: LanewiseError | undefined;
+
+  constructor() {
+    this.started = new Promise((resolve, reject) => this.#questions.set(0, { resolve, reject }));
+    try {
+      this.#url = absoluteWorkerUrl(workerUrl());
+      this.#worker = spawn(this.#url, this.#receive.bind(this), this.#fail.bind(this));
+      this.#awaitStart(START_SECONDS);
+    } catch (cause) {
+      this.#fail(messageOf(cause));
+    }
+  }
+
+  /** What `onEvent` throws becomes the answer. */
+  ask(order: Order, transfer: ArrayBufferLike[] = [], onEvent?: (event: unknown) => void): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#closedBy) throw this.#closedBy;
+      const id = ++this.#lastId;
+      try {
+        this.#worker?.postMessage({ id, order }, [...new Set(transfer)] as never[]);
+      } catch (cause) {
+        throw new LanewiseError('INVALID_ARGUMENT', `an argument cannot be sent to the worker: ${messageOf(cause)}`, {
+          cause,
+        });
+      }
+      this.#questions.set(id, { resolve, reject, onEvent });
+      this.#worker?.ref?.();
+    });
+  }
+
+  tell(order: Order): void {
+    this.#worker?.postMessage({ id: 0, order }, []);
+  }
+
+  /** Ends the worker. Every open and later question gets `error`. */
+  close(error: LanewiseError): void {
+    this.#closedBy ??= error;
+    clearTimeout(this.#deadline);
+    this.#worker?.terminate();
+    this.#worker = undefined;
+    for (const question of this.#questions.values()) question.reject(error);
+    this.#questions.clear();
+  }
+
+  /** Counts single seconds, so that time in which this thread is busy loading is not held against the worker. */
+  #awaitStart(seconds: number): void {
+    this.#deadline = setTimeout(() => {
+      if (seconds > 1) this.#awaitStart(seconds - 1);
+      else this.#fail(`it gave no answer within ${START_SECONDS} seconds`);
+    }, 1000);
+  }
+
+  #fail(problem: string): void {
+    const url = this.#url.startsWith('data:') ? 'lanewise-worker.js' : this.#url;
+    const message = this.#hasStarted
+      ? `the worker ${url} stopped: ${problem}. Load the model again.`
+      : `could not start the worker ${url}: ${problem}. ${CURE}`;
+    this.close(new LanewiseError('WORKER', message));
+  }
+
+  #receive(message: FromWorker): void {
+    if (!this.#hasStarted) {
+      this.#greet(message);
+      return;
+    }
+    if (!('id' in message)) return;
+    const question = this.#questions.get(message.id);
+    try {
+      if ('event' in message) {
+        question?.onEvent?.(message.event);
+        return;
+      }
+      if ('reply' in message) question?.resolve(message.reply);
+      else question?.reject(new LanewiseError(message.code, message.message));
+    } catch (error) {
+      question?.reject(error);
+    }
+    this.#forget(message.id);
+  }
+
+  #greet(message: unknown): void {
+    if ((message as { buildId?: unknown } | null)?.buildId !== buildId) {
+      this.#fail(`it belongs to another version than this script (${buildId})`);
+      return;
+    }
+    this.#hasStarted = true;
+    clearTimeout(this.#deadline);
+    this.#questions.get(0)?.resolve(undefined);
+    this.#forget(0);
+  }
+
+  #forget(id: number): void {
+    this.#questions.delete(id);
+    if (this.#questions.size === 0) this.#worker?.unref?.();
+  }
+}

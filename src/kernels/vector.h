@@ -67,6 +67,19 @@ LANEWISE_INLINE F32x4 at_most(F32x4 x, F32x4 bound) {
 
 LANEWISE_INLINE F32x4 clamp(F32x4 x, F32x4 low, F32x4 high) { return at_most(at_least(x, low), high); }
 
+/// Keeps the compiler from moving work on `value` past this point. Left alone, it gathers a tile's loads at the top
+/// of the loop, where they need more registers than V8 has, and it hides constant offsets from the loads.
+template <class T>
+LANEWISE_INLINE void pin([[maybe_unused]] T& value) {
+#ifdef __wasm__
+  if constexpr (std::is_scalar_v<T>) {
+    asm volatile("" : "+r"(value));
+  } else {
+    asm volatile("" : "+r"(value.data) : : "memory");
+  }
+#endif
+}
+
 /// A pointer moved by a distance in bytes, which spares hot loops a shift.
 template <class T>
 LANEWISE_INLINE T* moved(T* pointer, ptrdiff_t bytes) {

@@ -1,0 +1,196 @@
+#include "kernels/product_f32.h"
+
+#include <algorithm>
+
+#include "kernels/vector.h"
+
+namespace lanewise::kernels {
+namespace {
+
+/// Adds `length` columns of the rows at `a`, times as many rows of the panel at `weights`, and moves both on.
+template <int Rows, int Vectors>
+LANEWISE_INLINE void accumulate(F32x4 (&sums)[Rows][Vectors], const float* (&a)[Rows], const float*& weights,
+                                size_t length) {
+  const float* end = weights + length * Vectors * 4;
+  LANEWISE_ROLLED do {
+    F32x4 b[Vectors];
+    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) b[v] = load(weights + 4 * v);
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
+      const F32x4 factor(*a[r]);
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
+        sums[r][v] = multiply_add(factor, b[v], sums[r][v]);
+        pin(sums[r][v]);
+      }
+    }
+    weights += Vectors * 4;
+    pin(weights);
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
+      ++a[r];
+      pin(a[r]);
+    }
+  }
+  while (weights != end);
+}
+
+template <int Rows, int Vectors>
+LANEWISE_INLINE void start_sums(F32x4 (&sums)[Rows][Vectors], const Product& p, const float* bias, size_t row,
+                                size_t column) {
+  F32x4 first[Vectors];
+  LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) first[v] = load(bias + 4 * v);
+  if (!p.residual) {
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[r][v] = first[v];
+    }
+    return;
+  }
+  const size_t stride = p.residual_stride;
+  const float* residual = p.residual + row * stride + column;
+  LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r, residual += stride) {
+    pin(residual);
+    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[r][v] = load(residual + 4 * v) + first[v];
+  }
+}
+
+template <int Rows, int Vectors>
+LANEWISE_INLINE void store_sums(F32x4 (&sums)[Rows][Vectors], const Product& p, size_t row, size_t column) {
+  if (p.min != -INFINITY) {
+    const F32x4 min(p.min);
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[r][v] = at_least(sums[r][v], min);
+    }
+  }
+  if (p.max != INFINITY) {
+    const F32x4 max(p.max);
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[r][v] = at_most(sums[r][v], max);
+    }
+  }
+  const size_t stride = p.out_stride;
+  const size_t left = p.last_column - column;
+  float* out = p.out + row * stride + column;
+  LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r, out += stride) {
+    pin(out);
+    if constexpr (Vectors == 1) {
+      store_first(out, sums[r][0], left);
+    } else {
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) store(out + 4 * v, sums[r][v]);
+    }
+  }
+}
+
+/// Computes [row, row_end) x [column, column_end), which are whole tiles.
+template <int Rows, int Vectors, bool Windowed>
+void multiply_tiles(const Product& p, size_t row, size_t row_end, size_t first_column, size_t column_end) {
+  size_t x = Windowed ? row % p.patches->width : row;
+  const float* line = Windowed ? p.a + row / p.patches->width * p.patches->line_stride : p.a;
+  const float* next = line + x * p.a_stride;
+  LANEWISE_ROLLED for (; row != row_end; row += Rows) {
+    const float* starts[Rows];
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
+      starts[r] = next;
+      next += p.a_stride;
+      if (Windowed && ++x == p.patches->width) {
+        x = 0;
+        next = line += p.patches->line_stride;
+      }
+    }
+    const float* weights = p.packed + first_column * (p.depth + 1);
+    LANEWISE_ROLLED for (size_t column = first_column; column < column_end; column += Vectors * 4) {
+      F32x4 sums[Rows][Vectors];
+      pin(weights);
+      start_sums(sums, p, weights, row, column);
+      weights += Vectors * 4;
+      const float* a[Rows];
+      LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) a[r] = starts[r];
+      if constexpr (Windowed) {
+        const ptrdiff_t* jump = p.patches->jumps;
+        const ptrdiff_t* last_jump = jump + p.patches->run_count;
+        LANEWISE_ROLLED do {
+          accumulate(sums, a, weights, p.patches->run_length);
+          LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) a[r] = moved(a[r], *jump);
+        }
+        while (++jump != last_jump);
+      } else {
+        accumulate(sums, a, weights, p.depth);
+      }
+      store_sums(sums, p, row, column);
+    }
+  }
+}
+
+/// One row times 32 columns at a time. A single panel's two sums would wait on each other.
+template <int Vectors>
+void multiply_row(const Product& p, size_t row, size_t /*row_end*/, size_t column, size_t column_end) {
+  constexpr int kPanels = 8 / Vectors;
+  const size_t panel_floats = (p.depth + 1) * Vectors * 4;
+  LANEWISE_ROLLED for (; column != column_end; column += 32) {
+    F32x4 sums[kPanels][1][Vectors];
+    const float* weights[kPanels];
+    LANEWISE_UNROLLED for (int i = 0; i < kPanels; ++i) {
+      weights[i] = p.packed + column * (p.depth + 1) + i * panel_floats;
+      start_sums(sums[i], p, weights[i], row, column + i * Vectors * 4);
+    }
+    const float* a = p.a + row * p.a_stride;
+    LANEWISE_ROLLED for (const float* end = a + p.depth; a != end; ++a) {
+      const F32x4 factor(*a);
+      LANEWISE_UNROLLED for (int i = 0; i < kPanels; ++i) {
+        weights[i] += Vectors * 4;
+        pin(weights[i]);
+        LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
+          sums[i][0][v] = multiply_add(factor, load(weights[i] + 4 * v), sums[i][0][v]);
+          pin(sums[i][0][v]);
+        }
+      }
+    }
+    LANEWISE_UNROLLED for (int i = 0; i < kPanels; ++i) store_sums(sums[i], p, row, column + i * Vectors * 4);
+  }
+}
+
+using TileFunction = void (*)(const Product&, size_t, size_t, size_t, size_t);
+
+template <int Vectors, bool Windowed>
+constexpr TileFunction kByRows[] = {
+    multiply_tiles<1, Vectors, Windowed>, multiply_tiles<2, Vectors, Windowed>,
+    multiply_tiles<3, Vectors, Windowed>, multiply_tiles<4, Vectors, Windowed>,
+    multiply_tiles<5, Vectors, Windowed>, multiply_tiles<Vectors == 4 ? 5 : 6, Vectors, Windowed>,
+};
+
+/// By whether there are patches, by the panel's width / 8, and by rows - 1.
+constexpr const TileFunction* kTileFunctions[2][3] = {{kByRows<1, false>, kByRows<2, false>, kByRows<4, false>},
+                                                      {kByRows<1, true>, kByRows<2, true>, kByRows<4, true>}};
+
+/// Rows of `a` stay in the first-level cache while they meet panels of each width.
+constexpr size_t kTilesAtOnce = 8;
+
+void multiply_rows(ProductTile tile, const Product& p, size_t tile_rows, size_t row, size_t row_end) {
+  for (size_t column = p.first_column; column < p.last_column;) {
+    const size_t width = panel_width(tile, column, p.last_column);
+    const size_t left = p.last_column - column;
+    TileFunction function = kTileFunctions[p.patches ? 1 : 0][width / 8][tile_rows - 1];
+    size_t count = width == 4 ? left : left & ~(width - 1);
+    if (tile_rows == 1 && left >= 32 && !p.patches) {
+      function = width == 8 ? multiply_row<2> : multiply_row<4>;
+      count = left & ~size_t{31};
+    }
+    function(p, row, row_end, column, column + count);
+    column += count;
+  }
+}
+
+}  // namespace
+
+void multiply(ProductTile tile, const Product& product) {
+  const size_t full = rows_of(tile);
+  size_t left_over = product.rows % full;
+  // Two middling tiles are faster than a full one and a thin one, whose few sums wait on each other.
+  if (left_over != 0 && left_over < 3 && product.rows > full) left_over += full;
+  const size_t whole_end = product.rows - left_over;
+  for (size_t row = 0; row < whole_end; row += kTilesAtOnce * full) {
+    multiply_rows(tile, product, full, row, std::min(row + kTilesAtOnce * full, whole_end));
+  }
+  const size_t last = left_over > full ? left_over / 2 : 0;
+  if (left_over > 0) multiply_rows(tile, product, left_over - last, whole_end, product.rows - last);
+  if (last > 0) multiply_rows(tile, product, last, product.rows - last, product.rows);
+}
+
+}  // namespace lanewise::kernels

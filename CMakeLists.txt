@@ -8,12 +8,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+set(LANEWISE_HEADERS "" CACHE PATH "A folder that holds xsimd, flatbuffers, nlohmann, dlpack and doctest")
 set(LANEWISE_SANITIZERS "" CACHE STRING "The value of -fsanitize for a native build")
 
-include(cmake/libraries.cmake)
 include(cmake/precompile.cmake)
 
 include_directories(src)
+include_directories(SYSTEM ${LANEWISE_HEADERS} node_modules/protozero/include)
 # Without -ffp-contract=off the compiler would choose where to fuse, and builds would give different bytes.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-missing-field-initializers
                     -Wno-missing-designated-field-initializers)

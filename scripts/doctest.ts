@@ -23,6 +23,10 @@ export interface CppTestOptions {
 /** Builds and runs the C++ tests. */
 export function runCppTests(options: CppTestOptions): Counts {
   const toolchain = findToolchain();
+  if (options.relaxed && !toolchain.nodeHasRelaxedSimd) {
+    console.error('The relaxed C++ tests (skipped: they need conda, or Node.js 22 or later)');
+    return { passed: 0, failed: 0, skipped: 1 };
+  }
   const tree = options.sanitize ? BuildTree.native(toolchain, options.sanitize) : BuildTree.wasm(toolchain);
   const target = options.relaxed ? 'tests_relaxed' : 'tests_plain';
   tree.configure({ LANEWISE_TESTS: options.patterns?.join('|') ?? '' });

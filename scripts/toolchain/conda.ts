@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { findOnPath, run } from '../process.js';
 import { cached } from './cache.js';
 
-const COMPILER = ['emscripten=4.0.9', 'cmake', 'ninja', 'nodejs=24'];
+const TOOLS = ['cmake', 'ninja', 'nodejs=24'];
 const LIBRARIES = ['xsimd=14.2.0', 'flatbuffers=25.12.19', 'nlohmann_json=3.12.0', 'dlpack=1.3', 'doctest=2.5.2'];
 const HEADER_FOLDERS = ['xsimd', 'flatbuffers', 'nlohmann', 'dlpack', 'doctest'];
 
@@ -19,14 +19,15 @@ export function condaEnvironment(conda: string, name: string, packages: readonly
   });
 }
 
-export function installWithConda(conda: string): { prefix: string; binaryen: string; headers: string } {
-  const prefix = condaEnvironment(conda, 'emscripten-4.0.9', [...COMPILER, ...LIBRARIES]);
-  // That Emscripten package depends on binaryen 117, which lacks options that it passes at -O3.
-  const binaryen = condaEnvironment(conda, 'binaryen-121', ['binaryen=121']);
+/** CMake, Ninja, Node.js 24 and the header libraries; and Emscripten, if a version is given. */
+export function installWithConda(conda: string, emscripten?: string): { prefix: string; headers: string } {
+  const prefix = emscripten
+    ? condaEnvironment(conda, `emscripten-${emscripten}`, [`emscripten=${emscripten}`, ...TOOLS, ...LIBRARIES])
+    : condaEnvironment(conda, 'tools-1', [...TOOLS, ...LIBRARIES]);
   // The prefix's own include folder holds the host's headers too.
   const headers = cached('headers-1', (folder) => {
     mkdirSync(folder);
     for (const name of HEADER_FOLDERS) symlinkSync(join(prefix, 'include', name), join(folder, name));
   });
-  return { prefix, binaryen, headers };
+  return { prefix, headers };
 }

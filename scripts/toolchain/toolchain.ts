@@ -1,6 +1,14 @@
-import { delimiter, join } from 'node:path';
+import { spawnSync } from 'node:child_process';
+import { realpathSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 
+import { findOnPath } from '../process.js';
 import { condaEnvironment, findConda, installWithConda } from './conda.js';
+import { fetchHeaders, installBuildTools, installEmsdk } from './downloads.js';
+
+const EMSCRIPTEN = '4.0.9';
+const BINARYEN = 121;
+const FIRST_RELAXED_NODE = 21;
 
 export interface Toolchain {
   /** The folder that holds em++. */
@@ -9,20 +17,49 @@ export interface Toolchain {
   env: NodeJS.ProcessEnv;
   /** The header-only libraries. */
   headers: string;
-  /** A Node.js that has relaxed SIMD. */
+  /** Node.js 24 from conda, or else the running one. */
   node: string;
+  nodeHasRelaxedSimd: boolean;
 }
 
+function ask(program: string, argument: string): string {
+  const { status, stdout } = spawnSync(program, [argument], { encoding: 'utf8' });
+  return status === 0 ? stdout.trim() : '';
+}
+
+function findEmscripten4(): string | undefined {
+  const compiler = findOnPath('em++');
+  if (!compiler || !ask(compiler, '-dumpversion').startsWith('4.')) return undefined;
+  return ask(join(dirname(realpathSync(compiler)), 'em-config'), 'EMSCRIPTEN_ROOT') || undefined;
+}
+
+/** conda-forge's Emscripten comes with binaryen 117, which lacks options that it passes at -O3. */
+function hasOldBinaryen(emscripten: string): boolean {
+  const optimizer = join(ask(join(emscripten, 'em-config'), 'BINARYEN_ROOT'), 'bin', 'wasm-opt');
+  return Number(/\d+/.exec(ask(optimizer, '--version'))?.[0]) < BINARYEN;
+}
+
+const withPath = (folders: string[]): NodeJS.ProcessEnv => ({
+  ...process.env,
+  PATH: [...folders, process.env.PATH].join(delimiter),
+});
+
+/** Takes an Emscripten 4 on the PATH, or else conda's, or else emsdk's, and installs what is missing. */
 export function findToolchain(): Toolchain {
-  const conda = findConda();
-  if (!conda) throw new Error('The build needs micromamba, mamba or conda on the PATH.');
-  const { prefix, binaryen, headers } = installWithConda(conda);
-  return {
-    emscripten: join(prefix, 'lib', 'emscripten-4.0.9'),
-    env: { ...process.env, PATH: [join(prefix, 'bin'), process.env.PATH].join(delimiter), EM_BINARYEN_ROOT: binaryen },
-    headers,
-    node: join(prefix, 'bin', 'node'),
-  };
+  const [present, conda] = [findEmscripten4(), findConda()];
+  if (!conda) {
+    const emscripten = present ?? installEmsdk(EMSCRIPTEN);
+    const env = withPath(installBuildTools());
+    const nodeHasRelaxedSimd = parseInt(process.versions.node) >= FIRST_RELAXED_NODE;
+    return { emscripten, env, headers: fetchHeaders(env), node: process.execPath, nodeHasRelaxedSimd };
+  }
+  const { prefix, headers } = installWithConda(conda, present ? undefined : EMSCRIPTEN);
+  const env = withPath([join(prefix, 'bin')]);
+  if (!present || hasOldBinaryen(present)) {
+    env.EM_BINARYEN_ROOT = condaEnvironment(conda, `binaryen-${BINARYEN}`, [`binaryen=${BINARYEN}`]);
+  }
+  const emscripten = present ?? join(prefix, 'lib', `emscripten-${EMSCRIPTEN}`);
+  return { emscripten, env, headers, node: join(prefix, 'bin', 'node'), nodeHasRelaxedSimd: true };
 }
 
 /** The pinned version where conda can supply it, because versions format differently. */

@@ -4,5 +4,12 @@ export { importMapPage, libraryEntry, serve, type Server } from '../../scripts/s
 export { sharedPath } from '../../scripts/shared.js';
 export { openEngine, type Engine, type EngineName } from './engines.js';
 export { parseNpy, type TensorParts } from './npy.js';
-export { describeWhen, needsChromium, needsProgram, needsShared, type Requirement } from './requirements.js';
+export {
+  describeWhen,
+  needsChromium,
+  needsNode24,
+  needsProgram,
+  needsShared,
+  type Requirement,
+} from './requirements.js';
 export { installedPackage } from './tarball.js';

@@ -5,6 +5,7 @@ import { describe, test } from '@jest/globals';
 import { findChromium } from '../../scripts/chromium.js';
 import { findOnPath } from '../../scripts/process.js';
 import { sharedPath } from '../../scripts/shared.js';
+import { findToolchain } from '../../scripts/toolchain/toolchain.js';
 
 /** Something outside the checkout that a test needs. */
 export interface Requirement {
@@ -18,6 +19,10 @@ export const needsChromium: Requirement = {
   met: Boolean(findChromium()),
   what: 'Chromium on the PATH or in $CHROMIUM',
 };
+
+export function needsNode24(): Requirement {
+  return { met: findToolchain().nodeHasRelaxedSimd, what: 'conda, or Node.js 22 or later' };
+}
 
 export function needsProgram(program: string): Requirement {
   return { met: Boolean(findOnPath(program)), what: `${program} on the PATH` };

@@ -49,6 +49,13 @@ ValueId slice(Builder& builder, ValueId x, int64_t axis, int64_t start, int64_t 
 
 ValueId reverse(Builder& builder, ValueId x, int64_t axis) { return slice(builder, x, axis, -1, INT64_MIN, -1); }
 
+ValueId reverse_sequences(Builder& builder, ValueId x, int64_t time_axis, ValueId times, ValueId lengths) {
+  const ValueId mirrored = builder.add("Sub", {with_number(builder, "Sub", lengths, 1), times});
+  const ValueId sources = builder.add("Where", {builder.add("Less", {times, lengths}), mirrored, times});
+  const ValueId indices = builder.add("Expand", {sources, builder.add("Shape", {x})});
+  return builder.add("GatherElements", {x, indices}, {{"axis", time_axis}});
+}
+
 ValueId pick(Builder& builder, ValueId x, int64_t axis, int64_t position) {
   return builder.add("Gather", {x, builder.scalar(ElementType::kInt64, static_cast<double>(position))},
                      {{"axis", axis}});

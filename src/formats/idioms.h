@@ -21,6 +21,8 @@ ValueId transpose(Builder& builder, ValueId x, const Shape& order);
 ValueId swap_axes(Builder& builder, ValueId x, int rank, int64_t first, int64_t second);
 ValueId slice(Builder& builder, ValueId x, int64_t axis, int64_t start, int64_t end, int64_t step = 1);
 ValueId reverse(Builder& builder, ValueId x, int64_t axis);
+/// Reverses the start of each sequence. `times` (0, 1, ...) and `lengths` are int64, and broadcast over `x`.
+ValueId reverse_sequences(Builder& builder, ValueId x, int64_t time_axis, ValueId times, ValueId lengths);
 /// One position of an axis, which goes away.
 ValueId pick(Builder& builder, ValueId x, int64_t axis, int64_t position);
 ValueId squeeze(Builder& builder, ValueId x, int64_t axis);

@@ -65,7 +65,7 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   if (has_at(head, 4, "TFL3")) return tflite::import_model(source, options);
 
   const std::string_view start = skip_blank(head);
-  if (start.starts_with('{')) return mxnet::import_model(source, options);
+  if (start.starts_with('{') || start.starts_with("\xff\xfe{")) return mxnet::import_model(source, options);
   if (start.starts_with('<')) {
     fail_not_a_model("an HTML or XML page, as a server sends for a wrong address. Use the address of the raw file.");
   }

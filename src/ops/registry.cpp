@@ -30,6 +30,7 @@ std::span<const OpDef> sampling_ops();
 std::span<const OpDef> unfolding_ops();
 std::span<const OpDef> control_flow_ops();
 std::span<const OpDef> detection_ops();
+std::span<const OpDef> region_ops();
 std::span<const OpDef> update_slice_ops();
 std::span<const OpDef> quantize_ops();
 std::span<const OpDef> quantized_lstm_ops();
@@ -64,6 +65,7 @@ std::vector<const OpDef*> all_ops() {
       unfolding_ops(),
       control_flow_ops(),
       detection_ops(),
+      region_ops(),
       update_slice_ops(),
       quantize_ops(),
       quantized_lstm_ops(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/axis_names.h"
 #include "formats/operator_census.h"
 #include "formats/tflite/labels.h"
 #include "formats/tflite/mappings.h"
@@ -124,29 +125,11 @@ Port port_of(const NamedTensor& named, const TensorInfo& info) {
   return port;
 }
 
-/// The format has no names for dynamic dimensions, so they are named for their axes.
-void name_dimensions(Port& port) {
-  for (int axis = 0; port.shape && axis < port.shape->rank(); ++axis) {
-    port.dim_names.push_back((*port.shape)[axis] == kUnknownDim ? text("dim_", axis) : "");
-  }
-}
-
-Port input_port(const NamedTensor& named, const TensorInfo& info, const ImportOptions& options) {
-  Port port = port_of(named, info);
-  name_dimensions(port);
-  for (const auto& [name, size] : options.dim_overrides) {
-    for (size_t axis = 0; axis < port.dim_names.size(); ++axis) {
-      if (port.shape && !name.empty() && port.dim_names[axis] == name) (*port.shape)[static_cast<int>(axis)] = size;
-    }
-  }
-  return port;
-}
-
 Port output_port(const NamedTensor& named, const TensorInfo& info, const Value& value) {
   Port port = port_of(named, info);
   // Files leave sizes that depend on data at 1, so the declared ones count only if the converter marked the others.
   if (value.is_static() || (value.shape && info.signature.is_static())) port.shape = value.shape;
-  name_dimensions(port);
+  name_dynamic_axes(port);
   return port;
 }
 
@@ -158,7 +141,7 @@ bool build(ImportContext& context, const Entry& entry, bool fixed_states, Model&
   Subgraph subgraph(context, entry.subgraph, builder, variables);
   std::map<int64_t, ValueId> given;
   for (const NamedTensor& input : entry.inputs) {
-    model.inputs.push_back(input_port(input, subgraph.info(input.tensor), context.options));
+    name_and_override_axes(model.inputs.emplace_back(port_of(input, subgraph.info(input.tensor))), context.options);
     given[input.tensor] = builder.input(model.inputs.back().type, model.inputs.back().shape);
   }
   std::vector<ValueId> inputs;

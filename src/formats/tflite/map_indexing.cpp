@@ -205,10 +205,7 @@ void map_reverse_sequence(const Operator& op, const char*) {
   };
   const ValueId times = along(count_up(builder, dimension(builder, x, time_axis)), time_axis);
   const ValueId lengths = along(as_list(builder, op.input(1)), resolve_axis(op.options.scalar<int32_t>(1), rank));
-  const ValueId mirrored = builder.add("Sub", {with_number(builder, "Sub", lengths, 1), times});
-  const ValueId sources = builder.add("Where", {builder.add("Less", {times, lengths}), mirrored, times});
-  const ValueId indices = builder.add("Expand", {sources, builder.add("Shape", {x})});
-  op.set_output(builder.add("GatherElements", {x, indices}, {{"axis", time_axis}}));
+  op.set_output(reverse_sequences(builder, x, time_axis, times, lengths));
 }
 
 constexpr Mapping kMappings[] = {

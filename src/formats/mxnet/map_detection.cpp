@@ -1,0 +1,225 @@
+// The heads of SSD, YOLO and the R-CNNs. A box is (left, top, right, bottom), or (x, y, width, height) if centred.
+
+#include <cmath>
+
+#include "formats/idioms.h"
+#include "formats/mxnet/operator.h"
+
+namespace lanewise::mxnet {
+namespace {
+
+using namespace idioms;
+using enum ElementType;
+using enum Kind;
+
+/// The first two and the last two numbers of each box.
+struct Halves {
+  ValueId first;
+  ValueId second;
+};
+
+Halves halves_of(Builder& builder, ValueId boxes) {
+  return {slice(builder, boxes, -1, 0, 2), slice(builder, boxes, -1, 2, 4)};
+}
+
+Halves to_centres(Builder& builder, const Halves& corners) {
+  return {with_number(builder, "Mul", builder.add("Add", {corners.first, corners.second}), 0.5),
+          builder.add("Sub", {corners.second, corners.first})};
+}
+
+Halves to_corners(Builder& builder, const Halves& centred) {
+  const ValueId reach = with_number(builder, "Mul", centred.second, 0.5);
+  return {builder.add("Sub", {centred.first, reach}), builder.add("Add", {centred.first, reach})};
+}
+
+ValueId joined(Builder& builder, const Halves& halves) {
+  return builder.add("Concat", {halves.first, halves.second}, {{"axis", -1}});
+}
+
+bool is_centred(const Operator& op, const char* name) { return op.choice(name, {"corner", "center"}) == 1; }
+
+/// The corners of centred anchors that are moved by a share of their size, and scaled by an exponential.
+ValueId decode(Builder& builder, ValueId offsets, const Halves& anchors, double max_exponent) {
+  Halves change = halves_of(builder, offsets);
+  if (max_exponent > 0) change.second = with_number(builder, "Min", change.second, max_exponent);
+  const ValueId centres = builder.add("Add", {builder.add("Mul", {change.first, anchors.second}), anchors.first});
+  const ValueId sizes = builder.add("Mul", {builder.add("Exp", {change.second}), anchors.second});
+  return joined(builder, to_corners(builder, {centres, sizes}));
+}
+
+ValueId map_box_decode(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const ValueId deviations =
+      real_list(builder, {op.real("std0", 1), op.real("std1", 1), op.real("std2", 1), op.real("std3", 1)});
+  Halves anchors = halves_of(builder, op.input(1));
+  if (op.choice("format", {"center", "corner"}) == 1) anchors = to_centres(builder, anchors);
+  return decode(builder, builder.add("Mul", {op.input(0), deviations}), anchors, op.real("clip", -1));
+}
+
+ValueId map_box_iou(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const auto corners = [&](size_t input, const Shape& sizes) {
+    const Halves halves = halves_of(builder, reshape_to(builder, op.input(input), sizes));
+    return is_centred(op, "format") ? to_corners(builder, halves) : halves;
+  };
+  const auto area = [&](const Halves& box) {
+    const ValueId sides = with_number(builder, "Max", builder.add("Sub", {box.second, box.first}), 0);
+    return builder.add("ReduceProd", {sides, builder.ints({-1})});
+  };
+  const auto leading = [&](size_t input) { return builder.add("Shape", {op.input(input)}, {{"end", -1}}); };
+  const Halves a = corners(0, {-1, 1, 4});
+  const Halves b = corners(1, {1, -1, 4});
+  const ValueId shared = area({builder.add("Max", {a.first, b.first}), builder.add("Min", {a.second, b.second})});
+  const ValueId ratio =
+      builder.add("Div", {shared, builder.add("Sub", {builder.add("Add", {area(a), area(b)}), shared})});
+  const ValueId overlap = builder.add("Where", {with_number(builder, "Greater", shared, 0), ratio, shared});
+  return reshape(builder, overlap, {leading(0), leading(1)});
+}
+
+ValueId map_box_nms(Operator& op, const char*) {
+  return op.builder.add("SuppressRows", {op.input(0)},
+                        {{"iou_threshold", op.real("overlap_thresh", 0.5)},
+                         {"score_threshold", op.real("valid_thresh", 0)},
+                         {"top_k", op.integer("topk", -1)},
+                         {"box_column", op.integer("coord_start", 2)},
+                         {"score_column", op.integer("score_index", 1)},
+                         {"class_column", op.integer("id_index", -1)},
+                         {"background", op.integer("background_id", -1)},
+                         {"across_classes", op.flag("force_suppress")},
+                         {"centred", is_centred(op, "in_format")},
+                         {"centred_output", is_centred(op, "out_format")}});
+}
+
+ValueId clip_to_image(const Operator& op, ValueId boxes, bool by_default) {
+  return op.flag("clip", by_default) ? op.builder.add("Clip", {boxes}, {{"min", 0}, {"max", 1}}) : boxes;
+}
+
+/// At each position of the feature map: a box of every size with the first ratio, then the other ratios.
+ValueId map_multibox_prior(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const std::vector<double> sizes = op.reals("sizes", {1});
+  const std::vector<double> ratios = op.reals("ratios", {1});
+  const std::vector<double> steps = op.reals("steps", {-1, -1});
+  const std::vector<double> offsets = op.reals("offsets", {0.5, 0.5});
+  if (steps.size() != 2 || offsets.size() != 2) fail(ErrorCode::kModelInvalid, "it needs two steps and two offsets");
+  std::vector<double> sides;
+  for (size_t i = 0; i + 1 < sizes.size() + ratios.size(); ++i) {
+    const double size = sizes[i < sizes.size() ? i : 0];
+    const double stretch = std::sqrt(ratios[i < sizes.size() ? 0 : i + 1 - sizes.size()]);
+    sides.insert(sides.end(), {size * stretch, size / stretch});
+  }
+  ValueId extents[2];
+  ValueId centres = builder.scalar(kFloat32, 0);
+  for (const int axis : {0, 1}) {
+    const ValueId count = dimension(builder, op.input(0), 2 + axis);
+    extents[axis] = cast(builder, count, kFloat32);
+    const ValueId step = steps[0] > 0 && steps[1] > 0 ? builder.scalar(kFloat32, steps[axis])
+                                                      : builder.add("Reciprocal", {extents[axis]});
+    const ValueId places =
+        with_number(builder, "Add", cast(builder, count_up(builder, count), kFloat32), offsets[axis]);
+    const ValueId along =
+        reshape_to(builder, builder.add("Mul", {places, step}), axis == 0 ? Shape{-1, 1, 1, 1} : Shape{-1, 1, 1});
+    const ValueId direction = real_list(builder, {axis == 0 ? 0.0 : 1.0, axis == 0 ? 1.0 : 0.0});
+    centres = builder.add("Add", {centres, builder.add("Mul", {along, direction})});
+  }
+  // Sizes are shares of the height, so widths are corrected for the map's aspect.
+  const ValueId aspect[] = {builder.add("Div", {extents[0], extents[1]}), real_list(builder, {1})};
+  const ValueId shapes =
+      builder.add("Mul", {reshape_to(builder, real_list(builder, sides), {-1, 2}), concat(builder, aspect, 0)});
+  return clip_to_image(op, reshape_to(builder, joined(builder, to_corners(builder, {centres, shapes})), {1, -1, 4}),
+                       false);
+}
+
+ValueId map_multibox_detection(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  op.choice("background_id", {"0"});
+  const ValueId offsets = builder.add("Mul", {reshape_to(builder, op.input(1), {0, -1, 4}),
+                                              real_list(builder, op.reals("variances", {0.1, 0.1, 0.2, 0.2}))});
+  const ValueId boxes = decode(builder, offsets, to_centres(builder, halves_of(builder, op.input(2))), 0);
+  const ValueId scores = transpose(builder, slice(builder, op.input(0), 1, 1, INT64_MAX), {0, 2, 1});
+  const ValueId rows[] = {cast(builder, builder.add("ArgMax", {scores}, {{"axis", 2}}), kFloat32),
+                          builder.add("ReduceMax", {scores, builder.ints({2})}), clip_to_image(op, boxes, true)};
+  // Both thresholds are inclusive here.
+  const auto just_below = [](double bound) { return std::nextafter(static_cast<float>(bound), -1.0F); };
+  return builder.add("SuppressRows", {concat(builder, rows, 2)},
+                     {{"iou_threshold", just_below(op.real("nms_threshold", 0.5))},
+                      {"score_threshold", just_below(op.real("threshold", 0.01))},
+                      {"top_k", op.integer("nms_topk", -1)},
+                      {"box_column", 2},
+                      {"score_column", 1},
+                      {"class_column", 0},
+                      {"across_classes", op.flag("force_suppress")},
+                      {"marks", true}});
+}
+
+/// Faster R-CNN's anchors around the first cell, whose sides are rounded to whole pixels before they are scaled.
+Tensor first_anchors(const Operator& op, double stride) {
+  const std::vector<double> scales = op.reals("scales", {4, 8, 16, 32});
+  const std::vector<double> ratios = op.reals("ratios", {0.5, 1, 2});
+  const Tensor anchors = Tensor::allocate(kFloat32, {int64_t{std::ssize(scales)} * std::ssize(ratios), 4});
+  size_t next = 0;
+  for (const double ratio : ratios) {
+    const double width = std::floor(std::sqrt(std::floor(stride * stride / ratio)) + 0.5);
+    const double height = std::floor(width * ratio + 0.5);
+    for (const double scale : scales) {
+      for (const double sign : {-1, 1}) {
+        for (const double side : {width, height})
+          anchors.set_real(next++, (stride - 1 + sign * (side * scale - 1)) / 2);
+      }
+    }
+  }
+  return anchors;
+}
+
+ValueId map_proposal(Operator& op, const char*) {
+  if (op.flag("iou_loss")) fail(ErrorCode::kUnsupported, "Lanewise lacks its iou_loss");
+  const int64_t stride = op.integer("feature_stride", 16);
+  const ValueId inputs[] = {op.input(0), op.input(1), op.input(2),
+                            op.builder.constant(first_anchors(op, static_cast<double>(stride)))};
+  const std::vector<ValueId> outputs = op.builder.add_with_outputs("ProposeRegions", inputs, 2,
+                                                                   {{"stride", stride},
+                                                                    {"top_k", op.integer("rpn_pre_nms_top_n", 6000)},
+                                                                    {"regions", op.integer("rpn_post_nms_top_n", 300)},
+                                                                    {"iou_threshold", op.real("threshold", 0.7)},
+                                                                    {"min_size", op.real("rpn_min_size", 16)}});
+  if (op.flag("output_score")) op.later_outputs = {outputs[1]};
+  return outputs[0];
+}
+
+Attributes pooled_size(const Operator& op) {
+  const Shape size = op.ints("pooled_size");
+  if (size.rank() != 2) fail(ErrorCode::kModelInvalid, "its pooled_size must have two numbers");
+  return {{"output_height", size[0]}, {"output_width", size[1]}, {"spatial_scale", op.real("spatial_scale")}};
+}
+
+ValueId map_roi_pooling(Operator& op, const char*) { return op.builder.add("RoiMaxPool", op.inputs, pooled_size(op)); }
+
+ValueId map_roi_align(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  if (op.flag("position_sensitive")) fail(ErrorCode::kUnsupported, "Lanewise lacks its position_sensitive");
+  Attributes attributes = pooled_size(op);
+  attributes.set({"sampling_ratio", std::max<int64_t>(op.integer("sample_ratio", -1), 0)});
+  attributes.set(
+      {"coordinate_transformation_mode", std::string_view(op.flag("aligned") ? "half_pixel" : "output_half_pixel")});
+  // Rows of -1 pad the lists of regions, and their results mean nothing.
+  const ValueId images = with_number(builder, "Max", cast(builder, pick(builder, op.input(1), 1, 0), kInt64), 0);
+  const ValueId inputs[] = {op.input(0), slice(builder, op.input(1), 1, 1, 5), images};
+  return builder.add("RoiAlign", inputs, attributes);
+}
+
+constexpr Mapping kMappings[] = {
+    {"ROIPooling", kKeepsRank, map_roi_pooling},
+    {"_contrib_MultiBoxDetection", kOther, map_multibox_detection},
+    {"_contrib_MultiBoxPrior", kOther, map_multibox_prior},
+    {"_contrib_Proposal _contrib_MultiProposal", kOther, map_proposal},
+    {"_contrib_ROIAlign", kKeepsRank, map_roi_align},
+    {"_contrib_box_decode", kOther, map_box_decode},
+    {"_contrib_box_iou", kOther, map_box_iou},
+    {"_contrib_box_nms _contrib_box_non_maximum_suppression", kKeepsShape, map_box_nms},
+};
+
+}  // namespace
+
+std::span<const Mapping> detection_mappings() { return kMappings; }
+
+}  // namespace lanewise::mxnet

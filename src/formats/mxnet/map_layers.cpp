@@ -1,0 +1,320 @@
+// Convolutions, pools, products and resizes.
+
+#include <algorithm>
+
+#include "formats/idioms.h"
+#include "formats/mxnet/operator.h"
+#include "ops/shape_rules.h"
+
+namespace lanewise::mxnet {
+namespace {
+
+using namespace idioms;
+using enum ElementType;
+using enum Kind;
+
+/// For tensors with `spatial` axes besides the batch and the channels.
+ValueId channels_last(Builder& builder, ValueId x, int spatial) {
+  Shape order = first_axes(spatial + 2);
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return transpose(builder, x, order);
+}
+
+ValueId channels_first(Builder& builder, ValueId x, int spatial) {
+  Shape order = first_axes(spatial + 2);
+  std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return transpose(builder, x, order);
+}
+
+bool has_channels_last(const Operator& op) {
+  return op.choice("layout", {"NCHW", "NCW", "NCDHW", "NHWC", "NWC", "NDHWC"}) >= 3;
+}
+
+Shape joined(Shape first, const Shape& second) {
+  first.append(second);
+  return first;
+}
+
+struct WindowSettings {
+  Shape kernel;
+  int rank = 0;
+  Shape strides;
+  Shape pad;
+
+  explicit WindowSettings(const Operator& op)
+      : kernel(op.ints("kernel")), rank(kernel.rank()), strides(list(op, "stride", 1)), pad(list(op, "pad", 0)) {
+    if (rank < 1 || rank > 3 || !kernel.is_static()) fail(ErrorCode::kModelInvalid, "its kernel is ", kernel.span());
+  }
+
+  Shape list(const Operator& op, const char* name, int64_t fallback) const {
+    const Shape values = op.ints(name, Shape::filled(rank, fallback));
+    if (values.rank() != rank) fail(ErrorCode::kModelInvalid, "its ", name, " and its kernel differ in length");
+    return values;
+  }
+};
+
+/// What the kinds of convolution have in common.
+struct Convolution : WindowSettings {
+  int64_t filters;
+  int64_t groups;
+  Attributes attributes;
+
+  explicit Convolution(const Operator& op)
+      : WindowSettings(op),
+        filters(op.integer("num_filter")),
+        groups(op.integer("num_group", 1)),
+        attributes{{"strides", strides},
+                   {"pads", joined(pad, pad)},
+                   {"dilations", list(op, "dilate", 1)},
+                   {"groups", groups}} {
+    if (filters < 1 || groups < 1 || filters % groups != 0) {
+      fail(ErrorCode::kModelInvalid, "it cannot have ", filters, " filters in ", groups, " groups");
+    }
+  }
+
+  /// The channels that each filter sees.
+  int64_t depth(const Operator& op, int axis) const {
+    return op.size(0, axis) == kUnknownDim ? kUnknownDim : op.size(0, axis) / groups;
+  }
+  ValueId bias(const Operator& op, size_t index, bool lacked_by_default) const {
+    return op.flag("no_bias", lacked_by_default) ? kNoValue : op.weight(index, {filters});
+  }
+};
+
+ValueId map_convolution(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const Convolution conv(op);
+  if (has_channels_last(op)) {
+    const Shape expected = joined(joined({conv.filters}, conv.kernel), {conv.depth(op, -1)});
+    const ValueId inputs[] = {op.input(0), op.weight(1, expected), conv.bias(op, 2, false)};
+    return builder.add("Conv", inputs, conv.attributes);
+  }
+  const ValueId weights = op.weight(1, joined({conv.filters, conv.depth(op, 1)}, conv.kernel));
+  const ValueId inputs[] = {channels_last(builder, op.input(0), conv.rank), channels_last(builder, weights, conv.rank),
+                            conv.bias(op, 2, false)};
+  return channels_first(builder, builder.add("Conv", inputs, conv.attributes), conv.rank);
+}
+
+/// `weights` are [inputs, outputs / groups, kernel...].
+ValueId deconvolve(Builder& builder, ValueId x, ValueId weights, ValueId bias, const Attributes& attributes) {
+  const ValueId kernel = builder.add("Shape", {weights}, {{"start", 2}});
+  const ValueId groups = builder.ints({attributes.integer("groups")});
+  const ValueId depth = builder.add("Div", {dimension(builder, weights, 0), groups});
+  const ValueId grouped = reshape(builder, weights, {groups, depth, builder.ints({-1})});
+  const ValueId by_output =
+      reshape(builder, transpose(builder, grouped, {0, 2, 1}), {builder.ints({-1}), kernel, depth});
+  const auto rank = static_cast<int>(attributes.ints("strides").size());
+  const ValueId inputs[] = {channels_last(builder, x, rank), by_output, bias};
+  return channels_first(builder, builder.add("ConvTranspose", inputs, attributes), rank);
+}
+
+ValueId map_deconvolution(Operator& op, const char*) {
+  Convolution conv(op);
+  if (has_channels_last(op)) fail(ErrorCode::kUnsupported, "its layout must have the channels first");
+  const Shape target = conv.list(op, "target_shape", 0);
+  const Shape extra = conv.list(op, "adj", 0);
+  if (target.count() > 0) {
+    // Without `padding`, the graph crops the odd position at the start, as MXNet does.
+    conv.attributes.set({"pads", Shape::filled(int64_t{2} * conv.rank, 0)});
+    conv.attributes.set({"output_shape", target});
+  } else {
+    conv.attributes.set({"output_padding", extra});
+  }
+  const ValueId weights = op.weight(1, joined({op.size(0, 1), conv.filters / conv.groups}, conv.kernel));
+  return deconvolve(op.builder, op.input(0), weights, conv.bias(op, 2, true), conv.attributes);
+}
+
+ValueId map_deformable_convolution(Operator& op, const char*) {
+  Convolution conv(op);
+  if (has_channels_last(op)) fail(ErrorCode::kUnsupported, "its layout must have the channels first");
+  op.ignore({"im2col_step"});
+  const bool has_mask = op.node.op.find("Modulated") != std::string::npos;
+  const size_t first_weight = has_mask ? 3 : 2;
+  conv.attributes.set({"group", conv.groups});
+  conv.attributes.set({"offset_group", op.integer("num_deformable_group", 1)});
+  const ValueId inputs[] = {op.input(0),
+                            op.weight(first_weight, joined({conv.filters, conv.depth(op, 1)}, conv.kernel)),
+                            op.input(1), conv.bias(op, first_weight + 1, false), has_mask ? op.input(2) : kNoValue};
+  return op.builder.add("DeformConv", inputs, conv.attributes);
+}
+
+ValueId map_fully_connected(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const int64_t units = op.integer("num_hidden");
+  if (op.flag("flatten", true) && builder[op.input(0)].rank() != 2)
+    op.inputs[0] = builder.add("Flatten", {op.input(0)}, {{"axis", 1}});
+  const ValueId weights = op.weight(1, {units, op.size(0, -1)});
+  const ValueId bias = op.flag("no_bias") ? kNoValue : op.weight(2, {units});
+  return builder.add("MatMul", {op.input(0), weights, bias}, {{"transpose_b", true}});
+}
+
+/// `dot` and `batch_dot`, for matrices and stacks of them.
+ValueId map_dot(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const bool turns_a = op.flag("transpose_a");
+  const bool turns_b = op.flag("transpose_b");
+  if (op.node.op == "dot" && (op.rank(1) != 2 || (turns_a && op.rank(0) != 2))) {
+    fail(ErrorCode::kUnsupported, "its second operand, and any that it transposes, must be a matrix");
+  }
+  const ValueId a = turns_a ? swap_axes(builder, op.input(0), op.rank(0), -2, -1) : op.input(0);
+  return builder.add("MatMul", {a, op.input(1)}, {{"transpose_b", turns_b}});
+}
+
+enum PoolType : uint8_t { kMax, kAverage, kSum, kLp };
+
+ValueId pool_globally(const Operator& op, PoolType type) {
+  Builder& builder = op.builder;
+  op.ignore({"kernel", "stride", "pad", "pooling_convention", "count_include_pad"});
+  const ValueId x = op.input(0);
+  const ValueId axes =
+      has_channels_last(op) ? slice(builder, axes_from(builder, x, 1), 0, 0, -1) : axes_from(builder, x, 2);
+  const double power = op.real("p_value", 2);
+  if (type != kLp)
+    return builder.add(type == kMax ? "ReduceMax" : type == kSum ? "ReduceSum" : "ReduceMean", {x, axes});
+  const ValueId sums = builder.add("ReduceSum", {with_number(builder, "Pow", builder.add("Abs", {x}), power), axes});
+  return with_number(builder, "Pow", sums, 1 / power);
+}
+
+ValueId map_pooling(Operator& op, const char*) {
+  enum : uint8_t { kValid, kFull, kSame };
+  Builder& builder = op.builder;
+  const auto type = static_cast<PoolType>(op.choice("pool_type", {"max", "avg", "sum", "lp"}));
+  if (op.flag("global_pool")) return pool_globally(op, type);
+  const WindowSettings window(op);
+  const int convention = op.choice("pooling_convention", {"valid", "full", "same"});
+  const bool is_last = has_channels_last(op);
+  ValueId x = is_last ? op.input(0) : channels_last(builder, op.input(0), window.rank);
+
+  // `full` rounds up as `ceil_mode` does, but also keeps a last window that starts past the input. Where there can be
+  // one, or every window has the same divisor, more padding at the end stands in for the rounding.
+  const bool has_one_divisor = type == kSum || op.node.op == "Pooling_v1";
+  bool rounds_up = convention == kFull && !has_one_divisor;
+  for (int axis = 0; axis < window.rank; ++axis)
+    rounds_up &= window.pad[axis] + window.strides[axis] <= window.kernel[axis];
+  bool counts_padding = op.flag("count_include_pad", true) || has_one_divisor;
+  Shape pads = joined(window.pad, window.pad);
+  if (convention != kValid && !rounds_up) {
+    if (type == kAverage && counts_padding && !has_one_divisor) {
+      const Shape axes = first_axes(window.rank + 1).slice(1, window.rank + 1);
+      x = builder.add("Pad", {x, builder.ints(pads.span()), kNoValue, builder.ints(axes.span())});
+      pads = Shape::filled(pads.rank(), 0);
+      counts_padding = false;
+    }
+    const Shape& reach = convention == kSame ? window.kernel : window.strides;
+    for (int axis = 0; axis < window.rank; ++axis) pads[window.rank + axis] += reach[axis] - 1;
+  }
+  x = builder.add(type == kMax  ? "MaxPool"
+                  : type == kLp ? "LpPool"
+                                : "AveragePool",
+                  {x},
+                  {{"kernel", window.kernel},
+                   {"strides", window.strides},
+                   {"pads", pads},
+                   {"ceil_mode", rounds_up},
+                   {"count_include_pad", counts_padding},
+                   {"p", op.integer("p_value", 2)}});
+  if (type == kSum) x = with_number(builder, "Mul", x, static_cast<double>(window.kernel.count()));
+  return is_last ? x : channels_first(builder, x, window.rank);
+}
+
+/// [count, size]: row i averages the positions from floor(i * size / count) up to ceil((i + 1) * size / count).
+ValueId averaging_matrix(Builder& builder, ValueId size, int64_t count) {
+  const ValueId rows = builder.ints({count});
+  const ValueId starts = builder.add("Mul", {unsqueeze(builder, count_up(builder, rows), 1), size});
+  const ValueId positions = builder.add("Mul", {count_up(builder, size), rows});
+  const ValueId inside = builder.add("And", {builder.add("Less", {starts, builder.add("Add", {positions, rows})}),
+                                             builder.add("Less", {positions, builder.add("Add", {starts, size})})});
+  const ValueId ones = cast(builder, inside, kFloat32);
+  return builder.add("Div", {ones, builder.add("ReduceSum", {ones, builder.ints({1})})});
+}
+
+ValueId map_adaptive_pooling(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  const Shape sizes = op.ints("output_size", {1});
+  const ValueId x = op.input(0);
+  if (sizes.count() == 1) return builder.add("ReduceMean", {x, builder.ints({2, 3})});
+  const ValueId across = averaging_matrix(builder, dimension(builder, x, 3), sizes.back());
+  const ValueId down = averaging_matrix(builder, dimension(builder, x, 2), sizes[0]);
+  return builder.add("MatMul", {down, builder.add("MatMul", {x, across}, {{"transpose_b", true}})});
+}
+
+ValueId image_size(Builder& builder, ValueId x) { return builder.add("Shape", {x}, {{"start", 2}, {"end", 4}}); }
+
+ValueId resize(Builder& builder, ValueId x, ValueId sizes, std::string_view mode, std::string_view coordinates) {
+  return builder.add("Resize", {x, kNoValue, kNoValue, sizes},
+                     {{"axes", Shape{2, 3}},
+                      {"mode", mode},
+                      {"coordinate_transformation_mode", coordinates},
+                      {"nearest_mode", std::string_view("floor")}});
+}
+
+ValueId map_upsampling(Operator& op, const char*) {
+  Builder& builder = op.builder;
+  op.ignore({"num_args", "num_filter"});
+  const int64_t scale = op.integer("scale");
+  if (scale < 1) fail(ErrorCode::kModelInvalid, "its scale is ", scale);
+  const bool sums = op.choice("multi_input_mode", {"concat", "sum"}) == 1;
+  if (op.choice("sample_type", {"nearest", "bilinear"}) == 1) {
+    const int64_t kernel = 2 * scale - scale % 2;
+    const ValueId weights = op.weight(1, {op.size(0, 1), 1, kernel, kernel});
+    return deconvolve(
+        builder, op.input(0), weights, kNoValue,
+        {{"strides", Shape{scale, scale}}, {"pads", Shape::filled(4, scale / 2)}, {"groups", op.size(1, 0)}});
+  }
+  // All inputs grow to the size that the first one does.
+  const ValueId sizes = with_number(builder, "Mul", image_size(builder, op.input(0)), static_cast<double>(scale));
+  std::vector<ValueId> parts = op.inputs;
+  for (ValueId& part : parts) part = resize(builder, part, sizes, "nearest", "tf_half_pixel_for_nn");
+  if (!sums) return concat(builder, parts, 1);
+  for (size_t i = 1; i < parts.size(); ++i) parts[0] = builder.add("Add", {parts[0], parts[i]});
+  return parts[0];
+}
+
+ValueId resized_size(const Operator& op) {
+  enum : uint8_t { kSize, kLike, kOddScale, kEvenDown, kEvenUp, kOddDown, kOddUp };
+  Builder& builder = op.builder;
+  const int mode =
+      op.choice("mode", {"size", "like", "odd_scale", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"});
+  const Shape fixed{op.integer("height", 1), op.integer("width", 1)};
+  const double height_scale = op.real("scale_height", 0);
+  const ValueId scales = real_list(builder, {height_scale, op.real("scale_width", height_scale)});
+  const auto scaled = [&](ValueId sizes) {
+    return cast(builder, builder.add("Mul", {cast(builder, sizes, kFloat32), scales}), kInt64);
+  };
+  if (mode == kLike) return image_size(builder, op.input(1));
+  const ValueId sizes = image_size(builder, op.input(0));
+  if (mode == kSize) return height_scale == 0 ? builder.ints(fixed.span()) : scaled(sizes);
+  const ValueId odd = with_number(builder, "Mod", sizes, 2);
+  if (mode == kOddScale) return builder.add("Add", {scaled(builder.add("Sub", {sizes, odd})), odd});
+  const ValueId step = mode <= kEvenUp ? odd : builder.add("Sub", {builder.ints({1}), odd});
+  return builder.add(mode == kEvenUp || mode == kOddUp ? "Add" : "Sub", {sizes, step});
+}
+
+ValueId map_bilinear_resize(Operator& op, const char*) {
+  const char* coordinates = op.flag("align_corners", true) ? "align_corners" : "half_pixel";
+  return resize(op.builder, op.input(0), resized_size(op), "linear", coordinates);
+}
+
+ValueId map_bilinear_sampler(Operator& op, const char*) {
+  return op.builder.add("GridSample", {op.input(0), transpose(op.builder, op.input(1), {0, 2, 3, 1})},
+                        {{"align_corners", true}});
+}
+
+constexpr Mapping kMappings[] = {
+    {"BilinearSampler", kKeepsRank, map_bilinear_sampler},
+    {"Convolution Convolution_v1", kOther, map_convolution},
+    {"Deconvolution", kOther, map_deconvolution},
+    {"FullyConnected", kOther, map_fully_connected},
+    {"Pooling Pooling_v1", kKeepsRank, map_pooling},
+    {"UpSampling", kKeepsRank, map_upsampling},
+    {"_contrib_AdaptiveAvgPooling2D", kKeepsRank, map_adaptive_pooling},
+    {"_contrib_BilinearResize2D", kKeepsRank, map_bilinear_resize},
+    {"_contrib_DeformableConvolution _contrib_ModulatedDeformableConvolution", kOther, map_deformable_convolution},
+    {"dot batch_dot", kOther, map_dot},
+};
+
+}  // namespace
+
+std::span<const Mapping> layer_mappings() { return kMappings; }
+
+}  // namespace lanewise::mxnet

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <span>
+
+#include "formats/mxnet/params.h"
+#include "formats/mxnet/settings.h"
+#include "ops/builder.h"
+
+namespace lanewise::mxnet {
+
+/// One node of the symbol, as a mapping function sees it. Its errors need not name the node.
+struct Operator : Settings {
+  Operator(const SymbolNode& source, Builder& target, const Params& arrays)
+      : Settings(source), node(source), builder(target), params(arrays) {}
+
+  const SymbolNode& node;
+  Builder& builder;
+  const Params& params;
+  std::vector<ValueId> inputs;
+  /// A mapping returns the first output, and leaves any others here.
+  std::vector<ValueId> later_outputs;
+
+  ValueId input(size_t index) const;
+  /// An input that is a weight, checked against the dims that the node asks for, which may hold `kUnknownDim`.
+  ValueId weight(size_t index, const Shape& expected) const;
+  /// An UNSUPPORTED error when it is not known at load.
+  int rank(size_t index = 0) const;
+  /// `kUnknownDim` when it is not known at load.
+  int64_t size(size_t index, int64_t axis) const;
+};
+
+/// An array of the params file, with any floating-point type as float32.
+ValueId add_array(Builder& builder, const std::string& name, const ConstantPtr& array);
+[[noreturn]] void fail_missing_weight(std::string_view name);
+void check_weight(const Value& weight, const Shape& expected);
+
+/// Gives a list trailing axes of size 1, so that it broadcasts along `axis` of `x`.
+ValueId along_axis(Builder& builder, ValueId list, ValueId x, int64_t axis);
+/// The axes of `x` from `first` on, as a list.
+ValueId axes_from(Builder& builder, ValueId x, int64_t first);
+/// MXNet has no scalars: what would be one is a list of one.
+ValueId at_least_list(Builder& builder, ValueId x);
+/// A float32 list.
+ValueId real_list(Builder& builder, const std::vector<double>& numbers);
+
+/// How an operator's first input relates to its output, by which the shapes of a model's inputs are traced back.
+enum class Kind : uint8_t {
+  kOther,
+  kKeepsRank,
+  kKeepsShape,
+  /// It keeps the shape, and its other inputs are labels, which inference does without.
+  kLoss,
+};
+
+/// How one type of operator enters the graph.
+struct Mapping {
+  /// All of its names, with spaces between them.
+  std::string_view names;
+  Kind kind;
+  ValueId (*map)(Operator& op, const char* graph_op);
+  /// For a function that serves several types: the graph's operator for this one.
+  const char* graph_op = nullptr;
+};
+
+// Each family's file defines its table.
+std::span<const Mapping> detection_mappings();
+std::span<const Mapping> elementwise_mappings();
+std::span<const Mapping> indexing_mappings();
+std::span<const Mapping> layer_mappings();
+std::span<const Mapping> movement_mappings();
+std::span<const Mapping> normalization_mappings();
+std::span<const Mapping> recurrent_mappings();
+
+}  // namespace lanewise::mxnet

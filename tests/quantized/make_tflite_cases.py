@@ -174,7 +174,7 @@ def functions() -> Iterator[Case]:
         yield unary("LEAKY_RELU", dtype, 4, activation(dtype, [256], 3), options("LeakyRelu", alpha=0.15))
         unit = {"int8": (1 / 256, -128), "uint8": (1 / 256, 0), "int16": (1 / 32768, 0)}[dtype]
         signed = {"int8": (1 / 128, 0), "uint8": (1 / 128, 128), "int16": (1 / 32768, 0)}[dtype]
-        for reach in [2, 11]:
+        for reach in [2, 14]:
             yield unary("LOGISTIC", dtype, reach, Operand(dtype, [256], *unit))
             yield unary("TANH", dtype, reach, Operand(dtype, [256], *signed))
         for reach, length, beta in [(0.5, 7, 1.0), (9, 10, 1.0), (40, 50, 0.6), (6, 400, 1.0)]:

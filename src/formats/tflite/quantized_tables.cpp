@@ -96,6 +96,40 @@ Tensor inverse_root(const Ends& ends) {
   });
 }
 
+/// The logistic function or tanh of an int16, from 255 straight pieces of the logistic function, each 1/24 wide.
+Tensor wide_sigmoid(const Ends& ends, bool is_tanh) {
+  constexpr int kPieces = 255;
+  std::array<int32_t, kPieces + 1> knots{};
+  const auto logistic = [](double piece) { return 65536 / (1 + std::exp(-piece / 24)); };
+  for (int i = 0; i < kPieces; ++i) {
+    // Each knot rises by half of the gap under the curve at the middle of its piece.
+    const double gap = logistic(i + 0.5) - (logistic(i) + logistic(i + 1)) / 2;
+    knots[i] = static_cast<int32_t>(std::lround(logistic(i) + gap / 2));
+  }
+  knots[kPieces] = UINT16_MAX;
+
+  // A scale that is nearly one of the kernel's own counts as that one.
+  double step = ends.input_scale * 4096.0;
+  if (std::abs(std::log2(step)) < 1e-3) step = 1;
+  if (is_tanh && std::abs(std::log2(step) - 1) < 1e-3) step = 2;
+  int shift = 0;
+  while (std::ldexp(3 * step, shift) <= INT16_MAX / 2.0 && shift <= 30) ++shift;
+  const auto multiplier = static_cast<int64_t>(std::min<double>(std::ldexp(3 * step, shift), INT32_MAX));
+
+  // tanh(x) = 2 * logistic(2 * x) - 1, so its pieces are half as wide.
+  const int bits = is_tanh ? 8 : 9;
+  return ends.tabulate([&](int32_t x) {
+    const int64_t position = (x * multiplier + ((int64_t{1} << shift) >> 1)) >> shift;
+    const int64_t piece = std::abs(position) >> bits;
+    int64_t height = (is_tanh ? UINT16_MAX : UINT16_MAX - 1) << bits;
+    if (piece < kPieces) {
+      height = (knots[piece] << bits) + (std::abs(position) - (piece << bits)) * (knots[piece + 1] - knots[piece]);
+    }
+    if (position < 0) height = (65536 << bits) - height - 1;
+    return is_tanh ? ((height + 128) >> 8) - 32768 : (height + 512) >> 10;
+  });
+}
+
 float gelu(float x) { return 0.5F * x * std::erfc(x * -(std::numbers::sqrt2_v<float> / 2)); }
 
 float tanh_gelu(float x) {
@@ -117,7 +151,7 @@ Tensor unary_table(const Operator& op) {
   if (type == "RSQRT") return inverse_root(ends);
   if (type == "EXP") return ends.sample([](float x) { return std::exp(x); });
   if (type == "LOG") return ends.sample([](float x) { return x > 0 ? std::log(x) : -INFINITY; });
-  if (ends.is_wide()) return {};
+  if (ends.is_wide()) return type == "LOGISTIC" || type == "TANH" ? wide_sigmoid(ends, type == "TANH") : Tensor{};
   if (type == "HARD_SWISH") return hard_swish(ends);
   if (type == "LOGISTIC") return ends.sample([](float x) { return 1 / (1 + std::exp(-x)); });
   if (type == "TANH") return ends.sample([](float x) { return std::tanh(x); });

@@ -22,6 +22,8 @@ class Case:
     steps: int = 0
     #: Graph operators that must run, so that a silent fall back to floats fails the test.
     operators: list[str] = field(default_factory=list)
+    #: For a model that must not load: a regular expression for the error's message.
+    refusal: str | None = None
 
 
 def encode(tensors: Tensors) -> dict[str, str]:
@@ -41,6 +43,7 @@ def write_cases(name: str, cases: list[Case]) -> None:
             "runs": [{"inputs": encode(inputs), "outputs": encode(outputs)} for inputs, outputs in case.runs],
             "steps": case.steps,
             "operators": case.operators,
+            "refusal": case.refusal,
         }
         for case in cases
     ]

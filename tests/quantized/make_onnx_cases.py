@@ -81,12 +81,15 @@ class Graph:
         scaling = self.scaling(dtype, reach, offset)
         return Stored(self.op("QuantizeLinear", real, *scaling), *scaling)
 
-    def case(self, name: str, output: str, runs_as: str, steps: int = 0) -> Case:
+    def model(self, output: str) -> Any:
         inputs = [helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
                   for key, x in self.feeds.items()]
         graph = helper.make_graph(self.nodes, "case", inputs, [helper.make_empty_tensor_value_info(output)], self.constants)
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+    def case(self, name: str, output: str, runs_as: str, steps: int = 0) -> Case:
+        model = self.model(output)
         settings = onnxruntime.SessionOptions()
         settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         settings.log_severity_level = 3
@@ -265,6 +268,24 @@ def groups() -> Iterator[Case]:
         yield g.case(f"Gather from a table, axis {axis}", y, "")
 
 
+def faults() -> Iterator[Case]:
+    for name, scales, zero_points, axis, refusal in [
+        ("too few scales", [1, 1], np.zeros(2, "int8"), 0, "2 scales, but axis 0"),
+        ("an axis out of range", [1, 1, 1], np.zeros(3, "int8"), 4, "axis is 4"),
+        ("a negative scale", [1, -0.5, 1], np.zeros(3, "int8"), 0, "scale 1 is -0.5"),
+        ("a scale that is no number", np.nan, np.zeros([], "int8"), 0, "scale 0 is"),
+        ("too few zero points", [1, 1, 1], np.zeros(2, "int8"), 0, "3 scales, but 2 zero points"),
+        ("a zero point of another type", 1, np.full([], 200, "uint8"), 0, "is uint8, but must be int8"),
+    ]:
+        for op in ["DequantizeLinear", "QLinearConv"] if axis == 0 else ["DequantizeLinear"]:
+            g = Graph()
+            w = Stored(g.constant(noise("int8", [3, 2, 1, 1]), "int8"), g.constant(scales),
+                       g.constant(zero_points, zero_points.dtype.name))
+            x = g.activation("uint8", [1, 2, 4, 4])
+            y = g.op(op, *x, *w, *g.scaling("uint8", 4)) if op == "QLinearConv" else g.op("Conv", g.real(x), g.real(w, axis))
+            yield Case(f"{op} with {name}", g.model(y).SerializeToString(), [], refusal=f'"{w.value}".* {refusal}')
+
+
 if __name__ == "__main__":
-    families = [linear_products, linear_functions, dynamic, transformer_layers, groups]
+    families = [linear_products, linear_functions, dynamic, transformer_layers, groups, faults]
     write_cases("onnx_cases.json.gz", [made for family in families for made in family()])

@@ -315,6 +315,31 @@ def recurrences() -> Iterator[Case]:
                    inner=inner, runs=3, runs_as="QuantizedLSTM")
 
 
+def faults() -> Iterator[Case]:
+    table = options("Conv2D", strideH=1, strideW=1)
+
+    def operands() -> list[Any]:
+        x, w = activation("int8", [1, 4, 4, 2]), weights("int8", [3, 1, 1, 2], 0)
+        return [x, w, bias("int32", x, w, 3)]
+
+    output = activation("int8", [1, 4, 4, 3])
+    inputs = operands()
+    inputs[1].scale[1] = inputs[2].scale[1] = 0
+    inputs[2].axis = 3
+    yield case("CONV_2D", "with a dead channel and a stale axis", inputs, output, table, runs_as="QuantizedConv")
+    for index, name, value, refusal in [
+        (1, "scale", [0.1, 0.1], '"t1".* 2 scales, but axis 0'),
+        (1, "axis", 4, '"t1".* axis is 4'),
+        (1, "scale", [0.1, -0.1, 0.1], '"t1".* scale 1 is -0.1'),
+        (0, "scale", np.nan, '"t0".* scale 0 is'),
+        (2, "scale", [1, 1, np.inf], '"t2".* scale 2 is'),
+        (0, "zero_point", 128, '"t0".* zero point 0 is 128'),
+    ]:
+        inputs = operands()
+        setattr(inputs[index], name, value)
+        yield Case(f"{name} {value}", build("CONV_2D", inputs, output, table, []), [], refusal=refusal)
+
+
 if __name__ == "__main__":
-    families = [conversions, functions, arithmetic, neighbours, layers, recurrences]
+    families = [conversions, functions, arithmetic, neighbours, layers, recurrences, faults]
     write_cases("tflite_cases.json.gz", [made for family in families for made in family()])

@@ -13,6 +13,7 @@ interface Case {
   runs: { inputs: Record<string, string>; outputs: Record<string, string> }[];
   steps: number;
   operators: string[];
+  refusal: string | null;
 }
 
 const MODES: { mode: string; options: LoadOptions; extraSteps: number }[] = [
@@ -45,7 +46,15 @@ describe.each([
   ['TensorFlow Lite', 'tflite_cases.json.gz'],
   ['ONNX Runtime', 'onnx_cases.json.gz'],
 ])('quantized operators match %s', (_oracle, file) => {
-  const cases = readCases(file);
+  const all = readCases(file);
+  const cases = all.filter(({ refusal }) => !refusal);
+
+  test.each(all.filter(({ refusal }) => refusal))('refuses $name', async ({ model, refusal }) => {
+    await expect(Session.load(Buffer.from(model, 'base64'))).rejects.toMatchObject({
+      code: 'MODEL_INVALID',
+      message: expect.stringMatching(refusal ?? ''),
+    });
+  });
 
   describe.each(MODES)('with $mode', ({ options, extraSteps }) => {
     test.each(cases)('$name', async ({ model, runs, steps, operators }) => {

@@ -325,8 +325,11 @@ def faults() -> Iterator[Case]:
     output = activation("int8", [1, 4, 4, 3])
     inputs = operands()
     inputs[1].scale[1] = inputs[2].scale[1] = 0
+    untidy = case("CONV_2D", "with a dead channel and a stale axis", inputs, output, table, runs_as="QuantizedConv")
+    # Older converters wrote this, though the oracle no longer reads it.
     inputs[2].axis = 3
-    yield case("CONV_2D", "with a dead channel and a stale axis", inputs, output, table, runs_as="QuantizedConv")
+    untidy.model = build("CONV_2D", inputs, output, table, [])
+    yield untidy
     for index, name, value, refusal in [
         (1, "scale", [0.1, 0.1], '"t1".* 2 scales, but axis 0'),
         (1, "axis", 4, '"t1".* axis is 4'),

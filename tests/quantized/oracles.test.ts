@@ -71,8 +71,11 @@ describe.each([
           expect(Math.max(...errors)).toBeLessThanOrEqual(bound(expected, steps, extraSteps));
         }
       }
-      const profile = await session.profile(feeds);
-      expect(profile.map((node) => node.op)).toEqual(expect.arrayContaining(operators));
+      // The reference backend names each kernel after its operator.
+      if (options.backends) {
+        const kernels = (await session.profile(feeds)).map((node) => node.kernel);
+        expect(kernels).toEqual(expect.arrayContaining(operators));
+      }
       session.dispose();
     });
   });

@@ -109,6 +109,7 @@ void infer_along_axis(const OpCall& call) {
 
 /// TFLite's rule for bytes, along the last axis. The output is in steps of 1/128 around the middle of its type.
 void normalize(const OpCall& call) {
+  constexpr int kUnitBits = 7;
   const Tensor& output = call.output();
   const StoredRange range = StoredRange::of(output.type);
   const int32_t middle = (range.min + range.max + 1) / 2;
@@ -117,9 +118,12 @@ void normalize(const OpCall& call) {
   for (size_t first = 0, count = output.count(); first < count; first += length) {
     int64_t squares = 0;
     for (size_t i = first; i < first + length; ++i) squares += input[i].centered() * input[i].centered();
-    const Multiplier inverse_norm = inverse_square_root(kFixed32.saturate(squares));
+    Multiplier inverse_norm = inverse_square_root(kFixed32.saturate(squares));
+    // The signed kernel takes the factor of 128 into the shift, and so rounds a little sooner.
+    const int bits_in_shift = output.type == ElementType::kInt8 ? kUnitBits : 0;
+    inverse_norm.shift += bits_in_shift;
     for (size_t i = first; i < first + length; ++i) {
-      const auto raised = static_cast<int32_t>(input[i].centered() * 128);
+      const auto raised = static_cast<int32_t>(input[i].centered() << (kUnitBits - bits_in_shift));
       output.set_int(i, range.clamp(middle + multiply_rounding_twice(raised, inverse_norm)));
     }
   }

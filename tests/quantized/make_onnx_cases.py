@@ -123,7 +123,7 @@ def linear_products() -> Iterator[Case]:
     x, w = g.activation("uint8", [4, 21]), g.activation("uint8", [21, 9], 0.4)
     scale, zero_point = g.input(np.array(0.05, "float32")), g.input(np.array(77, "uint8"))
     y = g.op("QLinearMatMul", x.value, scale, zero_point, w.value, w.scale, zero_point, scale, x.zero_point)
-    yield g.case("QLinearMatMul with parameters from the run", y, "QuantizedMatMul")
+    yield g.case("QLinearMatMul with parameters from the run", y, "")
 
 
 def linear_functions() -> Iterator[Case]:

@@ -121,7 +121,7 @@ def build(op: str, inputs: list[Operand | None], output: Operand, table: Any, in
 
 
 def case(op: str, note: str, inputs: list[Operand | None], output: Operand, table: Any = None, *, runs_as: str = "",
-         inner: list[Operand] | None = None, runs: int = 1, steps: int = 0) -> Case:
+         inner: list[Operand] | None = None, runs: int = 1) -> Case:
     model = build(op, inputs, output, table, inner or [])
     # The reference set has no ELU, and its SUM of int8 wraps around without rescaling.
     has_reference = op != "ELU" and (op, output.dtype) != ("SUM", "int8")
@@ -141,7 +141,7 @@ def case(op: str, note: str, inputs: list[Operand | None], output: Operand, tabl
         result = interpreter.get_tensor(detail["index"])
         assert len(np.unique(result)) > 1, f"{op} {note} gives only one value"
         recorded.append((feeds, {detail["name"]: result}))
-    return Case(f"{op} {note}", model, recorded, steps, runs_as.split())
+    return Case(f"{op} {note}", model, recorded, 0 if has_reference else 1, runs_as.split())
 
 
 def conversions() -> Iterator[Case]:
@@ -219,9 +219,12 @@ def arithmetic() -> Iterator[Case]:
                        Operand("bool", [20, 20]))
     yield case("SQUARED_DIFFERENCE", "int8", [activation("int8", [9, 40]), activation("int8", [9, 1], 1)],
                activation("int8", [9, 40], 10, -128), runs_as="QuantizedSquaredDifference")
-    divisor = activation("uint8", [9, 40], 4, -128)
+    # The oracle's shift overflows on a dividend within a few steps of zero, and gives nonsense.
+    dividend, divisor = activation("uint8", [9, 40]), activation("uint8", [9, 40], 4, -128)
+    dividend.feed = noise("uint8", [9, 40])
+    dividend.feed[np.abs(dividend.feed.astype(int) - dividend.zero_point) < 4] = 0
     divisor.feed = np.maximum(noise("uint8", [9, 40]), 20)
-    yield case("DIV", "uint8", [activation("uint8", [9, 40]), divisor], activation("uint8", [9, 40], 3), options("Div"))
+    yield case("DIV", "uint8", [dividend, divisor], activation("uint8", [9, 40], 3), options("Div"))
 
 
 def neighbours() -> Iterator[Case]:

@@ -5,8 +5,8 @@ namespace {
 
 class ReferenceKernel final : public Kernel {
  public:
-  Task plan(const OpCall& /*call*/, int /*threads*/) const override {
-    return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
+  Task plan(const OpCall& call, int /*threads*/) const override {
+    return {.name = call.node.type, .run = [](const RunContext& context) { evaluate_reference(context.call); }};
   }
 };
 

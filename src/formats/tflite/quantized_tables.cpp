@@ -26,6 +26,7 @@ class Ends {
   float output_scale;
 
   bool is_wide() const { return size_of(from_) == 2; }
+  float lowest_output() const { return output_scale * static_cast<float>(StoredRange::of(to_).min - output_zero_point_); }
 
   /// `function` takes and gives stored values less their zero points.
   Tensor tabulate(FunctionRef<int64_t(int32_t)> function) const {
@@ -150,7 +151,7 @@ Tensor unary_table(const Operator& op) {
   if (type == "ABS") return leaky_relu(ends, -1);
   if (type == "RSQRT") return inverse_root(ends);
   if (type == "EXP") return ends.sample([](float x) { return std::exp(x); });
-  if (type == "LOG") return ends.sample([](float x) { return x > 0 ? std::log(x) : -INFINITY; });
+  if (type == "LOG") return ends.sample([&](float x) { return x > 0 ? std::log(x) : ends.lowest_output(); });
   if (ends.is_wide()) return type == "LOGISTIC" || type == "TANH" ? wide_sigmoid(ends, type == "TANH") : Tensor{};
   if (type == "HARD_SWISH") return hard_swish(ends);
   if (type == "LOGISTIC") return ends.sample([](float x) { return 1 / (1 + std::exp(-x)); });

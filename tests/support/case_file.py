@@ -1,4 +1,4 @@
-"""Writes the gzipped JSON that oracles.test.ts reads: small models with their inputs and an oracle's outputs."""
+"""Writes the gzipped JSON that cases.ts reads: small models with their inputs and an oracle's outputs."""
 
 import base64
 import gzip
@@ -22,6 +22,10 @@ class Case:
     steps: int = 0
     #: Graph operators that must run, so that a silent fall back to floats fails the test.
     operators: list[str] = field(default_factory=list)
+    #: MXNet's parameter file.
+    params: bytes = b""
+    #: The TFLite signature to run.
+    signature: str = ""
     #: For a model that must not load: a regular expression for the error's message.
     refusal: str | None = None
 
@@ -36,6 +40,7 @@ def encode(tensors: Tensors) -> dict[str, str]:
 
 
 def write_cases(name: str, cases: list[Case]) -> None:
+    """`name` is a path within the tests' folder."""
     entries = [
         {
             "name": case.name,
@@ -43,9 +48,11 @@ def write_cases(name: str, cases: list[Case]) -> None:
             "runs": [{"inputs": encode(inputs), "outputs": encode(outputs)} for inputs, outputs in case.runs],
             "steps": case.steps,
             "operators": case.operators,
+            **({"params": base64.b64encode(case.params).decode()} if case.params else {}),
+            **({"signature": case.signature} if case.signature else {}),
             "refusal": case.refusal,
         }
         for case in cases
     ]
-    Path(__file__).with_name(name).write_bytes(gzip.compress(json.dumps(entries).encode(), mtime=0))
+    (Path(__file__).parents[1] / name).write_bytes(gzip.compress(json.dumps(entries).encode(), mtime=0))
     print(f"{name}: {len(cases)} cases")

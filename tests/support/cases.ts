@@ -1,0 +1,32 @@
+import { Tensor } from 'lanewise';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+import { projectRoot } from '../../scripts/process.js';
+import { parseNpy } from './npy.js';
+
+/** As case_file.py writes it. Models and .npy files are in base64. */
+export interface Case {
+  name: string;
+  model: string;
+  params?: string;
+  signature?: string;
+  runs: { inputs: Record<string, string>; outputs: Record<string, string> }[];
+  steps: number;
+  operators: string[];
+}
+
+/** `file` is a path within the tests' folder. */
+export function readCases(file: string): Case[] {
+  return JSON.parse(gunzipSync(readFileSync(join(projectRoot, 'tests', file))).toString()) as Case[];
+}
+
+export function decode(npy: string): Tensor {
+  const { type, data, dims } = parseNpy(Buffer.from(npy, 'base64'));
+  return new Tensor(type, data, dims);
+}
+
+export function numbers(tensor: Tensor): number[] {
+  return Array.from(tensor.data as ArrayLike<number | bigint>, Number);
+}

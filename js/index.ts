@@ -1,3 +1,7 @@
+import { env } from './onnxruntime/env.js';
+import { InferenceSession } from './onnxruntime/inference-session.js';
+import { Tensor } from './tensor.js';
+
 export type { DataOf, ElementType, TensorData } from './element-types.js';
 export { type ErrorCode, LanewiseError } from './errors.js';
 export type { PackedFunction, PackedObject } from './ffi/references.js';
@@ -30,3 +34,9 @@ export type * from './session/types.js';
 export type { Progress } from './sources/download.js';
 export type { FileSource, ModelSource } from './sources/resolve.js';
 export { Tensor, type TensorInput, type TensorLike } from './tensor.js';
+
+// lanewise/onnxruntime's exports are here too, because npm's `overrides` can only put a whole package in another's place.
+export type { Env } from './onnxruntime/env.js';
+export type { Fetches, InferenceSessionOptions, ValueMetadata } from './onnxruntime/inference-session.js';
+export { env, InferenceSession };
+export default { env, InferenceSession, Tensor };

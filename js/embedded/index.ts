@@ -4,6 +4,7 @@ import { isNode } from '../runtime/host.js';
 import { modules, workerScript } from './files.js';
 
 export * from '../index.js';
+export { default } from '../index.js';
 
 /** As scripts/bundle/wasm-file.ts makes the threaded file: with the shared flag, and a custom section that says so. */
 const SHARED_FLAG = 2;

@@ -1,2 +1,11 @@
 // lanewise/onnxruntime
-export { Tensor } from '../index.js';
+export {
+  default,
+  env,
+  type Env,
+  type Fetches,
+  InferenceSession,
+  type InferenceSessionOptions,
+  Tensor,
+  type ValueMetadata,
+} from '../index.js';

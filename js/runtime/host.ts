@@ -22,7 +22,7 @@ export function isNode(): boolean {
 
 /** Only for Node. An `import` of these would make bundlers for the web fail. */
 export function nodeModule<Name extends keyof NodeModules>(name: Name): NodeModules[Name] {
-  return globalThis.process.getBuiltinModule(name) as NodeModules[Name];
+  return globalThis.process.getBuiltinModule(name);
 }
 
 export function coreCount(): number {

@@ -58,7 +58,9 @@ ObjectRef inspect(const ffi::ArgValue& source, const ffi::MapObject& options) {
 }
 
 ObjectRef list_operators() {
-  const auto list = [](const auto& names) { return ffi::make_array(names, [](std::string_view name) { return name; }); };
+  const auto list = [](const auto& names) {
+    return ffi::make_array(names, [](std::string_view name) { return name; });
+  };
   return make_map({{"onnx", list(onnx::operator_names())},
                    {"tflite", list(tflite::operator_names())},
                    {"mxnet", list(mxnet::operator_names())}});

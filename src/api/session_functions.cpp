@@ -70,8 +70,11 @@ ObjectRef describe(const SessionObject& object) {
 
 ObjectRef describe_memory(const SessionObject& object) {
   const MemoryUse use = object.session->memory();
-  return make_map(
-      {{"weights", use.weights}, {"arena", use.arena}, {"scratch", use.scratch}, {"live", use.live}, {"peak", use.peak}});
+  return make_map({{"weights", use.weights},
+                   {"arena", use.arena},
+                   {"scratch", use.scratch},
+                   {"live", use.live},
+                   {"peak", use.peak}});
 }
 
 /// Inputs come in the model's order, with null for one that is missing: a name need not be valid UTF-8.

@@ -24,8 +24,8 @@ void give_ownership(Value& value, std::string content) {
 }  // namespace
 
 std::string_view name_of(TypeCode code) {
-  static constexpr std::string_view kNames[] = {"null",  "bool",   "int64",     "float64", "string",
-                                                "bytes", "handle", "data type", "tensor",  "array",
+  static constexpr std::string_view kNames[] = {"null",  "bool",     "int64",     "float64", "string",
+                                                "bytes", "handle",   "data type", "tensor",  "array",
                                                 "map",   "function", "object"};
   static_assert(std::size(kNames) == static_cast<size_t>(TypeCode::kObject) + 1);
   return kNames[static_cast<size_t>(code)];

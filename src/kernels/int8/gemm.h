@@ -1,0 +1,66 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "kernels/int8/operands.h"
+
+namespace lanewise::kernels::int8 {
+
+/// The left side of a product, in the form that the kernel's `Dot` multiplies (see `stage_band`). A row is a list of
+/// equally long segments at the same offsets from each row's start: one for a matrix, and one for each row or tap of
+/// a convolution's window, which is how windows are read where they lie.
+struct GemmRows {
+  const uint8_t* data = nullptr;
+  /// `kMaxTileRows` entries past `count` must also point at readable rows.
+  const uint32_t* offsets = nullptr;
+  size_t count = 0;
+  std::span<const uint32_t> segment_offsets;
+  /// Kernels read it rounded up to four, against weights of zero.
+  size_t segment_bytes = 0;
+};
+
+inline constexpr size_t kMaxTileRows = 6;
+inline constexpr size_t kMaxPanelColumns = 16;
+
+/// output = rows * panels + bias + row_terms. Sums wrap.
+struct GemmCall {
+  GemmRows rows;
+  /// From `pack_panels`.
+  const int8_t* panels = nullptr;
+  size_t columns = 0;
+  const int32_t* bias = nullptr;
+  /// One for each row, with `kMaxTileRows` spare; or null.
+  const int32_t* row_terms = nullptr;
+  /// With one scale for each column, the output is bytes in `range`. Without, it is int32 sums, in whole tiles.
+  const float* scales = nullptr;
+  ByteRange range;
+  void* output = nullptr;
+  /// In bytes.
+  size_t output_stride = 0;
+};
+
+/// A tile, and the packing that goes with it.
+struct GemmKernel {
+  using Function = void (*)(const GemmCall&);
+
+  std::string_view name;
+  std::string_view vector_name;
+  Dot dot;
+  size_t tile_rows;
+  size_t panel_columns;
+  Function full_tiles;
+  Function short_tiles;
+  /// For a single row. It gives only int32 sums.
+  Function vector;
+
+  void multiply(GemmCall call) const;
+};
+
+/// Every kernel of this build.
+std::span<const GemmKernel> gemm_kernels();
+
+/// Sets `sums` to `factor` times the sum of each row's bytes, each flipped by `flip`. It writes whole fours.
+void sum_rows(const GemmRows& rows, uint8_t flip, int32_t factor, int32_t* sums);
+
+}  // namespace lanewise::kernels::int8

@@ -44,8 +44,6 @@ LANEWISE_INLINE void store_half(uint8_t* to, U8x16 value) {
 
 LANEWISE_INLINE I16x8 widen_low(U8x16 x) { return wasm_u16x8_extend_low_u8x16(x); }
 LANEWISE_INLINE I16x8 widen_high(U8x16 x) { return wasm_u16x8_extend_high_u8x16(x); }
-LANEWISE_INLINE I32x4 widen_low(I16x8 x) { return wasm_i32x4_extend_low_i16x8(x); }
-LANEWISE_INLINE I32x4 widen_high(I16x8 x) { return wasm_i32x4_extend_high_i16x8(x); }
 /// Both saturate.
 LANEWISE_INLINE I16x8 narrow(I32x4 low, I32x4 high) { return wasm_i16x8_narrow_i32x4(low, high); }
 LANEWISE_INLINE U8x16 narrow(I16x8 low, I16x8 high) { return wasm_u8x16_narrow_i16x8(low, high); }
@@ -64,6 +62,8 @@ LANEWISE_INLINE I32x4 doubling_high_product(I32x4 a, I32x4 b) {
   const v128_t high = wasm_i64x2_add(wasm_i64x2_extmul_high_i32x4(a, b), half);
   return wasm_i32x4_shuffle(wasm_i64x2_shl(low, 1), wasm_i64x2_shl(high, 1), 1, 3, 5, 7);
 }
+
+LANEWISE_INLINE U8x16 splat_first(U8x16 x) { return wasm_i8x16_swizzle(x, wasm_i8x16_const_splat(0)); }
 
 /// Bit i is set when byte i is the same in both.
 LANEWISE_INLINE uint32_t equal_bytes(U8x16 a, U8x16 b) { return wasm_i8x16_bitmask(wasm_i8x16_eq(a, b)); }
@@ -86,9 +86,8 @@ Vector<T> vector_of(const Lane& lane) {
   return load(lanes.data());
 }
 
-template <class T, class V>
-Vector<T> widen(V vector, size_t first) {
-  return vector_of<T>([lanes = lanes_of(vector), first](size_t i) { return lanes[first + i]; });
+inline I16x8 widen(U8x16 vector, size_t first) {
+  return vector_of<int16_t>([lanes = lanes_of(vector), first](size_t i) { return lanes[first + i]; });
 }
 
 template <class T, class V>
@@ -130,10 +129,8 @@ void store_half(uint8_t* to, U8x16 value) {
   std::memcpy(to, portable::lanes_of(value).data() + ptrdiff_t{8} * Half, 8);
 }
 
-inline I16x8 widen_low(U8x16 x) { return portable::widen<int16_t>(x, 0); }
-inline I16x8 widen_high(U8x16 x) { return portable::widen<int16_t>(x, 8); }
-inline I32x4 widen_low(I16x8 x) { return portable::widen<int32_t>(x, 0); }
-inline I32x4 widen_high(I16x8 x) { return portable::widen<int32_t>(x, 4); }
+inline I16x8 widen_low(U8x16 x) { return portable::widen(x, 0); }
+inline I16x8 widen_high(U8x16 x) { return portable::widen(x, 8); }
 inline I16x8 narrow(I32x4 low, I32x4 high) { return portable::narrow<int16_t>(low, high); }
 inline U8x16 narrow(I16x8 low, I16x8 high) { return portable::narrow<uint8_t>(low, high); }
 inline I32x4 dot_pairs(I16x8 a, I16x8 b) { return portable::dot(a, b); }
@@ -145,6 +142,7 @@ inline I32x4 doubling_high_product(I32x4 a, I32x4 b) {
   });
 }
 
+inline U8x16 splat_first(U8x16 x) { return {x.get(0)}; }
 inline uint32_t equal_bytes(U8x16 a, U8x16 b) { return static_cast<uint32_t>((a == b).mask()); }
 
 #endif

@@ -63,11 +63,43 @@ LANEWISE_INLINE U8x16 first_bytes(size_t count) {
 template <class T>
 using Sixteen = std::array<Vector<T>, 4>;
 
-/// `bytes` less `zero_point`.
-LANEWISE_INLINE Sixteen<int32_t> centered(U8x16 bytes, I16x8 zero_point) {
-  const I16x8 low = widen_low(bytes) - zero_point;
-  const I16x8 high = widen_high(bytes) - zero_point;
-  return {widen_low(low), widen_high(low), widen_low(high), widen_high(high)};
+/// Each byte in the low end of a lane whose upper half is `upper`.
+LANEWISE_INLINE Sixteen<int32_t> spread(U8x16 bytes, I16x8 upper = I16x8(0)) {
+  const I16x8 low = widen_low(bytes);
+  const I16x8 high = widen_high(bytes);
+  return {as<int32_t>(xsimd::zip_lo(low, upper)), as<int32_t>(xsimd::zip_hi(low, upper)),
+          as<int32_t>(xsimd::zip_lo(high, upper)), as<int32_t>(xsimd::zip_hi(high, upper))};
+}
+
+/// Turns stored bytes into floats, less their zero point, with no conversion: a byte under the upper bits of 2^23
+/// is the float 2^23 + byte.
+class ByteReader {
+ public:
+  LANEWISE_INLINE explicit ByteReader(const ByteInput& input)
+      : flip_(input.flip), upper_(0x4B00), offset_(static_cast<float>((1 << 23) + input.zero_point)) {
+    pin(upper_);
+  }
+
+  LANEWISE_INLINE Sixteen<float> centered(U8x16 stored) const {
+    const Sixteen<int32_t> bits = spread(stored ^ flip_, upper_);
+    return {as<float>(bits[0]) - offset_, as<float>(bits[1]) - offset_, as<float>(bits[2]) - offset_,
+            as<float>(bits[3]) - offset_};
+  }
+
+ private:
+  U8x16 flip_;
+  I16x8 upper_;
+  F32x4 offset_;
+};
+
+/// Builds sixteen numbers from `make(i)` for each of the four vectors.
+template <class Make>
+LANEWISE_INLINE auto sixteen(const Make& make) {
+  return std::array{make(0), make(1), make(2), make(3)};
+}
+
+LANEWISE_INLINE U8x16 saturate(const Sixteen<int32_t>& values) {
+  return narrow(narrow(values[0], values[1]), narrow(values[2], values[3]));
 }
 
 /// Adding this leaves a float's nearest integer, ties to even, in its low bits.
@@ -89,10 +121,11 @@ class ByteRounder {
   LANEWISE_INLINE I32x4 round_any(F32x4 real) const {
     return as<int32_t>(at_least(real + shift_, F32x4(0.0F))) - offset_;
   }
+  /// For a finite `real`. With a `nudge` of 1, ties go away from zero: the lowest bit of a tie is clear, and setting
+  /// it makes no other number one.
+  LANEWISE_INLINE I32x4 round(F32x4 real, I32x4 nudge) const { return round(as<float>(as<int32_t>(real) | nudge)); }
   LANEWISE_INLINE U8x16 clamp(U8x16 bytes) const { return xsimd::min(xsimd::max(bytes, min_), max_); }
-  LANEWISE_INLINE U8x16 bytes(const Sixteen<int32_t>& rounded) const {
-    return clamp(narrow(narrow(rounded[0], rounded[1]), narrow(rounded[2], rounded[3])));
-  }
+  LANEWISE_INLINE U8x16 bytes(const Sixteen<int32_t>& rounded) const { return clamp(saturate(rounded)); }
 
  private:
   F32x4 shift_;

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 // What the int8 kernels share. They all compute on unsigned activations: an int8 tensor is the uint8 tensor with each
-// top bit flipped and a zero point that is 128 higher, so one kernel serves both. Any kernel may read, never write, 16
+// top bit flipped and a zero point that is 128 higher, so one kernel serves both. Any kernel may read, never write, 64
 // bytes past an operand.
 
 namespace lanewise::kernels::int8 {
@@ -32,6 +32,18 @@ struct ByteRange {
   uint8_t max = UINT8_MAX;
 
   bool clamps() const { return min != 0 || max != UINT8_MAX; }
+};
+
+/// How to read a stored byte: `flip` makes it unsigned, and `zero_point` is then its zero.
+struct ByteInput {
+  uint8_t flip = 0;
+  int32_t zero_point = 0;
+};
+
+/// How to write one: the unsigned result is brought into `range`, and then flipped.
+struct ByteOutput {
+  ByteRange range;
+  uint8_t flip = 0;
 };
 
 /// The fused epilogues round without a bound on their floats, which is right down to minus this.

@@ -1,0 +1,184 @@
+// QuantizedConv and QuantizedConvTranspose as GEMM tiles over windows.
+
+#include <cstring>
+#include <numeric>
+
+#include "backends/simd/int8/product_plan.h"
+
+namespace lanewise::simd_int8 {
+namespace {
+
+Shape kernel_shape(const OpCall& call) {
+  const Shape& weights = call.input(kWeights).shape;
+  return weights.slice(1, weights.rank() - 1);
+}
+
+/// Runs `plan` on each image of the call, from `output_offset` in the image's output on.
+void convolve(const RunContext& context, const ProductPlan& plan, const PackedWeights& weights, size_t output_offset) {
+  const OpCall& call = context.call;
+  const auto images = static_cast<size_t>(call.output().shape[0]);
+  const size_t input_size = call.input(kActivations).count() / images;
+  const size_t output_size = call.output().count() / images;
+  plan.run(context.scratch, context.threads, [&](size_t image) {
+    return ProductPlan::Operands{
+        ProductImage::of(call, image * input_size, image * output_size + output_offset, image, false), weights};
+  });
+}
+
+class Convolution final : public Kernel {
+ public:
+  Convolution(const Request& request, const Tensor& weights)
+      : packed_({request.attributes(), ProductOperands::of(request), FilterShape::of(weights.shape, request.attributes())},
+                weights.as<uint8_t>(), int8::WeightOrder::kByColumn) {
+    packed_inputs = kPackedProductInputs;
+  }
+
+  Task plan(const OpCall& call, int threads) const override {
+    const Shape& input = call.input(kActivations).shape;
+    const PlaneWindow window = PlaneWindow::of(resolve_window(call.attributes(), input, kernel_shape(call)));
+    const auto is_pointwise = [](const int8::WindowAxis& axis) {
+      return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
+    };
+    const size_t outputs = packed_.product.filter().outputs;
+    const ProductGeometry geometry = is_pointwise(window.rows) && is_pointwise(window.columns)
+                                         ? ProductGeometry::of_matrix(input.count(1, input.rank() - 1), outputs)
+                                         : ProductGeometry::of(window, outputs);
+    const ProductPlan plan(packed_.product, geometry, static_cast<size_t>(input[0]), threads);
+    return {.name = plan.name(),
+            .run = [this, plan](const RunContext& context) { convolve(context, plan, packed_.weights, 0); },
+            .scratch_bytes = plan.scratch_bytes()};
+  }
+
+ private:
+  PackedProduct packed_;
+};
+
+/// Along one axis of a transposed convolution, the outputs o with (o + pad) % stride == `index` are an ordinary
+/// convolution by some of the taps, taken backwards.
+struct Phase {
+  int index = 0;
+  /// The taps are last_tap - i * tap_step for i < taps. There may be none.
+  int taps = 0;
+  int last_tap = 0;
+  int tap_step = 1;
+  int dilation = 1;
+
+  static Phase of(int index, int kernel, int stride, int dilation) {
+    const int shared = std::gcd(stride, dilation);
+    Phase phase{.index = index, .tap_step = stride / shared, .dilation = dilation / shared};
+    for (int tap = 0; tap < kernel; ++tap) {
+      if (tap * dilation % stride != index) continue;
+      ++phase.taps;
+      phase.last_tap = tap;
+    }
+    return phase;
+  }
+
+  /// A phase without taps still gives the bias, through one tap of zeros.
+  size_t kernel() const { return std::max(taps, 1); }
+  int first_output(const int8::WindowAxis& whole) const {
+    return ((index - whole.pad) % whole.stride + whole.stride) % whole.stride;
+  }
+  int8::WindowAxis window(const int8::WindowAxis& whole) const {
+    const int first = first_output(whole);
+    const int64_t start = (int64_t{first} + whole.pad - index) / whole.stride - last_tap * whole.dilation / whole.stride;
+    return {.input = whole.input,
+            .output = ceil_div(std::max(whole.output - first, 0), whole.stride),
+            .kernel = static_cast<int>(kernel()),
+            .dilation = dilation,
+            .pad = static_cast<int>(-start)};
+  }
+};
+
+class TransposedConvolution final : public Kernel {
+ public:
+  TransposedConvolution(const Request& request, const Tensor& weights) {
+    packed_inputs = kPackedProductInputs;
+    const FilterShape whole = FilterShape::of(weights.shape, request.attributes());
+    const ProductOperands operands = ProductOperands::of(request);
+    const auto entry = [&](std::string_view name, size_t from_end) {
+      return static_cast<int>(window_entry(request.attributes(), name, from_end));
+    };
+    for (int y = 0; y < entry("strides", 2); ++y) {
+      for (int x = 0; x < entry("strides", 1); ++x) {
+        const Phase rows = Phase::of(y, static_cast<int>(whole.rows), entry("strides", 2), entry("dilations", 2));
+        const Phase columns = Phase::of(x, static_cast<int>(whole.columns), entry("strides", 1), entry("dilations", 1));
+        FilterShape filter = whole;
+        filter.rows = rows.kernel();
+        filter.columns = columns.kernel();
+        filter.has_dense_columns = columns.dilation == 1;
+        Product product(request.attributes(), operands, filter);
+        const Buffer taps = gather_taps(weights.as<uint8_t>(), whole, product, rows, columns);
+        parts_.push_back({rows, columns, {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn}});
+      }
+    }
+  }
+
+  Task plan(const OpCall& call, int threads) const override {
+    struct Step {
+      ProductPlan plan;
+      PackedWeights weights;
+      size_t output_offset;
+    };
+    const Shape& input = call.input(kActivations).shape;
+    const auto [rows, columns] =
+        PlaneWindow::of(resolve_transposed_window(call.attributes(), input, kernel_shape(call)));
+    const auto pixel = static_cast<size_t>(call.output().shape.back());
+    const size_t row = pixel * columns.output;
+    const auto steps = std::make_shared<std::vector<Step>>();
+    Task task{.name = "conv_transpose_i8"};
+    for (const Part& part : parts_) {
+      const ProductGeometry geometry{
+          {part.rows.window(rows), part.columns.window(columns)}, pixel * columns.stride, row * rows.stride};
+      if (geometry.window.rows.output == 0 || geometry.window.columns.output == 0) continue;
+      steps->push_back({{part.packed.product, geometry, static_cast<size_t>(input[0]), threads},
+                        part.packed.weights,
+                        part.rows.first_output(rows) * row + part.columns.first_output(columns) * pixel});
+      task.scratch_bytes = std::max(task.scratch_bytes, steps->back().plan.scratch_bytes());
+    }
+    task.run = [steps](const RunContext& context) {
+      for (const Step& step : *steps) convolve(context, step.plan, step.weights, step.output_offset);
+    };
+    return task;
+  }
+
+ private:
+  struct Part {
+    Phase rows;
+    Phase columns;
+    PackedProduct packed;
+  };
+
+  static Buffer gather_taps(const uint8_t* weights, const FilterShape& whole, const Product& product, const Phase& rows,
+                            const Phase& columns) {
+    const FilterShape& filter = product.filter();
+    Buffer taps(static_cast<int64_t>(filter.outputs) * static_cast<int64_t>(filter.depth()));
+    auto* to = taps.as<uint8_t>();
+    for (size_t output = 0; output < filter.outputs; ++output) {
+      for (size_t tap = 0; tap < filter.rows * filter.columns; ++tap, to += filter.channels) {
+        if (rows.taps == 0 || columns.taps == 0) {
+          std::memset(to, product.output().weight_zero_points()[output], filter.channels);
+          continue;
+        }
+        const size_t y = rows.last_tap - tap / filter.columns * rows.tap_step;
+        const size_t x = columns.last_tap - tap % filter.columns * columns.tap_step;
+        std::memcpy(to, weights + output * whole.depth() + (y * whole.columns + x) * filter.channels, filter.channels);
+      }
+    }
+    return taps;
+  }
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace
+
+KernelPtr compile_convolution(const Request& request) {
+  return std::make_unique<Convolution>(request, request.input(kWeights).constant->load());
+}
+
+KernelPtr compile_transposed_convolution(const Request& request) {
+  return std::make_unique<TransposedConvolution>(request, request.input(kWeights).constant->load());
+}
+
+}  // namespace lanewise::simd_int8

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "backends/kernel.h"
+#include "backends/simd/settings.h"
+
+namespace lanewise {
+
+/// Makes activations unsigned between layers, and fuses padding, residual adds and lookups into integer products.
+/// It also quantizes float matrix products when the settings ask for that.
+void lower_int8(Graph& graph, const SimdSettings& settings);
+
+/// The kernel for a node that computes on bytes; null for any other.
+KernelPtr compile_int8(const Graph& graph, const Node& node, const SimdSettings& settings);
+
+}  // namespace lanewise

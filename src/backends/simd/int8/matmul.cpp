@@ -1,0 +1,121 @@
+// QuantizedMatMul. A constant matrix is packed at load, and any other in each run.
+
+#include "ops/matmul.h"
+
+#include "backends/simd/int8/product_plan.h"
+
+namespace lanewise::simd_int8 {
+namespace {
+
+int8::WeightOrder order_of(bool transposed) {
+  return transposed ? int8::WeightOrder::kByColumn : int8::WeightOrder::kByDepth;
+}
+
+FilterShape matrix_filter(int64_t depth, int64_t columns) {
+  return {.outputs = static_cast<size_t>(columns), .channels = static_cast<size_t>(depth)};
+}
+
+class ConstantMatMul final : public Kernel {
+ public:
+  ConstantMatMul(const Request& request, const Tensor& weights, bool transposed)
+      : packed_({request.attributes(), ProductOperands::of(request),
+                 matrix_filter(weights.shape[transposed ? 1 : 0], weights.shape[transposed ? 0 : 1])},
+                weights.as<uint8_t>(), order_of(transposed)) {
+    packed_inputs = kPackedProductInputs;
+  }
+
+  Task plan(const OpCall& call, int threads) const override {
+    const size_t columns = packed_.product.filter().outputs;
+    const auto rows = static_cast<int64_t>(call.output().count() / columns);
+    const ProductPlan plan(packed_.product, ProductGeometry::of_matrix(rows, columns), 1, threads);
+    const auto run = [this, plan](const RunContext& context) {
+      plan.run(context.scratch, context.threads, [&](size_t) {
+        return ProductPlan::Operands{ProductImage::of(context.call, 0, 0, 0, true), packed_.weights};
+      });
+    };
+    return {.name = plan.name(), .run = run, .scratch_bytes = plan.scratch_bytes()};
+  }
+
+ private:
+  PackedProduct packed_;
+};
+
+/// Packs all of the right side into scratch memory, and then multiplies.
+class BatchedProduct {
+ public:
+  BatchedProduct(const OpCall& call, const ProductOperands& operands, const MatMulShape& shape, int threads)
+      : shape_(shape),
+        a_strides_(broadcast_strides(shape.a_batch, shape.batch)),
+        b_strides_(broadcast_strides(shape.b_batch, shape.batch)),
+        product_(call.attributes(), operands, matrix_filter(shape.depth, shape.columns)),
+        packing_(WorkSplit::of(static_cast<size_t>(shape.b_batch.count()),
+                               static_cast<double>(shape.depth * shape.columns) / 2, threads)),
+        plan_(product_, ProductGeometry::of_matrix(shape.rows, static_cast<size_t>(shape.columns)),
+              static_cast<size_t>(shape.batch.count()), threads) {}
+
+  std::string_view name() const { return plan_.name(); }
+  int64_t scratch_bytes() const {
+    return checked_add(plan_.scratch_bytes(), checked_mul(product_.packed_bytes(), shape_.b_batch.count()));
+  }
+
+  void run(const RunContext& context) const {
+    const auto rows = static_cast<size_t>(shape_.rows);
+    const auto depth = static_cast<size_t>(shape_.depth);
+    const auto columns = static_cast<size_t>(shape_.columns);
+    const auto packed = [&](size_t matrix) {
+      return context.scratch + plan_.scratch_bytes() + matrix * static_cast<size_t>(product_.packed_bytes());
+    };
+    packing_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo&) {
+      for (size_t matrix = begin; matrix < end; ++matrix) {
+        product_.pack(context.call.input(kWeights).as<uint8_t>() + matrix * depth * columns,
+                      order_of(shape_.transpose_b), packed(matrix));
+      }
+    });
+    plan_.run(context.scratch, context.threads, [&](size_t image) {
+      const size_t first_row = matrix_of(image, a_strides_) * rows;
+      return ProductPlan::Operands{
+          ProductImage::of(context.call, first_row * depth, image * rows * columns, first_row, true),
+          product_.packed_at(packed(matrix_of(image, b_strides_)))};
+    });
+  }
+
+ private:
+  size_t matrix_of(size_t image, const Shape& strides) const {
+    int64_t matrix = 0;
+    auto rest = static_cast<int64_t>(image);
+    for (int axis = shape_.batch.rank() - 1; axis >= 0; --axis) {
+      matrix += rest % shape_.batch[axis] * strides[axis];
+      rest /= shape_.batch[axis];
+    }
+    return static_cast<size_t>(matrix);
+  }
+
+  MatMulShape shape_;
+  Shape a_strides_;
+  Shape b_strides_;
+  Product product_;
+  WorkSplit packing_;
+  ProductPlan plan_;
+};
+
+}  // namespace
+
+KernelPtr compile_matmul(const Request& request) {
+  const ConstantPtr& weights = request.input(kWeights).constant;
+  if (weights && weights->shape().rank() == 2) {
+    return std::make_unique<ConstantMatMul>(request, weights->load(), request.attributes().flag("transpose_b"));
+  }
+  return kernel_of([operands = ProductOperands::of(request)](const OpCall& call, int threads) -> Task {
+    const MatMulShape shape =
+        resolve_matmul(call.attributes(), call.input(kActivations).shape, call.input(kWeights).shape);
+    if (shape.depth == 0 || shape.depth > kMaxDepth) {
+      return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
+    }
+    const auto product = std::make_shared<BatchedProduct>(call, operands, shape, threads);
+    return {.name = product->name(),
+            .run = [product](const RunContext& context) { product->run(context); },
+            .scratch_bytes = product->scratch_bytes()};
+  });
+}
+
+}  // namespace lanewise::simd_int8

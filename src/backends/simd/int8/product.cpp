@@ -1,0 +1,132 @@
+#include "backends/simd/int8/product.h"
+
+#include <algorithm>
+
+namespace lanewise::simd_int8 {
+namespace {
+
+/// A window's whole reach is staged, and each phase of a transposed convolution is a product of its own.
+constexpr int64_t kMaxWindowReach = int64_t{1} << 18;
+constexpr int64_t kMaxPhases = 256;
+
+const int8::GemmKernel& choose_kernel(const SimdSettings& settings) {
+  const std::span<const int8::GemmKernel> kernels = int8::gemm_kernels();
+  return *std::ranges::find(kernels, dot_for(settings.cpu), &int8::GemmKernel::dot);
+}
+
+int8::PanelLayout panel_layout(const FilterShape& filter, const SimdSettings& settings) {
+  const bool joins_columns = filter.groups == 1 && filter.has_dense_columns;
+  const size_t segments = joins_columns ? filter.rows : filter.rows * filter.columns;
+  return {&choose_kernel(settings), filter.outputs / filter.groups, segments, filter.depth() / segments};
+}
+
+/// Whether the bias and the scales fit. The reference backend reports it when they do not.
+bool fits_channels(const Request& request, int64_t channels) {
+  const Quantization& weights = *request.attributes().quantization("weights");
+  const Value* bias = request.optional(kBias);
+  return (!weights.is_per_axis() || std::ssize(weights.scales) == channels) &&
+         (!bias || bias->constant->shape().count() == channels);
+}
+
+bool covers_window(const Request& request) {
+  const ConstantPtr& weights = request.input(kWeights).constant;
+  if (!weights || weights->shape().count() == 0) return false;
+  const Shape& shape = weights->shape();
+  const int64_t groups = request.attributes().integer("groups", 1);
+  if (shape.rank() < 3 || shape.rank() > 4 || groups < 1 || shape[0] % groups != 0) return false;
+  int64_t reach = 1;
+  int64_t phases = 1;
+  for (int from_end = 1; from_end <= shape.rank() - 2; ++from_end) {
+    const int64_t stride = window_entry(request.attributes(), "strides", from_end);
+    const int64_t dilation = window_entry(request.attributes(), "dilations", from_end);
+    if (std::min(stride, dilation) < 1 || std::max(stride, dilation) > kMaxWindowReach) return false;
+    reach *= (shape[shape.rank() - 1 - from_end] - 1) * dilation + 1;
+    phases *= stride;
+    if (reach > kMaxWindowReach) return false;
+  }
+  return shape.count(1, shape.rank()) <= kMaxDepth && fits_channels(request, shape[0]) &&
+         (phases <= kMaxPhases || request.node.is("QuantizedConv"));
+}
+
+bool covers_matrix(const Request& request) {
+  const ConstantPtr& weights = request.input(kWeights).constant;
+  if (!weights || weights->shape().rank() != 2) return true;
+  const int depth_axis = request.attributes().flag("transpose_b") ? 1 : 0;
+  const Shape& shape = weights->shape();
+  return shape.count() != 0 && shape[depth_axis] <= kMaxDepth && fits_channels(request, shape[1 - depth_axis]);
+}
+
+}  // namespace
+
+bool covers_product(const Request& request) {
+  const auto type = request.attributes().choice<ElementType>("to");
+  const Value* bias = request.optional(kBias);
+  if (!is_byte(request.input(kActivations).type) || !is_byte(request.input(kWeights).type)) return false;
+  if (size_of(type) == 2 || (bias && (!bias->constant || size_of(bias->type) != 4))) return false;
+  return request.node.is("QuantizedMatMul") ? covers_matrix(request) : covers_window(request);
+}
+
+KernelPtr compile_product(const Request& request) {
+  if (!covers_product(request)) return nullptr;
+  if (request.node.is("QuantizedMatMul")) return compile_matmul(request);
+  if (request.node.is("QuantizedConvTranspose")) return compile_transposed_convolution(request);
+  const bool is_depthwise =
+      request.attributes().integer("groups", 1) > 1 && request.input(kWeights).constant->shape().back() == 1;
+  return is_depthwise ? compile_depthwise(request) : compile_convolution(request);
+}
+
+FilterShape FilterShape::of(const Shape& weights, const Attributes& attributes) {
+  const Shape plane = weights.slice(1, weights.rank()).padded_to(3);
+  return {.outputs = static_cast<size_t>(weights[0]),
+          .groups = static_cast<size_t>(attributes.integer("groups", 1)),
+          .rows = static_cast<size_t>(plane[0]),
+          .columns = static_cast<size_t>(plane[1]),
+          .channels = static_cast<size_t>(plane[2]),
+          .has_dense_columns = window_entry(attributes, "dilations", 1) == 1};
+}
+
+Product::Product(const Attributes& attributes, const ProductOperands& operands, const FilterShape& filter)
+    : filter_(filter),
+      layout_(panel_layout(filter, operands.settings)),
+      output_(attributes, operands, filter.outputs, filter.depth()),
+      weights_flip_(int8::kTopBit ^ unsigned_flip(operands.weights_type)) {
+  const std::vector<int32_t>& zero_points = output_.weight_zero_points();
+  if (std::ranges::count(zero_points, zero_points[0]) == std::ssize(zero_points)) {
+    shared_weight_offset_ = -signed_zero_point(0);
+    return;
+  }
+  weight_offsets_ = Buffer(static_cast<int64_t>(filter.outputs) * 4);
+  for (size_t c = 0; c < filter.outputs; ++c) weight_offsets_.as<int32_t>()[c] = -signed_zero_point(c);
+}
+
+int64_t Product::packed_bytes() const {
+  const int64_t panels = checked_mul(layout_.bytes(), static_cast<int64_t>(filter_.groups));
+  return 2 * static_cast<int64_t>(list_length()) * 4 + round_up<int64_t>(panels, Buffer::kAlignment);
+}
+
+PackedWeights Product::packed_at(std::byte* memory) const {
+  auto* lists = reinterpret_cast<int32_t*>(memory);
+  return {lists, lists + list_length(), reinterpret_cast<int8_t*>(lists + 2 * list_length())};
+}
+
+PackedWeights Product::pack(const uint8_t* weights, int8::WeightOrder order, std::byte* memory) const {
+  const PackedWeights packed = packed_at(memory);
+  for (size_t group = 0; group < filter_.groups; ++group) {
+    const size_t first = group * layout_.columns;
+    int8::pack_panels(layout_, weights + first * layout_.depth(), order, weights_flip_,
+                      packed.panels + group * static_cast<size_t>(layout_.bytes()), packed.centered_sums + first);
+  }
+  for (size_t c = 0; c < filter_.outputs; ++c) {
+    const int32_t sum = packed.centered_sums[c];
+    packed.centered_sums[c] = static_cast<int32_t>(sum - static_cast<int64_t>(layout_.depth()) * signed_zero_point(c));
+    packed.bias[c] = output_.start_of_sum(c, int8::flip_of(kernel().dot), sum, packed.centered_sums[c]);
+  }
+  return packed;
+}
+
+PackedProduct::PackedProduct(Product unpacked, const uint8_t* stored, int8::WeightOrder order)
+    : product(std::move(unpacked)),
+      memory(product.packed_bytes()),
+      weights(product.pack(stored, order, memory.as<std::byte>())) {}
+
+}  // namespace lanewise::simd_int8

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "backends/simd/int8/product_output.h"
+#include "kernels/int8/packing.h"
+
+namespace lanewise::simd_int8 {
+
+/// Up to here a sum of byte products cannot leave int32.
+inline constexpr int64_t kMaxDepth = 32'768;
+
+/// The weights of a product, as a list of windows that each give one output channel.
+struct FilterShape {
+  size_t outputs = 1;
+  size_t groups = 1;
+  size_t rows = 1;
+  size_t columns = 1;
+  /// The input channels of one group.
+  size_t channels = 1;
+  /// Whether neighbouring columns of the window are neighbours in the input too.
+  bool has_dense_columns = true;
+
+  /// For the weights of a convolution over one or two axes.
+  static FilterShape of(const Shape& weights, const Attributes& attributes);
+  size_t depth() const { return rows * columns * channels; }
+};
+
+/// Where the parts of packed weights lie. Each list has an entry for every output channel.
+struct PackedWeights {
+  int32_t* bias = nullptr;
+  int32_t* centered_sums = nullptr;
+  int8_t* panels = nullptr;
+};
+
+/// A convolution or matrix product as GEMM tiles: the kernel, the form of its weights, and its output.
+class Product {
+ public:
+  Product(const Attributes& attributes, const ProductOperands& operands, const FilterShape& filter);
+
+  const FilterShape& filter() const { return filter_; }
+  /// Of one group.
+  const int8::PanelLayout& layout() const { return layout_; }
+  const int8::GemmKernel& kernel() const { return *layout_.kernel; }
+  const ProductOutput& output() const { return output_; }
+
+  /// Kernels multiply by the weights as signed bytes. This, times a window's sum, makes up for their zero point.
+  int32_t shared_weight_offset() const { return shared_weight_offset_; }
+  /// The same for each channel, where they differ; otherwise null.
+  const int32_t* weight_offsets() const { return weight_offsets_.as<int32_t>(); }
+
+  /// A multiple of 64.
+  int64_t packed_bytes() const;
+  PackedWeights packed_at(std::byte* memory) const;
+  PackedWeights pack(const uint8_t* weights, int8::WeightOrder order, std::byte* memory) const;
+
+ private:
+  int32_t signed_zero_point(size_t channel) const { return output_.weight_zero_points()[channel] - weights_flip_; }
+  size_t list_length() const { return round_up(filter_.outputs, size_t{16}) + int8::kMaxPanelColumns; }
+
+  FilterShape filter_;
+  int8::PanelLayout layout_;
+  ProductOutput output_;
+  uint8_t weights_flip_;
+  int32_t shared_weight_offset_ = 0;
+  Buffer weight_offsets_;
+};
+
+/// A product with constant weights.
+struct PackedProduct {
+  Product product;
+  Buffer memory;
+  PackedWeights weights;
+
+  PackedProduct(Product unpacked, const uint8_t* stored, int8::WeightOrder order);
+};
+
+/// The `Kernel::packed_inputs` of a product with constant weights.
+inline constexpr uint32_t kPackedProductInputs = 1U << kWeights | 1U << kBias;
+
+}  // namespace lanewise::simd_int8

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/simd/int8/product.h"
+#include "backends/simd/parallel.h"
+
+namespace lanewise::simd_int8 {
+
+/// Where a product reads and writes within one image. A matrix is one row of pixels.
+struct ProductGeometry {
+  PlaneWindow window;
+  /// In elements of the output.
+  size_t pixel_stride = 0;
+  size_t row_stride = 0;
+
+  /// For an output that is dense.
+  static ProductGeometry of(const PlaneWindow& window, size_t outputs);
+  static ProductGeometry of_matrix(int64_t rows, size_t outputs);
+};
+
+/// Cuts a product into blocks of pixels and of channels that fit the caches. A block's windows are read where they lie
+/// in the input, or, when they need padding or another form, in a staged copy of the band that they cover.
+class ProductPlan {
+ public:
+  struct Operands {
+    ProductImage image;
+    PackedWeights weights;
+  };
+
+  /// `product` must outlive the plan.
+  ProductPlan(const Product& product, const ProductGeometry& geometry, size_t images, int threads);
+
+  std::string_view name() const;
+  int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
+  void run(std::byte* scratch, int threads, FunctionRef<Operands(size_t image)> operands_of) const;
+
+ private:
+  struct Scratch;
+  struct PixelBlock;
+
+  void choose_pixel_blocks(size_t images, int threads);
+  void choose_channel_blocks(size_t images, int threads);
+  void list_offsets();
+  int64_t band_bytes(int rows, int columns) const;
+  size_t pixel_blocks() const { return static_cast<size_t>(blocks_down_) * blocks_across_; }
+  size_t channel_blocks() const { return product_.filter().groups * blocks_per_group_; }
+  PixelBlock prepare(const ProductImage& image, size_t index, const Scratch& scratch) const;
+  void multiply(const Operands& operands, const PixelBlock& pixels, size_t index, bool has_window_sums,
+                const Scratch& scratch) const;
+
+  const Product& product_;
+  ProductGeometry geometry_;
+  size_t input_channels_;
+  bool stages_;
+  bool rounds_in_kernel_;
+  /// A block of pixels is some whole rows, or a piece of one.
+  int block_rows_ = 1;
+  int block_columns_ = 1;
+  int blocks_down_ = 1;
+  int blocks_across_ = 1;
+  size_t block_channels_ = 0;
+  size_t blocks_per_group_ = 1;
+  std::vector<uint32_t> pixel_offsets_;
+  std::vector<uint32_t> segment_offsets_;
+  int64_t sums_offset_ = 0;
+  int64_t band_offset_ = 0;
+  int64_t thread_bytes_ = 0;
+  WorkSplit split_;
+};
+
+}  // namespace lanewise::simd_int8

@@ -23,6 +23,9 @@ struct Request {
 /// A kernel that packs nothing.
 KernelPtr kernel_of(std::function<Task(const OpCall&, int threads)> plan);
 
+/// For the rare shapes that a kernel only turns out not to cover when it plans.
+Task reference_task();
+
 /// Whether `compile_product` takes this QuantizedConv, QuantizedConvTranspose or QuantizedMatMul.
 bool covers_product(const Request& request);
 KernelPtr compile_product(const Request& request);

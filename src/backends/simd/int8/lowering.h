@@ -6,7 +6,6 @@
 namespace lanewise {
 
 /// Makes activations unsigned between layers, and fuses padding, residual adds and lookups into integer products.
-/// It also quantizes float matrix products when the settings ask for that.
 void lower_int8(Graph& graph, const SimdSettings& settings);
 
 /// The kernel for a node that computes on bytes; null for any other.

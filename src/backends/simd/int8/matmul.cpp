@@ -108,9 +108,7 @@ KernelPtr compile_matmul(const Request& request) {
   return kernel_of([operands = ProductOperands::of(request)](const OpCall& call, int threads) -> Task {
     const MatMulShape shape =
         resolve_matmul(call.attributes(), call.input(kActivations).shape, call.input(kWeights).shape);
-    if (shape.depth == 0 || shape.depth > kMaxDepth) {
-      return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
-    }
+    if (shape.depth == 0 || shape.depth > kMaxDepth) return reference_task();
     const auto product = std::make_shared<BatchedProduct>(call, operands, shape, threads);
     return {.name = product->name(),
             .run = [product](const RunContext& context) { product->run(context); },

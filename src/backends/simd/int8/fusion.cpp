@@ -87,8 +87,8 @@ class Fuser {
     if (!a.is_static() || a.shape != b.shape) return false;
     if (!binary_rule(node.type, node.attributes, a.type, b.type, settings_.exact_rounding)) return false;
     for (size_t side = 0; side < 2; ++side) {
-      const Node* product = open_product(node.inputs[side]);
-      if (!product || product->input(kResidual) != kNoValue) continue;
+      const Node* product = packed_product(node.inputs[side]);
+      if (!product || product->input(kResidual) != kNoValue || product->attributes.has("table")) continue;
       Node fused = *product;
       fused.inputs.resize(kResidual, kNoValue);
       fused.inputs.push_back(node.inputs[1 - side]);
@@ -99,12 +99,21 @@ class Fuser {
   }
 
   bool fuse_lookup(const Node& node) const {
-    const Node* product = open_product(node.inputs[0]);
-    const Tensor& table = node.attributes.tensor("table");
-    if (!product || !is_byte(table.type)) return false;
-    Node fused = *product;
+    Tensor table = node.attributes.tensor("table");
+    const Node* lookup = rewriter_.sole_producer(node.inputs[0], "Lookup");
+    const Node* before = lookup ? lookup : packed_product(node.inputs[0]);
+    if (!before || !is_byte(table.type) || !is_byte(rewriter_[node.inputs[0]].type)) return false;
+    if (before->attributes.has("table")) {
+      const Tensor& first = before->attributes.tensor("table");
+      const Tensor both = Tensor::allocate(table.type, first.shape);
+      for (size_t i = 0, count = first.count(); i < count; ++i) {
+        both.as<uint8_t>()[i] = table.as<uint8_t>()[first.as<uint8_t>()[i]];
+      }
+      table = both;
+    }
+    Node fused = *before;
     fused.attributes.set({"table", table});
-    return replace(node, fused_op(fused.type), fused);
+    return replace(node, lookup ? *lookup->op : fused_op(fused.type), fused);
   }
 
  private:
@@ -123,14 +132,13 @@ class Fuser {
     return pads;
   }
 
-  /// The product that alone gives `id` to its only user, if a packed kernel will run it and it has no table yet.
-  const Node* open_product(ValueId id) const {
+  /// The product that alone gives `id` to its only user, if a packed kernel will run it.
+  const Node* packed_product(ValueId id) const {
     const Node* node = rewriter_.producer(id);
     if (!node || std::ranges::count(kProducts, node->type) == 0 || rewriter_.uses(id) != 1) return nullptr;
     const ConstantPtr& weights = rewriter_[node->inputs[kWeights]].constant;
     const bool is_packed = weights && (!node->is("QuantizedMatMul") || weights->shape().rank() == 2);
-    const bool is_open = is_byte(rewriter_[id].type) && !node->attributes.has("table");
-    return is_packed && is_open && covers_product({rewriter_.graph(), *node, settings_}) ? node : nullptr;
+    return is_packed && covers_product({rewriter_.graph(), *node, settings_}) ? node : nullptr;
   }
 
   bool replace(const Node& node, const OpDef& op, const Node& fused) const {

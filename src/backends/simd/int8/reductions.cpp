@@ -10,6 +10,7 @@
 #include "base/checked.h"
 #include "kernels/int8/pooling.h"
 #include "ops/quantized_pooling.h"
+#include "ops/reduce.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -41,7 +42,7 @@ bool reduces_neighbours(const Request& request) {
 
 Task plan_reduction(const OpCall& call, int threads) {
   const Shape& shape = call.input(0).shape;
-  const Shape kept = reduced_shape(call);
+  const Shape kept = resolve_reduction(call).kept;
   const int64_t summed = shape.count() / kept.count();
   if (summed == 0 || summed > kMaxSummed) return reference_task();
   int inner_axis = shape.rank();

@@ -1,0 +1,249 @@
+#include <doctest/doctest.h>
+
+#include "backends/int8/byte_graph.h"
+#include "ops/window.h"
+#include "quant/dynamic_range.h"
+
+namespace lanewise::testing {
+namespace {
+
+using enum ElementType;
+
+ElementType any_result(ByteGraph& graph) {
+  const int kind = graph.pick(0, 7);
+  return kind == 0 ? kInt32 : kind == 1 ? kFloat32 : graph.byte_type();
+}
+
+ValueId convolve(ByteGraph& graph, const Shape& input, const Shape& weights, const Attributes& attributes,
+                 ElementType to = kUint8, std::string_view op = "QuantizedConv") {
+  const ValueId x = graph.feed(graph.byte_type(), input);
+  const ValueId w = graph.constant(graph.noise(graph.byte_type(), weights));
+  return graph.product(op, x, w, weights[0], weights.count(1, weights.rank()), attributes, to);
+}
+
+/// Any strides, dilations and pads, for a window that fits.
+struct RandomWindow {
+  Shape input;
+  Shape kernel;
+  Attributes attributes;
+
+  RandomWindow(ByteGraph& graph, const Shape& kernel_size, int most_outputs) : kernel(kernel_size) {
+    Shape strides;
+    Shape dilations;
+    Shape pads = Shape::filled(2 * kernel.rank(), 0);
+    const bool is_padded = graph.pick(0, 3) > 0;
+    for (int axis = 0; axis < kernel.rank(); ++axis) {
+      strides.push_back(graph.pick(0, 7) == 0 ? 3 : graph.pick(1, 2));
+      dilations.push_back(graph.pick(0, 2) == 0 ? graph.pick(2, 4) : 1);
+      const int reach = static_cast<int>((kernel[axis] - 1) * dilations[axis] + 1);
+      if (is_padded) pads[axis] = graph.pick(0, reach);
+      if (is_padded) pads[kernel.rank() + axis] = graph.pick(0, reach);
+      input.push_back(std::max<int64_t>(reach - pads[axis] - pads[kernel.rank() + axis], 1) + graph.pick(0, most_outputs));
+    }
+    attributes = {{"strides", strides}, {"dilations", dilations}, {"pads", pads}};
+  }
+
+  static Shape framed(int64_t first, Shape middle, int64_t last) {
+    middle.insert(0, first);
+    middle.push_back(last);
+    return middle;
+  }
+};
+
+bool uses(const ByteGraph& graph, const std::string& kernel, const CpuModel& model = {}) {
+  return graph.kernels(model).find(kernel) != std::string::npos;
+}
+
+TEST_CASE("int8 convolutions of any geometry match the reference") {
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const Shape kernel = seed % 5 == 0 ? Shape{graph.pick(1, 7)} : Shape{graph.pick(1, 4), graph.pick(1, 4)};
+    RandomWindow window(graph, kernel, seed % 5 == 0 ? 300 : 9);
+    const int groups = graph.pick(0, 2) == 0 ? graph.pick(2, 3) : 1;
+    const int channels = graph.pick(groups == 1 ? 1 : 2, 19);
+    window.attributes.set({"groups", groups});
+    graph.check(convolve(graph, RandomWindow::framed(graph.pick(1, 2), window.input, groups * channels),
+                         RandomWindow::framed(groups * graph.pick(1, 21), kernel, channels), window.attributes,
+                         any_result(graph)));
+    CHECK(uses(graph, "gem"));
+  }
+}
+
+TEST_CASE("int8 convolutions that span many blocks match the reference") {
+  const struct {
+    Shape input, weights;
+    int64_t stride;
+  } cases[] = {{{1, 45, 41, 3}, {17, 3, 3, 3}, 2},   {{1, 3, 530, 3}, {8, 3, 3, 3}, 1}, {{1, 31, 29, 16}, {24, 1, 1, 16}, 1},
+               {{1, 5, 5, 700}, {410, 1, 1, 700}, 1}, {{1, 19, 19, 40}, {9, 1, 1, 40}, 2}, {{2, 1, 1, 90}, {300, 1, 1, 90}, 1}};
+  unsigned seed = 0;
+  for (const auto& shapes : cases) {
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      CAPTURE(seed);
+      ByteGraph graph(seed++);
+      graph.check(convolve(graph, shapes.input, shapes.weights,
+                           {{"strides", Shape::filled(2, shapes.stride)}, {"padding", Padding::kSameUpper}}));
+    }
+  }
+}
+
+TEST_CASE("int8 transposed convolutions match the reference") {
+  for (unsigned seed = 0; seed < 80; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const Shape kernel = seed % 5 == 0 ? Shape{graph.pick(1, 7)} : Shape{graph.pick(1, 4), graph.pick(1, 4)};
+    RandomWindow window(graph, kernel, 3);
+    for (int64_t& size : window.input) size += 8;
+    if (seed % 7 == 0) window.attributes.set({"output_shape", Shape::filled(kernel.rank(), graph.pick(1, 40))});
+    window.attributes.set({"pads", Shape::filled(2 * kernel.rank(), graph.pick(0, 3))});
+    const int groups = graph.pick(1, 2);
+    const int channels = graph.pick(1, 9);
+    window.attributes.set({"groups", groups});
+    graph.check(convolve(graph, RandomWindow::framed(graph.pick(1, 2), window.input, groups * channels),
+                         RandomWindow::framed(groups * graph.pick(1, 10), kernel, channels), window.attributes,
+                         any_result(graph), "QuantizedConvTranspose"));
+    CHECK(uses(graph, "conv_transpose_i8"));
+  }
+}
+
+TEST_CASE("int8 depthwise convolutions of any geometry match the reference") {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const Shape kernels[] = {{3, 3}, {5, 5}, {3, 3}, {graph.pick(1, 7), graph.pick(1, 7)}, {graph.pick(1, 9)}};
+    const Shape& kernel = kernels[seed % 5];
+    RandomWindow window(graph, kernel, 9);
+    const int channels = graph.pick(2, 35);
+    const int copies = graph.pick(0, 3) == 0 ? graph.pick(2, 4) : 1;
+    window.attributes.set({"groups", channels});
+    graph.check(convolve(graph, RandomWindow::framed(graph.pick(1, 2), window.input, channels),
+                         RandomWindow::framed(channels * copies, kernel, 1), window.attributes, any_result(graph)));
+    CHECK(uses(graph, "depthwise_i8"));
+  }
+}
+
+TEST_CASE("an int8 depthwise row in several pieces matches the reference") {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    graph.check(convolve(graph, {1, 3, 190, 131}, {131, 3, 3, 1},
+                         {{"groups", 131},
+                          {"strides", Shape::filled(2, seed / 2 == 1 ? 2 : 1)},
+                          {"dilations", Shape::filled(2, seed / 2 == 2 ? 2 : 1)},
+                          {"padding", Padding::kSameUpper}}));
+  }
+}
+
+TEST_CASE("depthwise channels whose weights need nine bits match the reference beside those that do not") {
+  ByteGraph graph(1);
+  const Tensor weights = graph.noise(kUint8, {44, 3, 3, 1});
+  for (size_t i = 0; i < weights.count(); ++i) weights.as<uint8_t>()[i] %= 200;
+  weights.as<uint8_t>()[9 * 9] = weights.as<uint8_t>()[38 * 9] = 255;
+  Attributes attributes{{"groups", 44}, {"input", graph.affine(1, 7)}, {"weights", graph.affine(1, 100)}};
+  graph.set_result(attributes, kUint8, 900);
+  const ValueId inputs[] = {graph.feed(kUint8, {1, 6, 7, 44}), graph.constant(weights)};
+  graph.check(graph.add("QuantizedConv", inputs, attributes));
+}
+
+TEST_CASE("int8 matrix products match the reference, with a constant right side or not") {
+  for (unsigned seed = 0; seed < 160; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const int rows = seed % 3 == 0 ? 1 : graph.pick(2, 40);
+    const int depth = graph.pick(1, 70);
+    const int columns = graph.pick(1, seed % 8 == 0 ? 300 : 45);
+    const bool transposed = graph.flip();
+    Shape a{graph.pick(1, 2), graph.pick(0, 3) == 0 ? 3 : 1, rows, depth};
+    Shape b = transposed ? Shape{columns, depth} : Shape{depth, columns};
+    if (graph.pick(0, 3) == 0) b.insert(0, 3);
+    if (graph.pick(0, 5) == 0) a = {depth};
+    const ValueId x = graph.feed(graph.byte_type(), a);
+    const Tensor weights = graph.noise(graph.byte_type(), b);
+    graph.check(graph.product("QuantizedMatMul", x, graph.flip() ? graph.constant(weights) : graph.feed(weights), columns,
+                              depth, {{"transpose_b", transposed}}, any_result(graph)));
+    CHECK(uses(graph, "gem"));
+  }
+}
+
+TEST_CASE("products of dynamically quantized inputs match the reference") {
+  for (unsigned seed = 0; seed < 90; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const int channels = graph.pick(1, 30);
+    const int form = static_cast<int>(seed % 3);
+    const int outputs = form == 2 ? channels : graph.pick(1, 150);
+    const Shape shapes[] = {{channels, outputs}, {outputs, 2, 3, channels}, {channels, 3, 3, 1}};
+    const ValueId reals = graph.feed(kFloat32, {2, graph.pick(3, 9), graph.pick(3, 9), channels});
+    const std::vector<ValueId> dynamic = graph.add_with_outputs(
+        "DynamicQuantize", std::span(&reals, 1), 3,
+        {{"rule", static_cast<DynamicRule>(graph.pick(0, 2))}, {"axis", graph.flip() ? 0 : form == 0 ? -1 : 1}});
+    const ElementType type = graph.byte_type();
+    Attributes attributes{{"weights", graph.scaling(type, 0.01F, graph.flip() ? outputs : 1)},
+                          {"padding", Padding::kSameUpper},
+                          {"groups", form == 2 ? channels : 1}};
+    graph.set_result(attributes, kFloat32, 0.05F);
+    const ValueId inputs[] = {dynamic[0], graph.constant(graph.noise(type, shapes[form])),
+                              graph.constant(graph.noise(kFloat32, {outputs})), dynamic[1], dynamic[2]};
+    graph.check(graph.add(form == 0 ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));
+    CHECK_FALSE(uses(graph, "Quantize"));
+  }
+}
+
+TEST_CASE("sums of extreme bytes are exact at a depth of 4,096") {
+  for (const int activation : {0, 255}) {
+    for (const int weight : {-128, 127}) {
+      for (const int64_t rows : {1, 7}) {
+        ByteGraph graph(1);
+        const ValueId x = graph.feed(Tensor::filled(kUint8, {rows, 4096}, activation));
+        const ValueId w = graph.constant(Tensor::filled(kInt8, {4096, 9}, weight));
+        graph.check(graph.add("QuantizedMatMul", {x, w},
+                              {{"input", graph.affine(1, 255 - activation)}, {"weights", graph.affine(1, 0)}, {"to", kInt32}}));
+      }
+      for (const Shape& weights : {Shape{16, 3, 3, 1}, Shape{16, 5, 5, 1}, Shape{16, 3, 3, 456}}) {
+        ByteGraph graph(1);
+        const int64_t groups = weights.back() == 1 ? 16 : 1;
+        const ValueId x = graph.feed(Tensor::filled(kUint8, {1, 8, 8, groups * weights.back()}, activation));
+        graph.check(graph.add("QuantizedConv", {x, graph.constant(Tensor::filled(kInt8, weights, weight))},
+                              {{"input", graph.affine(1, 255 - activation)},
+                               {"weights", graph.affine(1, 0)},
+                               {"groups", groups},
+                               {"to", kInt32}}));
+      }
+    }
+  }
+}
+
+TEST_CASE("results far outside the output's range saturate on the right side") {
+  for (const float scale : {1e-3F, 1e-7F, 1e-38F}) {
+    ByteGraph graph(1);
+    const ValueId inputs[] = {graph.feed(kUint8, {13, 200}), graph.constant(graph.noise(kInt8, {200, 19}))};
+    graph.check(graph.add("QuantizedMatMul", inputs,
+                          {{"input", graph.affine(1, 0)},
+                           {"weights", graph.affine(100, 0)},
+                           {"output", graph.affine(scale, 3)},
+                           {"to", kInt8},
+                           {"rounding", Rounding::kNearestEven}}));
+  }
+}
+
+TEST_CASE("each CpuModel gets its own product kernels") {
+  for (const CpuModel& model : runnable_int8_models()) {
+    const auto kernel_of = [&](const Shape& input, const Shape& weights, const Attributes& attributes) {
+      ByteGraph graph(0);
+      graph.check(convolve(graph, input, weights, attributes));
+      return graph.kernels(model);
+    };
+    const std::string dot = dot_name(model);
+    const Shape twos{2, 2};
+    CHECK(kernel_of({1, 4, 4, 8}, {8, 1, 1, 8}, {}).starts_with("gemm_i8_" + dot));
+    CHECK(kernel_of({1, 9, 9, 3}, {8, 3, 3, 3}, {{"strides", twos}}).starts_with("gemm_i8_" + dot));
+    CHECK(kernel_of({1, 1, 1, 8}, {8, 1, 1, 8}, {}) == "gemv_i8_" + dot);
+    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{"groups", 8}}) == "depthwise_i8_" + dot + "_3x3");
+    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{"groups", 8}, {"dilations", twos}}) == "depthwise_i8_" + dot + "_3x3");
+    CHECK(kernel_of({1, 9, 9, 4}, {8, 5, 5, 1}, {{"groups", 4}, {"strides", twos}}) == "depthwise_i8_" + dot + "_5x5");
+    CHECK(kernel_of({1, 9, 9, 8}, {8, 7, 7, 1}, {{"groups", 8}}) == "depthwise_i8_taps");
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::testing

@@ -1,5 +1,6 @@
 #include "backends/simd/simd_backend.h"
 
+#include "backends/simd/int8/lowering.h"
 #include "backends/simd/settings.h"
 
 namespace lanewise {
@@ -14,10 +15,10 @@ class SimdBackend final : public Backend {
 
   std::string_view id() const override { return "simd"; }
 
-  void lower(Graph& graph) override {}
+  void lower(Graph& graph) override { lower_int8(graph, settings_); }
 
   KernelPtr compile(const Graph& graph, const Node& node) override {
-    const std::initializer_list<KernelCompiler> compilers = {};
+    const std::initializer_list<KernelCompiler> compilers = {compile_int8};
     for (const KernelCompiler compiler : compilers) {
       if (KernelPtr kernel = compiler(graph, node, settings_)) return kernel;
     }

@@ -25,7 +25,8 @@ LANEWISE_INLINE GroupLanes interleave(const std::array<U8x16, Rows>& rows, size_
     return {as<int32_t>(widen_low(upper)), as<int32_t>(widen_high(upper))};
   } else {
     const I16x8 lower = as<int16_t>(pair(first + 2));
-    return {as<int32_t>(xsimd::zip_lo(as<int16_t>(upper), lower)), as<int32_t>(xsimd::zip_hi(as<int16_t>(upper), lower))};
+    return {as<int32_t>(xsimd::zip_lo(as<int16_t>(upper), lower)),
+            as<int32_t>(xsimd::zip_hi(as<int16_t>(upper), lower))};
   }
 }
 

@@ -61,7 +61,8 @@ void combine_in_floats(const BinaryRule& rule, const BinaryBlock& block) {
   for_each_vector(block, rounder, rule.output.flip, [&](U8x16 left, U8x16 right) {
     const Sixteen<float> a = a_reader.centered(left);
     const Sixteen<float> b = b_reader.centered(right);
-    return sixteen([&](int i) { return rounder.round(kAdds ? a[i] * a_scale + b[i] * b_scale : a[i] * b[i] * a_scale); });
+    return sixteen(
+        [&](int i) { return rounder.round(kAdds ? a[i] * a_scale + b[i] * b_scale : a[i] * b[i] * a_scale); });
   });
 }
 

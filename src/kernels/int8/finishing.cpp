@@ -33,8 +33,9 @@ void add_outer_product(const SumBlock& sums, const int32_t* row_values, size_t r
 
 void requantize_sums(const SumBlock& sums, const float* scales, const ByteRange& range, OutputRows output) {
   const ByteRounder rounder(range);
-  write_bytes(sums, rounder, output,
-              [&](I32x4 sum, size_t column) { return rounder.round_any(xsimd::to_float(sum) * load(scales + column)); });
+  write_bytes(sums, rounder, output, [&](I32x4 sum, size_t column) {
+    return rounder.round_any(xsimd::to_float(sum) * load(scales + column));
+  });
 }
 
 void requantize_sums_exactly(const SumBlock& sums, const FixedPointColumns& columns, const ByteRange& range,

@@ -22,17 +22,6 @@ LANEWISE_INLINE Vector<To> as(From value) {
 
 #ifdef __wasm_simd128__
 
-/// Emits nothing, but keeps the code before it apart from the code after it. Without this LLVM starts all of a
-/// tile's loads at once, and V8 spills. On a pointer, it lets constant offsets fold into the loads.
-template <class T>
-LANEWISE_INLINE void pin(T& value) {
-  if constexpr (std::is_scalar_v<T>) {
-    asm volatile("" : "+r"(value)::"memory");
-  } else {
-    asm volatile("" : "+r"(value.data)::"memory");
-  }
-}
-
 LANEWISE_INLINE U8x16 load_half(const uint8_t* from) { return wasm_v128_load64_zero(from); }
 LANEWISE_INLINE I32x4 load_splat(const uint8_t* from) { return wasm_v128_load32_splat(from); }
 LANEWISE_INLINE I16x8 load_widened(const uint8_t* from) { return wasm_u16x8_load8x8(from); }
@@ -108,9 +97,6 @@ I32x4 dot(A a, B b) {
 }
 
 }  // namespace portable
-
-template <class T>
-void pin(T& /*value*/) {}
 
 inline U8x16 load_half(const uint8_t* from) {
   return portable::vector_of<uint8_t>([from](size_t i) { return i < 8 ? from[i] : 0; });

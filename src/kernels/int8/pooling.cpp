@@ -103,7 +103,8 @@ int32_t sum_bytes(const uint8_t* from, size_t count, uint8_t flip) {
 
 void average_sums(const int32_t* sums, size_t count, int32_t offset, float scale, float divisor, float* reals) {
   LANEWISE_ROLLED
-  for (size_t at = 0; at < count; at += 4) store(reals + at, xsimd::to_float(load(sums + at) - offset) * scale / divisor);
+  for (size_t at = 0; at < count; at += 4)
+    store(reals + at, xsimd::to_float(load(sums + at) - offset) * scale / divisor);
 }
 
 void argmax_rows(const uint8_t* from, size_t rows, size_t length, uint8_t flip, int64_t* positions) {

@@ -28,8 +28,9 @@ void convolve(const RunContext& context, const ProductPlan& plan, const PackedWe
 class Convolution final : public Kernel {
  public:
   Convolution(const Request& request, const Tensor& weights)
-      : packed_({request.attributes(), ProductOperands::of(request), FilterShape::of(weights.shape, request.attributes())},
-                weights.as<uint8_t>(), int8::WeightOrder::kByColumn) {
+      : packed_(
+            {request.attributes(), ProductOperands::of(request), FilterShape::of(weights.shape, request.attributes())},
+            weights.as<uint8_t>(), int8::WeightOrder::kByColumn) {
     packed_inputs = kPackedProductInputs;
   }
 
@@ -81,7 +82,8 @@ struct Phase {
   }
   int8::WindowAxis window(const int8::WindowAxis& whole) const {
     const int first = first_output(whole);
-    const int64_t start = (int64_t{first} + whole.pad - index) / whole.stride - last_tap * whole.dilation / whole.stride;
+    const int64_t start =
+        (int64_t{first} + whole.pad - index) / whole.stride - last_tap * whole.dilation / whole.stride;
     return {.input = whole.input,
             .output = ceil_div(std::max(whole.output - first, 0), whole.stride),
             .kernel = static_cast<int>(kernel()),

@@ -3,10 +3,10 @@
 #include "kernels/int8/depthwise.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backends/simd/int8/product.h"
 #include "backends/simd/parallel.h"
+#include "kernels/copy.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -101,7 +101,8 @@ class Depthwise final : public Kernel {
 
   int32_t centered(const Tensor& weights, size_t channel, size_t tap) const {
     const uint8_t flip = unsigned_flip(weights.type);
-    return (weights.as<uint8_t>()[channel * filter_.depth() + tap] ^ flip) - flip - output_.weight_zero_points()[channel];
+    return (weights.as<uint8_t>()[channel * filter_.depth() + tap] ^ flip) - flip -
+           output_.weight_zero_points()[channel];
   }
 
   bool fits_bytes(const Tensor& weights, size_t group) const {
@@ -235,10 +236,11 @@ void Depthwise::run(const Plan& plan, const RunContext& context) const {
       const auto x = static_cast<int>(within % plan.pieces * plan.piece_outputs);
       const uint8_t padding = output_.padding(image) ^ output_.input_flip();
       if (!has_padding && (!slides_ || rows.start(y) < 0 || rows.start(y) + rows.span(1) > rows.input)) {
-        std::memset(scratch, padding, static_cast<size_t>(plan.taps_offset));
+        kernels::fill_bytes(&padding, 1, scratch, static_cast<size_t>(plan.taps_offset));
         has_padding = true;
       }
-      compute(plan, {image, y, x, std::min(static_cast<int>(plan.piece_outputs), columns.output - x), scratch}, padding);
+      compute(plan, {image, y, x, std::min(static_cast<int>(plan.piece_outputs), columns.output - x), scratch},
+              padding);
     }
   });
 }
@@ -246,8 +248,9 @@ void Depthwise::run(const Plan& plan, const RunContext& context) const {
 Task Depthwise::plan(const OpCall& call, int threads) const {
   const Tensor& input = call.input(kActivations);
   const Shape& weights = call.input(kWeights).shape;
-  Plan plan{.window = PlaneWindow::of(resolve_window(call.attributes(), input.shape, weights.slice(1, weights.rank() - 1))),
-            .images = static_cast<size_t>(input.shape[0])};
+  Plan plan{
+      .window = PlaneWindow::of(resolve_window(call.attributes(), input.shape, weights.slice(1, weights.rank() - 1))),
+      .images = static_cast<size_t>(input.shape[0])};
   const auto& [rows, columns] = plan.window;
   const size_t channels = filter_.outputs;
   const size_t width = columns.output;

@@ -131,14 +131,16 @@ Task quantize_one_group(const OpCall& call, DynamicRule rule, int threads) {
       int8::quantize(chosen, reals + begin, end - begin, context.call.output().as<uint8_t>() + begin);
     });
   };
-  return {.name = "dynamic_quantize_i8", .run = run, .scratch_bytes = split.threads * int64_t{sizeof(int8::RealBounds)}};
+  return {
+      .name = "dynamic_quantize_i8", .run = run, .scratch_bytes = split.threads * int64_t{sizeof(int8::RealBounds)}};
 }
 
 }  // namespace
 
 KernelPtr compile_binary(const Request& request) {
-  const std::optional<int8::BinaryRule> rule = binary_rule(request.node.type, request.attributes(), request.input(0).type,
-                                                           request.input(1).type, request.settings.exact_rounding);
+  const std::optional<int8::BinaryRule> rule =
+      binary_rule(request.node.type, request.attributes(), request.input(0).type, request.input(1).type,
+                  request.settings.exact_rounding);
   if (!rule) return nullptr;
   return kernel_of([rule = *rule](const OpCall& call, int threads) {
     const Broadcast layout = Broadcast::of(call.input(0).shape, call.input(1).shape, call.output().shape);
@@ -159,15 +161,17 @@ KernelPtr compile_lookup(const Request& request) {
   const auto table = int8::ByteTable::of(request.attributes().tensor("table").as<uint8_t>());
   return elementwise_kernel(table.is_flip ? "flip_i8" : "lookup_i8", table.is_flip ? 0.2 : 3, 1,
                             [table](const OpCall& call, size_t first, size_t count) {
-                              table.apply(call.input(0).as<uint8_t>() + first, count, call.output().as<uint8_t>() + first);
+                              table.apply(call.input(0).as<uint8_t>() + first, count,
+                                          call.output().as<uint8_t>() + first);
                             });
 }
 
 KernelPtr compile_quantize(const Request& request) {
   const QuantizedOutput output = QuantizedOutput::of(request.attributes());
   if (!is_byte(output.type)) return nullptr;
-  const int8::QuantizeRule rule{
-      .scale = output.affine.scale, .ties_away = output.rounding == Rounding::kFixedPoint, .output = byte_output(output)};
+  const int8::QuantizeRule rule{.scale = output.affine.scale,
+                                .ties_away = output.rounding == Rounding::kFixedPoint,
+                                .output = byte_output(output)};
   return elementwise_kernel("quantize_i8", 3, 0, [rule](const OpCall& call, size_t first, size_t count) {
     int8::quantize(rule, call.input(0).as<float>() + first, count, call.output().as<uint8_t>() + first);
   });
@@ -177,7 +181,8 @@ KernelPtr compile_dequantize(const Request& request) {
   const Affine affine = Affine::of(request.attributes(), "input");
   const int8::ByteInput input = byte_input(request.input(0).type, affine.zero_point);
   return elementwise_kernel("dequantize_i8", 1.5, 0, [=](const OpCall& call, size_t first, size_t count) {
-    int8::dequantize(input, affine.scale, call.input(0).as<uint8_t>() + first, count, call.output().as<float>() + first);
+    int8::dequantize(input, affine.scale, call.input(0).as<uint8_t>() + first, count,
+                     call.output().as<float>() + first);
   });
 }
 

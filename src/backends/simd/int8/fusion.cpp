@@ -61,11 +61,13 @@ class Fuser {
 
   bool fuse_padding(const Node& node) const {
     const Node* pad = rewriter_.producer_of(node.inputs[kActivations], "Pad");
-    if (!pad || node.input(kRunZeroPoints) != kNoValue || node.attributes.choice<Padding>("padding") != Padding::kExplicit) {
+    if (!pad || node.input(kRunZeroPoints) != kNoValue ||
+        node.attributes.choice<Padding>("padding") != Padding::kExplicit) {
       return false;
     }
     const std::optional<double> fill = pad->input(2) == kNoValue ? 0 : rewriter_.scalar_value(pad->input(2));
-    if (pad->attributes.text("mode", "constant") != "constant" || fill != Affine::of(node.attributes, "input").zero_point) {
+    if (pad->attributes.text("mode", "constant") != "constant" ||
+        fill != Affine::of(node.attributes, "input").zero_point) {
       return false;
     }
     std::optional<std::vector<int64_t>> pads = spatial_pads(*pad);

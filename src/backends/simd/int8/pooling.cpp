@@ -27,7 +27,8 @@ struct TapRange {
   static TapRange of(const int8::WindowAxis& axis, int pad_end, int position) {
     const int64_t start = axis.start(position);
     const auto taps_before = [&](int64_t limit) {
-      return static_cast<int>(std::min<int64_t>(ceil_div<int64_t>(std::max<int64_t>(limit - start, 0), axis.dilation), axis.kernel));
+      return static_cast<int>(
+          std::min<int64_t>(ceil_div<int64_t>(std::max<int64_t>(limit - start, 0), axis.dilation), axis.kernel));
     };
     const int inside = taps_before(axis.input) - taps_before(0);
     return {inside > 0 ? static_cast<int>(start + int64_t{taps_before(0)} * axis.dilation) : 0, inside,
@@ -39,7 +40,8 @@ class Pool {
  public:
   Pool(const OpCall& call, int threads)
       : channels_(static_cast<size_t>(call.output().shape.back())), flip_(unsigned_flip(call.input(0).type)) {
-    const Window window = resolve_window(call.attributes(), call.input(0).shape, Shape(call.attributes().ints("kernel")));
+    const Window window =
+        resolve_window(call.attributes(), call.input(0).shape, Shape(call.attributes().ints("kernel")));
     window_ = PlaneWindow::of(window);
     pads_end_ = window.kernel.rank() == 1 ? Shape{0, window.pads_end[0]} : window.pads_end;
     if (!call.node.is("MaxPool")) {

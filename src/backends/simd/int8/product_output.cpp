@@ -2,9 +2,9 @@
 
 #include <cfloat>
 #include <cmath>
-#include <cstring>
 
 #include "backends/simd/int8/fusion.h"
+#include "kernels/copy.h"
 #include "quant/table.h"
 
 namespace lanewise::simd_int8 {
@@ -145,7 +145,7 @@ void ProductOutput::finish(const ProductImage& image, const OutputBlock& block, 
     }
     case Kind::kSums:
       for (size_t row = 0; row < sums.rows; ++row) {
-        std::memcpy(first + row * output.stride, sums.data + row * sums.stride, sums.columns * sizeof(int32_t));
+        kernels::copy_bytes(sums.data + row * sums.stride, first + row * output.stride, sums.columns * sizeof(int32_t));
       }
   }
 }

@@ -69,7 +69,8 @@ ProductPlan::ProductPlan(const Product& product, const ProductGeometry& geometry
   thread_bytes_ = band_offset_ + round_up<int64_t>(checked_byte_size(ElementType::kUint8, {band}), 64);
   list_offsets();
   const size_t blocks = pixel_blocks() * channel_blocks();
-  split_ = WorkSplit::of(images * blocks, output_cost * static_cast<double>(outputs) / static_cast<double>(blocks), threads);
+  split_ =
+      WorkSplit::of(images * blocks, output_cost * static_cast<double>(outputs) / static_cast<double>(blocks), threads);
 }
 
 std::string_view ProductPlan::name() const {

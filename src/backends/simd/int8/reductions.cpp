@@ -63,7 +63,8 @@ Task plan_reduction(const OpCall& call, int threads) {
     if (inner == 1) {
       sums[0] = int8::sum_bytes(input, count, flip);
     } else {
-      int8::sum_window({.first = input, .columns = count, .column_step = inner, .channels = channels, .flip = flip}, sums);
+      int8::sum_window({.first = input, .columns = count, .column_step = inner, .channels = channels, .flip = flip},
+                       sums);
     }
     for (size_t c = 0; c < channels; ++c) output[c] = static_cast<uint8_t>(parameters.apply(sums[c] - summed * flip));
   };
@@ -91,7 +92,8 @@ Task plan_argmax(const OpCall& call, int threads) {
 class Softmax final : public Kernel {
  public:
   Softmax(const Request& request, const QuantizedOutput& output, float scale)
-      : flip_(unsigned_flip(request.input(0).type)), rule_{.scale = output.affine.scale, .output = byte_output(output)} {
+      : flip_(unsigned_flip(request.input(0).type)),
+        rule_{.scale = output.affine.scale, .output = byte_output(output)} {
     for (size_t distance = 0; distance < exponentials_.size(); ++distance) {
       exponentials_[distance] = std::exp(-static_cast<float>(distance) * scale);
     }
@@ -106,7 +108,8 @@ class Softmax final : public Kernel {
     const auto length = static_cast<size_t>(call.input(0).shape.back());
     const size_t rows_each = ceil_div(kSoftmaxElements, length);
     const int64_t thread_bytes = round_up<int64_t>(static_cast<int64_t>(rows_each * length) * 4, Buffer::kAlignment);
-    const WorkSplit split = WorkSplit::of(call.output().count() / length, 10 * static_cast<double>(length) + 20, threads);
+    const WorkSplit split =
+        WorkSplit::of(call.output().count() / length, 10 * static_cast<double>(length) + 20, threads);
     const auto run = [=, this](const RunContext& context) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
         auto* probabilities = reinterpret_cast<float*>(context.scratch + thread.index * thread_bytes);

@@ -12,8 +12,8 @@ namespace {
 /// Their results depend on real values only. TFLite's average pool and resize are not among them: they round stored
 /// values away from zero.
 constexpr std::string_view kArithmetic[] = {
-    "QuantizedConv", "QuantizedConvTranspose", "QuantizedMatMul", "QuantizedAdd", "QuantizedSub", "QuantizedMul",
-    "QuantizedMean", "QuantizedSum",           "QuantizedSoftmax", "Quantize",    "Dequantize"};
+    "QuantizedConv", "QuantizedConvTranspose", "QuantizedMatMul",  "QuantizedAdd", "QuantizedSub", "QuantizedMul",
+    "QuantizedMean", "QuantizedSum",           "QuantizedSoftmax", "Quantize",     "Dequantize"};
 /// They only move or compare the elements of their first input, or for Concat of all.
 constexpr std::string_view kMovement[] = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice",
                                           "Split",   "Concat",  "Gather",  "Tile",      "Expand",    "Pad",
@@ -38,7 +38,8 @@ class Unsigner {
   /// The uint8 value that `id` is the int8 form of, or `kNoValue`.
   ValueId unsigned_form(ValueId id) const {
     const Node* lookup = rewriter_.producer_of(id, "Lookup");
-    if (!lookup || rewriter_[id].type != ElementType::kInt8 || rewriter_[lookup->inputs[0]].type != ElementType::kUint8) {
+    if (!lookup || rewriter_[id].type != ElementType::kInt8 ||
+        rewriter_[lookup->inputs[0]].type != ElementType::kUint8) {
       return kNoValue;
     }
     const auto table = int8::ByteTable::of(lookup->attributes.tensor("table").as<uint8_t>());
@@ -71,7 +72,8 @@ class Unsigner {
     if (!is_byte(input.type) || !is_byte(rewriter_[node.outputs[0]].type)) return {};
     if (is_binary) {
       const Value& other = rewriter_[node.inputs[1 - side]];
-      if (!other.constant || other.constant->shape().count() != 1 || other.rank() > std::max(input.rank(), 0)) return {};
+      if (!other.constant || other.constant->shape().count() != 1 || other.rank() > std::max(input.rank(), 0))
+        return {};
     }
     std::vector<ValueId> inputs = node.inputs;
     inputs[side] = rewriter_.constant(all_stored_values(input.type));
@@ -117,7 +119,8 @@ class Unsigner {
     const char* const names[] = {"input", attributes.has("weights") ? "weights" : "input2"};
     for (size_t i = 0; i < std::min<size_t>(inputs.size(), 2); ++i) {
       const ValueId source = unsigned_form(inputs[i]);
-      if (source == kNoValue || node.input(kRunZeroPoints) != kNoValue || (i == 1 && !attributes.has(names[1]))) continue;
+      if (source == kNoValue || node.input(kRunZeroPoints) != kNoValue || (i == 1 && !attributes.has(names[1])))
+        continue;
       inputs[i] = source;
       raise_zero_points(attributes, names[i]);
     }

@@ -131,7 +131,8 @@ ValueId ByteGraph::product(std::string_view op, ValueId x, ValueId weights, int6
   const QuantizationPtr input = scaling((*this)[x].type, 0.02F);
   const QuantizationPtr filter = scaling((*this)[weights].type, 0.01F, flip() ? outputs : 1);
   const auto off_centre = [&](ValueId id, const QuantizationPtr& quantization) {
-    return static_cast<float>(std::abs(quantization->zero_points[0] - ((*this)[id].type == ElementType::kInt8 ? 0 : 128)));
+    return static_cast<float>(
+        std::abs(quantization->zero_points[0] - ((*this)[id].type == ElementType::kInt8 ? 0 : 128)));
   };
   const auto terms = static_cast<float>(depth);
   const float spread = 12'000 * std::sqrt(terms) + off_centre(x, input) * off_centre(weights, filter) * terms;

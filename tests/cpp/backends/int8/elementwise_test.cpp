@@ -15,8 +15,9 @@ Tensor awkward_reals(ByteGraph& graph, int64_t count) {
   const Tensor reals = Tensor::allocate(kFloat32, {count});
   for (float& real : std::span(reals.as<float>(), reals.count())) {
     const float quarter = static_cast<float>(graph.pick(-600, 600)) / 4;
-    const float choices[] = {quarter, std::nextafter(quarter, 0.0F), std::nextafter(quarter, 999.0F), quarter * 1e30F,
-                             quarter * INFINITY, NAN};
+    const float choices[] = {
+        quarter, std::nextafter(quarter, 0.0F), std::nextafter(quarter, 999.0F), quarter * 1e30F, quarter * INFINITY,
+        NAN};
     real = choices[graph.pick(0, 3) > 0 ? graph.pick(0, 2) : graph.pick(3, 5)];
   }
   return reals;
@@ -32,7 +33,8 @@ TEST_CASE("int8 sums, differences and products match the reference under any bro
     for (int axis = 0; axis < a.rank(); ++axis) {
       if (graph.pick(0, 2) == 0) (graph.flip() ? a : b)[axis] = 1;
     }
-    const ValueId inputs[] = {graph.feed(graph.byte_type(), a), graph.feed(graph.byte_type(), b.slice(graph.pick(0, 2), 4))};
+    const ValueId inputs[] = {graph.feed(graph.byte_type(), a),
+                              graph.feed(graph.byte_type(), b.slice(graph.pick(0, 2), 4))};
     Attributes attributes{{"input", graph.scaling(graph[inputs[0]].type, 0.02F)},
                           {"input2", graph.scaling(graph[inputs[1]].type, graph.flip() ? 0.02F : 0.003F)}};
     graph.set_result(attributes, graph.byte_type(), graph.flip() ? 0.04F : 0.005F);

@@ -19,7 +19,8 @@ ValueId convolve(ByteGraph& graph, ValueId x, const Shape& weights, const Attrib
 }
 
 ValueId sum(ByteGraph& graph, ValueId a, ValueId b, ElementType to) {
-  Attributes attributes{{"input", graph.scaling(graph[a].type, 0.02F)}, {"input2", graph.scaling(graph[b].type, 0.01F)}};
+  Attributes attributes{{"input", graph.scaling(graph[a].type, 0.02F)},
+                        {"input2", graph.scaling(graph[b].type, 0.01F)}};
   graph.set_result(attributes, to, 0.03F);
   const ValueId inputs[] = {a, b};
   return graph.add("QuantizedAdd", inputs, attributes);
@@ -39,7 +40,8 @@ TEST_CASE("a residual add and a lookup run inside the product before them") {
     ValueId y = is_depthwise ? convolve(graph, x, {channels, 3, 3, 1},
                                         {{"groups", channels}, {"padding", Padding::kSameUpper}}, graph.byte_type())
                              : convolve(graph, x, {channels, 1, 1, channels}, {}, graph.byte_type());
-    if (graph.pick(0, 3) > 0) y = graph.flip() ? sum(graph, x, y, graph.byte_type()) : sum(graph, y, x, graph.byte_type());
+    if (graph.pick(0, 3) > 0)
+      y = graph.flip() ? sum(graph, x, y, graph.byte_type()) : sum(graph, y, x, graph.byte_type());
     if (graph.flip()) y = look_up(graph, y, graph.byte_type());
     graph.check(y, kAnySteps);
     CHECK(graph.kernels() == (is_depthwise ? kDepthwise : kGemm));
@@ -72,7 +74,8 @@ TEST_CASE("int8 activations stay unsigned through the operators that only move t
     ByteGraph graph(seed);
     const ValueId x = convolve(graph, graph.feed(kInt8, {1, 6, 6, 4}), {8, 1, 1, 4}, {}, kInt8);
     const ValueId pooled = graph.add("MaxPool", {x}, {{"kernel", Shape{3, 3}}, {"padding", Padding::kSameUpper}});
-    const ValueId joined = graph.add("Concat", {pooled, graph.add("Transpose", {x}, {{"perm", Shape{0, 2, 1, 3}}})}, {{"axis", 3}});
+    const ValueId joined =
+        graph.add("Concat", {pooled, graph.add("Transpose", {x}, {{"perm", Shape{0, 2, 1, 3}}})}, {{"axis", 3}});
     const ValueId padded = graph.add("Pad", {joined, graph.ints({0, 0, 0, 1, 0, 0, 0, 0})});
     const ValueId y = graph.add("Reshape", {padded, graph.ints({36, 17})});
     const ValueId reals = graph.add("Dequantize", {y}, {{"input", graph.scaling(kInt8, 1)}});

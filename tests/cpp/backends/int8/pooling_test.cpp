@@ -102,7 +102,8 @@ TEST_CASE("int8 bilinear resizing matches the reference") {
     ByteGraph graph(2 * seed);
     const Shape from{graph.pick(1, 2), graph.pick(1, 9), graph.pick(1, 9), graph.pick(1, 40)};
     const bool doubles = seed % 4 == 0;
-    const Shape to{from[0], doubles ? 2 * from[1] : graph.pick(1, 25), doubles ? 2 * from[2] : graph.pick(1, 25), from[3]};
+    const Shape to{from[0], doubles ? 2 * from[1] : graph.pick(1, 25), doubles ? 2 * from[2] : graph.pick(1, 25),
+                   from[3]};
     const ValueId x = graph.feed(graph.byte_type(), from);
     const std::string_view mode = modes[seed % 3];
     // Doubling gives many ties, and weights that floats hold exactly.

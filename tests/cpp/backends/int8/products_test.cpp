@@ -38,7 +38,8 @@ struct RandomWindow {
       const int reach = static_cast<int>((kernel[axis] - 1) * dilations[axis] + 1);
       if (is_padded) pads[axis] = graph.pick(0, reach);
       if (is_padded) pads[kernel.rank() + axis] = graph.pick(0, reach);
-      input.push_back(std::max<int64_t>(reach - pads[axis] - pads[kernel.rank() + axis], 1) + graph.pick(0, most_outputs));
+      input.push_back(std::max<int64_t>(reach - pads[axis] - pads[kernel.rank() + axis], 1) +
+                      graph.pick(0, most_outputs));
     }
     attributes = {{"strides", strides}, {"dilations", dilations}, {"pads", pads}};
   }
@@ -74,8 +75,9 @@ TEST_CASE("int8 convolutions that span many blocks match the reference") {
   const struct {
     Shape input, weights;
     int64_t stride;
-  } cases[] = {{{1, 45, 41, 3}, {17, 3, 3, 3}, 2},   {{1, 3, 530, 3}, {8, 3, 3, 3}, 1}, {{1, 31, 29, 16}, {24, 1, 1, 16}, 1},
-               {{1, 5, 5, 700}, {410, 1, 1, 700}, 1}, {{1, 19, 19, 40}, {9, 1, 1, 40}, 2}, {{2, 1, 1, 90}, {300, 1, 1, 90}, 1}};
+  } cases[] = {{{1, 45, 41, 3}, {17, 3, 3, 3}, 2},   {{1, 3, 530, 3}, {8, 3, 3, 3}, 1},
+               {{1, 31, 29, 16}, {24, 1, 1, 16}, 1}, {{1, 5, 5, 700}, {410, 1, 1, 700}, 1},
+               {{1, 19, 19, 40}, {9, 1, 1, 40}, 2},  {{2, 1, 1, 90}, {300, 1, 1, 90}, 1}};
   unsigned seed = 0;
   for (const auto& shapes : cases) {
     for (int repeat = 0; repeat < 2; ++repeat) {
@@ -159,8 +161,8 @@ TEST_CASE("int8 matrix products match the reference, with a constant right side 
     if (graph.pick(0, 5) == 0) a = {depth};
     const ValueId x = graph.feed(graph.byte_type(), a);
     const Tensor weights = graph.noise(graph.byte_type(), b);
-    graph.check(graph.product("QuantizedMatMul", x, graph.flip() ? graph.constant(weights) : graph.feed(weights), columns,
-                              depth, {{"transpose_b", transposed}}, any_result(graph)));
+    graph.check(graph.product("QuantizedMatMul", x, graph.flip() ? graph.constant(weights) : graph.feed(weights),
+                              columns, depth, {{"transpose_b", transposed}}, any_result(graph)));
     CHECK(uses(graph, "gem"));
   }
 }
@@ -174,9 +176,11 @@ TEST_CASE("products of dynamically quantized inputs match the reference") {
     const int outputs = form == 2 ? channels : graph.pick(1, 150);
     const Shape shapes[] = {{channels, outputs}, {outputs, 2, 3, channels}, {channels, 3, 3, 1}};
     const ValueId reals = graph.feed(kFloat32, {2, graph.pick(3, 9), graph.pick(3, 9), channels});
-    const std::vector<ValueId> dynamic = graph.add_with_outputs(
-        "DynamicQuantize", std::span(&reals, 1), 3,
-        {{"rule", static_cast<DynamicRule>(graph.pick(0, 2))}, {"axis", graph.flip() ? 0 : form == 0 ? -1 : 1}});
+    const std::vector<ValueId> dynamic = graph.add_with_outputs("DynamicQuantize", std::span(&reals, 1), 3,
+                                                                {{"rule", static_cast<DynamicRule>(graph.pick(0, 2))},
+                                                                 {"axis", graph.flip() ? 0
+                                                                          : form == 0  ? -1
+                                                                                       : 1}});
     const ElementType type = graph.byte_type();
     Attributes attributes{{"weights", graph.scaling(type, 0.01F, graph.flip() ? outputs : 1)},
                           {"padding", Padding::kSameUpper},
@@ -196,8 +200,9 @@ TEST_CASE("sums of extreme bytes are exact at a depth of 4,096") {
         ByteGraph graph(1);
         const ValueId x = graph.feed(Tensor::filled(kUint8, {rows, 4096}, activation));
         const ValueId w = graph.constant(Tensor::filled(kInt8, {4096, 9}, weight));
-        graph.check(graph.add("QuantizedMatMul", {x, w},
-                              {{"input", graph.affine(1, 255 - activation)}, {"weights", graph.affine(1, 0)}, {"to", kInt32}}));
+        graph.check(
+            graph.add("QuantizedMatMul", {x, w},
+                      {{"input", graph.affine(1, 255 - activation)}, {"weights", graph.affine(1, 0)}, {"to", kInt32}}));
       }
       for (const Shape& weights : {Shape{16, 3, 3, 1}, Shape{16, 5, 5, 1}, Shape{16, 3, 3, 456}}) {
         ByteGraph graph(1);
@@ -239,7 +244,8 @@ TEST_CASE("each CpuModel gets its own product kernels") {
     CHECK(kernel_of({1, 9, 9, 3}, {8, 3, 3, 3}, {{"strides", twos}}).starts_with("gemm_i8_" + dot));
     CHECK(kernel_of({1, 1, 1, 8}, {8, 1, 1, 8}, {}) == "gemv_i8_" + dot);
     CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{"groups", 8}}) == "depthwise_i8_" + dot + "_3x3");
-    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{"groups", 8}, {"dilations", twos}}) == "depthwise_i8_" + dot + "_3x3");
+    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{"groups", 8}, {"dilations", twos}}) ==
+          "depthwise_i8_" + dot + "_3x3");
     CHECK(kernel_of({1, 9, 9, 4}, {8, 5, 5, 1}, {{"groups", 4}, {"strides", twos}}) == "depthwise_i8_" + dot + "_5x5");
     CHECK(kernel_of({1, 9, 9, 8}, {8, 7, 7, 1}, {{"groups", 8}}) == "depthwise_i8_taps");
   }

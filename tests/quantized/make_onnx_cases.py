@@ -1,6 +1,6 @@
 """Records ONNX Runtime, with its graph optimizations off, on small quantized models.
 
-Run with onnx and onnxruntime: python tests/quantized/make_onnx_cases.py
+Run with onnx and onnxruntime: python -m tests.quantized.make_onnx_cases
 """
 
 from collections.abc import Iterator
@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from case_file import Case, Tensors, write_cases
 from onnx import helper, numpy_helper
+
+from tests.support.case_file import Case, Tensors, write_cases
 
 random = np.random.default_rng(5)
 BYTES = ["uint8", "int8"]
@@ -288,4 +289,4 @@ def faults() -> Iterator[Case]:
 
 if __name__ == "__main__":
     families = [linear_products, linear_functions, dynamic, transformer_layers, groups, faults]
-    write_cases("onnx_cases.json.gz", [made for family in families for made in family()])
+    write_cases("quantized/onnx_cases.json.gz", [made for family in families for made in family()])

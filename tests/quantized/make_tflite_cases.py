@@ -1,6 +1,6 @@
 """Records TensorFlow Lite's reference kernels on one-operator quantized models.
 
-Run with tensorflow-cpu 2.19.1: python tests/quantized/make_tflite_cases.py
+Run with tensorflow-cpu 2.19.1: python -m tests.quantized.make_tflite_cases
 """
 
 from collections.abc import Iterator
@@ -10,8 +10,9 @@ from typing import Any
 import flatbuffers
 import numpy as np
 import tensorflow as tf
-from case_file import Case, write_cases
 from tensorflow.lite.python import schema_py_generated as schema
+
+from tests.support.case_file import Case, write_cases
 
 random = np.random.default_rng(3)
 BYTES = ["int8", "uint8"]
@@ -348,4 +349,4 @@ def faults() -> Iterator[Case]:
 
 if __name__ == "__main__":
     families = [conversions, functions, arithmetic, neighbours, layers, recurrences, faults]
-    write_cases("tflite_cases.json.gz", [made for family in families for made in family()])
+    write_cases("quantized/tflite_cases.json.gz", [made for family in families for made in family()])

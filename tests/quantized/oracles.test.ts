@@ -1,39 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
-import { Session, Tensor, type LoadOptions } from 'lanewise';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
+import { Session, type LoadOptions, type Tensor } from 'lanewise';
 
-import { parseNpy, projectRoot } from '../support/index.js';
-
-/** As case_file.py writes it. Models and .npy files are in base64. */
-interface Case {
-  name: string;
-  model: string;
-  runs: { inputs: Record<string, string>; outputs: Record<string, string> }[];
-  steps: number;
-  operators: string[];
-  refusal: string | null;
-}
+import { decode, numbers, readCases } from '../support/cases.js';
 
 const MODES: { mode: string; options: LoadOptions; extraSteps: number }[] = [
   { mode: 'the reference backend', options: { backends: ['reference'] }, extraSteps: 0 },
   { mode: 'exactRounding', options: { backendOptions: { simd: { exactRounding: true } } }, extraSteps: 0 },
   { mode: 'the default backend', options: {}, extraSteps: 1 },
 ];
-
-function readCases(file: string): Case[] {
-  return JSON.parse(gunzipSync(readFileSync(join(projectRoot, 'tests/quantized', file))).toString()) as Case[];
-}
-
-function decode(npy: string): Tensor {
-  const { type, data, dims } = parseNpy(Buffer.from(npy, 'base64'));
-  return new Tensor(type, data, dims);
-}
-
-function numbers(tensor: Tensor): number[] {
-  return Array.from(tensor.data as ArrayLike<number | bigint>, Number);
-}
 
 /** A step of a float output is 1/128 of its largest magnitude; with no steps, only float rounding is allowed for. */
 function bound(expected: Tensor, steps: number, extraSteps: number): number {
@@ -46,7 +20,7 @@ describe.each([
   ['TensorFlow Lite', 'tflite_cases.json.gz'],
   ['ONNX Runtime', 'onnx_cases.json.gz'],
 ])('quantized operators match %s', (_oracle, file) => {
-  const all = readCases(file);
+  const all = readCases(`quantized/${file}`);
   const cases = all.filter(({ refusal }) => !refusal);
 
   test.each(all.filter(({ refusal }) => refusal))('refuses $name', async ({ model, refusal }) => {

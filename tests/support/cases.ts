@@ -15,6 +15,7 @@ export interface Case {
   runs: { inputs: Record<string, string>; outputs: Record<string, string> }[];
   steps: number;
   operators: string[];
+  refusal: string | null;
 }
 
 /** `file` is a path within the tests' folder. */

@@ -198,9 +198,11 @@ AttentionLayout::AttentionLayout(const OpCall& call) {
     fail(ErrorCode::kShapeMismatch, "the query ", query_shape, ", the key ", call.input(kKey).shape, " and the value ",
          call.input(kValue).shape, " do not fit each other");
   }
-  const int64_t batch = broadcast(broadcast({query.batch}, {key.batch}), {value.batch})[0];
+  const Tensor* mask = call.optional(kMask);
+  const int64_t mask_batch = mask && mask->rank() == 4 ? mask->shape[0] : 1;
+  const int64_t batch = broadcast(broadcast({query.batch}, {key.batch}), broadcast({value.batch}, {mask_batch}))[0];
   scores = {batch, query.heads, query.tokens, key.tokens};
-  if (const Tensor* mask = call.optional(kMask)) expect_broadcasts_to(mask->shape, scores, "the mask");
+  if (mask) expect_broadcasts_to(mask->shape, scores, "the mask");
   for (const Tensor* numbers : {call.optional(kKeyLengths), call.optional(kOffsets)}) {
     if (numbers && dim_product(numbers->shape) != 1) expect_count(numbers, batch, "the list of lengths or offsets");
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/product_f32.h"
 #include "platform/cpu_info.h"
 #include "platform/mem_info.h"
 
@@ -14,6 +15,11 @@ struct SimdSettings {
   bool winograd = true;
   /// Whether 16-wide tiles are faster, as they are where the engine widens wasm SIMD to 256 bits.
   bool wide_tiles = false;
+
+  kernels::ProductTile product_tile() const {
+    if (wide_tiles || cpu.vector_registers >= 32) return kernels::ProductTile::k5x16;
+    return cpu.relaxed ? kernels::ProductTile::k6x8 : kernels::ProductTile::k5x8;
+  }
 };
 
 }  // namespace lanewise

@@ -1,7 +1,11 @@
 #include "backends/simd/simd_backend.h"
 
+#include "backends/simd/attention.h"
+#include "backends/simd/block_product.h"
 #include "backends/simd/int8/lowering.h"
+#include "backends/simd/recurrent.h"
 #include "backends/simd/settings.h"
+#include "passes/fuse_attention.h"
 
 namespace lanewise {
 namespace {
@@ -15,10 +19,14 @@ class SimdBackend final : public Backend {
 
   std::string_view id() const override { return "simd"; }
 
-  void lower(Graph& graph) override { lower_int8(graph, settings_); }
+  void lower(Graph& graph) override {
+    fuse_attention(graph);
+    lower_int8(graph, settings_);
+  }
 
   KernelPtr compile(const Graph& graph, const Node& node) override {
-    const std::initializer_list<KernelCompiler> compilers = {compile_int8};
+    const std::initializer_list<KernelCompiler> compilers = {compile_attention, compile_rotation, compile_block_product,
+                                                             compile_recurrent, compile_int8};
     for (const KernelCompiler compiler : compilers) {
       if (KernelPtr kernel = compiler(graph, node, settings_)) return kernel;
     }
@@ -49,7 +57,8 @@ std::vector<OptionDeclaration> declare_simd_options() {
        "The CPU that kernels are chosen for. One whose instructions behave otherwise here is refused.",
        {"auto", "simd", "relaxed", "relaxed-sdot", "relaxed-udot", "simd-r32", "relaxed-r32", "relaxed-sdot-r32",
         "relaxed-udot-r32"}},
-      {"exactRounding", false, "Requantizes integer layers bit for bit as the reference backend does, a little slower."},
+      {"exactRounding", false,
+       "Requantizes integer layers bit for bit as the reference backend does, a little slower."},
       {"weights", "model", "With 'int8', quantizes the weights of float matrix products at load.", {"model", "int8"}},
       {"winograd", true, "Lets float 3x3 convolutions use Winograd's algorithm, which enlarges their weights."},
       {"tile", "auto", "The width of float product tiles; 'auto' times both once.", {"auto", "narrow", "wide"}},

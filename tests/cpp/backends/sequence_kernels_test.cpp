@@ -1,0 +1,165 @@
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "backends/both_backends.h"
+#include "ops/recurrent.h"
+
+namespace lanewise::op_test {
+namespace {
+
+using enum ElementType;
+
+Comparison compare_node(const char* op, const Inputs& inputs, uint32_t constant_inputs, const Attributes& attributes,
+                        size_t outputs = 1, const char* tile = "narrow") {
+  const auto recipe = [&](FedGraph& graph) {
+    std::vector<ValueId> ids;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      ids.push_back(constant_inputs >> i & 1 ? graph.weights(inputs[i]) : graph.feed(inputs[i]));
+    }
+    return graph.add_with_outputs(op, ids, outputs, attributes);
+  };
+  return compare_backends(recipe, false, tile);
+}
+
+TEST_CASE("tuned attention matches the reference in every layout and with every way to hide keys") {
+  int tiled = 0;
+  int by_rows = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const int64_t batch = dice.between(1, 2);
+    const int64_t key_heads = dice.between(1, 2);
+    const int64_t heads = key_heads * dice.between(1, 3);
+    const int64_t queries = dice.pick({1, 1, 2, 7, 31, 62});
+    const int64_t keys = dice.pick({1, 3, 13, 128, 131, 261});
+    const int64_t size = dice.pick({3, 4, 8, 20});
+    const int64_t layouts = dice.between(0, 15);
+    const auto operand = [&](int bit, int64_t count, int64_t tokens, int64_t width) {
+      if (dice.one_in(4)) return dice.reals({batch, tokens, count * width});
+      return dice.reals(layouts & bit ? Shape{batch, tokens, count, width} : Shape{batch, count, tokens, width});
+    };
+    Inputs inputs{operand(1, heads, queries, size),
+                  operand(2, key_heads, keys, size),
+                  operand(4, key_heads, keys, dice.pick({5, 4, 16, 52})),
+                  {},
+                  {},
+                  {},
+                  {}};
+    Shape mask{batch, heads, queries, keys};
+    for (int64_t& dim : mask) dim = dice.one_in(3) ? 1 : dim;
+    if (dice.one_in(2)) inputs[3] = dice.one_in(2) ? dice.reals(mask) : dice.integers(kBool, mask, 0, 2);
+    if (dice.one_in(3)) inputs[4] = dice.integers(kInt32, {batch}, 0, keys);
+    if (dice.one_in(3)) inputs[5] = dice.integers(kInt64, {batch}, -3, keys + 40);
+    if (dice.one_in(4)) inputs[6] = dice.reals({heads});
+    const Attributes attributes{{"heads", heads},
+                                {"kv_heads", key_heads},
+                                {"tokens_first", layouts},
+                                {"causal", dice.one_in(2)},
+                                {"window", dice.pick({0, 0, 1, 10, 140})},
+                                {"softcap", dice.pick({0, 0, 2})},
+                                {"scale", dice.pick({1, 5})}};
+    const Comparison comparison = compare_node("Attention", inputs, 0, attributes, 1, seed % 2 ? "wide" : "narrow");
+    CHECK(comparison.difference < 1e-5);
+    tiled += comparison.ran("attention_f32_tiled");
+    by_rows += comparison.ran("attention_f32_rows");
+  }
+  CHECK(tiled + by_rows == 200);
+  CHECK(std::min(tiled, by_rows) > 20);
+}
+
+TEST_CASE("tuned attention never reads the unused part of a cache") {
+  for (const int64_t queries : {1, 8}) {
+    const Tensor cache = noise({1, 1, 9, 4}, 1);
+    std::fill_n(cache.as<float>() + 5 * 4, 4 * 4, NAN);
+    CHECK(compare_node("Attention", {noise({1, 1, queries, 4}, 2), cache, cache, {}, i64({5})}, 0, {}).difference <
+          1e-5);
+  }
+}
+
+TEST_CASE("tuned rotation matches the reference") {
+  for (int seed = 0; seed < 20; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const int64_t pairs = dice.pick({4, 12});
+    const int64_t size = 2 * pairs + dice.pick({0, 3});
+    const Inputs inputs{dice.reals(dice.one_in(2) ? Shape{2, 3, 5, size} : Shape{2, 5, 3 * size}),
+                        dice.reals({9, pairs}), dice.reals({9, pairs}),
+                        dice.integers(kInt64, dice.one_in(2) ? Shape{2, 5} : Shape{2}, 0, 4)};
+    const Comparison comparison =
+        compare_node("RotaryEmbedding", inputs, 0b110,
+                     {{"num_heads", 3}, {"rotary_embedding_dim", 2 * pairs}, {"interleaved", dice.one_in(2)}});
+    CHECK(comparison.difference < 1e-6);
+    CHECK(comparison.ran("rotate_f32"));
+  }
+}
+
+TEST_CASE("the tuned block product matches the reference for every width, block size and tail") {
+  for (int seed = 0; seed < 120; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const int64_t bits = dice.pick({2, 4, 8});
+    const int64_t block_size = dice.pick({16, 32, 128, 256});
+    const int64_t depth = dice.between(1, 3 * block_size);
+    const int64_t columns = dice.between(1, 35);
+    const int64_t blocks = (depth + block_size - 1) / block_size;
+    Inputs inputs{dice.reals({dice.pick({1, 1, 2, 3, 7, 100}), depth}),
+                  dice.integers(kUint8, {columns, blocks, block_size * bits / 8}, 0, 255),
+                  dice.reals({columns, blocks}),
+                  {},
+                  dice.one_in(2) ? dice.reals({columns}) : Tensor()};
+    if (seed % 3 == 1) inputs[3] = dice.integers(kUint8, {columns, (blocks * bits + 7) / 8}, 0, 255);
+    if (seed % 3 == 2) inputs[3] = dice.reals({columns, blocks});
+    const Comparison comparison = compare_node(
+        "MatMulNBits", inputs, 0b11110, {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}});
+    CHECK(comparison.difference < 1e-4);
+    CHECK(comparison.ran("block_product"));
+  }
+}
+
+TEST_CASE("the tuned block product survives its largest sum, a zero row and an outlier") {
+  const Tensor x = Tensor::filled(kFloat32, {3, 512}, -1);
+  std::fill_n(x.as<float>() + 512, 512, 0.0F);
+  x.as<float>()[1024] = 300;
+  const Inputs inputs{x, Tensor::filled(kUint8, {1, 2, 256}, 255), f32({1, 1})};
+  CHECK(
+      compare_node("MatMulNBits", inputs, 0b110, {{"K", 512}, {"N", 1}, {"bits", 8}, {"block_size", 256}}).difference <
+      2e-3);
+}
+
+TEST_CASE("tuned recurrent layers match the reference") {
+  for (int seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const char* const ops[] = {"RNN", "GRU", "LSTM"};
+    const char* const directions[] = {"forward", "reverse", "bidirectional"};
+    const int64_t gates = std::vector{1, 3, 4}[seed % 3];
+    const int64_t direction = dice.between(0, 2);
+    const int64_t sweeps = direction == 2 ? 2 : 1;
+    const int64_t steps = dice.pick({1, 5, 70});
+    const int64_t batch = dice.pick({1, 2, 7});
+    const int64_t width = dice.between(1, 9);
+    const int64_t hidden = dice.pick({1, 5, 8, 19});
+    const auto maybe = [&](const Shape& shape) { return dice.one_in(3) ? Tensor() : dice.reals(shape); };
+    // Small state weights keep rounding errors from growing over the steps.
+    Inputs inputs{dice.reals({steps, batch, width}),
+                  dice.reals({sweeps, gates * hidden, width}),
+                  run("Mul", {dice.reals({sweeps, gates * hidden, hidden}), f32({0.25})}),
+                  maybe({sweeps, 2 * gates * hidden}),
+                  dice.one_in(2) ? dice.integers(kInt32, {batch}, 0, steps) : Tensor(),
+                  maybe({sweeps, batch, hidden})};
+    if (gates == 4) inputs.insert(inputs.end(), {maybe({sweeps, batch, hidden}), maybe({sweeps, 3 * hidden})});
+    Attributes attributes{{"direction", directions[direction]}, {"linear_before_reset", dice.one_in(2)}};
+    if (dice.one_in(5)) {
+      attributes.set(
+          {"activations", run("Expand", {f32({static_cast<double>(Activation::kSoftsign), 0, 0}), i64({6, 3})})});
+    }
+    const Comparison comparison =
+        compare_node(ops[seed % 3], inputs, 0b110, attributes, gates == 4 ? 3 : 2, seed % 2 ? "wide" : "narrow");
+    CHECK(comparison.difference < 2e-5);
+    CHECK(comparison.ran("recurrent_f32"));
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::op_test

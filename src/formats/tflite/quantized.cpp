@@ -61,6 +61,10 @@ bool map_arithmetic(const Operator& op, const char* graph_op) {
          emit(op, graph_op, {op.input(0), op.input(1)}, {{"input2", op.input_info(1).quantization}}, op.activation(0));
 }
 
+bool map_byte_arithmetic(const Operator& op, const char* graph_op) {
+  return size_of(op.input_info(0).type) == 1 && map_arithmetic(op, graph_op);
+}
+
 bool map_extreme(const Operator& op, const char* graph_op) {
   if (!has_activations(op, 2)) return false;
   const Quantization& output = *op.output_info().quantization;
@@ -232,7 +236,7 @@ constexpr QuantizedMapping kMappings[] = {
     {"QUANTIZE", map_quantize, "Requantize"},
     {"RESIZE_BILINEAR", map_resize, "QuantizedResize"},
     {"SOFTMAX", map_softmax, "QuantizedSoftmax"},
-    {"SQUARED_DIFFERENCE", map_arithmetic, "QuantizedSquaredDifference"},
+    {"SQUARED_DIFFERENCE", map_byte_arithmetic, "QuantizedSquaredDifference"},
     {"SUB", map_arithmetic, "QuantizedSub"},
     {"SUM", map_reduction, "QuantizedSum"},
     {"TRANSPOSE_CONV", map_layer},

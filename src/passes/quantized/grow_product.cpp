@@ -8,6 +8,9 @@ namespace {
 
 enum Input : uint8_t { kData, kWeights, kBias, kScales, kZeroPoints, kInputCount };
 
+/// A product with more keeps its scales and bias apart, so that a declared size alone allocates nothing large.
+constexpr int64_t kMaxChannels = 1 << 20;
+
 /// The axis of a product's weights that holds its output channels, or -1 for a vector or an unknown rank.
 int channel_axis(const Node& product, const Value& weights) {
   if (weights.rank() < 2) return -1;
@@ -103,7 +106,7 @@ class Product {
     inputs.resize(kInputCount, kNoValue);
     const Value& weights = rewriter[inputs[kWeights]];
     const int axis = channel_axis(node, weights);
-    if (axis >= 0) channels_ = (*weights.shape)[axis];
+    if (axis >= 0 && (*weights.shape)[axis] <= kMaxChannels) channels_ = (*weights.shape)[axis];
     if (!transpose) return;
     const std::span<const int64_t> order = transpose->attributes.ints("perm");
     const auto last = std::ranges::find(order, static_cast<int64_t>(order.size()) - 1);

@@ -94,7 +94,8 @@ int64_t interpolate_in_floats(const int64_t (&corners)[4], float down, float acr
     const float share = static_cast<float>(corners[i]) * (i % 2 == 0 ? 1 - down : down) * (i < 2 ? 1 - across : across);
     sum += share;
   }
-  return static_cast<int64_t>(sum + 0.5F);
+  // Not std::round: a sum just under a tie may reach it in this addition, as it does in TFLite.
+  return static_cast<int64_t>(std::floor(sum + 0.5F));
 }
 
 int64_t interpolate_in_fixed_point(const int64_t (&corners)[4], int32_t down, int32_t across) {

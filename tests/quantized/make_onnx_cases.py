@@ -72,8 +72,11 @@ class Graph:
         """They keep to 7 bits, where the oracle's x86 kernels cannot saturate."""
         count = [] if axis is None else [shape[axis]]
         values = noise(dtype, shape) // 2 if dtype == "int8" else noise(dtype, shape)
-        return Stored(self.constant(values, dtype), self.constant(random.uniform(0.002, 0.005, count)),
-                      self.constant(np.full(count, 0 if dtype == "int8" else 119), dtype))
+        return Stored(
+            self.constant(values, dtype),
+            self.constant(random.uniform(0.002, 0.005, count)),
+            self.constant(np.full(count, 0 if dtype == "int8" else 119), dtype),
+        )
 
     def real(self, stored: Stored, axis: int = 1) -> str:
         return self.op("DequantizeLinear", *stored, axis=axis)
@@ -83,9 +86,13 @@ class Graph:
         return Stored(self.op("QuantizeLinear", real, *scaling), *scaling)
 
     def model(self, output: str) -> Any:
-        inputs = [helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-                  for key, x in self.feeds.items()]
-        graph = helper.make_graph(self.nodes, "case", inputs, [helper.make_empty_tensor_value_info(output)], self.constants)
+        inputs = [
+            helper.make_tensor_value_info(key, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for key, x in self.feeds.items()
+        ]
+        graph = helper.make_graph(
+            self.nodes, "case", inputs, [helper.make_empty_tensor_value_info(output)], self.constants
+        )
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
@@ -107,18 +114,35 @@ def linear_products() -> Iterator[Case]:
             note = f"{x_type} by {w_type}, {'per tensor' if axis is None else 'per channel'}"
             column_axis = None if axis is None else 1
             g = Graph()
-            y = g.op("QLinearConv", *g.activation(x_type, [2, 6, 7, 5]), *g.weights(w_type, [8, 3, 3, 2], axis),
-                     *g.scaling(x_type, 6), g.constant(noise("int16", [8]) // 4, "int32"), group=2, pads=[1, 0, 1, 1],
-                     strides=[2, 1])
+            y = g.op(
+                "QLinearConv",
+                *g.activation(x_type, [2, 6, 7, 5]),
+                *g.weights(w_type, [8, 3, 3, 2], axis),
+                *g.scaling(x_type, 6),
+                g.constant(noise("int16", [8]) // 4, "int32"),
+                group=2,
+                pads=[1, 0, 1, 1],
+                strides=[2, 1],
+            )
             yield g.case(f"QLinearConv {note}", y, "QuantizedConv")
             g = Graph()
-            y = g.op("QLinearMatMul", *g.activation(x_type, [2, 5, 21]), *g.weights(w_type, [21, 9], column_axis),
-                     *g.scaling(x_type, 6))
+            y = g.op(
+                "QLinearMatMul",
+                *g.activation(x_type, [2, 5, 21]),
+                *g.weights(w_type, [21, 9], column_axis),
+                *g.scaling(x_type, 6),
+            )
             yield g.case(f"QLinearMatMul {note}", y, "QuantizedMatMul")
             g = Graph()
-            y = g.op("ms.QGemm", *g.activation(x_type, [5, 21]), *g.weights(w_type, [9, 21], axis),
-                     g.constant(noise("int16", [9]) // 4, "int32"), *(g.scaling(x_type, 4) if axis == 0 else []),
-                     transB=1, alpha=0.5)
+            y = g.op(
+                "ms.QGemm",
+                *g.activation(x_type, [5, 21]),
+                *g.weights(w_type, [9, 21], axis),
+                g.constant(noise("int16", [9]) // 4, "int32"),
+                *(g.scaling(x_type, 4) if axis == 0 else []),
+                transB=1,
+                alpha=0.5,
+            )
             yield g.case(f"QGemm {note}", y, "QuantizedMatMul")
     g = Graph()
     x, w = g.activation("uint8", [4, 21]), g.activation("uint8", [21, 9], 0.4)
@@ -146,20 +170,33 @@ def linear_functions() -> Iterator[Case]:
         for opset in [11, 13]:
             g = Graph()
             zero_point = g.constant(np.iinfo(dtype).min, dtype)
-            y = g.op("ms.QLinearSoftmax", *g.activation(dtype, image), g.constant(1 / 256), zero_point, axis=2, opset=opset)
+            y = g.op(
+                "ms.QLinearSoftmax", *g.activation(dtype, image), g.constant(1 / 256), zero_point, axis=2, opset=opset
+            )
             yield g.case(f"QLinearSoftmax {dtype} as in opset {opset}", y, "QuantizedSoftmax")
         for op in ["Add", "Mul"]:
             g = Graph()
-            y = g.op(f"ms.QLinear{op}", *g.activation(dtype, image), *g.activation(dtype, [5, 1, 1], 2, 20),
-                     *g.scaling(dtype, 6))
+            y = g.op(
+                f"ms.QLinear{op}",
+                *g.activation(dtype, image),
+                *g.activation(dtype, [5, 1, 1], 2, 20),
+                *g.scaling(dtype, 6),
+            )
             yield g.case(f"QLinear{op} {dtype}", y, f"Quantized{op}")
         g = Graph()
         first = g.activation(dtype, [3, 20])
-        y = g.op("ms.QLinearConcat", first.scale, first.zero_point, *first, *g.activation(dtype, [3, 30], 3, 30), axis=1)
+        y = g.op(
+            "ms.QLinearConcat", first.scale, first.zero_point, *first, *g.activation(dtype, [3, 30], 3, 30), axis=1
+        )
         yield g.case(f"QLinearConcat {dtype}", y, "Requantize Concat")
         g = Graph()
-        y = g.op("ms.QLinearWhere", g.input(noise("int8", [4, 20]) > 0), *g.activation(dtype, [4, 20]),
-                 *g.activation(dtype, [20], 2), *g.scaling(dtype, 4))
+        y = g.op(
+            "ms.QLinearWhere",
+            g.input(noise("int8", [4, 20]) > 0),
+            *g.activation(dtype, [4, 20]),
+            *g.activation(dtype, [20], 2),
+            *g.scaling(dtype, 4),
+        )
         yield g.case(f"QLinearWhere {dtype}", y, "Requantize")
 
 
@@ -174,8 +211,12 @@ def dynamic() -> Iterator[Case]:
             y = g.op("Add", g.constant(noise("float32", [9])), g.op("Mul", sums, g.op("Mul", scale, w.scale)))
             yield g.case(f"MatMulInteger with its scales and bias, {note}", g.op("Relu", y), "QuantizedMatMul")
             g = Graph()
-            y = g.op("ms.DynamicQuantizeMatMul", g.input(noise("float32", [5, 21])), *g.weights(dtype, [21, 9], axis),
-                     g.constant(noise("float32", [9])))
+            y = g.op(
+                "ms.DynamicQuantizeMatMul",
+                g.input(noise("float32", [5, 21])),
+                *g.weights(dtype, [21, 9], axis),
+                g.constant(noise("float32", [9])),
+            )
             yield g.case(f"DynamicQuantizeMatMul {note}", y, "QuantizedMatMul")
             g = Graph()
             a, w = g.activation("uint8", [5, 21]), g.weights(dtype, [21, 9], axis)
@@ -192,15 +233,23 @@ def dynamic() -> Iterator[Case]:
         a, _, a_zero = g.many("DynamicQuantizeLinear", [g.input(noise("float32", [2, 5, 21]))], 3)
         b, _, b_zero = g.many("DynamicQuantizeLinear", [g.input(noise("float32", [2, 21, 4]))], 3)
         y = g.op("MatMulInteger", a, b, a_zero, b_zero)
-        yield g.case(f"MatMulInteger of two activations{', cast' * as_reals}", g.op("Cast", y, to=1) if as_reals else y, "")
+        yield g.case(
+            f"MatMulInteger of two activations{', cast' * as_reals}", g.op("Cast", y, to=1) if as_reals else y, ""
+        )
     for dtype in BYTES:
         for direction, count in [("forward", 1), ("bidirectional", 2)]:
             g = Graph()
             per_column = direction == "bidirectional"
             matrices = [g.constant(noise(dtype, [count, rows, 24]) // 2, dtype) for rows in [7, 6]]
             shape = [count, 24] if per_column else [count]
-            scalings = [name for _ in matrices for name in
-                        (g.constant(random.uniform(0.002, 0.005, shape)), g.constant(np.full(shape, 60 * (dtype == "uint8")), dtype))]
+            scalings = [
+                name
+                for _ in matrices
+                for name in (
+                    g.constant(random.uniform(0.002, 0.005, shape)),
+                    g.constant(np.full(shape, 60 * (dtype == "uint8")), dtype),
+                )
+            ]
             inputs = [g.input(noise("float32", [4, 2, 7])), *matrices, g.constant(noise("float32", [count, 48]) / 4)]
             y = g.op("ms.DynamicQuantizeLSTM", *inputs, "", "", "", "", *scalings, hidden_size=6, direction=direction)
             # The oracle also quantizes the input and each hidden state; Lanewise keeps them in floats.
@@ -212,12 +261,24 @@ def transformer_layers() -> Iterator[Case]:
         g = Graph()
         x, scale, zero_point = g.many("DynamicQuantizeLinear", [g.input(noise("float32", [2, 5, 8]))], 3)
         w = g.weights("int8", [8, 24], axis)
-        y = g.op("ms.QAttention", x, w.value, g.constant(noise("float32", [24]) / 4), scale, w.scale,
-                 g.input(np.array([5, 3], "int32")), zero_point, w.zero_point, num_heads=2)
+        y = g.op(
+            "ms.QAttention",
+            x,
+            w.value,
+            g.constant(noise("float32", [24]) / 4),
+            scale,
+            w.scale,
+            g.input(np.array([5, 3], "int32")),
+            zero_point,
+            w.zero_point,
+            num_heads=2,
+        )
         yield g.case(f"QAttention, axis {axis}", y, "QuantizedMatMul")
     g = Graph()
     indices = [g.input(random.integers(0, count, [2, 5], "int32")) for count in [20, 2]]
-    values, scales, zero_points = zip(*[g.weights("uint8", shape, None) for shape in [[20, 8], [6, 8], [2, 8], [8], [8]]])
+    values, scales, zero_points = zip(
+        *[g.weights("uint8", shape, None) for shape in [[20, 8], [6, 8], [2, 8], [8], [8]]]
+    )
     y = g.many("ms.QEmbedLayerNormalization", [*indices, *values, "", *scales, *zero_points], 2)[0]
     yield g.case("QEmbedLayerNormalization", y, "")
 
@@ -229,13 +290,24 @@ def groups() -> Iterator[Case]:
         in_bytes = dtype in BYTES
         for op, shape, axis in [("Conv", [5, 4, 3, 3], 0), ("ConvTranspose", [4, 5, 3, 3], 1)]:
             g = Graph()
-            y = g.op(op, g.real(g.activation(dtype, image)), g.real(g.weights(w_type, shape, axis), axis),
-                     g.constant(noise("float32", [5])), pads=[1, 1, 0, 1], strides=[2, 1])
+            y = g.op(
+                op,
+                g.real(g.activation(dtype, image)),
+                g.real(g.weights(w_type, shape, axis), axis),
+                g.constant(noise("float32", [5])),
+                pads=[1, 1, 0, 1],
+                strides=[2, 1],
+            )
             y = g.stored(g.op("Clip", y, g.constant(0), g.constant(6)), dtype, 8)
             yield g.case(f"{op} and Clip, {dtype} by {w_type}", y.value, f"Quantized{op}" * in_bytes, steps=1)
         g = Graph()
-        y = g.op("Gemm", g.real(g.activation(dtype, [5, 21])), g.real(g.weights(w_type, [9, 21], 0), 0),
-                 g.op("DequantizeLinear", g.constant(noise("int16", [9]), "int32"), g.constant(1e-4)), transB=1)
+        y = g.op(
+            "Gemm",
+            g.real(g.activation(dtype, [5, 21])),
+            g.real(g.weights(w_type, [9, 21], 0), 0),
+            g.op("DequantizeLinear", g.constant(noise("int16", [9]), "int32"), g.constant(1e-4)),
+            transB=1,
+        )
         yield g.case(f"Gemm with a float result, {dtype} by {w_type}", y, "QuantizedMatMul" * in_bytes)
     for dtype in [*BYTES, "int16"]:
         for op, attributes, reach, runs_as in [
@@ -280,10 +352,17 @@ def faults() -> Iterator[Case]:
     ]:
         for op in ["DequantizeLinear", "QLinearConv"] if axis == 0 else ["DequantizeLinear"]:
             g = Graph()
-            w = Stored(g.constant(noise("int8", [3, 2, 1, 1]), "int8"), g.constant(scales),
-                       g.constant(zero_points, zero_points.dtype.name))
+            w = Stored(
+                g.constant(noise("int8", [3, 2, 1, 1]), "int8"),
+                g.constant(scales),
+                g.constant(zero_points, zero_points.dtype.name),
+            )
             x = g.activation("uint8", [1, 2, 4, 4])
-            y = g.op(op, *x, *w, *g.scaling("uint8", 4)) if op == "QLinearConv" else g.op("Conv", g.real(x), g.real(w, axis))
+            y = (
+                g.op(op, *x, *w, *g.scaling("uint8", 4))
+                if op == "QLinearConv"
+                else g.op("Conv", g.real(x), g.real(w, axis))
+            )
             yield Case(f"{op} with {name}", g.model(y).SerializeToString(), [], refusal=f'"{w.value}".* {refusal}')
 
 

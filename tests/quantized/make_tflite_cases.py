@@ -121,8 +121,17 @@ def build(op: str, inputs: list[Operand | None], output: Operand, table: Any, in
     return bytes(builder.Output())
 
 
-def case(op: str, note: str, inputs: list[Operand | None], output: Operand, table: Any = None, *, runs_as: str = "",
-         inner: list[Operand] | None = None, runs: int = 1) -> Case:
+def case(
+    op: str,
+    note: str,
+    inputs: list[Operand | None],
+    output: Operand,
+    table: Any = None,
+    *,
+    runs_as: str = "",
+    inner: list[Operand] | None = None,
+    runs: int = 1,
+) -> Case:
     model = build(op, inputs, output, table, inner or [])
     # The reference set has no ELU, and its SUM of int8 wraps around without rescaling.
     has_reference = op != "ELU" and (op, output.dtype) != ("SUM", "int8")
@@ -179,8 +188,14 @@ def functions() -> Iterator[Case]:
             yield unary("LOGISTIC", dtype, reach, Operand(dtype, [256], *unit))
             yield unary("TANH", dtype, reach, Operand(dtype, [256], *signed))
         for reach, length, beta in [(0.5, 7, 1.0), (9, 10, 1.0), (40, 50, 0.6), (6, 400, 1.0)]:
-            yield case("SOFTMAX", f"{dtype} of {length}", [activation(dtype, [3, length], reach)],
-                       Operand(dtype, [3, length], *unit), options("Softmax", beta=beta), runs_as="QuantizedSoftmax")
+            yield case(
+                "SOFTMAX",
+                f"{dtype} of {length}",
+                [activation(dtype, [3, length], reach)],
+                Operand(dtype, [3, length], *unit),
+                options("Softmax", beta=beta),
+                runs_as="QuantizedSoftmax",
+            )
     for dtype in BYTES:
         for reach in [0.7, 4, 30, 300]:
             yield unary("HARD_SWISH", dtype, reach, activation(dtype, [256], reach * 0.6, -100))
@@ -189,11 +204,22 @@ def functions() -> Iterator[Case]:
             gelu.name += ", tanh form" * approximate
             yield gelu
         middle = 128 if dtype == "uint8" else 0
-        yield case("L2_NORMALIZATION", dtype, [activation(dtype, [9, 21])], Operand(dtype, [9, 21], 1 / 128, middle),
-                   options("L2Norm"), runs_as="QuantizedL2Norm")
+        yield case(
+            "L2_NORMALIZATION",
+            dtype,
+            [activation(dtype, [9, 21])],
+            Operand(dtype, [9, 21], 1 / 128, middle),
+            options("L2Norm"),
+            runs_as="QuantizedL2Norm",
+        )
         for reach in [3, 20]:
-            yield case("LOG_SOFTMAX", f"{dtype} within {reach}", [activation(dtype, [9, 21], reach)],
-                       Operand(dtype, [9, 21], 1 / 16, 127 + middle), options("LogSoftmax"))
+            yield case(
+                "LOG_SOFTMAX",
+                f"{dtype} within {reach}",
+                [activation(dtype, [9, 21], reach)],
+                Operand(dtype, [9, 21], 1 / 16, 127 + middle),
+                options("LogSoftmax"),
+            )
     yield unary("ELU", "int8", 4, activation("int8", [256], 3, -60))
     for dtype in ["int8", "int16"]:
         yield unary("ABS", dtype, 4, activation(dtype, [256], 3, -120))
@@ -207,19 +233,39 @@ def arithmetic() -> Iterator[Case]:
         for op, reach in [("ADD", 6), ("SUB", 6), ("MUL", 9)]:
             for note, other, fused in [("alike", [2, 5, 7, 6], 0), ("broadcast", [7, 1], RELU6)]:
                 table = options(op.title(), fusedActivationFunction=fused)
-                yield case(op, f"{dtype} {note}", [activation(dtype, [2, 5, 7, 6]), activation(dtype, other, 2.7, 30)],
-                           activation(dtype, [2, 5, 7, 6], reach, 11), table, runs_as=f"Quantized{op.title()}")
+                yield case(
+                    op,
+                    f"{dtype} {note}",
+                    [activation(dtype, [2, 5, 7, 6]), activation(dtype, other, 2.7, 30)],
+                    activation(dtype, [2, 5, 7, 6], reach, 11),
+                    table,
+                    runs_as=f"Quantized{op.title()}",
+                )
         x = activation(dtype, [5, 9])
         for op in ["MAXIMUM", "MINIMUM"]:
             yield case(op, dtype, [x, like(x, [9])], like(x, [5, 9]))
     for dtype in BYTES:
-        yield case("PRELU", dtype, [activation(dtype, [1, 6, 6, 8]), fixed(activation(dtype, [1, 1, 8], 0.8))],
-                   activation(dtype, [1, 6, 6, 8], 3.3), runs_as="QuantizedPRelu")
+        yield case(
+            "PRELU",
+            dtype,
+            [activation(dtype, [1, 6, 6, 8]), fixed(activation(dtype, [1, 1, 8], 0.8))],
+            activation(dtype, [1, 6, 6, 8], 3.3),
+            runs_as="QuantizedPRelu",
+        )
         for op in ["LESS", "GREATER_EQUAL", "NOT_EQUAL"]:
-            yield case(op, dtype, [activation(dtype, [20, 1], 0.05), activation(dtype, [1, 20], 0.04, 5)],
-                       Operand("bool", [20, 20]))
-    yield case("SQUARED_DIFFERENCE", "int8", [activation("int8", [9, 40]), activation("int8", [9, 1], 1)],
-               activation("int8", [9, 40], 10, -128), runs_as="QuantizedSquaredDifference")
+            yield case(
+                op,
+                dtype,
+                [activation(dtype, [20, 1], 0.05), activation(dtype, [1, 20], 0.04, 5)],
+                Operand("bool", [20, 20]),
+            )
+    yield case(
+        "SQUARED_DIFFERENCE",
+        "int8",
+        [activation("int8", [9, 40]), activation("int8", [9, 1], 1)],
+        activation("int8", [9, 40], 10, -128),
+        runs_as="QuantizedSquaredDifference",
+    )
     # The oracle's shift overflows on a dividend within a few steps of zero, and gives nonsense.
     dividend, divisor = activation("uint8", [9, 40]), activation("uint8", [9, 40], 4, -128)
     dividend.feed = noise("uint8", [9, 40])
@@ -233,23 +279,47 @@ def neighbours() -> Iterator[Case]:
         x = activation(dtype, [2, 7, 6, 5], 9)
         for op in ["AVERAGE_POOL_2D", "MAX_POOL_2D"]:
             for note, padding, fused in [("same", SAME, 0), ("valid, clamped", VALID, RELU6)]:
-                table = options("Pool2D", padding=padding, strideH=2, strideW=1, filterHeight=3, filterWidth=2,
-                                fusedActivationFunction=fused)
+                table = options(
+                    "Pool2D",
+                    padding=padding,
+                    strideH=2,
+                    strideW=1,
+                    filterHeight=3,
+                    filterWidth=2,
+                    fusedActivationFunction=fused,
+                )
                 yield case(op, f"{dtype} {note}", [x], like(x, [1]), table)
         for op, reach in [("MEAN", 3), ("SUM", 70)] if dtype in BYTES else [("MEAN", 3)]:
             for axes, keep in [([1, 2], True), ([1, 2], False), ([-1], True), ([0, 2, 2], False)]:
                 table = options("Reducer", keepDims=keep)
-                yield case(op, f"{dtype} {axes} {keep}", [x, ints(axes)], activation(dtype, [1], reach, 4), table,
-                           runs_as=f"Quantized{op.title()}")
+                yield case(
+                    op,
+                    f"{dtype} {axes} {keep}",
+                    [x, ints(axes)],
+                    activation(dtype, [1], reach, 4),
+                    table,
+                    runs_as=f"Quantized{op.title()}",
+                )
             yield case(op, f"{dtype} in one quantization", [x, ints([1])], like(x, [1]), options("Reducer"))
         yield case("REDUCE_MAX", dtype, [x, ints([2])], like(x, [1]), options("Reducer"))
         small = like(x, [1, 5, 6, 3])
         for note, fields in [("plain", {}), ("corners", {"alignCorners": True}), ("half", {"halfPixelCenters": True})]:
             for size in [[11, 12], [3, 4]]:
-                yield case("RESIZE_BILINEAR", f"{dtype} {note} {size}", [small, ints(size)], like(x, [1]),
-                           options("ResizeBilinear", **fields), runs_as="QuantizedResize")
-            yield case("RESIZE_NEAREST_NEIGHBOR", f"{dtype} {note}", [small, ints([8, 9])], like(x, [1]),
-                       options("ResizeNearestNeighbor", **fields))
+                yield case(
+                    "RESIZE_BILINEAR",
+                    f"{dtype} {note} {size}",
+                    [small, ints(size)],
+                    like(x, [1]),
+                    options("ResizeBilinear", **fields),
+                    runs_as="QuantizedResize",
+                )
+            yield case(
+                "RESIZE_NEAREST_NEIGHBOR",
+                f"{dtype} {note}",
+                [small, ints([8, 9])],
+                like(x, [1]),
+                options("ResizeNearestNeighbor", **fields),
+            )
         yield case("PAD", dtype, [small, ints([[0, 0], [1, 2], [0, 1], [1, 0]])], like(x, [1]))
         yield case("TRANSPOSE", dtype, [small, ints([3, 1, 0, 2])], like(x, [1]))
         other = activation(dtype, [1, 5, 9, 3], 5, 17) if dtype == "uint8" else like(x, [1, 5, 9, 3])
@@ -257,8 +327,15 @@ def neighbours() -> Iterator[Case]:
 
 
 def layers() -> Iterator[Case]:
-    forms = [("int8", True, "int32"), ("int8", False, "int32"), ("uint8", False, "int32"), ("int16", True, "int64"),
-             ("int16", True, "int32"), ("float32", True, "float32"), ("float32", False, "float32")]
+    forms = [
+        ("int8", True, "int32"),
+        ("int8", False, "int32"),
+        ("uint8", False, "int32"),
+        ("int16", True, "int64"),
+        ("int16", True, "int32"),
+        ("float32", True, "float32"),
+        ("float32", False, "float32"),
+    ]
     for dtype, per_axis, bias_type in forms:
         note = f"{dtype}, {'per axis' if per_axis else 'per tensor'}, {bias_type} bias"
         typed = {"quantizedBiasType": getattr(schema.TensorType, bias_type.upper())} if dtype == "int16" else {}
@@ -269,34 +346,76 @@ def layers() -> Iterator[Case]:
             y = Operand(dtype, [1]) if dtype == "float32" else activation(dtype, [1], 7, 6)
             return [x, w, bias(bias_type, x, w, w_shape[axis])], y
 
-        yield case("CONV_2D", note, *operands([2, 7, 6, 5], [9, 3, 2, 5], 0),
-                   options("Conv2D", padding=SAME, strideH=2, strideW=1, dilationWFactor=2, fusedActivationFunction=RELU6,
-                           **typed), runs_as="QuantizedConv")
+        yield case(
+            "CONV_2D",
+            note,
+            *operands([2, 7, 6, 5], [9, 3, 2, 5], 0),
+            options(
+                "Conv2D", padding=SAME, strideH=2, strideW=1, dilationWFactor=2, fusedActivationFunction=RELU6, **typed
+            ),
+            runs_as="QuantizedConv",
+        )
         if per_axis and dtype != "float32":
-            yield case("CONV_2D", f"{note}, grouped", *operands([1, 5, 5, 6], [4, 3, 3, 3], 0),
-                       options("Conv2D", padding=VALID, strideH=1, strideW=1, **typed), runs_as="QuantizedConv")
+            yield case(
+                "CONV_2D",
+                f"{note}, grouped",
+                *operands([1, 5, 5, 6], [4, 3, 3, 3], 0),
+                options("Conv2D", padding=VALID, strideH=1, strideW=1, **typed),
+                runs_as="QuantizedConv",
+            )
         if bias_type != "int32" or dtype != "int16":
             if per_axis or dtype != "float32":
-                yield case("DEPTHWISE_CONV_2D", note, *operands([2, 6, 7, 5], [1, 3, 3, 10], 3),
-                           options("DepthwiseConv2D", padding=SAME, strideH=1, strideW=2, depthMultiplier=2),
-                           runs_as="QuantizedConv")
+                yield case(
+                    "DEPTHWISE_CONV_2D",
+                    note,
+                    *operands([2, 6, 7, 5], [1, 3, 3, 10], 3),
+                    options("DepthwiseConv2D", padding=SAME, strideH=1, strideW=2, depthMultiplier=2),
+                    runs_as="QuantizedConv",
+                )
         (x, w, b), y = operands([1, 4, 3, 5], [6, 3, 3, 5], 0)
-        yield case("TRANSPOSE_CONV", note, [ints([1, 8, 6, 6]), w, x, b], y,
-                   options("TransposeConv", padding=SAME, strideH=2, strideW=2, **typed), runs_as="QuantizedConvTranspose")
+        yield case(
+            "TRANSPOSE_CONV",
+            note,
+            [ints([1, 8, 6, 6]), w, x, b],
+            y,
+            options("TransposeConv", padding=SAME, strideH=2, strideW=2, **typed),
+            runs_as="QuantizedConvTranspose",
+        )
         for asymmetric in [False, True] if dtype == "float32" else [False]:
-            table = options("FullyConnected", keepNumDims=per_axis, asymmetricQuantizeInputs=asymmetric,
-                            fusedActivationFunction=RELU * per_axis, **typed)
-            yield case("FULLY_CONNECTED", note + ", asymmetric" * asymmetric, *operands([2, 5, 37], [19, 37], 0), table,
-                       runs_as="QuantizedMatMul")
+            table = options(
+                "FullyConnected",
+                keepNumDims=per_axis,
+                asymmetricQuantizeInputs=asymmetric,
+                fusedActivationFunction=RELU * per_axis,
+                **typed,
+            )
+            yield case(
+                "FULLY_CONNECTED",
+                note + ", asymmetric" * asymmetric,
+                *operands([2, 5, 37], [19, 37], 0),
+                table,
+                runs_as="QuantizedMatMul",
+            )
     for dtype in ["int8", "int16"]:
         for adjoint in [False, True]:
             b = activation(dtype, [3, 7, 12] if adjoint else [3, 12, 7], 1, 14)
-            yield case("BATCH_MATMUL", f"{dtype}, adjoint {adjoint}", [activation(dtype, [2, 1, 5, 12]), b],
-                       activation(dtype, [1], 12), options("BatchMatMul", adjY=adjoint), runs_as="QuantizedMatMul")
+            yield case(
+                "BATCH_MATMUL",
+                f"{dtype}, adjoint {adjoint}",
+                [activation(dtype, [2, 1, 5, 12]), b],
+                activation(dtype, [1], 12),
+                options("BatchMatMul", adjY=adjoint),
+                runs_as="QuantizedMatMul",
+            )
     for asymmetric in [False, True]:
-        yield case("BATCH_MATMUL", f"hybrid, asymmetric {asymmetric}",
-                   [Operand("float32", [2, 5, 12]), weights("int8", [12, 7], None)], Operand("float32", [1]),
-                   options("BatchMatMul", asymmetricQuantizeInputs=asymmetric), runs_as="QuantizedMatMul")
+        yield case(
+            "BATCH_MATMUL",
+            f"hybrid, asymmetric {asymmetric}",
+            [Operand("float32", [2, 5, 12]), weights("int8", [12, 7], None)],
+            Operand("float32", [1]),
+            options("BatchMatMul", asymmetricQuantizeInputs=asymmetric),
+            runs_as="QuantizedMatMul",
+        )
     for axis in [None, 0]:
         indices = Operand("int32", [4], feed=np.array([3, 0, 259, 3], "int32"))
         table = weights("int8", [260, 16], axis)
@@ -313,10 +432,22 @@ def recurrences() -> Iterator[Case]:
         cell = Operand("int16", [2, 6], 2.0**cell_bits, variable=True)
         inputs = [x, *from_input, *from_hidden, None, None, None, *biases, None, None, hidden, cell, *[None] * 4]
         inner = [*[Operand("float32", [0]) for _ in range(4)], like(hidden, [0])]
-        table = options("UnidirectionalSequenceLSTM", timeMajor=time_major, cellClip=clip,
-                        fusedActivationFunction=schema.ActivationFunctionType.TANH)
-        yield case("UNIDIRECTIONAL_SEQUENCE_LSTM", f"int8, time major {time_major}", inputs, like(hidden, [1]), table,
-                   inner=inner, runs=3, runs_as="QuantizedLSTM")
+        table = options(
+            "UnidirectionalSequenceLSTM",
+            timeMajor=time_major,
+            cellClip=clip,
+            fusedActivationFunction=schema.ActivationFunctionType.TANH,
+        )
+        yield case(
+            "UNIDIRECTIONAL_SEQUENCE_LSTM",
+            f"int8, time major {time_major}",
+            inputs,
+            like(hidden, [1]),
+            table,
+            inner=inner,
+            runs=3,
+            runs_as="QuantizedLSTM",
+        )
 
 
 def faults() -> Iterator[Case]:

@@ -26,7 +26,9 @@ class Ends {
   float output_scale;
 
   bool is_wide() const { return size_of(from_) == 2; }
-  float lowest_output() const { return output_scale * static_cast<float>(StoredRange::of(to_).min - output_zero_point_); }
+  float lowest_output() const {
+    return output_scale * static_cast<float>(StoredRange::of(to_).min - output_zero_point_);
+  }
 
   /// `function` takes and gives stored values less their zero points.
   Tensor tabulate(FunctionRef<int64_t(int32_t)> function) const {

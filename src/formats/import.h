@@ -16,6 +16,7 @@ struct ImportOptions {
   /// MXNet's parameter file, when the main source is a symbol file.
   ByteSourcePtr params;
   /// Opens a file of external weights by the location that the model gives. Returns null when there is none.
+  /// The location is untrusted: one that leaves the model's folder must be refused here.
   std::function<ByteSourcePtr(std::string_view location)> open_external;
   /// The TFLite signature to run; empty for the first subgraph.
   std::string signature;

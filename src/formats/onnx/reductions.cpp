@@ -1,6 +1,9 @@
 #include <cfloat>
+#include <cmath>
 
 #include "formats/onnx/converters.h"
+#include "formats/onnx/loop.h"
+#include "formats/onnx/scope.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -41,14 +44,31 @@ Term convert_log_sum(SourceNode& node) {
   return cast(emit("Log", {Reduction(node)("ReduceSum", as_real(node.input()))}), node.input().data_type());
 }
 
+/// What to subtract before Exp. Being finite, it keeps infinite inputs from giving NaN.
+Term finite_shift(const Term& maximum) {
+  const double largest = maximum.type() == kFloat64 ? DBL_MAX : FLT_MAX;
+  return emit("Clip", {maximum}, {{"min", -largest}, {"max", largest}});
+}
+
 Term convert_log_sum_exp(SourceNode& node) {
   const Reduction reduction(node);
   const Term x = as_real(node.input());
-  // A finite shift keeps infinite inputs from giving NaN.
-  const double largest = x.type() == kFloat64 ? DBL_MAX : FLT_MAX;
-  const Term shift = emit("Clip", {reduction("ReduceMax", x, true)}, {{"min", -largest}, {"max", largest}});
+  const Term shift = finite_shift(reduction("ReduceMax", x, true));
   const Term shifted = emit("Log", {reduction("ReduceSum", emit("Exp", {x - shift}))});
   return cast(shifted + reshape(shift, {dims_of(shifted)}), node.input().data_type());
+}
+
+/// A running sum in one Loop, since no single shift suits every prefix.
+Term convert_log_cum_sum_exp(SourceNode& node) {
+  const Term& x = node.input();
+  const int64_t axis = node.integer("axis", 0);
+  const Term nothing = x.scalar(-HUGE_VAL);
+  LoopBuilder loop(node.scope().frame(), to_scalar(dim_of(x, axis)), {}, {&nothing, 1});
+  const Term next = loop.pick(x, axis);
+  const Term shift = finite_shift(emit("Max", {loop.carried()[0], next}));
+  const Term sum = emit("Log", {emit("Exp", {loop.carried()[0] - shift}) + emit("Exp", {next - shift})}) + shift;
+  const Term results[] = {sum, reshape(sum, {dims_of(next)})};
+  return move_axis(loop.finish(results)[1], 0, axis);
 }
 
 Term convert_arg_extreme(SourceNode& node) { return convert_with(node, {"axis", "keepdims", "select_last_index"}); }
@@ -97,25 +117,16 @@ Term convert_cross_entropy_loss(SourceNode& node) {
 }
 
 constexpr Converter kConverters[] = {
-    {"ArgMax", convert_arg_extreme},
-    {"ArgMin", convert_arg_extreme},
-    {"CumProd", convert_cumulative},
-    {"CumSum", convert_cumulative},
-    {"Hardmax", convert_softmax},
-    {"LogSoftmax", convert_softmax},
-    {"NegativeLogLikelihoodLoss", convert_likelihood_loss},
-    {"ReduceL1", convert_l1},
-    {"ReduceL2", convert_l2},
-    {"ReduceLogSum", convert_log_sum},
-    {"ReduceLogSumExp", convert_log_sum_exp},
-    {"ReduceMax", convert_reduce},
-    {"ReduceMean", convert_reduce},
-    {"ReduceMin", convert_reduce},
-    {"ReduceProd", convert_reduce},
-    {"ReduceSum", convert_reduce},
-    {"ReduceSumSquare", convert_sum_square},
-    {"Softmax", convert_softmax},
-    {"SoftmaxCrossEntropyLoss", convert_cross_entropy_loss},
+    {"ArgMax", convert_arg_extreme},   {"ArgMin", convert_arg_extreme},
+    {"CumProd", convert_cumulative},   {"CumSum", convert_cumulative},
+    {"Hardmax", convert_softmax},      {"LogCumSumExp", convert_log_cum_sum_exp},
+    {"LogSoftmax", convert_softmax},   {"NegativeLogLikelihoodLoss", convert_likelihood_loss},
+    {"ReduceL1", convert_l1},          {"ReduceL2", convert_l2},
+    {"ReduceLogSum", convert_log_sum}, {"ReduceLogSumExp", convert_log_sum_exp},
+    {"ReduceMax", convert_reduce},     {"ReduceMean", convert_reduce},
+    {"ReduceMin", convert_reduce},     {"ReduceProd", convert_reduce},
+    {"ReduceSum", convert_reduce},     {"ReduceSumSquare", convert_sum_square},
+    {"Softmax", convert_softmax},      {"SoftmaxCrossEntropyLoss", convert_cross_entropy_loss},
 };
 
 }  // namespace

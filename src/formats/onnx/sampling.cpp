@@ -40,6 +40,14 @@ Term convert_roi_align(SourceNode& node) {
   return emit_outputs("RoiAlign", node.inputs(), 1, attributes)[0];
 }
 
+Term convert_max_roi_pool(SourceNode& node) {
+  const std::span<const int64_t> size = node.ints("pooled_shape");
+  if (size.size() != 2) fail(ErrorCode::kModelInvalid, "pooled_shape is ", size, ", but must be a height and a width");
+  return emit(
+      "RoiMaxPool", {node.input(), node.input(1)},
+      {{"output_height", size[0]}, {"output_width", size[1]}, {"spatial_scale", node.real("spatial_scale", 1)}});
+}
+
 Term convert_deform_conv(SourceNode& node) {
   return convert_with(node, {"dilations", "group", "kernel_shape", "offset_group", "pads", "strides"});
 }
@@ -49,9 +57,13 @@ Term convert_max_unpool(SourceNode& node) { return convert_with(node, {"kernel_s
 
 constexpr Converter kConverters[] = {
     {"AffineGrid", convert_affine_grid},  //
-    {"Col2Im", convert_col_to_image},    {"DeformConv", convert_deform_conv},
-    {"GridSample", convert_grid_sample}, {"MaxUnpool", convert_max_unpool},
-    {"RoiAlign", convert_roi_align},     {"com.microsoft.GridSample", convert_grid_sample},
+    {"Col2Im", convert_col_to_image},
+    {"DeformConv", convert_deform_conv},
+    {"GridSample", convert_grid_sample},
+    {"MaxRoiPool", convert_max_roi_pool},
+    {"MaxUnpool", convert_max_unpool},
+    {"RoiAlign", convert_roi_align},
+    {"com.microsoft.GridSample", convert_grid_sample},
 };
 
 }  // namespace

@@ -51,24 +51,6 @@ Tensor widen(const Tensor& stored, DataType type, const Shape& shape) {
   return wide;
 }
 
-/// Whether a path is relative and never climbs above its start, by the rules of any platform or of a URL.
-bool stays_in_folder(std::string_view location) {
-  if (location.empty() || location.find_first_of(std::string_view(":\0", 2)) != std::string_view::npos) return false;
-  int64_t depth = 0;
-  for (size_t start = 0; start <= location.size();) {
-    const size_t end = std::min(location.find_first_of("/\\", start), location.size());
-    const std::string_view part = location.substr(start, end - start);
-    if (part == "..") {
-      --depth;
-    } else if (!part.empty() && part != ".") {
-      ++depth;
-    }
-    if (end == 0 || depth < 0) return false;
-    start = end + 1;
-  }
-  return true;
-}
-
 int64_t parse_byte_count(const std::string& digits, int64_t fallback) {
   if (digits.empty()) return fallback;
   int64_t value = -1;
@@ -116,10 +98,6 @@ ConstantPtr Weights::stored(const TensorProto& tensor, ElementType type, const S
 
 ConstantPtr Weights::external(const TensorProto& tensor, ElementType type, const Shape& shape) {
   const Quoted location{tensor.location};
-  if (!stays_in_folder(tensor.location)) {
-    fail(ErrorCode::kExternalData, "the weights file ", location,
-         " is not inside the model's folder. Save the model again with its weights beside it.");
-  }
   ByteSourcePtr& file = external_files_[tensor.location];
   if (!file && options_.open_external) file = options_.open_external(tensor.location);
   if (!file) {

@@ -101,11 +101,16 @@ Term convert_resize(SourceNode& node) {
     }
     scales = x.constant(Tensor::copy_of(ElementType::kFloat32, {std::ssize(listed)}, listed.data()));
   }
-  const bool is_nearest = node.choice("mode", {"nearest", "linear", "bilinear"}) == 0;
-  return emit("Resize", {x, {}, scales},
-              {{"mode", is_nearest ? "nearest" : "linear"},
-               {"coordinate_transformation_mode", "asymmetric"},
-               {"nearest_mode", "floor"}});
+  const char* mode = node.choice("mode", {"nearest", "linear", "bilinear"}) == 0 ? "nearest" : "linear";
+  const auto resize = [&](const Term& input, const Term& factors, const char* rounding) {
+    return emit("Resize", {input, {}, factors},
+                {{"mode", mode}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", rounding}});
+  };
+  const bool only_grows = node.is("Upsample") || reduce("ReduceMin", scales, {}).known_scalar() >= 1;
+  if (only_grows || mode == std::string_view("linear")) return resize(x, scales, "floor");
+  // Opset 10 leaves the rounding open. ONNX Runtime rounds up on the axes that shrink, and down on the others.
+  const Term one = scales.scalar(1);
+  return resize(resize(x, emit("Min", {scales, one}), "ceil"), emit("Max", {scales, one}), "floor");
 }
 
 constexpr Converter kConverters[] = {

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, extname } from 'node:path';
+import { basename, extname, join } from 'node:path';
 
 import { sharedPath } from '../scripts/shared.js';
+import { cacheFolder } from '../scripts/toolchain/cache.js';
 import { isQuantized } from '../tests/golden/bounds.js';
 import { readManifest } from '../tests/golden/manifest.js';
 
@@ -18,6 +19,12 @@ export interface BenchModel {
   /** The URLs of .npy files. Without them the input is noise, of `dims` or of the model's own. */
   inputs?: string[];
   dims?: number[];
+  /** The name of a file of external weights beside the model. */
+  weights?: string;
+  /** Where on huggingface.co it comes from. */
+  hub?: { repository: string; file: string };
+  /** For a language model, of which one run is one generated token. */
+  cache?: { layers: number; heads: number; size: number };
 }
 
 const AUDIO_MODELS = /silero|kws|yamnet/;
@@ -56,11 +63,31 @@ function publishedModels(): BenchModel[] {
   });
 }
 
+function textModels(): BenchModel[] {
+  const repository = 'Xenova/all-MiniLM-L6-v2';
+  const encoders = (['float', 'int8'] as const).map((precision) => {
+    const file = precision === 'float' ? 'onnx/model.onnx' : 'onnx/model_quantized.onnx';
+    const url = `/cache/${repository}/${file}`;
+    return { name: `text/minilm_${precision}`, precision, url, dims: [1, 128], hub: { repository, file } };
+  });
+  const decoder = {
+    name: 'text/smollm2_4bit_token',
+    precision: 'int8' as const,
+    url: '/cache/smollm2-4bit/model.onnx',
+    weights: 'model.onnx.data',
+    cache: { layers: 30, heads: 3, size: 64 },
+  };
+  // examples/export_models.py makes it.
+  const hasDecoder = existsSync(join(cacheFolder(), 'models', 'smollm2-4bit'));
+  const models = hasDecoder ? [...encoders, decoder] : encoders;
+  return models.map((model) => ({ ...model, network: model.name, format: 'onnx', headline: false }));
+}
+
 /** The models whose names match any of the regular expressions, or all. */
 export function findModels(patterns: readonly string[]): BenchModel[] {
   if (!existsSync(sharedPath('models'))) throw new Error(`The benchmark needs the models in ${sharedPath('models')}.`);
   const wanted = new RegExp(patterns.join('|'));
-  const models = [...timingModels(), ...publishedModels()].filter(({ name }) => wanted.test(name));
+  const models = [...timingModels(), ...publishedModels(), ...textModels()].filter(({ name }) => wanted.test(name));
   if (models.length === 0) throw new Error(`No model matches ${patterns.join(' or ')}.`);
   return models;
 }

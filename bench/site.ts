@@ -5,9 +5,11 @@ import { gunzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import type { Browser } from 'playwright-core';
 
+import { hubFiles } from '../examples/model-files.js';
 import { projectRoot } from '../scripts/process.js';
 import { importMapPage, libraryEntry, serve, type Server } from '../scripts/server.js';
 import { sharedPath } from '../scripts/shared.js';
+import { cacheFolder } from '../scripts/toolchain/cache.js';
 import type { BenchModel } from './models.js';
 import type * as measure from './page/measure.js';
 
@@ -40,12 +42,17 @@ export async function serveSite(models: readonly BenchModel[]): Promise<Server> 
   for (const { url } of models.filter(({ url }) => url.startsWith('/timing/'))) {
     files[url] = gunzipSync(readFileSync(sharedPath('models', `${url}.gz`)));
   }
+  for (const { hub } of models) {
+    // A model that cannot be fetched fails in its own row, and the others still run.
+    if (hub) await hubFiles(hub.repository)(hub.file).catch(console.error);
+  }
   const packages = join(projectRoot, 'node_modules');
   return serve({
     files,
     folders: {
       '/dist/': join(projectRoot, 'dist'),
       '/packages/': packages,
+      '/cache/': join(cacheFolder(), 'models'),
       '/models/': sharedPath('models'),
       '/': join(packages, '@litertjs', 'core', 'wasm'),
     },

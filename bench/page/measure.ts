@@ -5,6 +5,7 @@ import { parseNpy } from '../../tests/support/npy.js';
 import type { BenchModel } from '../models.js';
 import type { ModelResult } from '../results.js';
 import { loadPeer, PEER_OF_FORMAT, type Contestant, type Feeds, type Peer } from './peers.js';
+import { cacheNames, generating, tokenInput } from './text.js';
 import { median, race, type Method, type Timing } from './timing.js';
 
 export type LoadOptions = NonNullable<Parameters<typeof Session.load>[1]>;
@@ -33,9 +34,8 @@ async function loadLanewise(model: BenchModel, options: LoadOptions): Promise<Co
   const { Session, Tensor } = await import('lanewise');
   const url = new URL(model.url, location.href);
   const source = model.params ? { symbol: url, params: new URL(model.params, location.href) } : url;
-  const session = await Session.load(source, options);
-  return {
-    session,
+  const session = await Session.load(source, { ...options, state: model.cache && cacheNames(model.cache) });
+  const contestant: Contestant = {
     run(feeds) {
       const tensors: Record<string, InstanceType<typeof Tensor>> = {};
       for (const [name, { type, data, dims }] of feeds) tensors[name] = new Tensor(type, data, dims);
@@ -45,6 +45,10 @@ async function loadLanewise(model: BenchModel, options: LoadOptions): Promise<Co
       session.dispose();
     },
   };
+  const reset = (): void => {
+    session.reset();
+  };
+  return { ...(model.cache ? generating(contestant, model.cache, reset) : contestant), session };
 }
 
 function noise(type: string, dims: number[]): Feeds[number][1] {
@@ -58,6 +62,7 @@ function noise(type: string, dims: number[]): Feeds[number][1] {
 function makeFeeds(model: BenchModel, session: Session): Promise<Feeds> {
   return Promise.all(
     session.inputs.map(async ({ name, type, dims }, index): Promise<Feeds[number]> => {
+      if (type === 'int64' && !model.inputs) return [name, tokenInput(name, model.dims ?? [1, 1])];
       if (model.inputs) return [name, parseNpy(await fetchBytes(model.inputs[index]))];
       return [name, noise(type, model.dims ?? (dims ?? []).map((size) => (typeof size === 'number' ? size : 1)))];
     }),
@@ -86,7 +91,10 @@ export async function measure(models: BenchModel[], setup: Setup): Promise<Model
       const peer = PEER_OF_FORMAT[model.format];
       if (!peer || !setup.peers) continue;
       try {
-        const contestant = await loadPeer(peer, fetchBytes(model.url), setup.threads);
+        const path = model.weights;
+        const weights = path ? [{ path, data: await fetchBytes(model.url.replace(/[^/]*$/, path)) }] : [];
+        const loaded = await loadPeer(peer, fetchBytes(model.url), setup.threads, weights);
+        const contestant = model.cache ? generating(loaded, model.cache) : loaded;
         await contestant.run(feeds);
         entries.push({ contestant, feeds, record: (timing) => (result.peer = { name: peer, timing }) });
       } catch (error) {
@@ -109,7 +117,10 @@ export async function profile(model: BenchModel, setup: Setup): Promise<Layer[]>
   await race([() => ours.run(feeds)], { ...setup.method, rounds: 1 });
   const tensors = Object.fromEntries(feeds.map(([name, { type, data, dims }]) => [name, new Tensor(type, data, dims)]));
   const runs: Layer[][] = [];
-  while (runs.length < PROFILE_RUNS) runs.push(await ours.session.profile(tensors));
+  while (runs.length < PROFILE_RUNS) {
+    if (model.cache) ours.session.reset();
+    runs.push(await ours.session.profile(tensors));
+  }
   await ours.dispose();
   return runs[0].map((_, index) => {
     const layers = runs.map((run) => run[index]);

@@ -14,10 +14,17 @@ export interface Contestant {
 
 export const PEER_OF_FORMAT: Partial<Record<string, Peer>> = { onnx: 'onnxruntime-web', tflite: 'LiteRT.js' };
 
-async function loadOnnxRuntime(model: Promise<Uint8Array>, threads: number): Promise<Contestant> {
+/** Files of external weights, by the names that the model gives them. */
+export type WeightFiles = { path: string; data: Uint8Array }[];
+
+async function loadOnnxRuntime(
+  model: Promise<Uint8Array>,
+  threads: number,
+  externalData: WeightFiles,
+): Promise<Contestant> {
   const ort = await import('onnxruntime-web');
   ort.env.wasm.numThreads = threads;
-  const session = await ort.InferenceSession.create(await model, { logSeverityLevel: 3 });
+  const session = await ort.InferenceSession.create(await model, { logSeverityLevel: 3, externalData });
   return {
     run(feeds) {
       const tensors = feeds.map(([name, { type, data, dims }]) => [
@@ -55,6 +62,11 @@ async function loadLiteRt(model: Promise<Uint8Array>, threads: number): Promise<
 }
 
 /** The model may still be on its way. Each peer fixes its thread count the first time that a page loads it. */
-export function loadPeer(peer: Peer, model: Promise<Uint8Array>, threads: number): Promise<Contestant> {
-  return peer === 'LiteRT.js' ? loadLiteRt(model, threads) : loadOnnxRuntime(model, threads);
+export function loadPeer(
+  peer: Peer,
+  model: Promise<Uint8Array>,
+  threads: number,
+  weights: WeightFiles = [],
+): Promise<Contestant> {
+  return peer === 'LiteRT.js' ? loadLiteRt(model, threads) : loadOnnxRuntime(model, threads, weights);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "kernels/math_f32.h"
 
@@ -36,6 +37,32 @@ LANEWISE_INLINE F32x4 finish_scores(float* scores, size_t count, F32x4 scale, co
   return at_least(largest[0], largest[1]);
 }
 
+/// Replaces each score by e^(score - largest), and returns their sum. It works in powers of two, which needs few
+/// enough constants for all to stay in registers; unless they are pinned, V8 builds each anew for each vector.
+LANEWISE_INLINE float exponentiate(float* scores, size_t count, F32x4 largest) {
+  F32x4 log2e(std::numbers::log2e_v<float>);
+  F32x4 lowest(-127.0F);
+  F32x4 magic(0x1.8p23F + 127);
+  // 2^x for x in [-0.5, 0.5], highest power first.
+  F32x4 terms[] = {0.00132647161F, 0.00967152139F, 0.0555073384F, 0.24022242F, 0.693146977F, 1.0F};
+  pin(log2e);
+  pin(lowest);
+  pin(magic);
+  LANEWISE_UNROLLED for (F32x4& term : terms) pin(term);
+  F32x4 sums(0.0F);
+  LANEWISE_ROLLED for (const float* end = scores + count; scores < end; scores += 4) {
+    const F32x4 exponent = at_least((load(scores) - largest) * log2e, lowest);
+    const F32x4 shifted = exponent + magic;
+    const F32x4 rest = exponent - (shifted - magic);
+    F32x4 weights = terms[0];
+    LANEWISE_UNROLLED for (size_t i = 1; i < std::size(terms); ++i) weights = multiply_add(weights, rest, terms[i]);
+    weights *= power_of_two(xsimd::bitwise_cast<int32_t>(shifted));
+    store(scores, weights);
+    sums += weights;
+  }
+  return xsimd::reduce_add(sums);
+}
+
 template <size_t Vectors>
 LANEWISE_INLINE void mix_columns(const float* weights, const TokenVectors& values, size_t column, F32x4 factor,
                                  float* out) {
@@ -67,13 +94,7 @@ float weigh_keys(const Scoring& scoring, float* products, size_t count) {
                                           : finish_scores<false>(products, count, scale, nullptr);
   const float largest = std::max(xsimd::reduce_max(lane_largest), scoring.sink);
   const F32x4 shift(largest == -INFINITY ? 0 : largest);
-  F32x4 sums(0.0F);
-  LANEWISE_ROLLED for (const float* end = products + count; products < end; products += 4) {
-    const F32x4 weights = exp_of_nonpositive(load(products) - shift);
-    store(products, weights);
-    sums += weights;
-  }
-  float sum = xsimd::reduce_add(sums);
+  float sum = exponentiate(products, count, shift);
   if (scoring.sink != -INFINITY) sum += exp_of_nonpositive(F32x4(scoring.sink) - shift).get(0);
   return sum == 0 ? 0 : 1 / sum;
 }

@@ -8,6 +8,7 @@
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "kernels/attention_f32.h"
+#include "kernels/copy.h"
 #include "kernels/product_f32.h"
 #include "ops/attention.h"
 #include "ops/positions.h"
@@ -139,8 +140,8 @@ class QueryTile {
       const auto [first, count] = keys_seen_by(row);
       float* scores = scores_ + row * plan_.score_stride;
       factors[row] = weigh(row, scores + first);
-      std::fill(scores + begin, scores + first, 0.0F);
-      std::fill(scores + first + count, scores + std::max(end, first + count), 0.0F);
+      if (begin < first) kernels::zero_bytes(scores + begin, (first - begin) * sizeof(float));
+      if (first + count < end) kernels::zero_bytes(scores + first + count, (end - first - count) * sizeof(float));
     }
     const size_t stride = layout_.output.token_stride;
     for (size_t first = begin; first < end; first += kBlockKeys) {

@@ -40,3 +40,13 @@ export type { Env } from './onnxruntime/env.js';
 export type { Fetches, InferenceSessionOptions, ValueMetadata } from './onnxruntime/inference-session.js';
 export { env, InferenceSession };
 export default { env, InferenceSession, Tensor };
+export {
+  type PictureInput,
+  type PictureShape,
+  pictureShape,
+  type PixelOptions,
+  type Pixels,
+  pixelsToTensor,
+  type Region,
+} from './pixels.js';
+export { type Ranked, topK } from './top-k.js';

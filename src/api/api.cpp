@@ -25,6 +25,7 @@ ffi::Registry make_registry() {
   functions.define("value.typeName", [](const ArgValue& value) { return value.type_name(); });
   functions.define("function.apply", apply);
   define_model_functions(functions);
+  define_picture_functions(functions);
   define_platform_functions(functions);
   define_session_functions(functions);
   return functions;

@@ -9,6 +9,7 @@ ffi::Registry& registry();
 
 // Each file of this folder defines its share.
 void define_model_functions(ffi::Registry& functions);
+void define_picture_functions(ffi::Registry& functions);
 void define_platform_functions(ffi::Registry& functions);
 void define_session_functions(ffi::Registry& functions);
 

@@ -1,0 +1,34 @@
+#include "api/api.h"
+#include "backends/simd/pixels.h"
+#include "base/error.h"
+
+namespace lanewise::api {
+namespace {
+
+PixelConversion::Axis read_axis(const ffi::PodValue& value) {
+  const ffi::MapObject& axis = *value.ptr<ffi::MapObject>();
+  return {axis["size"].as<int64_t>(), axis["start"].as<double>(), axis["length"].as<double>()};
+}
+
+Tensor convert_pixels(const Tensor& pixels, const ffi::MapObject& request, const Tensor& weights) {
+  if (weights.type != ElementType::kFloat32 || weights.count() != 12) {
+    fail(ErrorCode::kInvalidArgument, "picture.toTensor takes 12 float32 weights.");
+  }
+  PixelConversion conversion{
+      .x = read_axis(request["x"]),
+      .y = read_axis(request["y"]),
+      .type = request["type"].as<ElementType>(),
+      .channels_first = request["channelsFirst"].as<bool>(),
+      .channels = request["channels"].as<int>(),
+  };
+  for (size_t index = 0; index < weights.count(); ++index) {
+    conversion.weights[index / 4][index % 4] = weights.as<const float>()[index];
+  }
+  return pixels_to_tensor(pixels.owned(), conversion);
+}
+
+}  // namespace
+
+void define_picture_functions(ffi::Registry& functions) { functions.define("picture.toTensor", convert_pixels); }
+
+}  // namespace lanewise::api

@@ -1,0 +1,32 @@
+import { pictureShape, Tensor, type Port } from 'lanewise';
+
+const PICTURE_SIDE = 224;
+const SEQUENCE_LENGTH = 128;
+
+function guessDims(input: Port): number[] {
+  const isPicture = input.dims.length === 4 && pictureShape(input) !== undefined;
+  return input.dims.map((size, axis) => {
+    if (typeof size === 'number') return size;
+    if (isPicture && axis > 0) return PICTURE_SIDE;
+    return axis > 0 && axis === input.dims.length - 1 ? SEQUENCE_LENGTH : 1;
+  });
+}
+
+/** The same noise each time. Wide integers are all 1, which is a valid token, index or mask. */
+export function randomInput(input: Port, dims: readonly number[] = guessDims(input)): Tensor {
+  const { type } = input;
+  const values = Array.from({ length: dims.reduce((product, size) => product * size, 1) }, (_, index) => {
+    const bits = Math.imul(index + 1, 0x9e3779b1);
+    if (type === 'uint8') return bits >>> 24;
+    if (type === 'int8') return bits >> 24;
+    return type.startsWith('float') ? bits / 2 ** 31 : 1;
+  });
+  // As float16 bits, the numbers from 0.5 to 1.
+  if (type === 'float16')
+    return new Tensor(
+      type,
+      Uint16Array.from(values, (value) => 0x3a00 + value * 0x200),
+      dims,
+    );
+  return new Tensor(type, values, dims);
+}

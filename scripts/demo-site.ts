@@ -1,0 +1,82 @@
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+
+import { build } from 'esbuild';
+
+import { projectRoot } from './process.js';
+
+const inProject = (path: string): string => join(projectRoot, path);
+
+/** By the site's folder that they go in. */
+const COPIED: Record<string, string[]> = {
+  '.': ['web-demo/index.html', 'web-demo/style.css', 'web-demo/icon.svg'],
+  models: [
+    'examples/digit/digit.tflite',
+    'examples/digit/sample.png',
+    'node_modules/@mediapipe/selfie_segmentation/selfie_segmentation.tflite',
+    'node_modules/@mediapipe/face_detection/face_detection_short_range.tflite',
+  ],
+  race: [
+    ...['ort.wasm.min.mjs', 'ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm'].map(
+      (name) => `node_modules/onnxruntime-web/dist/${name}`,
+    ),
+    ...['internal.js', 'internal.wasm', 'compat_internal.js', 'compat_internal.wasm'].map(
+      (name) => `node_modules/@litertjs/core/wasm/litert_wasm_${name}`,
+    ),
+  ],
+};
+
+/** Threads need these. Netlify and Cloudflare Pages read this file. */
+const HEADERS_FILE = '/*\n  Cross-Origin-Opener-Policy: same-origin\n  Cross-Origin-Embedder-Policy: require-corp\n';
+
+/** @mediapipe/face_mesh packs its models into one file, and its loader script lists where each lies. */
+function unpackFaceLandmarks(): Uint8Array {
+  const stem = inProject('node_modules/@mediapipe/face_mesh/face_mesh_solution_packed_assets');
+  const range = /\/face_landmark\.tflite", "start": (\d+), "end": (\d+)/.exec(
+    readFileSync(`${stem}_loader.js`, 'utf8'),
+  );
+  if (!range) throw new Error('@mediapipe/face_mesh no longer lists face_landmark.tflite.');
+  return readFileSync(`${stem}.data`).subarray(Number(range[1]), Number(range[2]));
+}
+
+/** Writes the demo as a static site, around the package that is installed or built in `lanewise`. */
+export async function buildDemoSite(site: string, lanewise: string): Promise<void> {
+  rmSync(site, { recursive: true, force: true });
+  for (const [folder, files] of Object.entries(COPIED)) {
+    mkdirSync(join(site, folder), { recursive: true });
+    for (const file of files) cpSync(inProject(file), join(site, folder, basename(file)));
+  }
+  cpSync(join(lanewise, 'dist'), join(site, 'lanewise'), {
+    recursive: true,
+    filter: (path) => !/\.(d\.c?ts|cjs)$/.test(path),
+  });
+  writeFileSync(join(site, 'models', 'face_landmark.tflite'), unpackFaceLandmarks());
+  writeFileSync(join(site, '_headers'), HEADERS_FILE);
+
+  const common = { bundle: true, minify: true, target: 'es2022' };
+  await build({
+    ...common,
+    entryPoints: [inProject('web-demo/main.ts')],
+    outfile: join(site, 'main.js'),
+    format: 'esm',
+    external: ['lanewise', 'onnxruntime-web', '@litertjs/core'],
+  });
+  // A worker has no import map.
+  const paths: Record<string, string> = { lanewise: '../lanewise/index.js', 'onnxruntime-web': './ort.wasm.min.mjs' };
+  await build({
+    ...common,
+    entryPoints: [inProject('web-demo/own-model/race-worker.ts')],
+    outfile: join(site, 'race', 'worker.js'),
+    format: 'iife',
+    plugins: [
+      {
+        name: 'import-map',
+        setup: (bundler) =>
+          bundler.onResolve({ filter: /^(lanewise|onnxruntime-web)$/ }, ({ path }) => ({
+            path: paths[path],
+            external: true,
+          })),
+      },
+    ],
+  });
+}

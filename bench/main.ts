@@ -2,13 +2,14 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 
+import type { LoadOptions } from 'lanewise';
 import type { Browser } from 'playwright-core';
 
 import { launchChromium } from '../scripts/chromium.js';
 import { main } from '../scripts/process.js';
 import type { Server } from '../scripts/server.js';
-import { findModels, type BenchModel } from './models.js';
-import type { LoadOptions, Setup } from './page/measure.js';
+import { callCases, findModels, type BenchModel } from './models.js';
+import type { Setup } from './page/measure.js';
 import { PEER_OF_FORMAT } from './page/peers.js';
 import { median } from './page/timing.js';
 import { closingTables, modelHeading, modelRow, profileTables } from './report.js';
@@ -28,6 +29,7 @@ npm run bench -- [PATTERN...] [options]      A pattern is a regular expression o
   --short              7 rounds, not 20
   --profile            Each layer's time and kernel, in place of the race
   --cold               From the import to the first result on MobileNetV2, in place of the race
+  --calls              The cost of a call and of pixelsToTensor, and growth with the input, in place of the race
   --json FILE          Writes the results, for bench/chart.ts
   --merge              Keeps what FILE holds of other models`;
 
@@ -68,7 +70,7 @@ async function coldStarts(
       for (const engine of ['Lanewise', setup.peers && PEER_OF_FORMAT[model.format]] as const) {
         if (!engine) continue;
         const page = await openPage(browser, server);
-        const time = await page.call('coldStart', engine, model, COLD_START_DIMS[model.format], setup.threads);
+        const time = await page.call('coldStart', engine, model.url, COLD_START_DIMS[model.format], setup.threads);
         (times[`${engine}, ${model.format}`] ??= []).push(time);
         await page.close();
       }
@@ -89,6 +91,7 @@ await main(async () => {
         short: flag,
         profile: flag,
         cold: flag,
+        calls: flag,
         merge: flag,
         help: flag,
       },
@@ -110,7 +113,7 @@ await main(async () => {
     peers: !values['no-peers'],
     method: { ...(values.short ? SHORT : FULL), restMs: threads > 1 ? THREAD_REST_MS : 0 },
   };
-  const models = findModels(values.cold ? [COLD_START_MODELS] : positionals);
+  const models = values.calls ? [] : findModels(values.cold ? [COLD_START_MODELS] : positionals);
   const browserFlags = values.revectorize ? ['--js-flags=--wasm-revectorize'] : [];
   const browser = await launchChromium(browserFlags);
   const server = await serveSite(models);
@@ -132,6 +135,9 @@ await main(async () => {
 
     if (values.cold) {
       results.coldStart = await coldStarts(browser, server, models, setup);
+      save();
+    } else if (values.calls) {
+      results.calls = await page.call('calls', callCases(), setup);
       save();
     } else if (values.profile) {
       for (const model of models) console.log(profileTables(model.name, await page.call('profile', model, setup)));

@@ -91,3 +91,27 @@ export function findModels(patterns: readonly string[]): BenchModel[] {
   if (models.length === 0) throw new Error(`No model matches ${patterns.join(' or ')}.`);
   return models;
 }
+
+export const ONE_OPERATOR: BenchModel = {
+  name: 'relu.onnx',
+  network: 'relu',
+  format: 'onnx',
+  precision: 'float',
+  headline: false,
+  url: '/relu.onnx',
+};
+
+/** The smallest call, and two models at their usual size and at ten times that. */
+export function callCases(): [label: string, model: BenchModel][] {
+  const sized = (name: string, ...dims: number[]): [string, BenchModel] => [
+    `${name}, ${dims.join('x')}`,
+    { ...findModels([name])[0], inputs: undefined, dims },
+  ];
+  return [
+    ['One operator on 4 numbers', ONE_OPERATOR],
+    sized('magika', 1, 2048),
+    sized('magika', 10, 2048),
+    sized('ppocr_v3_det', 1, 3, 320, 320),
+    sized('ppocr_v3_det', 1, 3, 800, 1280),
+  ];
+}

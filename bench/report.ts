@@ -1,5 +1,6 @@
 // The benchmark's output, as Markdown tables.
-import type { Layer } from './page/measure.js';
+import type { NodeProfile } from 'lanewise';
+
 import { byNetwork, speedUp, summarize, type ModelResult, type Results } from './results.js';
 
 const NAME_WIDTH = 36;
@@ -48,7 +49,7 @@ function crossFormatRows(models: readonly ModelResult[]): string[] {
     });
 }
 
-export function closingTables({ setting, models, coldStart = {} }: Results): string {
+export function closingTables({ setting, models, coldStart = {}, calls = {} }: Results): string {
   const table = (head: string, rows: string[]): string[] => (rows.length > 0 ? [head, ...rows] : []);
   const means = summarize(models).map(({ precision, peer, count, geometricMean, worst }) =>
     row(`${precision}, over ${peer}`, String(count), figure(geometricMean), figure(worst.ratio), worst.name),
@@ -59,12 +60,16 @@ export function closingTables({ setting, models, coldStart = {} }: Results): str
     ...table(heading('Speed-up on the same file', 'Models', 'Geometric mean', 'Worst', 'Worst model'), means),
     ...table(heading('Across formats', 'Our slower file', 'Faster peer', 'Speed-up'), crossFormatRows(models)),
     ...table(heading('Import to first result', 'ms'), starts),
+    ...table(
+      heading('Call', 'ms', 'Best round'),
+      Object.entries(calls).map(([label, time]) => row(label, figure(time.median), figure(time.best))),
+    ),
     '',
     [cpu, engine, `${cpuModel} kernels`, `${String(threads)} thread(s)`, ...flags].join('; '),
   ].join('\n');
 }
 
-export function profileTables(name: string, layers: readonly Layer[]): string {
+export function profileTables(name: string, layers: readonly NodeProfile[]): string {
   const totals = new Map<string, number>();
   const rows = layers.map(({ op, backend, kernel, dims, time, gflops }) => {
     const label = `${backend}/${kernel}`;

@@ -17,6 +17,7 @@ export interface Results {
   models: ModelResult[];
   /** Milliseconds from the import to the first result, by engine and file. */
   coldStart?: Record<string, number>;
+  calls?: Record<string, Timing>;
 }
 
 export interface Summary {

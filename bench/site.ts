@@ -10,10 +10,12 @@ import { projectRoot } from '../scripts/process.js';
 import { importMapPage, libraryEntry, serve, type Server } from '../scripts/server.js';
 import { sharedPath } from '../scripts/shared.js';
 import { cacheFolder } from '../scripts/toolchain/cache.js';
-import type { BenchModel } from './models.js';
+import { makeModel, node, port } from '../tests/onnx/make-model.js';
+import { ONE_OPERATOR, type BenchModel } from './models.js';
+import type * as coldStart from './page/cold-start.js';
 import type * as measure from './page/measure.js';
 
-type PageModule = typeof measure;
+type PageModule = typeof measure & Pick<typeof coldStart, 'coldStart'>;
 
 export interface BenchPage {
   call<Name extends keyof PageModule>(name: Name, ...args: Parameters<PageModule[Name]>): ReturnType<PageModule[Name]>;
@@ -29,7 +31,8 @@ export async function serveSite(models: readonly BenchModel[]): Promise<Server> 
     '@litertjs/wasm-utils': '/packages/@litertjs/wasm-utils/dist/index.js',
   };
   const { outputFiles } = await build({
-    entryPoints: [join(projectRoot, 'bench', 'page', 'measure.ts')],
+    entryPoints: ['measure.ts', 'cold-start.ts'].map((name) => join(projectRoot, 'bench', 'page', name)),
+    outdir: '/',
     bundle: true,
     format: 'esm',
     external: Object.keys(imports),
@@ -37,7 +40,12 @@ export async function serveSite(models: readonly BenchModel[]): Promise<Server> 
   });
   const files: Record<string, string | Uint8Array> = {
     '/': importMapPage(imports),
-    '/measure.js': outputFiles[0].text,
+    ...Object.fromEntries(outputFiles.map(({ path, text }) => [path, text])),
+    [ONE_OPERATOR.url]: makeModel({
+      nodes: [node('Relu', 'x', 'y')],
+      inputs: [port('x', 'float32', [4])],
+      outputs: ['y'],
+    }),
   };
   for (const { url } of models.filter(({ url }) => url.startsWith('/timing/'))) {
     files[url] = gunzipSync(readFileSync(sharedPath('models', `${url}.gz`)));
@@ -65,7 +73,9 @@ export async function openPage(browser: Browser, server: Server): Promise<BenchP
   await page.goto(server.url);
   return {
     call: (name, ...args) =>
-      page.evaluate(`import('/measure.js').then((page) => page.${name}(...${JSON.stringify(args)}))`) as never,
+      page.evaluate(
+        `import('/${name === 'coldStart' ? 'cold-start' : 'measure'}.js').then((page) => page.${name}(...${JSON.stringify(args)}))`,
+      ) as never,
     close: () => page.close(),
   };
 }

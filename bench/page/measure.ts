@@ -1,15 +1,15 @@
-// The benchmark's page. Lanewise is imported on demand, like the peers, so that a cold start can include it.
-import type { Session } from 'lanewise';
+// The benchmark's page.
+import { configure, cpuInfo, pixelsToTensor, Session, Tensor, type LoadOptions, type NodeProfile } from 'lanewise';
 
-import { parseNpy } from '../../tests/support/npy.js';
+import { parseNpy } from '../../js/cli/files/npy.js';
+import { randomInput } from '../../js/cli/random-input.js';
+import { typicalProfile } from '../../js/cli/typical-profile.js';
 import type { BenchModel } from '../models.js';
 import type { ModelResult } from '../results.js';
-import { loadPeer, PEER_OF_FORMAT, type Contestant, type Feeds, type Peer } from './peers.js';
+import { fetchBytes } from './cold-start.js';
+import { loadPeer, PEER_OF_FORMAT, type Contestant, type Feeds } from './peers.js';
 import { cacheNames, generating, tokenInput } from './text.js';
-import { median, race, type Method, type Timing } from './timing.js';
-
-export type LoadOptions = NonNullable<Parameters<typeof Session.load>[1]>;
-export type Layer = Awaited<ReturnType<Session['profile']>>[number];
+import { race, type Method, type Timing } from './timing.js';
 
 export interface Setup {
   threads: number;
@@ -20,24 +20,18 @@ export interface Setup {
   method: Method;
 }
 
-const PROFILE_RUNS = 9;
-
-const fetchBytes = async (url: string): Promise<Uint8Array> => new Uint8Array(await (await fetch(url)).arrayBuffer());
-
 export async function start(wasm: string | undefined): Promise<string> {
-  const { configure, cpuInfo } = await import('lanewise');
   if (wasm) configure({ wasm: new URL(wasm, location.href) });
   return (await cpuInfo()).model;
 }
 
 async function loadLanewise(model: BenchModel, options: LoadOptions): Promise<Contestant & { session: Session }> {
-  const { Session, Tensor } = await import('lanewise');
   const url = new URL(model.url, location.href);
   const source = model.params ? { symbol: url, params: new URL(model.params, location.href) } : url;
   const session = await Session.load(source, { ...options, state: model.cache && cacheNames(model.cache) });
   const contestant: Contestant = {
     run(feeds) {
-      const tensors: Record<string, InstanceType<typeof Tensor>> = {};
+      const tensors: Record<string, Tensor> = {};
       for (const [name, { type, data, dims }] of feeds) tensors[name] = new Tensor(type, data, dims);
       return session.run(tensors);
     },
@@ -51,20 +45,12 @@ async function loadLanewise(model: BenchModel, options: LoadOptions): Promise<Co
   return { ...(model.cache ? generating(contestant, model.cache, reset) : contestant), session };
 }
 
-function noise(type: string, dims: number[]): Feeds[number][1] {
-  const length = dims.reduce((product, size) => product * size, 1);
-  const uniform = (index: number): number => (Math.imul(index + 1, 0x9e3779b1) >>> 8) / 2 ** 24;
-  if (type === 'uint8') return { type, dims, data: Uint8Array.from({ length }, (_, index) => uniform(index) * 256) };
-  if (type === 'int8') return { type, dims, data: Int8Array.from({ length }, (_, index) => uniform(index) * 256) };
-  return { type: 'float32', dims, data: Float32Array.from({ length }, (_, index) => uniform(index) * 2 - 1) };
-}
-
 function makeFeeds(model: BenchModel, session: Session): Promise<Feeds> {
   return Promise.all(
-    session.inputs.map(async ({ name, type, dims }, index): Promise<Feeds[number]> => {
-      if (type === 'int64' && !model.inputs) return [name, tokenInput(name, model.dims ?? [1, 1])];
+    session.inputs.map(async (input, index): Promise<Feeds[number]> => {
+      const { name, type } = input;
       if (model.inputs) return [name, parseNpy(await fetchBytes(model.inputs[index]))];
-      return [name, noise(type, model.dims ?? (dims ?? []).map((size) => (typeof size === 'number' ? size : 1)))];
+      return [name, type === 'int64' ? tokenInput(name, model.dims ?? [1, 1]) : randomInput(input, model.dims)];
     }),
   );
 }
@@ -109,41 +95,30 @@ export async function measure(models: BenchModel[], setup: Setup): Promise<Model
   }
 }
 
-/** Each layer, from the run in which it took its median time. */
-export async function profile(model: BenchModel, setup: Setup): Promise<Layer[]> {
-  const { Tensor } = await import('lanewise');
+export async function profile(model: BenchModel, setup: Setup): Promise<NodeProfile[]> {
   const ours = await loadLanewise(model, { threads: setup.threads, ...setup.options });
   const feeds = await makeFeeds(model, ours.session);
   await race([() => ours.run(feeds)], { ...setup.method, rounds: 1 });
-  const tensors = Object.fromEntries(feeds.map(([name, { type, data, dims }]) => [name, new Tensor(type, data, dims)]));
-  const runs: Layer[][] = [];
-  while (runs.length < PROFILE_RUNS) {
-    if (model.cache) ours.session.reset();
-    runs.push(await ours.session.profile(tensors));
-  }
+  const layers = await typicalProfile(ours.session, Object.fromEntries(feeds));
   await ours.dispose();
-  return runs[0].map((_, index) => {
-    const layers = runs.map((run) => run[index]);
-    const middle = median(layers.map(({ time }) => time));
-    return layers.find(({ time }) => time === middle) ?? layers[0];
-  });
+  return layers;
 }
 
-/** Milliseconds from before the import to the first result, on a page that has loaded nothing. */
-export async function coldStart(
-  engine: Peer | 'Lanewise',
-  model: BenchModel,
-  dims: number[],
-  threads: number,
-): Promise<number> {
-  const input = noise('float32', dims);
-  const begin = performance.now();
-  if (engine === 'Lanewise') {
-    const ours = await loadLanewise(model, { threads });
-    await ours.run([[ours.session.inputs[0].name, input]]);
-  } else {
-    const peer = await loadPeer(engine, fetchBytes(model.url), threads);
-    await peer.run([['input', input]]);
+/** What a call costs, and how time grows with the input. Each case is a model and the dims of its input. */
+export async function calls(
+  cases: [label: string, model: BenchModel][],
+  setup: Setup,
+): Promise<Record<string, Timing>> {
+  const picture = new ImageData(640, 480);
+  const runs: Record<string, () => Promise<unknown>> = {
+    'Pixels, 640x480 to 224x224 float32': () => pixelsToTensor(picture, { width: 224, height: 224, layout: 'nchw' }),
+    'Pixels, 640x480 to 224x224 uint8': () => pixelsToTensor(picture, { width: 224, height: 224, type: 'uint8' }),
+  };
+  for (const [label, model] of cases) {
+    const ours = await loadLanewise(model, { threads: setup.threads, ...setup.options });
+    const feeds = await makeFeeds(model, ours.session);
+    runs[label] = () => ours.run(feeds);
   }
-  return performance.now() - begin;
+  const timings = await race(Object.values(runs), setup.method);
+  return Object.fromEntries(Object.keys(runs).map((label, index) => [label, timings[index]]));
 }

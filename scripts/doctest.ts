@@ -33,7 +33,7 @@ export function runCppTests(options: CppTestOptions): Counts {
   tree.build([target]);
 
   const output = join(tree.folder, target);
-  const [program, ...args] = options.sanitize ? [output] : [toolchain.node, `${output}.cjs`];
+  const [program, ...args]: string[] = options.sanitize ? [output] : [toolchain.node, `${output}.cjs`];
   args.push('--no-intro', '--no-colors', `--test-case=${options.case ?? '*'}`);
   const { status, stdout } = spawnSync(program, args, {
     stdio: ['ignore', 'pipe', 2],

@@ -8,7 +8,13 @@ const floats = (...values: number[]): TensorParts => ({ type: 'float32', data: F
 const bytes = (...values: number[]): TensorParts => ({ type: 'uint8', data: Uint8Array.from(values), dims: [2] });
 
 function matches(precision: string, mode: Mode, actual: TensorParts, expected: TensorParts): boolean {
-  const model = { format: 'tflite', precision, reference_kernels: true, ops: [], outputs: [{ name: 'y' }] };
+  const model = {
+    format: 'tflite',
+    precision,
+    reference_kernels: true,
+    ops: [],
+    outputs: [{ name: 'y', dtype: expected.type }],
+  };
   return exceeded(deviations(model as unknown as GoldenModel, mode, [actual], [expected])).length === 0;
 }
 

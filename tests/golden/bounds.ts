@@ -43,8 +43,11 @@ export function deviations(
   const detects = model.ops.includes('custom:TFLite_Detection_PostProcess');
 
   return expected.map((golden, index): Deviation => {
-    const what = model.outputs[index].name;
-    const [got, wanted] = [actual[index], golden].map(({ type, dims }) => `${type}[${dims.join()}]`);
+    // A golden file may store integers in a narrower type than the model's.
+    const { name: what, dtype } = model.outputs[index];
+    const [got, wanted] = [actual[index], { ...golden, type: dtype }].map(
+      ({ type, dims }) => `${type}[${dims.join()}]`,
+    );
     if (got !== wanted) return { what: `${what} is ${got}, not ${wanted}`, error: 1, bound: 0 };
     if (!isQuantized(model)) return floatDeviation(what, actual[index], golden);
 

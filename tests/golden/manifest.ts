@@ -10,7 +10,7 @@ export interface GoldenModel {
   precision: string;
   golden: string;
   inputs: { name: string }[];
-  outputs: { name: string }[];
+  outputs: { name: string; dtype: string }[];
   ops: string[];
   reference_kernels?: boolean;
   cross_check?: { rms_diff?: number[] };

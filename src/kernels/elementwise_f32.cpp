@@ -79,7 +79,7 @@ LANEWISE_INLINE F32x4 gelu_tanh(F32x4 x) {
   return gate_by(x, tanh(x * multiply_add(x * x, F32x4(kScale * 0.044715F), F32x4(kScale))));
 }
 
-LANEWISE_INLINE F32x4 clip(F32x4 x, F32x4 /*b*/, F32x4 min, F32x4 max) { return clamp(x, min, max); }
+LANEWISE_INLINE F32x4 bound(F32x4 x, F32x4 /*b*/, F32x4 min, F32x4 max) { return clamp(x, min, max); }
 LANEWISE_INLINE F32x4 hard_sigmoid(F32x4 x, F32x4 /*b*/, F32x4 alpha, F32x4 beta) {
   return clamp(multiply_add(x, alpha, beta), F32x4(0.0F), F32x4(1.0F));
 }
@@ -110,7 +110,7 @@ constexpr ElementwiseFunction kFunctions[] = {
     unary<erf, 24>("Erf"),
     unary<gelu, 27>("Gelu"),
     unary<gelu_tanh, 27>("GeluTanh"),
-    {"Clip", map<clip, false, 4>, 4},
+    {"Clip", clip, 4},
     {"HardSigmoid", map<hard_sigmoid, false, 4>, 5},
     {"Elu", map<elu, false, 2>, 20},
 };
@@ -118,5 +118,7 @@ constexpr ElementwiseFunction kFunctions[] = {
 }  // namespace
 
 std::span<const ElementwiseFunction> elementwise_functions() { return kFunctions; }
+
+void clip(const ElementwiseRun& run) { map<bound, false, 4>(run); }
 
 }  // namespace lanewise::kernels

@@ -28,4 +28,7 @@ struct ElementwiseFunction {
 
 std::span<const ElementwiseFunction> elementwise_functions();
 
+/// The one of them that is called "Clip".
+void clip(const ElementwiseRun& run);
+
 }  // namespace lanewise::kernels

@@ -1,0 +1,98 @@
+#include "backends/simd/f32/products.h"
+#include "backends/simd/parallel.h"
+#include "backends/simd/window_axes.h"
+#include "kernels/depthwise_f32.h"
+
+namespace lanewise {
+namespace {
+
+size_t last_or_one(std::span<const int64_t> values) { return values.empty() ? 1 : static_cast<size_t>(values.back()); }
+
+class DepthwiseConvolution final : public Producer {
+ public:
+  DepthwiseConvolution(const Weights& given, const Attributes& attributes, bool wide)
+      : channels_(given.weights.shape[0]), taps_(given.weights.count() / channels_) {
+    const auto width = static_cast<size_t>(kernel_of(given.weights.shape).back());
+    const size_t stride = last_or_one(attributes.ints("strides"));
+    size_t lanes = 4;
+    if (stride == 1 || last_or_one(attributes.ints("dilations")) == 1) {
+      if (wide && channels_ >= 8 && kernels::sliding_depthwise(width, stride, 8)) lanes = 8;
+      sliding_ = kernels::sliding_depthwise(width, stride, lanes);
+    }
+    packed_ = Buffer(static_cast<int64_t>(kernels::packed_depthwise_floats(channels_, taps_, lanes)) * 4);
+    kernels::pack_depthwise(given.weights.as<float>(), given.bias.as<float>(), channels_, taps_, lanes, packed_.as<float>());
+  }
+
+  ProducerTask plan(const OpCall& call, int threads) const override {
+    const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
+    const WindowAxis y = WindowAxis::of(window, 1);
+    const WindowAxis x = WindowAxis::of(window, 0);
+    const size_t line_floats = x.output * channels_;
+    const WorkSplit split = WorkSplit::of(call.input(0).shape[0] * y.output,
+                                          static_cast<double>(line_floats) * static_cast<double>(taps_ + 6) / 4, threads);
+    const auto run = [=, this](const RunContext& context, const Epilogue& epilogue) {
+      split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
+        ChainRun rest = epilogue.rest_run();
+        for (size_t line = begin; line < end; ++line) {
+          const WindowAxis::Taps rows = y.taps(line % y.output);
+          const size_t first_line = line / y.output * y.input + rows.position;
+          run_line({.input = context.call.input(0).as<float>() + first_line * x.input * channels_,
+                    .line_stride = y.dilation * x.input * channels_,
+                    .input_width = rows.count > 0 ? x.input : 0,
+                    .input_step = channels_,
+                    .out = epilogue.out + line * line_floats,
+                    .output_width = x.output,
+                    .output_step = channels_,
+                    .channels = channels_,
+                    .stride = x.stride,
+                    .dilation = x.dilation,
+                    .padding = x.padding,
+                    .packed = packed_.as<float>(),
+                    .kernel_height = y.kernel,
+                    .kernel_width = x.kernel,
+                    .first_row = rows.first,
+                    .row_count = std::max<size_t>(rows.count, 1),
+                    .min = epilogue.min,
+                    .max = epilogue.max});
+          rest.apply(line * line_floats, (line + 1) * line_floats);
+        }
+      });
+    };
+    return {.name = sliding_ ? "depthwise_f32_sliding" : "depthwise_f32", .run = run, .takes_residual = false};
+  }
+
+ private:
+  void run_line(const kernels::DepthwiseLine& line) const {
+    if (!sliding_) return kernels::depthwise_by_pixel(line);
+    if (line.dilation == 1) return sliding_(line);
+    // Every dilation-th output sees only every dilation-th input, so each such comb is an undilated line.
+    const auto dilation = static_cast<ptrdiff_t>(line.dilation);
+    for (size_t phase = 0; phase < std::min(line.dilation, line.output_width); ++phase) {
+      const ptrdiff_t origin = static_cast<ptrdiff_t>(phase) - line.padding;
+      const ptrdiff_t rest = origin % dilation;
+      const auto first_input = static_cast<size_t>(rest < 0 ? rest + dilation : rest);
+      kernels::DepthwiseLine comb = line;
+      comb.input_width = first_input < line.input_width ? ceil_div(line.input_width - first_input, line.dilation) : 0;
+      if (comb.input_width > 0) comb.input += first_input * channels_;
+      comb.input_step *= line.dilation;
+      comb.out += phase * channels_;
+      comb.output_width = ceil_div(line.output_width - phase, line.dilation);
+      comb.output_step *= line.dilation;
+      comb.padding = (static_cast<ptrdiff_t>(first_input) - origin) / dilation;
+      sliding_(comb);
+    }
+  }
+
+  size_t channels_;
+  size_t taps_;
+  kernels::DepthwiseFunction sliding_ = nullptr;
+  Buffer packed_;
+};
+
+}  // namespace
+
+ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes, bool wide) {
+  return std::make_unique<DepthwiseConvolution>(weights, attributes, wide);
+}
+
+}  // namespace lanewise

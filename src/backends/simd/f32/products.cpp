@@ -1,0 +1,100 @@
+#include "backends/simd/f32/products.h"
+
+#include <algorithm>
+
+#include "backends/simd/f32/fused_ops.h"
+#include "base/checked.h"
+#include "kernels/winograd_f32.h"
+#include "ops/window.h"
+
+namespace lanewise {
+namespace {
+
+bool all_equal(std::span<const int64_t> values, int64_t expected) {
+  return std::all_of(values.begin(), values.end(), [&](int64_t value) { return value == expected; });
+}
+
+/// Weights and a bias that fit each other. Any others are left to the reference backend, whose run reports them.
+bool fits_convolution(const Graph& graph, const Node& node) {
+  if (!Weights::are_constant(graph, node)) return false;
+  const Shape& shape = graph.values[node.inputs[1]].constant->shape();
+  const int64_t groups = node.attributes.integer("groups", 1);
+  if (shape.rank() < 3 || groups < 1 || shape[0] % groups != 0) return false;
+  return node.input(2) == kNoValue || graph.values[node.inputs[2]].constant->shape().count() == shape[0];
+}
+
+/// Whether the products that Winograd saves outweigh its transforms and the part of each tile that is cut off.
+bool winograd_pays(const Shape& weights, const Value& output) {
+  const auto inputs = static_cast<double>(weights.back());
+  const auto outputs = static_cast<double>(weights[0]);
+  // In multiply-adds for one tile; the transforms' costs are measured.
+  double winograd = kernels::kWinogradPoints * inputs * outputs + 260 * inputs + 200 * outputs;
+  double direct = 16 * 9 * inputs * outputs;
+  if (output.rank() == 4 && (*output.shape)[1] > 0 && (*output.shape)[2] > 0) {
+    const Shape& shape = *output.shape;
+    // With fewer than four tiles, the time goes into reading the enlarged weights.
+    winograd *= static_cast<double>(std::max<int64_t>(ceil_div<int64_t>(shape[1], 4) * ceil_div<int64_t>(shape[2], 4), 4));
+    direct *= static_cast<double>(shape[1] * shape[2]) / 16;
+  }
+  return winograd < 0.8 * direct;
+}
+
+ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdSettings& settings, int64_t& spare_bytes) {
+  const Weights weights = Weights::load(graph, node);
+  const Attributes& attributes = node.attributes;
+  const Shape& shape = weights.weights.shape;
+  const Shape kernel = shape.slice(1, shape.rank() - 1);
+  const int64_t groups = attributes.integer("groups", 1);
+  const bool is_plain = groups == 1 && all_equal(attributes.ints("strides"), 1);
+
+  if (is_plain && kernel.count() == 1 && all_equal(attributes.ints("pads"), 0)) {
+    const auto depth = static_cast<size_t>(shape.back());
+    return make_packed_product({weights.weights.as<float>(), depth, static_cast<size_t>(shape[0]), 1, depth},
+                               weights.bias.as<float>(), settings.product_tile());
+  }
+  if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2) {
+    return make_depthwise_convolution(weights, attributes, settings.wide_tiles);
+  }
+  const auto growth = 3 * static_cast<int64_t>(weights.weights.bytes());
+  if (settings.winograd && is_plain && kernel == Shape{3, 3} && all_equal(attributes.ints("dilations"), 1) &&
+      growth <= spare_bytes && winograd_pays(shape, graph.values[node.outputs[0]])) {
+    spare_bytes -= growth;
+    return make_winograd_convolution(weights, settings.product_tile());
+  }
+  return make_direct_convolution(weights, static_cast<size_t>(groups), settings.product_tile());
+}
+
+ProducerPtr choose_matmul(const Graph& graph, const Node& node, kernels::ProductTile tile) {
+  if (!Weights::are_constant(graph, node)) return make_dynamic_product(tile);
+  const Shape& shape = graph.values[node.inputs[1]].constant->shape();
+  if (shape.rank() < 2 || shape.count(0, shape.rank() - 2) != 1) return make_dynamic_product(tile);
+  const auto height = static_cast<size_t>(shape[shape.rank() - 2]);
+  const auto width = static_cast<size_t>(shape.back());
+  const Weights weights = Weights::load(graph, node);
+  const kernels::StridedMatrix matrix = node.attributes.flag("transpose_b")
+                                            ? kernels::StridedMatrix{weights.weights.as<float>(), width, height, 1, width}
+                                            : kernels::StridedMatrix{weights.weights.as<float>(), height, width, width, 1};
+  if (weights.bias && weights.bias.count() != matrix.columns) return make_dynamic_product(tile);
+  return make_packed_product(matrix, weights.bias.as<float>(), tile);
+}
+
+}  // namespace
+
+bool has_product_kernel(const Graph& graph, const Node& node) {
+  const std::string_view name = unfused_op(node).name;
+  if (name != "MatMul" && name != "Conv" && name != "ConvTranspose") return false;
+  if (graph.values[node.outputs[0]].type != ElementType::kFloat32) return false;
+  if (name == "MatMul") return true;
+  return fits_convolution(graph, node) && graph.values[node.inputs[1]].rank() <= (name == "Conv" ? 5 : 4);
+}
+
+KernelPtr compile_product(const Graph& graph, const Node& node, const SimdSettings& settings, int64_t& spare_bytes) {
+  if (!has_product_kernel(graph, node)) return nullptr;
+  const std::string_view name = unfused_op(node).name;
+  if (name == "MatMul") return make_product_kernel(choose_matmul(graph, node, settings.product_tile()), node);
+  if (name == "Conv") return make_product_kernel(choose_convolution(graph, node, settings, spare_bytes), node);
+  return make_product_kernel(
+      make_transposed_convolution(Weights::load(graph, node), node.attributes, settings.product_tile()), node);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "backends/simd/f32/producer.h"
+
+namespace lanewise {
+
+/// Whether `node` is a float Conv, ConvTranspose or MatMul that has a tuned kernel, so that a chain may be fused in.
+bool has_product_kernel(const Graph& graph, const Node& node);
+
+/// Chooses the algorithm for such a node, fused or not. `spare_bytes` is what enlarged weights may still take.
+KernelPtr compile_product(const Graph& graph, const Node& node, const SimdSettings& settings, int64_t& spare_bytes);
+
+/// The algorithms. A convolution's weights are [outputs, kernel..., inputs / groups].
+ProducerPtr make_packed_product(const kernels::StridedMatrix& matrix, const float* bias, kernels::ProductTile tile);
+ProducerPtr make_dynamic_product(kernels::ProductTile tile);
+ProducerPtr make_direct_convolution(const Weights& weights, size_t groups, kernels::ProductTile tile);
+ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes, kernels::ProductTile tile);
+ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes, bool wide);
+ProducerPtr make_winograd_convolution(const Weights& weights, kernels::ProductTile tile);
+
+}  // namespace lanewise

@@ -1,0 +1,194 @@
+// 3x3 convolution by Winograd's algorithm, a block of tiles at a time: transform the inputs, multiply for each of
+// the 36 points, and transform back.
+
+#include "backends/simd/f32/product_blocks.h"
+#include "backends/simd/f32/products.h"
+#include "backends/simd/parallel.h"
+#include "backends/simd/window_axes.h"
+#include "kernels/winograd_f32.h"
+
+namespace lanewise {
+namespace {
+
+using kernels::kWinogradPoints;
+using kernels::kWinogradTile;
+
+/// Keeps the points' rows out of each other's cache sets.
+constexpr size_t kSkewFloats = 16;
+
+struct WinogradWeights {
+  kernels::ProductTile tile;
+  size_t inputs;
+  size_t outputs;
+  size_t matrix_stride;
+  Buffer packed;
+  Buffer zeros;
+};
+
+class WinogradTask {
+ public:
+  WinogradTask(const WinogradWeights& weights, const OpCall& call, int threads)
+      : weights_(weights), input_row_(round_up<size_t>(weights.inputs, 4)), output_row_(round_up<size_t>(weights.outputs, 4)) {
+    const Window window = resolve_window(call.attributes(), call.input(0).shape, {3, 3});
+    y_ = WindowAxis::of(window, 1);
+    x_ = WindowAxis::of(window, 0);
+    tiles_across_ = ceil_div(x_.output, kWinogradTile);
+    tiles_down_ = ceil_div(y_.output, kWinogradTile);
+    tile_count_ = call.input(0).shape[0] * tiles_down_ * tiles_across_;
+
+    // Small weights stay in the cache beside a small block. Large ones are read once for each, so blocks are large.
+    const size_t tile_rows = kernels::rows_of(weights.tile);
+    const size_t most_tiles = tile_rows * (weights.inputs * weights.outputs <= 64 * 64 ? 2 : 10);
+    size_t blocks = ceil_div(tile_count_, most_tiles);
+    shares_blocks_ = threads > 1 && blocks < 2 * static_cast<size_t>(threads);
+    if (!shares_blocks_) blocks = round_up<size_t>(blocks, threads);
+    block_tiles_ = std::min(tile_count_, round_up(ceil_div(tile_count_, blocks), tile_rows));
+
+    const double tile_products = static_cast<double>(weights.inputs) * static_cast<double>(weights.outputs) / 4;
+    const auto block_tiles = static_cast<double>(block_tiles_);
+    const int sharing = shares_blocks_ ? threads : 1;
+    by_block_ = WorkSplit::of(ceil_div(tile_count_, block_tiles_), block_tiles * kWinogradPoints * tile_products,
+                              shares_blocks_ ? 1 : threads);
+    by_tile_ = WorkSplit::of(block_tiles_, 80.0 * static_cast<double>(input_row_), sharing);
+    by_point_ = WorkSplit::of(kWinogradPoints, block_tiles * tile_products, sharing);
+    input_stride_ = block_tiles_ * input_row_ + kSkewFloats;
+    output_stride_ = block_tiles_ * output_row_ + kSkewFloats;
+    thread_bytes_ = scratch_bytes_for(static_cast<int64_t>(input_stride_ + output_stride_) * int64_t{kWinogradPoints});
+  }
+
+  int64_t scratch_bytes() const { return thread_bytes_ * by_block_.threads; }
+
+  void operator()(const RunContext& context, const Epilogue& epilogue) const {
+    by_block_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
+      auto* inputs = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
+      for (size_t block = begin; block < end; ++block) run_block(context, epilogue, block * block_tiles_, inputs);
+    });
+  }
+
+ private:
+  struct Corner {
+    size_t image;
+    size_t y;
+    size_t x;
+  };
+  Corner corner_of(size_t tile) const {
+    const size_t line = tile / tiles_across_;
+    return {line / tiles_down_, line % tiles_down_ * kWinogradTile, tile % tiles_across_ * kWinogradTile};
+  }
+
+  void run_block(const RunContext& context, const Epilogue& epilogue, size_t first, float* inputs) const {
+    const size_t count = std::min(block_tiles_, tile_count_ - first);
+    float* outputs = inputs + kWinogradPoints * input_stride_;
+    by_tile_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
+      for (size_t i = begin; i < std::min(end, count); ++i) {
+        transform_input(context.call.input(0).as<float>(), corner_of(first + i), inputs + i * input_row_);
+      }
+    });
+    by_point_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
+      for (size_t point = begin; point < end; ++point) multiply_point(point, count, inputs, outputs);
+    });
+    by_tile_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
+      ChainRun rest = epilogue.rest_run();
+      for (size_t i = begin; i < std::min(end, count); ++i) {
+        transform_output(outputs + i * output_row_, corner_of(first + i), epilogue, rest);
+      }
+    });
+  }
+
+  void transform_input(const float* input, Corner corner, float* points) const {
+    kernels::transform_winograd_input({.image = input + corner.image * y_.input * x_.input * weights_.inputs,
+                                       .height = static_cast<ptrdiff_t>(y_.input),
+                                       .width = static_cast<ptrdiff_t>(x_.input),
+                                       .channels = weights_.inputs,
+                                       .y = static_cast<ptrdiff_t>(y_.origin(corner.y)),
+                                       .x = static_cast<ptrdiff_t>(x_.origin(corner.x)),
+                                       .zeros = weights_.zeros.as<float>(),
+                                       .points = points,
+                                       .point_stride = input_stride_});
+  }
+
+  void multiply_point(size_t point, size_t tiles, const float* inputs, float* outputs) const {
+    // A narrow block of weights is still in the first-level cache for the second tile of rows.
+    const size_t width = round_up<size_t>(std::max<size_t>(4096 / weights_.inputs, 1), 16);
+    for (size_t column = 0; column < weights_.outputs; column += width) {
+      kernels::multiply(weights_.tile, {.a = inputs + point * input_stride_,
+                                        .a_stride = input_row_,
+                                        .rows = tiles,
+                                        .depth = weights_.inputs,
+                                        .packed = weights_.packed.as<float>() + point * weights_.matrix_stride,
+                                        .first_column = column,
+                                        .last_column = std::min(column + width, weights_.outputs),
+                                        .out = outputs + point * output_stride_,
+                                        .out_stride = output_row_});
+    }
+  }
+
+  void transform_output(const float* points, Corner corner, const Epilogue& epilogue, ChainRun& rest) const {
+    const size_t channels = weights_.outputs;
+    const size_t offset = ((corner.image * y_.output + corner.y) * x_.output + corner.x) * channels;
+    const kernels::WinogradOutput output{.points = points,
+                                         .point_stride = output_stride_,
+                                         .channels = channels,
+                                         .out = epilogue.out + offset,
+                                         .line_stride = x_.output * channels,
+                                         .rows = std::min(kWinogradTile, y_.output - corner.y),
+                                         .columns = std::min(kWinogradTile, x_.output - corner.x),
+                                         .residual = epilogue.residual ? epilogue.residual + offset : nullptr,
+                                         .min = epilogue.min,
+                                         .max = epilogue.max};
+    kernels::transform_winograd_output(output);
+    rest.apply(corner.image * y_.output + corner.y, output.rows, corner.x * channels,
+               (corner.x + output.columns) * channels, output.line_stride);
+  }
+
+  const WinogradWeights& weights_;
+  size_t input_row_;
+  size_t output_row_;
+  WindowAxis y_;
+  WindowAxis x_;
+  size_t tiles_across_ = 0;
+  size_t tiles_down_ = 0;
+  size_t tile_count_ = 0;
+  size_t block_tiles_ = 0;
+  /// With too few blocks to go round, all threads work on each stage of one block.
+  bool shares_blocks_ = false;
+  WorkSplit by_block_;
+  WorkSplit by_tile_;
+  WorkSplit by_point_;
+  size_t input_stride_ = 0;
+  size_t output_stride_ = 0;
+  int64_t thread_bytes_ = 0;
+};
+
+class WinogradConvolution final : public Producer {
+ public:
+  WinogradConvolution(const Weights& given, kernels::ProductTile tile) {
+    const auto outputs = static_cast<size_t>(given.weights.shape[0]);
+    const auto inputs = static_cast<size_t>(given.weights.shape.back());
+    weights_ = {tile,
+                inputs,
+                outputs,
+                kernels::packed_floats(inputs, outputs),
+                allocate_packed(inputs, outputs, kWinogradPoints),
+                Buffer::zeroed(static_cast<int64_t>(inputs * sizeof(float)))};
+    const Buffer scratch = allocate_packed(inputs, 16, 9);
+    kernels::pack_winograd(tile, given.weights.as<float>(), given.bias.as<float>(), inputs, outputs,
+                           weights_.packed.as<float>(), weights_.matrix_stride, scratch.as<float>());
+  }
+
+  ProducerTask plan(const OpCall& call, int threads) const override {
+    const WinogradTask task(weights_, call, threads);
+    return {"conv_f32_winograd", task, task.scratch_bytes()};
+  }
+
+ private:
+  WinogradWeights weights_{};
+};
+
+}  // namespace
+
+ProducerPtr make_winograd_convolution(const Weights& weights, kernels::ProductTile tile) {
+  return std::make_unique<WinogradConvolution>(weights, tile);
+}
+
+}  // namespace lanewise

@@ -1,12 +1,69 @@
 #include "passes/simplify.h"
 
+#include <algorithm>
+
 #include "passes/fuse_quantized.h"
+#include "passes/rewriter.h"
 
 namespace lanewise {
+namespace {
+
+/// A Gather or Slice of a partly known shape is a constant if it picks only dimensions that are known.
+bool fold_known_dims(Rewriter& rewriter, const Node& node) {
+  const Node* shape = rewriter.producer_of(node.inputs[0], "Shape");
+  if (!shape || !rewriter[shape->inputs[0]].shape || shape->attributes.has("start") || shape->attributes.has("end")) return false;
+  const auto is_known = [&](ValueId id) { return id == kNoValue || rewriter[id].constant; };
+  if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_known)) return false;
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[0] = rewriter.ints(rewriter[shape->inputs[0]].shape->span());
+  const ValueId picked = rewriter.add(node.type, inputs, node.attributes);
+  if (!rewriter[picked].constant) return false;
+  const std::vector<int64_t> dims = rewriter[picked].constant->load().to_ints();
+  return std::find(dims.begin(), dims.end(), kUnknownDim) == dims.end() && rewriter.replace(node, picked);
+}
+
+/// Puts the nodes of the branch that a constant condition chooses in the If's place.
+bool inline_branch(Rewriter& rewriter, const Node& node) {
+  const std::optional<double> condition = rewriter.scalar_value(node.inputs[0]);
+  if (!condition) return false;
+  const Graph& branch = node.subgraphs[*condition != 0 ? 0 : 1];
+  std::vector<ValueId> outer(branch.values.size(), kNoValue);
+  for (size_t i = 0; i < branch.inputs.size(); ++i) outer[branch.inputs[i]] = node.inputs[i + 1];
+  const auto outer_value = [&](ValueId id) {
+    if (id != kNoValue && outer[id] == kNoValue) outer[id] = rewriter.constant(branch.values[id].constant);
+    return id == kNoValue ? id : outer[id];
+  };
+  for (const Node& inner : branch.nodes) {
+    std::vector<ValueId> inputs(inner.inputs.size());
+    std::transform(inner.inputs.begin(), inner.inputs.end(), inputs.begin(), outer_value);
+    rewriter.set_origin(inner.name, inner.origin);
+    const auto outputs = rewriter.add_with_outputs(*inner.op, inputs, inner.outputs.size(), inner.attributes, inner.subgraphs);
+    for (size_t i = 0; i < outputs.size(); ++i) outer[inner.outputs[i]] = outputs[i];
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) rewriter.replace(node.outputs[i], outer_value(branch.outputs[i]));
+  return true;
+}
+
+bool changes_nothing(const Rewriter& rewriter, const Node& node) {
+  const Value& input = rewriter[node.inputs[0]];
+  const Value& output = rewriter[node.outputs[0]];
+  if (input.type != output.type) return false;
+  return node.is("Cast") || ((node.op->has(kView) || node.is("Expand")) && input.is_static() && input.shape == output.shape);
+}
+
+bool tidy(Rewriter& rewriter, const Node& node) {
+  if (node.input(0) == kNoValue) return false;
+  if (node.is("Gather") || node.is("Slice")) return fold_known_dims(rewriter, node);
+  if (node.is("If")) return inline_branch(rewriter, node);
+  return changes_nothing(rewriter, node) && rewriter.replace(node, node.inputs[0]);
+}
+
+}  // namespace
 
 void simplify(Graph& graph) {
   remove_unused(graph);
   fuse_quantized(graph);
+  Rewriter::apply(graph, &tidy);
 }
 
 }  // namespace lanewise

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ops/registry.h"
-#include "ops/shape_rules.h"
 
 namespace lanewise {
 namespace {
@@ -30,12 +29,12 @@ constexpr OpDef fused(std::string_view name) {
   return {.name = name,
           .min_inputs = 2,
           .max_inputs = kAnyCount,
-          .sketch = sketch_by_infer,
+         
           .infer = infer_fused,
           .operations = [](const OpCall& call) { return unfused_op(call.node).operations(call); }};
 }
 
-constexpr OpDef kChain{.name = "Chain", .max_inputs = kAnyCount, .sketch = sketch_by_infer, .infer = infer_chain};
+constexpr OpDef kChain{.name = "Chain", .max_inputs = kAnyCount, .infer = infer_chain};
 constexpr OpDef kFused[] = {fused("FusedConv"), fused("FusedConvTranspose"), fused("FusedMatMul")};
 
 }  // namespace

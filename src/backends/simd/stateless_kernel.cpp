@@ -1,0 +1,24 @@
+#include "backends/simd/stateless_kernel.h"
+
+namespace lanewise {
+namespace {
+
+class StatelessKernel final : public Kernel {
+ public:
+  explicit StatelessKernel(TaskPlanner planner) : planner_(planner) {}
+
+  Task plan(const OpCall& call, int threads) const override {
+    Task task = call.input(0).count() > 0 || call.node.is("Concat") ? planner_(call, threads) : Task{};
+    if (task.run) return task;
+    return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
+  }
+
+ private:
+  TaskPlanner planner_;
+};
+
+}  // namespace
+
+KernelPtr make_stateless_kernel(TaskPlanner planner) { return std::make_unique<StatelessKernel>(planner); }
+
+}  // namespace lanewise

@@ -7,10 +7,17 @@
 namespace lanewise::kernels {
 namespace {
 
+constexpr size_t kGroup = 8;
+
+/// The packed bias of the vector that holds the channels from `start` on.
+LANEWISE_INLINE size_t packed_offset(size_t start, size_t taps) {
+  return start / kGroup * (taps + 1) * kGroup + start % kGroup;
+}
+
 /// `Pixels` neighbouring outputs stay in registers while each kernel row passes over them, so that an input is
 /// loaded once for all the taps of a row that use it.
 template <int Width, int Stride, int Vectors>
-struct Sliding {
+struct Block {
   static constexpr int kPixels = Width <= 5 ? 8 : 6;
   static constexpr int kColumns = (kPixels - 1) * Stride + Width;
   static constexpr size_t kLanes = size_t{4} * Vectors;
@@ -22,7 +29,7 @@ struct Sliding {
                                       uint32_t present) {
     F32x4 taps[Width][Vectors];
     LANEWISE_UNROLLED for (int k = 0; k < Width; ++k) {
-      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) taps[k][v] = load(weights + k * kLanes + 4 * v);
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) taps[k][v] = load(weights + k * kGroup + 4 * v);
     }
     LANEWISE_UNROLLED for (int column = 0; column < kColumns; ++column) {
       if (AtEdge && (present & 1U << column) == 0) continue;
@@ -63,16 +70,16 @@ struct Sliding {
     }
   }
 
-  /// All the channels of `count` pixels. `input` is the first column that exists.
+  /// The channels from `start` to `end` of `count` pixels. `input` is the first column that exists.
   template <bool AtEdge>
-  static void block(const DepthwiseLine& line, const float* input, float* out, size_t count, uint32_t present) {
+  static void run(const DepthwiseLine& line, const float* input, float* out, size_t count, uint32_t present,
+                  size_t start, size_t end) {
     const size_t step = line.input_step * sizeof(float);
-    const size_t group_floats = (line.kernel_height * Width + 1) * kLanes;
-    const size_t skipped = (line.first_row * Width + 1) * kLanes;
-    const size_t used = line.row_count * Width * kLanes;
-    const size_t last_channel = line.channels - kLanes;
-    const float* group = line.packed;
-    LANEWISE_ROLLED for (size_t channel = 0;; channel = std::min(channel + kLanes, last_channel), group += group_floats) {
+    const size_t skipped = (line.first_row * Width + 1) * kGroup;
+    const size_t used = line.row_count * Width * kGroup;
+    LANEWISE_ROLLED for (; start < end; start += kLanes) {
+      const size_t channel = std::min(start, end - kLanes);
+      const float* group = line.packed + packed_offset(start, line.kernel_height * Width);
       Sums sums;
       pin(group);
       LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
@@ -81,66 +88,70 @@ struct Sliding {
       }
       const float* row = input + channel;
       const float* weights = group + skipped;
-      const float* end = weights + used;
+      const float* last = weights + used;
       LANEWISE_ROLLED do {
         pin(weights);
         pin(present);
         add_row<AtEdge>(sums, row, step, weights, present);
         row += line.line_stride;
-        weights += Width * kLanes;
+        weights += Width * kGroup;
       }
-      while (weights != end);
+      while (weights != last);
       store_sums<AtEdge>(sums, line, out + channel, count);
-      if (channel == last_channel) return;
-    }
-  }
-
-  static void run(const DepthwiseLine& line) {
-    // Through pointers, so that each gets the registers to itself.
-    static const volatile auto inner = block<false>;
-    static const volatile auto edge = block<true>;
-    LANEWISE_ROLLED for (size_t x = 0; x < line.output_width; x += kPixels) {
-      const size_t count = std::min<size_t>(line.output_width - x, kPixels);
-      const ptrdiff_t origin = static_cast<ptrdiff_t>(x * Stride) - line.padding;
-      const auto needed = static_cast<ptrdiff_t>((count - 1) * Stride + Width);
-      const ptrdiff_t first = std::clamp<ptrdiff_t>(-origin, 0, needed);
-      const ptrdiff_t last = std::clamp<ptrdiff_t>(static_cast<ptrdiff_t>(line.input_width) - origin, first, needed);
-      const float* input = first < last ? line.input + (origin + first) * line.input_step : line.input;
-      (last - first == kColumns ? inner : edge)(line, input, line.out + x * line.output_step, count,
-                                                (1U << last) - (1U << first));
     }
   }
 };
 
+using BlockFunction = void (*)(const DepthwiseLine&, const float*, float*, size_t, uint32_t, size_t, size_t);
+
 template <int Width, int Stride>
-DepthwiseFunction sliding_with_lanes(size_t lanes) {
-  return lanes == 8 ? Sliding<Width, Stride, 2>::run : Sliding<Width, Stride, 1>::run;
+void slide(const DepthwiseLine& line) {
+  using Narrow = Block<Width, Stride, 1>;
+  using Wide = Block<Width, Stride, 2>;
+  // Called through pointers, so that each gets the registers to itself. By whether it is at an edge.
+  static constexpr BlockFunction kNarrow[] = {Narrow::template run<false>, Narrow::template run<true>};
+  static constexpr BlockFunction kWide[] = {Wide::template run<false>, Wide::template run<true>};
+  const size_t wide_channels = line.wide ? line.channels / kGroup * kGroup : 0;
+  LANEWISE_ROLLED for (size_t x = 0; x < line.output_width; x += Narrow::kPixels) {
+    const size_t count = std::min<size_t>(line.output_width - x, Narrow::kPixels);
+    const ptrdiff_t origin = static_cast<ptrdiff_t>(x * Stride) - line.padding;
+    const auto needed = static_cast<ptrdiff_t>((count - 1) * Stride + Width);
+    const ptrdiff_t first = std::clamp<ptrdiff_t>(-origin, 0, needed);
+    const ptrdiff_t last = std::clamp<ptrdiff_t>(static_cast<ptrdiff_t>(line.input_width) - origin, first, needed);
+    const float* input = first < last ? line.input + (origin + first) * line.input_step : line.input;
+    float* out = line.out + x * line.output_step;
+    const uint32_t present = (1U << last) - (1U << first);
+    size_t at_edge = last - first < Narrow::kColumns ? 1 : 0;
+    pin(at_edge);
+    if (wide_channels > 0) kWide[at_edge](line, input, out, count, present, 0, wide_channels);
+    if (wide_channels < line.channels) kNarrow[at_edge](line, input, out, count, present, wide_channels, line.channels);
+  }
 }
 
 }  // namespace
 
-void pack_depthwise(const float* weights, const float* bias, size_t channels, size_t taps, size_t lanes, float* packed) {
-  LANEWISE_ROLLED for (size_t start = 0; start < channels; start += lanes, packed += (taps + 1) * lanes) {
-    LANEWISE_ROLLED for (size_t lane = 0; lane < lanes; ++lane) {
-      const size_t channel = std::min(start, channels - lanes) + lane;
-      packed[lane] = bias ? bias[channel] : 0;
+void pack_depthwise(const float* weights, const float* bias, size_t channels, size_t taps, float* packed) {
+  LANEWISE_ROLLED for (size_t start = 0; start < channels; start += 4) {
+    float* vector = packed + packed_offset(start, taps);
+    LANEWISE_ROLLED for (size_t lane = 0; lane < 4; ++lane) {
+      const size_t channel = std::min(start, channels - 4) + lane;
+      vector[lane] = bias ? bias[channel] : 0;
       LANEWISE_ROLLED for (size_t tap = 0; tap < taps; ++tap) {
-        packed[(tap + 1) * lanes + lane] = weights[channel * taps + tap];
+        vector[(tap + 1) * kGroup + lane] = weights[channel * taps + tap];
       }
     }
   }
 }
 
-DepthwiseFunction sliding_depthwise(size_t kernel_width, size_t stride, size_t lanes) {
+DepthwiseFunction sliding_depthwise(size_t kernel_width, size_t stride) {
   if (stride > 2) return nullptr;
-  if (kernel_width == 3) return stride == 1 ? sliding_with_lanes<3, 1>(lanes) : sliding_with_lanes<3, 2>(lanes);
-  if (kernel_width == 5) return stride == 1 ? sliding_with_lanes<5, 1>(lanes) : sliding_with_lanes<5, 2>(lanes);
-  if (lanes != 4 || stride != 1) return nullptr;
-  return kernel_width == 7 ? Sliding<7, 1, 1>::run : kernel_width == 1 ? Sliding<1, 1, 1>::run : nullptr;
+  if (kernel_width == 3) return stride == 1 ? slide<3, 1> : slide<3, 2>;
+  if (kernel_width == 5) return stride == 1 ? slide<5, 1> : slide<5, 2>;
+  if (stride != 1) return nullptr;
+  return kernel_width == 7 ? slide<7, 1> : kernel_width == 1 ? slide<1, 1> : nullptr;
 }
 
 void depthwise_by_pixel(const DepthwiseLine& line) {
-  const size_t group_floats = (line.kernel_height * line.kernel_width + 1) * 4;
   const auto dilation = static_cast<int64_t>(line.dilation);
   const size_t tap_step = line.dilation * line.input_step;
   LANEWISE_ROLLED for (size_t x = 0; x < line.output_width; ++x) {
@@ -152,7 +163,7 @@ void depthwise_by_pixel(const DepthwiseLine& line) {
     const size_t offset = taps > 0 ? static_cast<size_t>(origin + first * dilation) * line.input_step : 0;
     LANEWISE_ROLLED for (size_t start = 0; start < line.channels; start += 4) {
       const size_t channel = std::min(start, line.channels - 4);
-      const float* group = line.packed + start / 4 * group_floats;
+      const float* group = line.packed + packed_offset(start, line.kernel_height * line.kernel_width);
       F32x4 sum = load(group);
       LANEWISE_ROLLED for (size_t row = 0; row < line.row_count; ++row) {
         const float* input = line.input + row * line.line_stride + offset + channel;
@@ -160,7 +171,7 @@ void depthwise_by_pixel(const DepthwiseLine& line) {
         // A sum for each row, so that the rows do not wait on each other.
         F32x4 row_sum(0);
         LANEWISE_ROLLED for (size_t k = 0; k < taps; ++k) {
-          row_sum = multiply_add(load(input + k * tap_step), load(group + (tap + k) * 4), row_sum);
+          row_sum = multiply_add(load(input + k * tap_step), load(group + (tap + k) * kGroup), row_sum);
         }
         sum += row_sum;
       }

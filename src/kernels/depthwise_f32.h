@@ -5,14 +5,12 @@
 
 namespace lanewise::kernels {
 
-/// Packed depthwise weights come in groups of `lanes` channels: the bias, then each tap. The last group overlaps
-/// the one before it rather than passing the end, so there must be at least `lanes` channels.
-constexpr size_t packed_depthwise_floats(size_t channels, size_t taps, size_t lanes) {
-  return (channels + lanes - 1) / lanes * (taps + 1) * lanes;
-}
+/// Packed depthwise weights come in groups of eight channels: the bias, then each tap. There must be four channels
+/// at least, as the last vector overlaps the one before it rather than passing the end.
+constexpr size_t packed_depthwise_floats(size_t channels, size_t taps) { return (channels + 7) / 8 * (taps + 1) * 8; }
 
 /// `weights` is [channels, taps], and `bias` may be null.
-void pack_depthwise(const float* weights, const float* bias, size_t channels, size_t taps, size_t lanes, float* packed);
+void pack_depthwise(const float* weights, const float* bias, size_t channels, size_t taps, float* packed);
 
 /// One line of a depthwise convolution's output. Distances are in floats.
 struct DepthwiseLine {
@@ -37,15 +35,16 @@ struct DepthwiseLine {
   size_t row_count = 0;
   float min = -INFINITY;
   float max = INFINITY;
+  /// Takes eight channels at a time, which pays where the engine widens vectors or has 32 registers.
+  bool wide = false;
 };
 
 using DepthwiseFunction = void (*)(const DepthwiseLine&);
 
-/// The kernel that slides along an undilated line, or null if there is none for this width and stride. `lanes` is
-/// 4, or 8 where the engine widens vectors.
-DepthwiseFunction sliding_depthwise(size_t kernel_width, size_t stride, size_t lanes);
+/// The kernel that slides along an undilated line, or null if there is none for this width and stride.
+DepthwiseFunction sliding_depthwise(size_t kernel_width, size_t stride);
 
-/// For any window, with groups of four lanes.
+/// For any window.
 void depthwise_by_pixel(const DepthwiseLine& line);
 
 }  // namespace lanewise::kernels

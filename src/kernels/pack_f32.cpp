@@ -30,9 +30,9 @@ void (*const volatile pack_columns)(const StridedMatrix&, size_t, float*, size_t
 
 }  // namespace
 
-void pack_matrix(ProductTile tile, const StridedMatrix& matrix, const float* bias, float* packed) {
+void pack_matrix(const StridedMatrix& matrix, const float* bias, float* packed) {
   for (size_t column = 0; column < matrix.columns;) {
-    const size_t width = panel_width(tile, column, matrix.columns);
+    const size_t width = panel_width(column, matrix.columns);
     LANEWISE_ROLLED for (size_t i = 0; i < width; ++i) {
       packed[i] = bias && column + i < matrix.columns ? bias[column + i] : 0;
     }

@@ -7,36 +7,59 @@
 namespace lanewise::kernels {
 namespace {
 
-/// Adds `length` columns of the rows at `a`, times as many rows of the panel at `weights`, and moves both on.
+/// The places in the neighbouring panels that a tile `Vectors` wide reads.
+template <int Vectors>
+struct Panels {
+  static constexpr int kCount = (Vectors + 1) / 2;
+  static constexpr size_t kWidth = Vectors == 1 ? 4 : 8;
+  const float* at[kCount];
+
+  LANEWISE_INLINE Panels(const Product& p, size_t column) {
+    LANEWISE_UNROLLED for (int i = 0; i < kCount; ++i) {
+      at[i] = p.packed + (column + i * kWidth) * (p.depth + 1);
+      pin(at[i]);
+    }
+  }
+  LANEWISE_INLINE F32x4 vector(int v) const { return load(at[v / 2] + v % 2 * 4); }
+  LANEWISE_INLINE void advance() {
+    LANEWISE_UNROLLED for (int i = 0; i < kCount; ++i) {
+      at[i] += kWidth;
+      pin(at[i]);
+    }
+  }
+};
+
+/// Adds `length` columns of the rows at `a`, times as many rows of the panels, and moves both on.
 template <int Rows, int Vectors>
-LANEWISE_INLINE void accumulate(F32x4 (&sums)[Rows][Vectors], const float* (&a)[Rows], const float*& weights,
+LANEWISE_INLINE void accumulate(F32x4 (&sums)[Rows][Vectors], const float* (&a)[Rows], Panels<Vectors>& panels,
                                 size_t length) {
-  const float* end = weights + length * Vectors * 4;
+  const float* end = panels.at[0] + length * Panels<Vectors>::kWidth;
   LANEWISE_ROLLED do {
     F32x4 b[Vectors];
-    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) b[v] = load(weights + 4 * v);
+    if constexpr (Rows > 1) {
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) b[v] = panels.vector(v);
+    }
     LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
       const F32x4 factor(*a[r]);
       LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
-        sums[r][v] = multiply_add(factor, b[v], sums[r][v]);
+        sums[r][v] = multiply_add(factor, Rows > 1 ? b[v] : panels.vector(v), sums[r][v]);
         pin(sums[r][v]);
       }
     }
-    weights += Vectors * 4;
-    pin(weights);
+    panels.advance();
     LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
       ++a[r];
       pin(a[r]);
     }
   }
-  while (weights != end);
+  while (panels.at[0] != end);
 }
 
 template <int Rows, int Vectors>
-LANEWISE_INLINE void start_sums(F32x4 (&sums)[Rows][Vectors], const Product& p, const float* bias, size_t row,
+LANEWISE_INLINE void start_sums(F32x4 (&sums)[Rows][Vectors], const Product& p, const Panels<Vectors>& bias, size_t row,
                                 size_t column) {
   F32x4 first[Vectors];
-  LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) first[v] = load(bias + 4 * v);
+  LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) first[v] = bias.vector(v);
   if (!p.residual) {
     LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
       LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) sums[r][v] = first[v];
@@ -94,12 +117,11 @@ void multiply_tiles(const Product& p, size_t row, size_t row_end, size_t first_c
         next = line += p.patches->line_stride;
       }
     }
-    const float* weights = p.packed + first_column * (p.depth + 1);
     LANEWISE_ROLLED for (size_t column = first_column; column < column_end; column += Vectors * 4) {
       F32x4 sums[Rows][Vectors];
-      pin(weights);
+      Panels<Vectors> weights(p, column);
       start_sums(sums, p, weights, row, column);
-      weights += Vectors * 4;
+      weights.advance();
       const float* a[Rows];
       LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) a[r] = starts[r];
       if constexpr (Windowed) {
@@ -118,44 +140,16 @@ void multiply_tiles(const Product& p, size_t row, size_t row_end, size_t first_c
   }
 }
 
-/// One row times 32 columns at a time. A single panel's two sums would wait on each other.
-template <int Vectors>
-void multiply_row(const Product& p, size_t row, size_t /*row_end*/, size_t column, size_t column_end) {
-  constexpr int kPanels = 8 / Vectors;
-  const size_t panel_floats = (p.depth + 1) * Vectors * 4;
-  LANEWISE_ROLLED for (; column != column_end; column += 32) {
-    F32x4 sums[kPanels][1][Vectors];
-    const float* weights[kPanels];
-    LANEWISE_UNROLLED for (int i = 0; i < kPanels; ++i) {
-      weights[i] = p.packed + column * (p.depth + 1) + i * panel_floats;
-      start_sums(sums[i], p, weights[i], row, column + i * Vectors * 4);
-    }
-    const float* a = p.a + row * p.a_stride;
-    LANEWISE_ROLLED for (const float* end = a + p.depth; a != end; ++a) {
-      const F32x4 factor(*a);
-      LANEWISE_UNROLLED for (int i = 0; i < kPanels; ++i) {
-        weights[i] += Vectors * 4;
-        pin(weights[i]);
-        LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
-          sums[i][0][v] = multiply_add(factor, load(weights[i] + 4 * v), sums[i][0][v]);
-          pin(sums[i][0][v]);
-        }
-      }
-    }
-    LANEWISE_UNROLLED for (int i = 0; i < kPanels; ++i) store_sums(sums[i], p, row, column + i * Vectors * 4);
-  }
-}
-
 using TileFunction = void (*)(const Product&, size_t, size_t, size_t, size_t);
 
 template <int Vectors, bool Windowed>
 constexpr TileFunction kByRows[] = {
     multiply_tiles<1, Vectors, Windowed>, multiply_tiles<2, Vectors, Windowed>,
     multiply_tiles<3, Vectors, Windowed>, multiply_tiles<4, Vectors, Windowed>,
-    multiply_tiles<5, Vectors, Windowed>, multiply_tiles<Vectors == 4 ? 5 : 6, Vectors, Windowed>,
+    multiply_tiles<5, Vectors, Windowed>, multiply_tiles<6, Vectors, Windowed>,
 };
 
-/// By whether there are patches, by the panel's width / 8, and by rows - 1.
+/// By whether there are patches, by the tile's width / 8, and by rows - 1.
 constexpr const TileFunction* kTileFunctions[2][3] = {{kByRows<1, false>, kByRows<2, false>, kByRows<4, false>},
                                                       {kByRows<1, true>, kByRows<2, true>, kByRows<4, true>}};
 
@@ -164,12 +158,13 @@ constexpr size_t kTilesAtOnce = 8;
 
 void multiply_rows(ProductTile tile, const Product& p, size_t tile_rows, size_t row, size_t row_end) {
   for (size_t column = p.first_column; column < p.last_column;) {
-    const size_t width = panel_width(tile, column, p.last_column);
     const size_t left = p.last_column - column;
+    const size_t width = tile.wide && left >= 16 ? 16 : panel_width(column, p.last_column);
     TileFunction function = kTileFunctions[p.patches ? 1 : 0][width / 8][tile_rows - 1];
     size_t count = width == 4 ? left : left & ~(width - 1);
+    // One row has so few sums that they would wait on each other.
     if (tile_rows == 1 && left >= 32 && !p.patches) {
-      function = width == 8 ? multiply_row<2> : multiply_row<4>;
+      function = multiply_tiles<1, 8, false>;
       count = left & ~size_t{31};
     }
     function(p, row, row_end, column, column + count);
@@ -180,7 +175,7 @@ void multiply_rows(ProductTile tile, const Product& p, size_t tile_rows, size_t 
 }  // namespace
 
 void multiply(ProductTile tile, const Product& product) {
-  const size_t full = rows_of(tile);
+  const size_t full = tile.rows;
   size_t left_over = product.rows % full;
   // Two middling tiles are faster than a full one and a thin one, whose few sums wait on each other.
   if (left_over != 0 && left_over < 3 && product.rows > full) left_over += full;

@@ -2,19 +2,17 @@
 
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
-#include <string_view>
 
 // The float matrix product, which also serves convolution. Strides are in elements unless they say otherwise.
 
 namespace lanewise::kernels {
 
-/// The output rows and columns that stay in registers. Rows * columns / 4 sums and columns / 4 + 1 operands must
-/// fit; without a fused multiply-add, one more.
-enum class ProductTile : uint8_t { k6x8, k5x8, k5x16 };
-
-constexpr size_t rows_of(ProductTile tile) { return tile == ProductTile::k6x8 ? 6 : 5; }
-constexpr size_t columns_of(ProductTile tile) { return tile == ProductTile::k5x16 ? 16 : 8; }
+/// The outputs that stay in registers: 5 or 6 rows of 8 columns, or of 16 if `wide`. Rows * columns / 4 sums and
+/// columns / 4 + 1 operands must fit; without a fused multiply-add, one more.
+struct ProductTile {
+  size_t rows = 5;
+  bool wide = false;
+};
 
 /// A [depth, columns] matrix in any layout.
 struct StridedMatrix {
@@ -25,18 +23,15 @@ struct StridedMatrix {
   size_t column_stride = 0;
 };
 
-/// A packed matrix is a row of panels: as many as possible of the tile's width, then narrower ones down to four
-/// columns, padded with zeros. A panel holds its bias and then each of its rows.
+/// A packed matrix is a row of panels: as many as possible of eight columns, then of four, padded with zeros.
+/// A panel holds its bias and then each of its rows.
 constexpr size_t packed_floats(size_t depth, size_t columns) { return (depth + 1) * ((columns + 3) & ~size_t{3}); }
 
 /// The width of the panel that starts at `column`.
-constexpr size_t panel_width(ProductTile tile, size_t column, size_t columns) {
-  const size_t left = columns - column;
-  return left >= columns_of(tile) ? columns_of(tile) : left >= 8 ? 8 : 4;
-}
+constexpr size_t panel_width(size_t column, size_t columns) { return columns - column >= 8 ? 8 : 4; }
 
 /// `bias` may be null.
-void pack_matrix(ProductTile tile, const StridedMatrix& matrix, const float* bias, float* packed);
+void pack_matrix(const StridedMatrix& matrix, const float* bias, float* packed);
 
 /// Makes each row of a product the window of one output pixel, read where it lies in the image.
 struct Patches {

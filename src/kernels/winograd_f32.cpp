@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/product_f32.h"
 #include "kernels/vector.h"
 
 namespace lanewise::kernels {
@@ -106,14 +107,14 @@ void transform_output_row(const WinogradOutput& o, const float* halfway, size_t 
 
 }  // namespace
 
-void pack_winograd(ProductTile tile, const float* weights, const float* bias, size_t inputs, size_t outputs,
+void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs,
                    float* packed, size_t matrix_stride, float* scratch) {
   for (size_t column = 0; column < outputs;) {
-    const size_t width = panel_width(tile, column, outputs);
+    const size_t width = panel_width(column, outputs);
     const size_t used = std::min(width, outputs - column);
     const size_t count = (inputs + 1) * width;
     LANEWISE_ROLLED for (size_t tap = 0; tap < 9; ++tap) {
-      pack_matrix(tile, {weights + (column * 9 + tap) * inputs, inputs, used, 1, 9 * inputs}, nullptr, scratch + tap * count);
+      pack_matrix({weights + (column * 9 + tap) * inputs, inputs, used, 1, 9 * inputs}, nullptr, scratch + tap * count);
     }
     transform_panels_of_taps(scratch, count, packed, matrix_stride);
     if (bias) std::copy_n(bias + column, used, packed + kBiasPoint * matrix_stride);

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <cstddef>
 
-#include "kernels/product_f32.h"
-
 // Winograd's F(4x4, 3x3): a 4x4 tile of outputs takes 36 products for each pair of channels rather than 144.
 // The interpolation points are 0, +-1, +-2 and infinity. Channels go four at a time, and strides are in floats.
 
@@ -15,8 +13,8 @@ inline constexpr size_t kWinogradSpan = 6;
 inline constexpr size_t kWinogradPoints = kWinogradSpan * kWinogradSpan;
 
 /// Turns `weights` of [outputs, 3, 3, inputs] into 36 packed [inputs, outputs] matrices, `matrix_stride` apart.
-/// `scratch` holds 9 * 16 * (inputs + 1) floats.
-void pack_winograd(ProductTile tile, const float* weights, const float* bias, size_t inputs, size_t outputs,
+/// `scratch` holds 9 * 8 * (inputs + 1) floats.
+void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs,
                    float* packed, size_t matrix_stride, float* scratch);
 
 struct WinogradInput {

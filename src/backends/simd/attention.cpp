@@ -27,10 +27,10 @@ constexpr int64_t kMaxUnpackedQueries = 5;
 
 /// An item of work is one tile of one head's queries.
 struct AttentionPlan {
-  AttentionPlan(const OpCall& call, kernels::ProductTile product_tile, int threads);
+  AttentionPlan(const OpCall& call, const TileChoice& product_tile, int threads);
 
   AttentionLayout layout;
-  kernels::ProductTile tile;
+  TileChoice tile;
   size_t heads;
   /// The query heads that share a key head.
   size_t group;
@@ -49,7 +49,7 @@ struct AttentionPlan {
   WorkSplit split;
 };
 
-AttentionPlan::AttentionPlan(const OpCall& call, kernels::ProductTile product_tile, int threads)
+AttentionPlan::AttentionPlan(const OpCall& call, const TileChoice& product_tile, int threads)
     : layout(call),
       tile(product_tile),
       heads(static_cast<size_t>(layout.query.heads)),
@@ -115,9 +115,9 @@ class QueryTile {
       const size_t count = std::min(kBlockKeys, length() - first);
       const size_t key_stride = layout_.key.token_stride;
       const size_t value_stride = layout_.value.token_stride;
-      kernels::pack_matrix(plan_.tile, {keys_ + first * key_stride, plan_.size, count, 1, key_stride}, nullptr,
+      kernels::pack_matrix({keys_ + first * key_stride, plan_.size, count, 1, key_stride}, nullptr,
                            packed_keys(first));
-      kernels::pack_matrix(plan_.tile, {values_ + first * value_stride, count, plan_.value_size, value_stride, 1},
+      kernels::pack_matrix({values_ + first * value_stride, count, plan_.value_size, value_stride, 1},
                            nullptr, packed_keys(first) + plan_.key_block);
     }
   }
@@ -126,7 +126,7 @@ class QueryTile {
     const size_t begin = visibility_.first(first_query_) / kBlockKeys * kBlockKeys;
     const size_t end = std::min(round_up(visibility_.last(first_query_ + rows_ - 1), kBlockKeys), length());
     for (size_t first = begin; first < end; first += kBlockKeys) {
-      kernels::multiply(plan_.tile, {.a = queries_,
+      kernels::multiply(plan_.tile.now(), {.a = queries_,
                                      .a_stride = layout_.query.token_stride,
                                      .rows = rows_,
                                      .depth = plan_.size,
@@ -145,7 +145,7 @@ class QueryTile {
     }
     const size_t stride = layout_.output.token_stride;
     for (size_t first = begin; first < end; first += kBlockKeys) {
-      kernels::multiply(plan_.tile, {.a = scores_ + first,
+      kernels::multiply(plan_.tile.now(), {.a = scores_ + first,
                                      .a_stride = plan_.score_stride,
                                      .rows = rows_,
                                      .depth = std::min(kBlockKeys, end - first),
@@ -247,7 +247,7 @@ Task reference_task() {
 
 class AttentionKernel final : public Kernel {
  public:
-  explicit AttentionKernel(kernels::ProductTile tile) : tile_(tile) {}
+  explicit AttentionKernel(const TileChoice& tile) : tile_(tile) {}
 
   Task plan(const OpCall& call, int threads) const override {
     if (call.input(kKey).count() == 0) return reference_task();
@@ -258,7 +258,7 @@ class AttentionKernel final : public Kernel {
   }
 
  private:
-  kernels::ProductTile tile_;
+  TileChoice tile_;
 };
 
 void rotate_token(const Rotation& rotation, const OpCall& call, size_t batch, size_t token) {
@@ -297,7 +297,7 @@ class RotationKernel final : public Kernel {
 
 KernelPtr compile_attention(const Graph& /*graph*/, const Node& node, const SimdSettings& settings) {
   if (!node.is("Attention") || node.outputs.size() > 1) return nullptr;
-  return std::make_unique<AttentionKernel>(settings.product_tile());
+  return std::make_unique<AttentionKernel>(settings.tile);
 }
 
 KernelPtr compile_rotation(const Graph& /*graph*/, const Node& node, const SimdSettings& /*settings*/) {

@@ -19,7 +19,7 @@ VectorFunction vector_function(std::string_view name) {
 }
 
 struct PackedLayer {
-  kernels::ProductTile tile{};
+  TileChoice tile;
   Buffer matrices[2][RecurrentMatrix::kRoleCount];
   VectorFunction sigmoid = vector_function("Sigmoid");
   VectorFunction tanh = vector_function("Tanh");
@@ -36,7 +36,7 @@ class VectorMath final : public RecurrentMath {
     const double cost = static_cast<double>(rows) * static_cast<double>(matrix.depth) / 4;
     WorkSplit::of(matrix.columns, cost, threads_, kColumnGroup)
         .run(threads_, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
-          kernels::multiply(packed_.tile, {.a = input,
+          kernels::multiply(packed_.tile.now(), {.a = input,
                                            .a_stride = matrix.depth,
                                            .rows = rows,
                                            .depth = matrix.depth,
@@ -61,7 +61,7 @@ class VectorMath final : public RecurrentMath {
 
 class RecurrentKernel final : public Kernel {
  public:
-  RecurrentKernel(const Node& node, const Tensor& w, const Tensor& r, kernels::ProductTile tile)
+  RecurrentKernel(const Node& node, const Tensor& w, const Tensor& r, const TileChoice& tile)
       : layer_(node, w.shape, r.shape), packed_{tile} {
     for (size_t direction = 0; direction < layer_.directions(); ++direction) {
       for (const auto role : {RecurrentMatrix::kInput, RecurrentMatrix::kState, RecurrentMatrix::kCandidate}) {
@@ -71,7 +71,7 @@ class RecurrentKernel final : public Kernel {
                            round_up(static_cast<int64_t>(matrix.columns), int64_t{4})};
         const Buffer& packed = packed_.matrices[direction][role] =
             Buffer(checked_byte_size(ElementType::kFloat32, padded));
-        kernels::pack_matrix(tile, {weights, matrix.depth, matrix.columns, 1, matrix.depth}, nullptr,
+        kernels::pack_matrix({weights, matrix.depth, matrix.columns, 1, matrix.depth}, nullptr,
                              packed.as<float>());
       }
     }
@@ -97,7 +97,7 @@ KernelPtr compile_recurrent(const Graph& graph, const Node& node, const SimdSett
   const ConstantPtr& w = graph.values[node.input(RecurrentLayer::kW)].constant;
   const ConstantPtr& r = graph.values[node.input(RecurrentLayer::kR)].constant;
   if (!w || !r || w->bytes() == 0) return nullptr;
-  return std::make_unique<RecurrentKernel>(node, w->load(), r->load(), settings.product_tile());
+  return std::make_unique<RecurrentKernel>(node, w->load(), r->load(), settings.tile);
 }
 
 }  // namespace lanewise

@@ -1,11 +1,21 @@
 #include "backends/simd/simd_backend.h"
 
+#include <algorithm>
+
 #include "backends/simd/attention.h"
 #include "backends/simd/block_product.h"
+#include "backends/simd/f32/fuse_chains.h"
+#include "backends/simd/f32/products.h"
+#include "backends/simd/f32/reductions.h"
 #include "backends/simd/int8/lowering.h"
+#include "backends/simd/movement.h"
 #include "backends/simd/recurrent.h"
 #include "backends/simd/settings.h"
+#include "passes/fold_into_weights.h"
 #include "passes/fuse_attention.h"
+#include "passes/quantize_weights.h"
+#include "passes/recognise_functions.h"
+#include "passes/sink_transposes.h"
 
 namespace lanewise {
 namespace {
@@ -13,28 +23,43 @@ namespace {
 /// Each returns null for a node that is not its own.
 using KernelCompiler = KernelPtr (*)(const Graph&, const Node&, const SimdSettings&);
 
+constexpr KernelCompiler kCompilers[] = {
+    compile_int8, compile_chain, compile_pool, compile_reduction, compile_movement, compile_resize,
+ compile_attention, compile_rotation, compile_block_product, compile_recurrent,
+};
+
+/// What enlarged weights may add to one session under the normal memory policy.
+constexpr int64_t kSpareBytes = int64_t{256} << 20;
+
 class SimdBackend final : public Backend {
  public:
-  explicit SimdBackend(const SimdSettings& settings) : settings_(settings) {}
+  SimdBackend(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), spare_bytes_(spare_bytes) {}
 
   std::string_view id() const override { return "simd"; }
 
   void lower(Graph& graph) override {
     fuse_attention(graph);
+    sink_transposes(graph);
+    recognise_functions(graph);
+    fold_into_weights(graph);
+    if (settings_.int8_weights) quantize_weights(graph);
     lower_int8(graph, settings_);
+    fuse_chains(graph);
   }
 
   KernelPtr compile(const Graph& graph, const Node& node) override {
-    const std::initializer_list<KernelCompiler> compilers = {compile_attention, compile_rotation, compile_block_product,
-                                                             compile_recurrent, compile_int8};
-    for (const KernelCompiler compiler : compilers) {
+    if (KernelPtr kernel = compile_product(graph, node, settings_, spare_bytes_)) return kernel;
+    for (const KernelCompiler compiler : kCompilers) {
       if (KernelPtr kernel = compiler(graph, node, settings_)) return kernel;
     }
     return nullptr;
   }
 
+  double measure_ceiling(bool integer) const override { return integer ? 0 : measure_tile(settings_.tile.now()); }
+
  private:
   SimdSettings settings_;
+  int64_t spare_bytes_;
 };
 
 CpuModel chosen_cpu(const std::string& name) {
@@ -61,19 +86,21 @@ std::vector<OptionDeclaration> declare_simd_options() {
        "Requantizes integer layers bit for bit as the reference backend does, a little slower."},
       {"weights", "model", "With 'int8', quantizes the weights of float matrix products at load.", {"model", "int8"}},
       {"winograd", true, "Lets float 3x3 convolutions use Winograd's algorithm, which enlarges their weights."},
-      {"tile", "auto", "The width of float product tiles; 'auto' times both once.", {"auto", "narrow", "wide"}},
+      {"tile", "auto", "The width of float product tiles; 'auto' times both after the first few runs.", {"auto", "narrow", "wide"}},
   };
 }
 
 std::unique_ptr<Backend> make_simd_backend(const ParsedOptions& options, const MemInfo& memory) {
-  return std::make_unique<SimdBackend>(SimdSettings{
-      .cpu = chosen_cpu(options["cpuModel"].as_string()),
+  const CpuModel cpu = chosen_cpu(options["cpuModel"].as_string());
+  const SimdSettings settings{
+      .cpu = cpu,
       .memory_policy = memory.policy,
       .exact_rounding = options["exactRounding"].as_bool(),
       .int8_weights = options["weights"].as_string() == "int8",
       .winograd = options["winograd"].as_bool() && memory.policy == MemoryPolicy::kNormal,
-      .wide_tiles = options["tile"].as_string() == "wide",
-  });
+      .tile = TileChoice(cpu, options["tile"].as_string()),
+  };
+  return std::make_unique<SimdBackend>(settings, std::min(kSpareBytes, (memory.ceiling - memory.in_use) / 4));
 }
 
 }  // namespace lanewise

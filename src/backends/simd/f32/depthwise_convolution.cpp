@@ -10,27 +10,25 @@ size_t last_or_one(std::span<const int64_t> values) { return values.empty() ? 1 
 
 class DepthwiseConvolution final : public Producer {
  public:
-  DepthwiseConvolution(const Weights& given, const Attributes& attributes, bool wide)
+  DepthwiseConvolution(const Weights& given, const Attributes& attributes)
       : channels_(given.weights.shape[0]), taps_(given.weights.count() / channels_) {
     const auto width = static_cast<size_t>(kernel_of(given.weights.shape).back());
     const size_t stride = last_or_one(attributes.ints("strides"));
-    size_t lanes = 4;
     if (stride == 1 || last_or_one(attributes.ints("dilations")) == 1) {
-      if (wide && channels_ >= 8 && kernels::sliding_depthwise(width, stride, 8)) lanes = 8;
-      sliding_ = kernels::sliding_depthwise(width, stride, lanes);
+      sliding_ = kernels::sliding_depthwise(width, stride);
     }
-    packed_ = Buffer(static_cast<int64_t>(kernels::packed_depthwise_floats(channels_, taps_, lanes)) * 4);
-    kernels::pack_depthwise(given.weights.as<float>(), given.bias.as<float>(), channels_, taps_, lanes, packed_.as<float>());
+    packed_ = Buffer(static_cast<int64_t>(kernels::packed_depthwise_floats(channels_, taps_)) * 4);
+    kernels::pack_depthwise(given.weights.as<float>(), given.bias.as<float>(), channels_, taps_, packed_.as<float>());
   }
 
-  ProducerTask plan(const OpCall& call, int threads) const override {
+  ProducerTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
     const WindowAxis y = WindowAxis::of(window, 1);
     const WindowAxis x = WindowAxis::of(window, 0);
     const size_t line_floats = x.output * channels_;
     const WorkSplit split = WorkSplit::of(call.input(0).shape[0] * y.output,
                                           static_cast<double>(line_floats) * static_cast<double>(taps_ + 6) / 4, threads);
-    const auto run = [=, this](const RunContext& context, const Epilogue& epilogue) {
+    const auto run = [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
         for (size_t line = begin; line < end; ++line) {
@@ -53,7 +51,8 @@ class DepthwiseConvolution final : public Producer {
                     .first_row = rows.first,
                     .row_count = std::max<size_t>(rows.count, 1),
                     .min = epilogue.min,
-                    .max = epilogue.max});
+                    .max = epilogue.max,
+ .wide = tile.wide});
           rest.apply(line * line_floats, (line + 1) * line_floats);
         }
       });
@@ -91,8 +90,8 @@ class DepthwiseConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes, bool wide) {
-  return std::make_unique<DepthwiseConvolution>(weights, attributes, wide);
+ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes) {
+  return std::make_unique<DepthwiseConvolution>(weights, attributes);
 }
 
 }  // namespace lanewise

@@ -13,7 +13,6 @@ namespace {
 constexpr size_t kBandFloats = 24 << 10;
 
 struct PackedGroups {
-  kernels::ProductTile tile;
   size_t groups;
   /// Of one group.
   size_t depth;
@@ -23,7 +22,7 @@ struct PackedGroups {
 
 class DirectTask {
  public:
-  DirectTask(const PackedGroups& weights, const OpCall& call, int threads)
+  DirectTask(const PackedGroups& weights, const OpCall& call, size_t tile_rows, int threads)
       : weights_(weights), channels_(call.input(0).shape.back()) {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
     z_ = WindowAxis::of(window, 2);
@@ -34,7 +33,7 @@ class DirectTask {
     copies_ = x_.is_padded() || y_.is_padded() || z_.is_padded() || z_.kernel > 1;
 
     const size_t planes = call.input(0).shape[0] * z_.output;
-    blocks_ = ProductBlocks::of(weights.tile, y_.output * x_.output, weights.depth, weights.columns, planes, threads);
+    blocks_ = ProductBlocks::of(tile_rows, y_.output * x_.output, weights.depth, weights.columns, planes, threads);
     const int64_t line_floats = checked_mul(copies_ ? x_.span(x_.output) : static_cast<int64_t>(x_.input), static_cast<int64_t>(channels_));
     checked_byte_size(ElementType::kFloat32, {line_floats});
     line_floats_ = static_cast<size_t>(line_floats);
@@ -51,7 +50,7 @@ class DirectTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
 
-  void operator()(const RunContext& context, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) const {
     split_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* band = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
       const float* input = context.call.input(0).as<float>();
@@ -63,7 +62,7 @@ class DirectTask {
         const size_t lines = std::min(band_lines_, y_.output - line);
         if (copies_ && (item == begin || column == 0)) copy_band(input, plane, line, lines, band);
         const size_t first_line = (plane / z_.output * z_.input + plane % z_.output * z_.stride) * y_.input + line * y_.stride;
-        multiply_band(copies_ ? band : input + first_line * line_floats_, (plane * y_.output + line) * x_.output,
+        multiply_band(tile, copies_ ? band : input + first_line * line_floats_, (plane * y_.output + line) * x_.output,
                       lines * x_.output, column, epilogue, rest);
       }
     });
@@ -122,7 +121,7 @@ class DirectTask {
     }
   }
 
-  void multiply_band(const float* source, size_t first_pixel, size_t pixels, size_t column, const Epilogue& epilogue,
+  void multiply_band(kernels::ProductTile tile, const float* source, size_t first_pixel, size_t pixels, size_t column, const Epilogue& epilogue,
                      ChainRun& rest) const {
     const size_t columns = weights_.columns;
     const size_t width = weights_.groups * columns;
@@ -130,7 +129,7 @@ class DirectTask {
     const kernels::Patches patches{x_.output, y_.stride * line_floats_, jumps_.size(), run_length_, jumps_.data()};
     for (size_t group = 0; group < weights_.groups; ++group) {
       const size_t offset = first_pixel * width + group * columns;
-      kernels::multiply(weights_.tile,
+      kernels::multiply(tile,
                         {.a = source + group * (channels_ / weights_.groups),
                          .a_stride = x_.stride * channels_,
                          .rows = pixels,
@@ -170,20 +169,20 @@ class DirectTask {
 
 class DirectConvolution final : public Producer {
  public:
-  DirectConvolution(const Weights& given, size_t groups, kernels::ProductTile tile) {
+  DirectConvolution(const Weights& given, size_t groups) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
     const size_t depth = given.weights.count() / outputs;
     const size_t columns = outputs / groups;
-    weights_ = {tile, groups, depth, columns, allocate_packed(depth, columns, groups)};
+    weights_ = { groups, depth, columns, allocate_packed(depth, columns, groups)};
     for (size_t group = 0; group < groups; ++group) {
-      kernels::pack_matrix(tile, {given.weights.as<float>() + group * columns * depth, depth, columns, 1, depth},
+      kernels::pack_matrix({given.weights.as<float>() + group * columns * depth, depth, columns, 1, depth},
                            given.bias ? given.bias.as<float>() + group * columns : nullptr,
                            weights_.packed.as<float>() + group * kernels::packed_floats(depth, columns));
     }
   }
 
-  ProducerTask plan(const OpCall& call, int threads) const override {
-    DirectTask task(weights_, call, threads);
+  ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
+    DirectTask task(weights_, call, tile_rows, threads);
     const int64_t scratch_bytes = task.scratch_bytes();
     return {weights_.groups > 1 ? "conv_f32_grouped" : "conv_f32_direct", std::move(task), scratch_bytes};
   }
@@ -194,8 +193,8 @@ class DirectConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_direct_convolution(const Weights& weights, size_t groups, kernels::ProductTile tile) {
-  return std::make_unique<DirectConvolution>(weights, groups, tile);
+ProducerPtr make_direct_convolution(const Weights& weights, size_t groups) {
+  return std::make_unique<DirectConvolution>(weights, groups);
 }
 
 }  // namespace lanewise

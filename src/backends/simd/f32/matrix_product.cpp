@@ -8,28 +8,23 @@
 namespace lanewise {
 namespace {
 
-using kernels::ProductTile;
-
-std::string_view kernel_name(ProductTile tile, size_t rows) {
-  if (rows == 1) return "gemv_f32";
-  return tile == ProductTile::k6x8 ? "gemm_f32_6x8" : tile == ProductTile::k5x8 ? "gemm_f32_5x8" : "gemm_f32_5x16";
-}
+std::string_view kernel_name(size_t rows) { return rows == 1 ? "gemv_f32" : "gemm_f32"; }
 
 class PackedProduct final : public Producer {
  public:
-  PackedProduct(const kernels::StridedMatrix& matrix, const float* bias, ProductTile tile)
-      : tile_(tile), depth_(matrix.depth), columns_(matrix.columns), packed_(allocate_packed(depth_, columns_)) {
-    kernels::pack_matrix(tile, matrix, bias, packed_.as<float>());
+  PackedProduct(const kernels::StridedMatrix& matrix, const float* bias)
+      : depth_(matrix.depth), columns_(matrix.columns), packed_(allocate_packed(depth_, columns_)) {
+    kernels::pack_matrix(matrix, bias, packed_.as<float>());
   }
 
-  ProducerTask plan(const OpCall& call, int threads) const override {
+  ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
     const size_t rows = call.output().count() / columns_;
-    const ProductBlocks blocks = ProductBlocks::of(tile_, rows, depth_, columns_, 1, threads);
+    const ProductBlocks blocks = ProductBlocks::of(tile_rows, rows, depth_, columns_, 1, threads);
     const size_t column_blocks = ceil_div(columns_, blocks.columns);
     // One row is bound by reading the weights, which takes longer than multiplying them.
     const double cost = blocks.cost(depth_) * (rows == 1 ? 4 : 1);
     const WorkSplit split = WorkSplit::of(ceil_div(rows, blocks.rows) * column_blocks, cost, threads);
-    return {kernel_name(tile_, rows), [=, this](const RunContext& context, const Epilogue& epilogue) {
+    return {kernel_name(rows), [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
               split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
                 ChainRun rest = epilogue.rest_run();
                 for (size_t block = begin; block < end; ++block) {
@@ -50,7 +45,7 @@ class PackedProduct final : public Producer {
                       .min = epilogue.min,
                       .max = epilogue.max,
                   };
-                  kernels::multiply(tile_, product);
+                  kernels::multiply(tile, product);
                   rest.apply(row, product.rows, column, product.last_column, columns_);
                 }
               });
@@ -58,7 +53,6 @@ class PackedProduct final : public Producer {
   }
 
  private:
-  ProductTile tile_;
   size_t depth_;
   size_t columns_;
   Buffer packed_;
@@ -67,9 +61,8 @@ class PackedProduct final : public Producer {
 /// A batch of products whose right side is known only in the run. Each thread packs the block that it is about to use.
 class DynamicProductTask {
  public:
-  DynamicProductTask(const MatMulShape& shape, ProductTile tile, int threads)
-      : tile_(tile),
-        transposed_(shape.transpose_b),
+  DynamicProductTask(const MatMulShape& shape, size_t tile_rows, int threads)
+      : transposed_(shape.transpose_b),
         batch_(shape.batch),
         a_strides_(broadcast_strides(shape.a_batch, batch_)),
         b_strides_(broadcast_strides(shape.b_batch, batch_)),
@@ -80,7 +73,7 @@ class DynamicProductTask {
       rows_ *= batch_.count();
       batch_ = {};
     }
-    blocks_ = ProductBlocks::of(tile, rows_, depth_, columns_, batch_.count(), threads);
+    blocks_ = ProductBlocks::of(tile_rows, rows_, depth_, columns_, batch_.count(), threads);
     row_blocks_ = ceil_div(rows_, blocks_.rows);
     column_blocks_ = ceil_div(columns_, blocks_.columns);
     split_ = WorkSplit::of(batch_.count() * column_blocks_ * row_blocks_, blocks_.cost(depth_), threads);
@@ -89,7 +82,7 @@ class DynamicProductTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
 
-  void operator()(const RunContext& context, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) const {
     split_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* packed = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
       ChainRun rest = epilogue.rest_run();
@@ -114,7 +107,7 @@ class DynamicProductTask {
             .min = epilogue.min,
             .max = epilogue.max,
         };
-        kernels::multiply(tile_, product);
+        kernels::multiply(tile, product);
         rest.apply(matrix * rows_ + row, product.rows, column, column + width, columns_);
       }
     });
@@ -131,11 +124,10 @@ class DynamicProductTask {
     const size_t column_stride = transposed_ ? depth_ : 1;
     const float* b = call.input(1).as<float>() + source_of(matrix, b_strides_) * depth_ * columns_;
     const float* bias = call.optional(2) ? call.input(2).as<float>() + column : nullptr;
-    kernels::pack_matrix(tile_, {b + column * column_stride, depth_, width, transposed_ ? 1 : columns_, column_stride},
+    kernels::pack_matrix({b + column * column_stride, depth_, width, transposed_ ? 1 : columns_, column_stride},
                          bias, packed);
   }
 
-  ProductTile tile_;
   bool transposed_;
   Shape batch_;
   Shape a_strides_;
@@ -152,25 +144,22 @@ class DynamicProductTask {
 
 class DynamicProduct final : public Producer {
  public:
-  explicit DynamicProduct(ProductTile tile) : tile_(tile) { packs_weights = false; }
+  DynamicProduct() { packs_weights = false; }
 
-  ProducerTask plan(const OpCall& call, int threads) const override {
+  ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
     const MatMulShape shape = resolve_matmul(call.attributes(), call.input(0).shape, call.input(1).shape);
     if (shape.depth == 0) return {};
-    const DynamicProductTask task(shape, tile_, threads);
-    return {kernel_name(tile_, shape.rows), task, task.scratch_bytes()};
+    const DynamicProductTask task(shape, tile_rows, threads);
+    return {kernel_name(shape.rows), task, task.scratch_bytes()};
   }
-
- private:
-  ProductTile tile_;
 };
 
 }  // namespace
 
-ProducerPtr make_packed_product(const kernels::StridedMatrix& matrix, const float* bias, ProductTile tile) {
-  return std::make_unique<PackedProduct>(matrix, bias, tile);
+ProducerPtr make_packed_product(const kernels::StridedMatrix& matrix, const float* bias) {
+  return std::make_unique<PackedProduct>(matrix, bias);
 }
 
-ProducerPtr make_dynamic_product(ProductTile tile) { return std::make_unique<DynamicProduct>(tile); }
+ProducerPtr make_dynamic_product() { return std::make_unique<DynamicProduct>(); }
 
 }  // namespace lanewise

@@ -83,8 +83,8 @@ struct RegisterLinks {
 
 class ProductKernel final : public Kernel {
  public:
-  ProductKernel(ProducerPtr producer, const Node& node)
-      : producer_(std::move(producer)), op_(unfused_op(node)), chain_(Chain::read(node.attributes)) {
+  ProductKernel(ProducerPtr producer, const Node& node, const TileChoice& tile)
+      : producer_(std::move(producer)), op_(unfused_op(node)), chain_(Chain::read(node.attributes)), tile_(tile) {
     packed_inputs = producer_->packs_weights ? 0b110 : 0;
   }
 
@@ -92,28 +92,29 @@ class ProductKernel final : public Kernel {
     Tensor product{ElementType::kFloat32};
     Tensor* const output = &product;
     op_.infer(unfused_call(call, output));
-    ProducerTask task = producer_->plan(unfused_call(call, output), threads);
+    ProducerTask task = producer_->plan(unfused_call(call, output), tile_.rows(), threads);
     if (!task.run) task = by_reference(product.shape);
     std::vector<Shape> leaves{product.shape};
     for (const Tensor* leaf : fused_leaves(call)) leaves.push_back(leaf->shape);
-    if (product.count() == call.output().count()) return in_one_pass(std::move(task), leaves, call.output().shape);
+    if (product.count() == call.output().count()) return in_one_pass(std::move(task), leaves, call);
     return in_two_passes(std::move(task), leaves, call.output().shape, threads);
   }
 
  private:
-  Task in_one_pass(ProducerTask task, std::span<const Shape> leaves, const Shape& output) const {
+  Task in_one_pass(ProducerTask task, std::span<const Shape> leaves, const OpCall& call) const {
     Chain rest = chain_;
     const RegisterLinks links = RegisterLinks::take(rest, leaves, task.takes_residual);
     const bool frees_residual = links.residual_leaf != 0 && !rest.reads(links.residual_leaf, 0);
     std::optional<ChainPlan> plan;
-    if (!rest.links.empty()) plan.emplace(std::move(rest), leaves, output);
+    if (!rest.links.empty()) plan.emplace(std::move(rest), leaves, call.output().shape);
+    const double operations = op_.operations(call);
     return {.name = task.name,
             .run =
-                [run = std::move(task.run), plan = std::move(plan), links](const RunContext& context) {
+                [this, run = std::move(task.run), plan = std::move(plan), links, operations](const RunContext& context) {
                   auto* out = context.call.output().as<float>();
                   const LeafData data = data_of(fused_leaves(context.call), out);
                   const float* residual = links.residual_leaf != 0 ? data[links.residual_leaf] : nullptr;
-                  run(context, {out, residual, links.min, links.max, plan ? &*plan : nullptr, data});
+                  run(context, tile_.after(operations), {out, residual, links.min, links.max, plan ? &*plan : nullptr, data});
                 },
             .scratch_bytes = task.scratch_bytes,
             .may_overwrite = frees_residual ? 1U << (kProductInputs - 1 + links.residual_leaf) : 0};
@@ -124,17 +125,17 @@ class ProductKernel final : public Kernel {
     const auto offset = round_up<int64_t>(task.scratch_bytes, Buffer::kAlignment);
     return {.name = task.name,
             .run =
-                [run = std::move(task.run), pass = ChainPass(chain_, leaves, output, threads),
+                [this, run = std::move(task.run), pass = ChainPass(chain_, leaves, output, threads),
                  offset](const RunContext& context) {
                   auto* product = reinterpret_cast<float*>(context.scratch + offset);
-                  run(context, {.out = product});
+                  run(context, tile_.now(), {.out = product});
                   pass.run(context, data_of(fused_leaves(context.call), product));
                 },
             .scratch_bytes = offset + checked_byte_size(ElementType::kFloat32, leaves[0])};
   }
 
   ProducerTask by_reference(const Shape& shape) const {
-    const auto run = [this, shape](const RunContext& context, const Epilogue& epilogue) {
+    const auto run = [this, shape](const RunContext& context, kernels::ProductTile /*tile*/, const Epilogue& epilogue) {
       Tensor product{ElementType::kFloat32, shape, epilogue.out};
       Tensor* const output = &product;
       op_.evaluate(unfused_call(context.call, output));
@@ -147,6 +148,7 @@ class ProductKernel final : public Kernel {
   ProducerPtr producer_;
   const OpDef& op_;
   Chain chain_;
+  TileChoice tile_;
 };
 
 }  // namespace
@@ -162,8 +164,8 @@ Weights Weights::load(const Graph& graph, const Node& node) {
           node.input(2) == kNoValue ? Tensor{} : graph.values[node.inputs[2]].constant->load()};
 }
 
-KernelPtr make_product_kernel(ProducerPtr producer, const Node& node) {
-  return std::make_unique<ProductKernel>(std::move(producer), node);
+KernelPtr make_product_kernel(ProducerPtr producer, const Node& node, const TileChoice& tile) {
+  return std::make_unique<ProductKernel>(std::move(producer), node, tile);
 }
 
 KernelPtr compile_chain(const Graph& /*graph*/, const Node& node, const SimdSettings& /*settings*/) {

@@ -27,7 +27,7 @@ struct Epilogue {
 struct ProducerTask {
   std::string_view name;
   /// Null for shapes that it cannot handle, which only a producer that packs no input may have.
-  std::function<void(const RunContext&, const Epilogue&)> run;
+  std::function<void(const RunContext&, kernels::ProductTile, const Epilogue&)> run;
   int64_t scratch_bytes = 0;
   bool takes_residual = true;
 };
@@ -37,7 +37,7 @@ class Producer {
  public:
   virtual ~Producer() = default;
   /// `call` is that of the unfused operator.
-  virtual ProducerTask plan(const OpCall& call, int threads) const = 0;
+  virtual ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const = 0;
 
   /// Whether it holds the weights and the bias itself.
   bool packs_weights = true;
@@ -56,7 +56,7 @@ struct Weights {
 };
 
 /// The kernel for a product, fused or not, or for a chain.
-KernelPtr make_product_kernel(ProducerPtr producer, const Node& node);
+KernelPtr make_product_kernel(ProducerPtr producer, const Node& node, const TileChoice& tile);
 KernelPtr compile_chain(const Graph& graph, const Node& node, const SimdSettings& settings);
 
 }  // namespace lanewise

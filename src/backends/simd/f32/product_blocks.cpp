@@ -17,9 +17,8 @@ size_t part_size(size_t total, size_t count, size_t multiple) {
 
 }  // namespace
 
-ProductBlocks ProductBlocks::of(kernels::ProductTile tile, size_t rows, size_t depth, size_t columns, size_t repeats,
+ProductBlocks ProductBlocks::of(size_t tile_rows, size_t rows, size_t depth, size_t columns, size_t repeats,
                                 int threads) {
-  const size_t tile_rows = kernels::rows_of(tile);
   // The kernel for one row takes 32 columns at a time.
   const size_t column_multiple = rows == 1 ? 32 : 16;
   size_t column_parts = ceil_div(columns, std::max(kWeightBlockFloats / depth, column_multiple));

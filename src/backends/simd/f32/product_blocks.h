@@ -16,7 +16,7 @@ struct ProductBlocks {
   size_t columns = 0;
 
   /// `repeats` counts the products of this size that the threads share.
-  static ProductBlocks of(kernels::ProductTile tile, size_t rows, size_t depth, size_t columns, size_t repeats, int threads);
+  static ProductBlocks of(size_t tile_rows, size_t rows, size_t depth, size_t columns, size_t repeats, int threads);
 
   /// Roughly the vector instructions of one block.
   double cost(size_t depth) const {

@@ -50,32 +50,32 @@ ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdS
   if (is_plain && kernel.count() == 1 && all_equal(attributes.ints("pads"), 0)) {
     const auto depth = static_cast<size_t>(shape.back());
     return make_packed_product({weights.weights.as<float>(), depth, static_cast<size_t>(shape[0]), 1, depth},
-                               weights.bias.as<float>(), settings.product_tile());
+                               weights.bias.as<float>());
   }
   if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2) {
-    return make_depthwise_convolution(weights, attributes, settings.wide_tiles);
+    return make_depthwise_convolution(weights, attributes);
   }
   const auto growth = 3 * static_cast<int64_t>(weights.weights.bytes());
   if (settings.winograd && is_plain && kernel == Shape{3, 3} && all_equal(attributes.ints("dilations"), 1) &&
       growth <= spare_bytes && winograd_pays(shape, graph.values[node.outputs[0]])) {
     spare_bytes -= growth;
-    return make_winograd_convolution(weights, settings.product_tile());
+    return make_winograd_convolution(weights);
   }
-  return make_direct_convolution(weights, static_cast<size_t>(groups), settings.product_tile());
+  return make_direct_convolution(weights, static_cast<size_t>(groups));
 }
 
-ProducerPtr choose_matmul(const Graph& graph, const Node& node, kernels::ProductTile tile) {
-  if (!Weights::are_constant(graph, node)) return make_dynamic_product(tile);
+ProducerPtr choose_matmul(const Graph& graph, const Node& node) {
+  if (!Weights::are_constant(graph, node)) return make_dynamic_product();
   const Shape& shape = graph.values[node.inputs[1]].constant->shape();
-  if (shape.rank() < 2 || shape.count(0, shape.rank() - 2) != 1) return make_dynamic_product(tile);
+  if (shape.rank() < 2 || shape.count(0, shape.rank() - 2) != 1) return make_dynamic_product();
   const auto height = static_cast<size_t>(shape[shape.rank() - 2]);
   const auto width = static_cast<size_t>(shape.back());
   const Weights weights = Weights::load(graph, node);
   const kernels::StridedMatrix matrix = node.attributes.flag("transpose_b")
                                             ? kernels::StridedMatrix{weights.weights.as<float>(), width, height, 1, width}
                                             : kernels::StridedMatrix{weights.weights.as<float>(), height, width, width, 1};
-  if (weights.bias && weights.bias.count() != matrix.columns) return make_dynamic_product(tile);
-  return make_packed_product(matrix, weights.bias.as<float>(), tile);
+  if (weights.bias && weights.bias.count() != matrix.columns) return make_dynamic_product();
+  return make_packed_product(matrix, weights.bias.as<float>());
 }
 
 }  // namespace
@@ -91,10 +91,10 @@ bool has_product_kernel(const Graph& graph, const Node& node) {
 KernelPtr compile_product(const Graph& graph, const Node& node, const SimdSettings& settings, int64_t& spare_bytes) {
   if (!has_product_kernel(graph, node)) return nullptr;
   const std::string_view name = unfused_op(node).name;
-  if (name == "MatMul") return make_product_kernel(choose_matmul(graph, node, settings.product_tile()), node);
-  if (name == "Conv") return make_product_kernel(choose_convolution(graph, node, settings, spare_bytes), node);
+  if (name == "MatMul") return make_product_kernel(choose_matmul(graph, node), node, settings.tile);
+  if (name == "Conv") return make_product_kernel(choose_convolution(graph, node, settings, spare_bytes), node, settings.tile);
   return make_product_kernel(
-      make_transposed_convolution(Weights::load(graph, node), node.attributes, settings.product_tile()), node);
+      make_transposed_convolution(Weights::load(graph, node), node.attributes), node, settings.tile);
 }
 
 }  // namespace lanewise

@@ -11,11 +11,11 @@ bool has_product_kernel(const Graph& graph, const Node& node);
 KernelPtr compile_product(const Graph& graph, const Node& node, const SimdSettings& settings, int64_t& spare_bytes);
 
 /// The algorithms. A convolution's weights are [outputs, kernel..., inputs / groups].
-ProducerPtr make_packed_product(const kernels::StridedMatrix& matrix, const float* bias, kernels::ProductTile tile);
-ProducerPtr make_dynamic_product(kernels::ProductTile tile);
-ProducerPtr make_direct_convolution(const Weights& weights, size_t groups, kernels::ProductTile tile);
-ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes, kernels::ProductTile tile);
-ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes, bool wide);
-ProducerPtr make_winograd_convolution(const Weights& weights, kernels::ProductTile tile);
+ProducerPtr make_packed_product(const kernels::StridedMatrix& matrix, const float* bias);
+ProducerPtr make_dynamic_product();
+ProducerPtr make_direct_convolution(const Weights& weights, size_t groups);
+ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes);
+ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes);
+ProducerPtr make_winograd_convolution(const Weights& weights);
 
 }  // namespace lanewise

@@ -15,9 +15,8 @@ constexpr size_t kPieceFloats = 8 << 10;
 
 class TransposedConvolution final : public Producer {
  public:
-  TransposedConvolution(const Weights& given, const Attributes& attributes, kernels::ProductTile tile)
-      : tile_(tile),
-        groups_(attributes.integer("groups", 1)),
+  TransposedConvolution(const Weights& given, const Attributes& attributes)
+      : groups_(attributes.integer("groups", 1)),
         outputs_(given.weights.shape[0]),
         depth_(given.weights.shape.back()),
         bias_(given.bias ? given.bias : Tensor::zeros(ElementType::kFloat32, {given.weights.shape[0]})) {
@@ -34,7 +33,7 @@ class TransposedConvolution final : public Producer {
     }
   }
 
-  ProducerTask plan(const OpCall& call, int threads) const override {
+  ProducerTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window = resolve_transposed_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
     const WindowAxis y = WindowAxis::of(window, 1);
     const WindowAxis x = WindowAxis::of(window, 0);
@@ -43,7 +42,7 @@ class TransposedConvolution final : public Producer {
     const double taps = static_cast<double>(y.kernel * x.kernel) / static_cast<double>(y.stride) / static_cast<double>(x.stride);
     const WorkSplit split = WorkSplit::of(call.input(0).shape[0] * y.output * pieces,
                                           static_cast<double>(piece_width * outputs_) * (static_cast<double>(depth_) * taps + 4) / 4, threads);
-    const auto run = [=, this](const RunContext& context, const Epilogue& epilogue) {
+    const auto run = [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
         for (size_t item = begin; item < end; ++item) {
@@ -51,7 +50,7 @@ class TransposedConvolution final : public Producer {
           const size_t first = item % pieces * piece_width;
           const Piece piece{context.call.input(0).as<float>() + line / y.output * y.input * x.input * groups_ * depth_,
                             epilogue.out + line * x.output * outputs_, line % y.output, first,
-                            std::min(first + piece_width, x.output)};
+                            std::min(first + piece_width, x.output), tile};
           is_by_line_ ? multiply_line(piece, y, x, epilogue) : add_taps(piece, y, x, epilogue);
           rest.apply((line * x.output + piece.first) * outputs_, (line * x.output + piece.last) * outputs_);
         }
@@ -68,6 +67,7 @@ class TransposedConvolution final : public Producer {
     size_t y;
     size_t first;
     size_t last;
+    kernels::ProductTile tile;
   };
 
   /// Where windows neither overlap nor leave gaps, one product for each kernel row gives a whole line.
@@ -84,7 +84,7 @@ class TransposedConvolution final : public Producer {
         kernels::copy_bytes(weights.as<float>() + filter * depth_, matrix.as<float>() + column * depth_, depth_ * sizeof(float));
         bias[column] = bias_.as<float>()[column % outputs_];
       }
-      kernels::pack_matrix(tile_, {matrix.as<float>(), depth_, columns, 1, depth_}, bias,
+      kernels::pack_matrix({matrix.as<float>(), depth_, columns, 1, depth_}, bias,
                            packed_.as<float>() + row * kernels::packed_floats(depth_, columns));
     }
   }
@@ -94,14 +94,14 @@ class TransposedConvolution final : public Producer {
     packed_ = allocate_packed(depth_, columns, taps * groups_);
     for (size_t i = 0; i < taps * groups_; ++i) {
       const float* first = weights.as<float>() + (i % groups_ * columns * taps + i / groups_) * depth_;
-      kernels::pack_matrix(tile_, {first, depth_, columns, 1, taps * depth_}, nullptr,
+      kernels::pack_matrix({first, depth_, columns, 1, taps * depth_}, nullptr,
                            packed_.as<float>() + i * kernels::packed_floats(depth_, columns));
     }
   }
 
   void multiply_line(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const Epilogue& epilogue) const {
     const size_t columns = x.stride * outputs_;
-    kernels::multiply(tile_, {.a = piece.image + (piece.y / y.stride * x.input + piece.first / x.stride) * depth_,
+    kernels::multiply(piece.tile, {.a = piece.image + (piece.y / y.stride * x.input + piece.first / x.stride) * depth_,
                               .a_stride = depth_,
                               .rows = (piece.last - piece.first) / x.stride,
                               .depth = depth_,
@@ -143,7 +143,7 @@ class TransposedConvolution final : public Producer {
     const size_t columns = outputs_ / groups_;
     for (size_t group = 0; group < groups_ && rows > 0; ++group) {
       float* out = piece.line + static_cast<size_t>(first * stride + shift) * outputs_ + group * columns;
-      kernels::multiply(tile_, {.a = line + (static_cast<size_t>(first) * groups_ + group) * depth_,
+      kernels::multiply(piece.tile, {.a = line + (static_cast<size_t>(first) * groups_ + group) * depth_,
                                 .a_stride = groups_ * depth_,
                                 .rows = rows,
                                 .depth = depth_,
@@ -156,7 +156,6 @@ class TransposedConvolution final : public Producer {
     }
   }
 
-  kernels::ProductTile tile_;
   size_t groups_;
   size_t outputs_;
   /// The input channels of one group.
@@ -168,8 +167,8 @@ class TransposedConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes, kernels::ProductTile tile) {
-  return std::make_unique<TransposedConvolution>(weights, attributes, tile);
+ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes) {
+  return std::make_unique<TransposedConvolution>(weights, attributes);
 }
 
 }  // namespace lanewise

@@ -17,7 +17,6 @@ using kernels::kWinogradTile;
 constexpr size_t kSkewFloats = 16;
 
 struct WinogradWeights {
-  kernels::ProductTile tile;
   size_t inputs;
   size_t outputs;
   size_t matrix_stride;
@@ -27,7 +26,7 @@ struct WinogradWeights {
 
 class WinogradTask {
  public:
-  WinogradTask(const WinogradWeights& weights, const OpCall& call, int threads)
+  WinogradTask(const WinogradWeights& weights, const OpCall& call, size_t tile_rows, int threads)
       : weights_(weights), input_row_(round_up<size_t>(weights.inputs, 4)), output_row_(round_up<size_t>(weights.outputs, 4)) {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, {3, 3});
     y_ = WindowAxis::of(window, 1);
@@ -37,7 +36,6 @@ class WinogradTask {
     tile_count_ = call.input(0).shape[0] * tiles_down_ * tiles_across_;
 
     // Small weights stay in the cache beside a small block. Large ones are read once for each, so blocks are large.
-    const size_t tile_rows = kernels::rows_of(weights.tile);
     const size_t most_tiles = tile_rows * (weights.inputs * weights.outputs <= 64 * 64 ? 2 : 10);
     size_t blocks = ceil_div(tile_count_, most_tiles);
     shares_blocks_ = threads > 1 && blocks < 2 * static_cast<size_t>(threads);
@@ -58,10 +56,10 @@ class WinogradTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * by_block_.threads; }
 
-  void operator()(const RunContext& context, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) const {
     by_block_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* inputs = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
-      for (size_t block = begin; block < end; ++block) run_block(context, epilogue, block * block_tiles_, inputs);
+      for (size_t block = begin; block < end; ++block) run_block(context, tile, epilogue, block * block_tiles_, inputs);
     });
   }
 
@@ -76,7 +74,7 @@ class WinogradTask {
     return {line / tiles_down_, line % tiles_down_ * kWinogradTile, tile % tiles_across_ * kWinogradTile};
   }
 
-  void run_block(const RunContext& context, const Epilogue& epilogue, size_t first, float* inputs) const {
+  void run_block(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue, size_t first, float* inputs) const {
     const size_t count = std::min(block_tiles_, tile_count_ - first);
     float* outputs = inputs + kWinogradPoints * input_stride_;
     by_tile_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
@@ -85,7 +83,7 @@ class WinogradTask {
       }
     });
     by_point_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
-      for (size_t point = begin; point < end; ++point) multiply_point(point, count, inputs, outputs);
+      for (size_t point = begin; point < end; ++point) multiply_point(tile, point, count, inputs, outputs);
     });
     by_tile_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
       ChainRun rest = epilogue.rest_run();
@@ -107,11 +105,11 @@ class WinogradTask {
                                        .point_stride = input_stride_});
   }
 
-  void multiply_point(size_t point, size_t tiles, const float* inputs, float* outputs) const {
+  void multiply_point(kernels::ProductTile tile, size_t point, size_t tiles, const float* inputs, float* outputs) const {
     // A narrow block of weights is still in the first-level cache for the second tile of rows.
     const size_t width = round_up<size_t>(std::max<size_t>(4096 / weights_.inputs, 1), 16);
     for (size_t column = 0; column < weights_.outputs; column += width) {
-      kernels::multiply(weights_.tile, {.a = inputs + point * input_stride_,
+      kernels::multiply(tile, {.a = inputs + point * input_stride_,
                                         .a_stride = input_row_,
                                         .rows = tiles,
                                         .depth = weights_.inputs,
@@ -162,22 +160,22 @@ class WinogradTask {
 
 class WinogradConvolution final : public Producer {
  public:
-  WinogradConvolution(const Weights& given, kernels::ProductTile tile) {
+  explicit WinogradConvolution(const Weights& given) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
     const auto inputs = static_cast<size_t>(given.weights.shape.back());
-    weights_ = {tile,
+    weights_ = {
                 inputs,
                 outputs,
                 kernels::packed_floats(inputs, outputs),
                 allocate_packed(inputs, outputs, kWinogradPoints),
                 Buffer::zeroed(static_cast<int64_t>(inputs * sizeof(float)))};
-    const Buffer scratch = allocate_packed(inputs, 16, 9);
-    kernels::pack_winograd(tile, given.weights.as<float>(), given.bias.as<float>(), inputs, outputs,
+    const Buffer scratch = allocate_packed(inputs, 8, 9);
+    kernels::pack_winograd(given.weights.as<float>(), given.bias.as<float>(), inputs, outputs,
                            weights_.packed.as<float>(), weights_.matrix_stride, scratch.as<float>());
   }
 
-  ProducerTask plan(const OpCall& call, int threads) const override {
-    const WinogradTask task(weights_, call, threads);
+  ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
+    const WinogradTask task(weights_, call, tile_rows, threads);
     return {"conv_f32_winograd", task, task.scratch_bytes()};
   }
 
@@ -187,8 +185,8 @@ class WinogradConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_winograd_convolution(const Weights& weights, kernels::ProductTile tile) {
-  return std::make_unique<WinogradConvolution>(weights, tile);
+ProducerPtr make_winograd_convolution(const Weights& weights) {
+  return std::make_unique<WinogradConvolution>(weights);
 }
 
 }  // namespace lanewise

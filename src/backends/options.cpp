@@ -14,8 +14,8 @@ bool is_accepted_as(OptionType given, OptionType wanted) {
 void check_value(std::string_view backend, const OptionDeclaration& declaration, const OptionValue& value) {
   const OptionType wanted = declaration.default_value.type();
   if (!is_accepted_as(value.type(), wanted)) {
-    fail(ErrorCode::kInvalidOption, "the ", backend, " option ", Quoted{declaration.name}, " takes a ",
-         name_of(wanted), ", but got the ", name_of(value.type()), " ", value.to_string());
+    fail(ErrorCode::kInvalidOption, "the ", backend, " option ", Quoted{declaration.name}, " takes a ", name_of(wanted),
+         ", but got the ", name_of(value.type()), " ", value.to_string());
   }
   const std::vector<std::string_view>& choices = declaration.choices;
   if (choices.empty() || std::find(choices.begin(), choices.end(), value.as_string()) != choices.end()) return;

@@ -63,7 +63,8 @@ void copy_items(const GridCopy& grid) {
 }
 
 GridCopy part_of(GridCopy grid, size_t row, size_t rows, size_t column, size_t columns) {
-  grid.from += static_cast<ptrdiff_t>(row) * grid.from_row_stride + static_cast<ptrdiff_t>(column) * grid.from_column_stride;
+  grid.from +=
+      static_cast<ptrdiff_t>(row) * grid.from_row_stride + static_cast<ptrdiff_t>(column) * grid.from_column_stride;
   grid.to += static_cast<ptrdiff_t>(row) * grid.to_row_stride + static_cast<ptrdiff_t>(column) * grid.to_column_stride;
   grid.rows = rows;
   grid.columns = columns;
@@ -123,7 +124,8 @@ void transpose(const GridCopy& grid) {
 }  // namespace
 
 void copy_bytes(const void* from, void* to, size_t bytes) {
-  with_item_copy(bytes, [&](const auto& copy) { copy(static_cast<const std::byte*>(from), static_cast<std::byte*>(to)); });
+  with_item_copy(bytes,
+                 [&](const auto& copy) { copy(static_cast<const std::byte*>(from), static_cast<std::byte*>(to)); });
 }
 
 void fill_bytes(const void* element, size_t element_size, void* to, size_t bytes) {
@@ -156,7 +158,8 @@ void copy_grid(const GridCopy& grid) {
     LANEWISE_ROLLED for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(grid.rows); ++row) {
       fill_bytes(grid.from + row * grid.from_row_stride, size, grid.to + row * grid.to_row_stride, grid.columns * size);
     }
-  } else if (is_element && grid.to_column_stride == size && grid.from_row_stride == size && grid.from_column_stride > 0) {
+  } else if (is_element && grid.to_column_stride == size && grid.from_row_stride == size &&
+             grid.from_column_stride > 0) {
     transpose(grid);
   } else {
     copy_items(grid);

@@ -44,7 +44,7 @@ LANEWISE_INLINE F32x4 of_two(F32x4 a, F32x4 b, F32x4 /*first*/, F32x4 /*second*/
 
 template <F32x4 (*Apply)(F32x4), int Cost>
 constexpr ElementwiseFunction unary(std::string_view name) {
-  return {name, map<of_one<Apply>, false, Cost < 10 ? 4 : 2>, Cost};
+  return {name, map < of_one<Apply>, false, Cost < 10 ? 4 : 2 >, Cost};
 }
 
 template <F32x4 (*Apply)(F32x4, F32x4)>

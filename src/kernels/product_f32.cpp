@@ -144,9 +144,8 @@ using TileFunction = void (*)(const Product&, size_t, size_t, size_t, size_t);
 
 template <int Vectors, bool Windowed>
 constexpr TileFunction kByRows[] = {
-    multiply_tiles<1, Vectors, Windowed>, multiply_tiles<2, Vectors, Windowed>,
-    multiply_tiles<3, Vectors, Windowed>, multiply_tiles<4, Vectors, Windowed>,
-    multiply_tiles<5, Vectors, Windowed>, multiply_tiles<6, Vectors, Windowed>,
+    multiply_tiles<1, Vectors, Windowed>, multiply_tiles<2, Vectors, Windowed>, multiply_tiles<3, Vectors, Windowed>,
+    multiply_tiles<4, Vectors, Windowed>, multiply_tiles<5, Vectors, Windowed>, multiply_tiles<6, Vectors, Windowed>,
 };
 
 /// By whether there are patches, by the tile's width / 8, and by rows - 1.

@@ -58,7 +58,8 @@ LANEWISE_INLINE void map_row(const float* row, size_t length, float* out, const 
 template <Reducer Kind, int Vectors>
 LANEWISE_INLINE void reduce_channels(const WindowReduction& r, const float* input, float* out, size_t count) {
   F32x4 results[Vectors];
-  LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) results[v] = Kind == Reducer::kSum ? F32x4(0.0F) : load(input + 4 * v);
+  LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) results[v] =
+      Kind == Reducer::kSum ? F32x4(0.0F) : load(input + 4 * v);
   const size_t step = r.column_stride;
   LANEWISE_ROLLED for (size_t rows = r.rows; rows > 0; --rows, input += r.row_stride) {
     const float* at = input;
@@ -68,7 +69,8 @@ LANEWISE_INLINE void reduce_channels(const WindowReduction& r, const float* inpu
     }
   }
   LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
-    store_first(out + 4 * v, Kind == Reducer::kSum ? results[v] * F32x4(r.scale) : results[v], Vectors == 1 ? count : 4);
+    store_first(out + 4 * v, Kind == Reducer::kSum ? results[v] * F32x4(r.scale) : results[v],
+                Vectors == 1 ? count : 4);
   }
 }
 
@@ -150,7 +152,8 @@ void softmax_columns(const float* input, size_t length, size_t stride, size_t co
       total += power;
     }
     const F32x4 factor = F32x4(1.0F) / total;
-    LANEWISE_ROLLED for (size_t i = 0; i < end; i += stride) store_first(out + i, load(out + i) * factor, columns - column);
+    LANEWISE_ROLLED for (size_t i = 0; i < end; i += stride)
+        store_first(out + i, load(out + i) * factor, columns - column);
   }
 }
 

@@ -12,7 +12,9 @@ void blend_pairs(const float* input, const int32_t* indices, const float* weight
     const float* second = input + indices[1] * length;
     const F32x4 first_weight(weights[0]);
     const F32x4 second_weight(weights[1]);
-    const auto blend = [&](size_t i) { return multiply_add(load(second + i), second_weight, load(first + i) * first_weight); };
+    const auto blend = [&](size_t i) {
+      return multiply_add(load(second + i), second_weight, load(first + i) * first_weight);
+    };
     size_t left = length;
     LANEWISE_ROLLED for (; left >= 8; left -= 8, first += 8, second += 8, out += 8) {
       pin(first);

@@ -107,8 +107,8 @@ void transform_output_row(const WinogradOutput& o, const float* halfway, size_t 
 
 }  // namespace
 
-void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs,
-                   float* packed, size_t matrix_stride, float* scratch) {
+void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs, float* packed,
+                   size_t matrix_stride, float* scratch) {
   for (size_t column = 0; column < outputs;) {
     const size_t width = panel_width(column, outputs);
     const size_t used = std::min(width, outputs - column);
@@ -169,8 +169,8 @@ void transform_winograd_output(const WinogradOutput& output) {
                           [&](size_t row, F32x4 value) { store(to + row * 6 * kChunk, value); });
       }
     }
-    const auto finish = output.columns == kWinogradTile && count % 4 == 0 ? transform_output_row<true>
-                                                                          : transform_output_row<false>;
+    const auto finish =
+        output.columns == kWinogradTile && count % 4 == 0 ? transform_output_row<true> : transform_output_row<false>;
     LANEWISE_ROLLED for (size_t row = 0; row < output.rows; ++row) {
       finish(output, halfway + row * 6 * kChunk, row * output.line_stride + first, count);
     }

@@ -14,8 +14,8 @@ inline constexpr size_t kWinogradPoints = kWinogradSpan * kWinogradSpan;
 
 /// Turns `weights` of [outputs, 3, 3, inputs] into 36 packed [inputs, outputs] matrices, `matrix_stride` apart.
 /// `scratch` holds 9 * 8 * (inputs + 1) floats.
-void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs,
-                   float* packed, size_t matrix_stride, float* scratch);
+void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs, float* packed,
+                   size_t matrix_stride, float* scratch);
 
 struct WinogradInput {
   const float* image = nullptr;

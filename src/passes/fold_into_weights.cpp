@@ -43,7 +43,9 @@ bool fold_affine(Rewriter& rewriter, const Node& node, size_t side) {
   if (scales && !is_finite_and_usable(rewriter[operand], node.is("Div"))) return false;
 
   rewriter.set_origin(product->name, product->origin);
-  const auto reshaped = [&](ValueId id, const Shape& shape) { return rewriter.add("Reshape", {id, rewriter.ints(shape.span())}); };
+  const auto reshaped = [&](ValueId id, const Shape& shape) {
+    return rewriter.add("Reshape", {id, rewriter.ints(shape.span())});
+  };
   ValueId amounts = reshaped(operand, {-1});
   if (node.is("Div")) amounts = rewriter.add("Reciprocal", {amounts});
   ValueId new_weights = product->inputs[1];
@@ -54,7 +56,8 @@ bool fold_affine(Rewriter& rewriter, const Node& node, size_t side) {
     if (!rewriter[new_weights].constant) return false;
   }
   if (bias != kNoValue || !scales) {
-    bias = bias != kNoValue ? reshaped(bias, {-1}) : rewriter.constant(Tensor::zeros(ElementType::kFloat32, {channels}));
+    bias =
+        bias != kNoValue ? reshaped(bias, {-1}) : rewriter.constant(Tensor::zeros(ElementType::kFloat32, {channels}));
     bias = rewriter.add(scales ? "Mul" : node.type, {bias, amounts});
   }
   const ValueId inputs[] = {product->inputs[0], new_weights, bias};
@@ -64,11 +67,15 @@ bool fold_affine(Rewriter& rewriter, const Node& node, size_t side) {
 /// What a constant-mode Pad adds at the starts and then the ends of the spatial axes, if it leaves the others alone.
 std::optional<std::vector<int64_t>> spatial_padding(const Rewriter& rewriter, const Node& pad) {
   const int rank = rewriter[pad.inputs[0]].rank();
-  const auto is_known = [&](size_t input) { return pad.input(input) == kNoValue || rewriter[pad.inputs[input]].constant; };
-  if (pad.attributes.text("mode", "constant") != "constant" || rank < 3 || !is_known(1) || !is_known(3)) return std::nullopt;
+  const auto is_known = [&](size_t input) {
+    return pad.input(input) == kNoValue || rewriter[pad.inputs[input]].constant;
+  };
+  if (pad.attributes.text("mode", "constant") != "constant" || rank < 3 || !is_known(1) || !is_known(3))
+    return std::nullopt;
   const std::vector<int64_t> amounts = rewriter[pad.inputs[1]].constant->load().to_ints();
   const std::vector<int64_t> axes =
-      (pad.input(3) == kNoValue ? Tensor::from_ints(first_axes(rank).span()) : rewriter[pad.inputs[3]].constant->load()).to_ints();
+      (pad.input(3) == kNoValue ? Tensor::from_ints(first_axes(rank).span()) : rewriter[pad.inputs[3]].constant->load())
+          .to_ints();
   if (amounts.size() != 2 * axes.size()) return std::nullopt;
   std::vector<int64_t> spatial(size_t{2} * (rank - 2));
   for (size_t i = 0; i < amounts.size(); ++i) {
@@ -82,10 +89,12 @@ std::optional<std::vector<int64_t>> spatial_padding(const Rewriter& rewriter, co
 }
 
 /// Whether a MaxPool may skip padding of this value, as it skips its own.
-bool never_wins(const Rewriter& rewriter, const Node& pool, const Node& pad, double value, std::span<const int64_t> amounts) {
+bool never_wins(const Rewriter& rewriter, const Node& pool, const Node& pad, double value,
+                std::span<const int64_t> amounts) {
   const std::span<const int64_t> kernel = pool.attributes.ints("kernel");
   if (pool.outputs.size() > 1 || pool.attributes.flag("ceil_mode") || 2 * kernel.size() != amounts.size()) return false;
-  if (!std::ranges::all_of(pool.attributes.ints("dilations"), [](int64_t dilation) { return dilation == 1; })) return false;
+  if (!std::ranges::all_of(pool.attributes.ints("dilations"), [](int64_t dilation) { return dilation == 1; }))
+    return false;
   for (size_t i = 0; i < amounts.size(); ++i) {
     if (amounts[i] >= kernel[i % kernel.size()]) return false;
   }
@@ -122,7 +131,8 @@ bool reduce_whole_image(Rewriter& rewriter, const Node& node) {
   if (image != kernel || rewriter[node.outputs[0]].rank() != input.rank()) return false;
   const Window window = resolve_window(node.attributes, *input.shape, kernel);
   const Shape ones = Shape::filled(kernel.rank(), 1);
-  if (window.output != ones || window.dilations != ones || window.pads_begin != Shape::filled(kernel.rank(), 0)) return false;
+  if (window.output != ones || window.dilations != ones || window.pads_begin != Shape::filled(kernel.rank(), 0))
+    return false;
   const ValueId axes = rewriter.ints(first_axes(input.rank() - 1).span().subspan(1));
   return rewriter.replace(node, rewriter.add("ReduceMean", {node.inputs[0], axes}));
 }

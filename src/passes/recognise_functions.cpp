@@ -53,7 +53,9 @@ class Matcher {
       }
     }
   }
-  bool is_product(const Node* node) const { return node && (node->is("Mul") || (node->is("Div") && number(node->inputs[1]))); }
+  bool is_product(const Node* node) const {
+    return node && (node->is("Mul") || (node->is("Div") && number(node->inputs[1])));
+  }
   Monomial monomial(ValueId id, ValueId atom) const {
     Monomial product;
     if (id == atom || !is_product(rewriter_.producer(id))) return {1, {id}};
@@ -76,7 +78,8 @@ class Matcher {
 
   bool is_tanh_gelu_argument(ValueId id, ValueId x) const {
     const Monomial scaled = monomial(id, x);
-    if (scaled.factors.size() != 1 || !is_near(scaled.coefficient, std::numbers::sqrt2 * std::numbers::inv_sqrtpi)) return false;
+    if (scaled.factors.size() != 1 || !is_near(scaled.coefficient, std::numbers::sqrt2 * std::numbers::inv_sqrtpi))
+      return false;
     const Node* sum = rewriter_.producer_of(scaled.factors[0], "Add");
     if (!sum || (sum->inputs[0] != x && sum->inputs[1] != x)) return false;
     return monomial(sum->inputs[sum->inputs[0] == x ? 1 : 0], x).is(0.044715, x, 3);
@@ -89,7 +92,8 @@ class Matcher {
     const Attributes& attributes = node->attributes;
     if (is_near(coefficient, 1) && node->input(0) == x) {
       if (node->is("Sigmoid")) return "Silu";
-      if (node->is("HardSigmoid") && is_near(attributes.real("alpha", 0.2), 1.0 / 6) && attributes.real("beta", 0.5) == 0.5) {
+      if (node->is("HardSigmoid") && is_near(attributes.real("alpha", 0.2), 1.0 / 6) &&
+          attributes.real("beta", 0.5) == 0.5) {
         return "HardSwish";
       }
     }
@@ -120,7 +124,8 @@ class Matcher {
       Monomial product;
       expand(node, x, 1, product);
       if (product.factors.size() != 2 || (product.factors[0] != x && product.factors[1] != x)) continue;
-      const std::string_view op = activation_for(product.coefficient, x, product.factors[product.factors[0] == x ? 1 : 0]);
+      const std::string_view op =
+          activation_for(product.coefficient, x, product.factors[product.factors[0] == x ? 1 : 0]);
       if (!op.empty()) return rewriter_.replace(node, rewriter_.add(op, {x}));
     }
     return false;

@@ -11,7 +11,8 @@ namespace {
 /// A Gather or Slice of a partly known shape is a constant if it picks only dimensions that are known.
 bool fold_known_dims(Rewriter& rewriter, const Node& node) {
   const Node* shape = rewriter.producer_of(node.inputs[0], "Shape");
-  if (!shape || !rewriter[shape->inputs[0]].shape || shape->attributes.has("start") || shape->attributes.has("end")) return false;
+  if (!shape || !rewriter[shape->inputs[0]].shape || shape->attributes.has("start") || shape->attributes.has("end"))
+    return false;
   const auto is_known = [&](ValueId id) { return id == kNoValue || rewriter[id].constant; };
   if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_known)) return false;
   std::vector<ValueId> inputs = node.inputs;
@@ -37,7 +38,8 @@ bool inline_branch(Rewriter& rewriter, const Node& node) {
     std::vector<ValueId> inputs(inner.inputs.size());
     std::transform(inner.inputs.begin(), inner.inputs.end(), inputs.begin(), outer_value);
     rewriter.set_origin(inner.name, inner.origin);
-    const auto outputs = rewriter.add_with_outputs(*inner.op, inputs, inner.outputs.size(), inner.attributes, inner.subgraphs);
+    const auto outputs =
+        rewriter.add_with_outputs(*inner.op, inputs, inner.outputs.size(), inner.attributes, inner.subgraphs);
     for (size_t i = 0; i < outputs.size(); ++i) outer[inner.outputs[i]] = outputs[i];
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) rewriter.replace(node.outputs[i], outer_value(branch.outputs[i]));
@@ -48,7 +50,8 @@ bool changes_nothing(const Rewriter& rewriter, const Node& node) {
   const Value& input = rewriter[node.inputs[0]];
   const Value& output = rewriter[node.outputs[0]];
   if (input.type != output.type) return false;
-  return node.is("Cast") || ((node.op->has(kView) || node.is("Expand")) && input.is_static() && input.shape == output.shape);
+  return node.is("Cast") ||
+         ((node.op->has(kView) || node.is("Expand")) && input.is_static() && input.shape == output.shape);
 }
 
 bool tidy(Rewriter& rewriter, const Node& node) {

@@ -116,7 +116,8 @@ class Sinker {
       }
       inputs.push_back(is_scalar ? id : transpose(id, inverse(chosen->order)));
     }
-    return redo(node, inputs, node.is("Concat") ? with_moved_axis(node, chosen->order, 0) : node.attributes, chosen->order);
+    return redo(node, inputs, node.is("Concat") ? with_moved_axis(node, chosen->order, 0) : node.attributes,
+                chosen->order);
   }
 
   static Attributes with_moved_axis(const Node& node, const Shape& order, int fallback) {
@@ -126,7 +127,8 @@ class Sinker {
   }
 
   /// The axes that input `index` lists; `fallback` if it is left out, and nothing if it is not constant.
-  std::optional<Shape> listed_axes(const Node& node, size_t index, const std::optional<Shape>& fallback, int rank) const {
+  std::optional<Shape> listed_axes(const Node& node, size_t index, const std::optional<Shape>& fallback,
+                                   int rank) const {
     if (node.input(index) == kNoValue) return fallback;
     const ConstantPtr& axes = value(node.inputs[index]).constant;
     if (!axes || axes->shape().count() > rank) return std::nullopt;
@@ -163,7 +165,8 @@ class Sinker {
       attributes.set({"axes", listed.rank() > 0 ? picked(order, resolve_axes(listed, rank)) : order});
       return redo(node, inputs, attributes, order);
     }
-    if (is_any({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "QuantizedMean", "QuantizedSum", "Squeeze"})) {
+    if (is_any({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "QuantizedMean", "QuantizedSum",
+                "Squeeze"})) {
       const std::optional<Shape> axes = listed_axes(node, 1, std::nullopt, rank);
       if (!axes || axes->rank() == 0) return false;
       inputs[1] = rewriter_->ints(picked(order, *axes).span());
@@ -176,7 +179,8 @@ class Sinker {
       return redo(node, inputs, with_moved_axis(node, order, 0), keeps ? order : without_axes(order, axis));
     }
     if (node.is("DynamicQuantize") && node.attributes.integer("axis", 0) == 0) {
-      const std::vector<ValueId> outputs = rewriter_->add_with_outputs(*node.op, inputs, node.outputs.size(), node.attributes);
+      const std::vector<ValueId> outputs =
+          rewriter_->add_with_outputs(*node.op, inputs, node.outputs.size(), node.attributes);
       for (size_t i = 1; i < outputs.size(); ++i) rewriter_->replace(node.outputs[i], outputs[i]);
       return replace(node.outputs[0], outputs[0], order);
     }
@@ -185,7 +189,8 @@ class Sinker {
         const int64_t axis = node.attributes.integer(name, fallback);
         return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
       };
-      const ValueId axes = rewriter_->ints(order.slice(bound("start", 0), std::max(bound("start", 0), bound("end", rank))).span());
+      const ValueId axes =
+          rewriter_->ints(order.slice(bound("start", 0), std::max(bound("start", 0), bound("end", rank))).span());
       return rewriter_->replace(node, rewriter_->add("Gather", {rewriter_->add("Shape", {input.source}), axes}));
     }
     return node.op->has(kView) && node.inputs.size() <= 2 && through_view(node, input);
@@ -194,7 +199,8 @@ class Sinker {
   bool through_view(const Node& node, const Transposed& input) {
     const Value& from = value(node.inputs[0]);
     const Value& to = value(node.outputs[0]);
-    if (!from.is_static() || !to.is_static() || from.shape->count() == 0 || to.rank() == 0 || node.is("Bitcast")) return false;
+    if (!from.is_static() || !to.is_static() || from.shape->count() == 0 || to.rank() == 0 || node.is("Bitcast"))
+      return false;
     if (from.shape->count() != to.shape->count()) return false;
     const ReshapedLayout layout = reshape_layout(*from.shape, input.order, *to.shape);
     // Moving data here is worth it only if that leaves an image channels-last, as a channel shuffle does.

@@ -25,7 +25,8 @@ std::string_view dim_name(const Port& port, int axis) {
   return static_cast<size_t>(axis) < port.dim_names.size() ? std::string_view(port.dim_names[axis]) : "";
 }
 
-/// The axis along which a cache grows, or -1: the last dynamic one, unless it is alone and the output calls it the same.
+/// The axis along which a cache grows, or -1: the last dynamic one, unless it is alone and the output calls it the
+/// same.
 int growing_axis(const Port& input, const Port& output, const Shape& shape) {
   const auto dynamic_count = std::count(shape.begin(), shape.end(), kUnknownDim);
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {

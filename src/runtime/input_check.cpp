@@ -43,7 +43,8 @@ std::string_view likely_cure(const Shape& declared, const Shape& given) {
 std::string list_names(std::span<const Port> ports) {
   constexpr size_t kMostShown = 24;
   std::string names;
-  for (const Port& port : ports.first(std::min(ports.size(), kMostShown))) append_listed(names, text(Quoted{port.name}));
+  for (const Port& port : ports.first(std::min(ports.size(), kMostShown)))
+    append_listed(names, text(Quoted{port.name}));
   if (ports.size() > kMostShown) names += text(" and ", ports.size() - kMostShown, " more");
   return ports.empty() ? "none" : names;
 }
@@ -77,8 +78,8 @@ void order_inputs(std::span<const Port> ports, std::span<const NamedTensor> give
   }
   for (size_t i = 0; i < ports.size(); ++i) {
     if (ordered[i]) continue;
-    fail(ErrorCode::kInputMissing, "input ", Quoted{ports[i].name}, " is missing. The model's inputs are: ",
-         list_names(ports), ".");
+    fail(ErrorCode::kInputMissing, "input ", Quoted{ports[i].name},
+         " is missing. The model's inputs are: ", list_names(ports), ".");
   }
 }
 

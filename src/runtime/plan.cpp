@@ -76,7 +76,8 @@ class Planner {
       return run_now(call, task, outputs);
     }
     if (!task.output_offsets_in_input.empty()) {
-      for (size_t i = 0; i < outputs.size(); ++i) storage_.alias(outputs[i], inputs[0], task.output_offsets_in_input[i]);
+      for (size_t i = 0; i < outputs.size(); ++i)
+        storage_.alias(outputs[i], inputs[0], task.output_offsets_in_input[i]);
       task.run = nullptr;
     } else {
       place_outputs(task, inputs, outputs);

@@ -13,7 +13,8 @@ void choose_kernel(Step& step, const Graph& graph, Backends backends) {
     step.backend = backend.get();
     if (step.kernel) return;
   }
-  fail(ErrorCode::kUnsupportedOperator, "none of the chosen backends can run it. Add 'reference' to the option backends.");
+  fail(ErrorCode::kUnsupportedOperator,
+       "none of the chosen backends can run it. Add 'reference' to the option backends.");
 }
 
 /// Compiles every node, and lets go of each constant after its last use, so that no weight is held twice for long.

@@ -115,10 +115,9 @@ class QueryTile {
       const size_t count = std::min(kBlockKeys, length() - first);
       const size_t key_stride = layout_.key.token_stride;
       const size_t value_stride = layout_.value.token_stride;
-      kernels::pack_matrix({keys_ + first * key_stride, plan_.size, count, 1, key_stride}, nullptr,
-                           packed_keys(first));
-      kernels::pack_matrix({values_ + first * value_stride, count, plan_.value_size, value_stride, 1},
-                           nullptr, packed_keys(first) + plan_.key_block);
+      kernels::pack_matrix({keys_ + first * key_stride, plan_.size, count, 1, key_stride}, nullptr, packed_keys(first));
+      kernels::pack_matrix({values_ + first * value_stride, count, plan_.value_size, value_stride, 1}, nullptr,
+                           packed_keys(first) + plan_.key_block);
     }
   }
 
@@ -127,13 +126,13 @@ class QueryTile {
     const size_t end = std::min(round_up(visibility_.last(first_query_ + rows_ - 1), kBlockKeys), length());
     for (size_t first = begin; first < end; first += kBlockKeys) {
       kernels::multiply(plan_.tile.now(), {.a = queries_,
-                                     .a_stride = layout_.query.token_stride,
-                                     .rows = rows_,
-                                     .depth = plan_.size,
-                                     .packed = packed_keys(first),
-                                     .last_column = std::min(kBlockKeys, end - first),
-                                     .out = scores_ + first,
-                                     .out_stride = plan_.score_stride});
+                                           .a_stride = layout_.query.token_stride,
+                                           .rows = rows_,
+                                           .depth = plan_.size,
+                                           .packed = packed_keys(first),
+                                           .last_column = std::min(kBlockKeys, end - first),
+                                           .out = scores_ + first,
+                                           .out_stride = plan_.score_stride});
     }
     float factors[kTileQueries];
     for (size_t row = 0; row < rows_; ++row) {
@@ -146,15 +145,15 @@ class QueryTile {
     const size_t stride = layout_.output.token_stride;
     for (size_t first = begin; first < end; first += kBlockKeys) {
       kernels::multiply(plan_.tile.now(), {.a = scores_ + first,
-                                     .a_stride = plan_.score_stride,
-                                     .rows = rows_,
-                                     .depth = std::min(kBlockKeys, end - first),
-                                     .packed = packed_keys(first) + plan_.key_block,
-                                     .last_column = plan_.value_size,
-                                     .out = output_,
-                                     .out_stride = stride,
-                                     .residual = first == begin ? nullptr : output_,
-                                     .residual_stride = stride});
+                                           .a_stride = plan_.score_stride,
+                                           .rows = rows_,
+                                           .depth = std::min(kBlockKeys, end - first),
+                                           .packed = packed_keys(first) + plan_.key_block,
+                                           .last_column = plan_.value_size,
+                                           .out = output_,
+                                           .out_stride = stride,
+                                           .residual = first == begin ? nullptr : output_,
+                                           .residual_stride = stride});
     }
     for (size_t row = 0; row < rows_; ++row) {
       if (factors[row] == 0 || begin >= end) {

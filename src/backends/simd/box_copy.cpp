@@ -33,7 +33,8 @@ BoxCopy::BoxCopy(const Shape& shape, const BoxView& from, const BoxView& to, siz
   columns_ = take(0);
   // The axis along which the source is consecutive makes the grid a transposition.
   const auto is_consecutive = [&](const Axis& axis) { return axis.from_stride == static_cast<ptrdiff_t>(item_size_); };
-  const auto consecutive = static_cast<size_t>(std::find_if(outer_.begin(), outer_.begin() + outer_rank_, is_consecutive) - outer_.begin());
+  const auto consecutive =
+      static_cast<size_t>(std::find_if(outer_.begin(), outer_.begin() + outer_rank_, is_consecutive) - outer_.begin());
   rows_ = take(consecutive < outer_rank_ ? consecutive : 0);
 
   size_t grids = 1;
@@ -42,7 +43,8 @@ BoxCopy::BoxCopy(const Shape& shape, const BoxView& from, const BoxView& to, siz
   const size_t split_size = splits_columns_ ? columns_.size : rows_.size;
   const size_t other_size = splits_columns_ ? rows_.size : columns_.size;
   const double cost = static_cast<double>(other_size) * (2 + static_cast<double>(item_size_) / 6);
-  split_ = WorkSplit::of(shape.count() == 0 ? 0 : grids * split_size, cost, threads, std::clamp<size_t>(split_size, 1, 16));
+  split_ =
+      WorkSplit::of(shape.count() == 0 ? 0 : grids * split_size, cost, threads, std::clamp<size_t>(split_size, 1, 16));
 }
 
 void BoxCopy::run(const void* from, void* to, int threads) const {
@@ -54,8 +56,9 @@ void BoxCopy::run(const void* from, void* to, int threads) const {
     while (begin < end) {
       const size_t first = begin % split.size;
       const size_t count = std::min(end - begin, split.size - first);
-      kernels::GridCopy grid{source, rows_.from_stride, columns_.from_stride, target,    rows_.to_stride,
-                             columns_.to_stride, rows_.size, columns_.size, item_size_};
+      kernels::GridCopy grid{source,     rows_.from_stride, columns_.from_stride,
+                             target,     rows_.to_stride,   columns_.to_stride,
+                             rows_.size, columns_.size,     item_size_};
       (splits_columns_ ? grid.columns : grid.rows) = count;
       const auto move_along = [&](const Axis& axis, size_t position) {
         grid.from += static_cast<ptrdiff_t>(position) * axis.from_stride;

@@ -84,7 +84,9 @@ Task plan_concat(const OpCall& call, int threads) {
 Task plan_pad(const OpCall& call, int threads) {
   const PadAmounts pad = resolve_pad(call);
   const Tensor& input = call.input(0);
-  const auto crops = [](const Shape& amounts) { return std::any_of(amounts.begin(), amounts.end(), [](int64_t n) { return n < 0; }); };
+  const auto crops = [](const Shape& amounts) {
+    return std::any_of(amounts.begin(), amounts.end(), [](int64_t n) { return n < 0; });
+  };
   if (pad.mode != PadMode::kConstant || input.rank() == 0 || crops(pad.begin) || crops(pad.end)) return {};
 
   // The borders are copied from one row of the value. Each is cut down to what earlier axes' borders leave.
@@ -97,7 +99,8 @@ Task plan_pad(const OpCall& call, int threads) {
   for (int axis = 0; axis < input.rank(); ++axis) {
     const auto add_border = [&](int64_t start, int64_t width) {
       box[axis] = width;
-      if (width > 0) borders.emplace_back(box, row, BoxView{to.strides, to.first + start * to.strides[axis]}, size, threads);
+      if (width > 0)
+        borders.emplace_back(box, row, BoxView{to.strides, to.first + start * to.strides[axis]}, size, threads);
     };
     add_border(0, pad.begin[axis]);
     add_border(pad.begin[axis] + input.shape[axis], pad.end[axis]);
@@ -105,8 +108,8 @@ Task plan_pad(const OpCall& call, int threads) {
     to.first += pad.begin[axis] * to.strides[axis];
   }
   const size_t row_bytes = pad.output.back() * size;
-  const auto run = [=, borders = std::move(borders), middle = BoxCopy(box, {box.strides()}, to, size, threads)](
-                       const RunContext& context) {
+  const auto run = [=, borders = std::move(borders),
+                    middle = BoxCopy(box, {box.strides()}, to, size, threads)](const RunContext& context) {
     const Tensor* value = context.call.optional(2);
     const uint64_t zero = 0;
     kernels::fill_bytes(value && value->count() > 0 ? value->data : &zero, size, context.scratch, row_bytes);

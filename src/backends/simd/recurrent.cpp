@@ -37,14 +37,14 @@ class VectorMath final : public RecurrentMath {
     WorkSplit::of(matrix.columns, cost, threads_, kColumnGroup)
         .run(threads_, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
           kernels::multiply(packed_.tile.now(), {.a = input,
-                                           .a_stride = matrix.depth,
-                                           .rows = rows,
-                                           .depth = matrix.depth,
-                                           .packed = packed_.matrices[matrix.direction][matrix.role].as<float>(),
-                                           .first_column = begin,
-                                           .last_column = end,
-                                           .out = output,
-                                           .out_stride = matrix.columns});
+                                                 .a_stride = matrix.depth,
+                                                 .rows = rows,
+                                                 .depth = matrix.depth,
+                                                 .packed = packed_.matrices[matrix.direction][matrix.role].as<float>(),
+                                                 .first_column = begin,
+                                                 .last_column = end,
+                                                 .out = output,
+                                                 .out_stride = matrix.columns});
         });
   }
 
@@ -71,8 +71,7 @@ class RecurrentKernel final : public Kernel {
                            round_up(static_cast<int64_t>(matrix.columns), int64_t{4})};
         const Buffer& packed = packed_.matrices[direction][role] =
             Buffer(checked_byte_size(ElementType::kFloat32, padded));
-        kernels::pack_matrix({weights, matrix.depth, matrix.columns, 1, matrix.depth}, nullptr,
-                             packed.as<float>());
+        kernels::pack_matrix({weights, matrix.depth, matrix.columns, 1, matrix.depth}, nullptr, packed.as<float>());
       }
     }
     packed_inputs = 1 << RecurrentLayer::kW | 1 << RecurrentLayer::kR;

@@ -62,18 +62,21 @@ Task plan_nearest(const OpCall& call, int threads) {
   if (!found) return {};
   const size_t item_bytes = found->item * size_of(call.input(0).type);
   const size_t line_bytes = found->output_width * item_bytes;
-  const WorkSplit split = WorkSplit::of(found->images * found->output_height, static_cast<double>(line_bytes) / 4, threads);
+  const WorkSplit split =
+      WorkSplit::of(found->images * found->output_height, static_cast<double>(line_bytes) / 4, threads);
   return {"resize_nearest", [=, resize = *std::move(found)](const RunContext& context) {
             split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
               size_t previous = SIZE_MAX;
               for (size_t line = begin; line < end; ++line) {
-                const size_t source = line / resize.output_height * resize.input_height + resize.y.indices[line % resize.output_height];
+                const size_t source =
+                    line / resize.output_height * resize.input_height + resize.y.indices[line % resize.output_height];
                 std::byte* out = context.call.output().as<std::byte>() + line * line_bytes;
                 if (std::exchange(previous, source) == source) {
                   kernels::copy_bytes(out - line_bytes, out, line_bytes);
                 } else {
-                  kernels::gather_items(context.call.input(0).as<std::byte>() + source * resize.input_width * item_bytes,
-                                        resize.x.indices.data(), resize.output_width, item_bytes, out);
+                  kernels::gather_items(
+                      context.call.input(0).as<std::byte>() + source * resize.input_width * item_bytes,
+                      resize.x.indices.data(), resize.output_width, item_bytes, out);
                 }
               }
             });
@@ -85,15 +88,18 @@ Task plan_filtering(const OpCall& call, int threads) {
   if (!found) return {};
   const size_t input_line = found->input_width * found->item;
   const size_t output_line = found->output_width * found->item;
-  const WorkSplit split = WorkSplit::of(found->images * found->output_height, 2.0 * static_cast<double>(input_line + output_line), threads);
+  const WorkSplit split =
+      WorkSplit::of(found->images * found->output_height, 2.0 * static_cast<double>(input_line + output_line), threads);
   const auto thread_bytes = round_up<int64_t>(static_cast<int64_t>(input_line * sizeof(float)), Buffer::kAlignment);
   const auto run = [=, resize = *std::move(found)](const RunContext& context) {
     split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* blended = reinterpret_cast<float*>(context.scratch + thread_bytes * thread.index);
       for (size_t line = begin; line < end; ++line) {
-        const float* image = context.call.input(0).as<float>() + line / resize.output_height * resize.input_height * input_line;
+        const float* image =
+            context.call.input(0).as<float>() + line / resize.output_height * resize.input_height * input_line;
         const size_t tap = line % resize.output_height * resize.y.taps;
-        kernels::blend_items(image, &resize.y.indices[tap], &resize.y.weights[tap], resize.y.taps, 1, input_line, blended);
+        kernels::blend_items(image, &resize.y.indices[tap], &resize.y.weights[tap], resize.y.taps, 1, input_line,
+                             blended);
         kernels::blend_items(blended, resize.x.indices.data(), resize.x.weights.data(), resize.x.taps,
                              resize.output_width, resize.item, context.call.output().as<float>() + line * output_line);
       }

@@ -24,8 +24,8 @@ namespace {
 using KernelCompiler = KernelPtr (*)(const Graph&, const Node&, const SimdSettings&);
 
 constexpr KernelCompiler kCompilers[] = {
-    compile_int8, compile_chain, compile_pool, compile_reduction, compile_movement, compile_resize,
- compile_attention, compile_rotation, compile_block_product, compile_recurrent,
+    compile_int8,   compile_chain,     compile_pool,     compile_reduction,     compile_movement,
+    compile_resize, compile_attention, compile_rotation, compile_block_product, compile_recurrent,
 };
 
 /// What enlarged weights may add to one session under the normal memory policy.
@@ -86,7 +86,10 @@ std::vector<OptionDeclaration> declare_simd_options() {
        "Requantizes integer layers bit for bit as the reference backend does, a little slower."},
       {"weights", "model", "With 'int8', quantizes the weights of float matrix products at load.", {"model", "int8"}},
       {"winograd", true, "Lets float 3x3 convolutions use Winograd's algorithm, which enlarges their weights."},
-      {"tile", "auto", "The width of float product tiles; 'auto' times both after the first few runs.", {"auto", "narrow", "wide"}},
+      {"tile",
+       "auto",
+       "The width of float product tiles; 'auto' times both after the first few runs.",
+       {"auto", "narrow", "wide"}},
   };
 }
 

@@ -27,7 +27,9 @@ struct WindowAxis {
   }
 
   /// Where the window of an output position begins; negative within the padding.
-  int64_t origin(size_t position) const { return static_cast<int64_t>(position) * static_cast<int64_t>(stride) - padding; }
+  int64_t origin(size_t position) const {
+    return static_cast<int64_t>(position) * static_cast<int64_t>(stride) - padding;
+  }
   /// The inputs and padding that the windows of `count` neighbouring outputs cover.
   int64_t span(size_t count) const {
     return static_cast<int64_t>(count - 1) * static_cast<int64_t>(stride) +

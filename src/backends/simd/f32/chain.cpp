@@ -40,7 +40,8 @@ void Chain::write(Attributes& attributes) const {
 
 bool Chain::reads(uint32_t operand, size_t first_link) const {
   const auto rest = std::span(links).subspan(first_link);
-  return std::any_of(rest.begin(), rest.end(), [&](const Link& link) { return link.a == operand || link.b == operand; });
+  return std::any_of(rest.begin(), rest.end(),
+                     [&](const Link& link) { return link.a == operand || link.b == operand; });
 }
 
 void Chain::drop_first_link() {

@@ -64,7 +64,8 @@ const float* ChainRun::block_of(size_t slot, size_t position, size_t rows, size_
   if (is_there) return buffer;
   contents = {source, rows, columns};
   constexpr ptrdiff_t kSize = sizeof(float);
-  kernels::GridCopy grid{.from = reinterpret_cast<const std::byte*>(source), .to = reinterpret_cast<std::byte*>(buffer)};
+  kernels::GridCopy grid{.from = reinterpret_cast<const std::byte*>(source),
+                         .to = reinterpret_cast<std::byte*>(buffer)};
   const ptrdiff_t row_bytes = static_cast<ptrdiff_t>(columns) * kSize;
   if (column_stride == 1) {
     grid = {grid.from, 0, static_cast<ptrdiff_t>(row_stride) * kSize, grid.to, 0, row_bytes, 1, rows, columns * kSize};
@@ -85,7 +86,8 @@ void ChainRun::apply(size_t begin, size_t end) {
   const float* operands[Chain::kMaxLeaves + Chain::kMaxLinks] = {};
   while (begin < end) {
     const size_t columns = std::min({width - begin % width, end - begin, block});
-    const size_t rows = columns < width ? 1 : std::min(std::min(end - begin, block) / width, height - begin / width % height);
+    const size_t rows =
+        columns < width ? 1 : std::min(std::min(end - begin, block) / width, height - begin / width % height);
     for (size_t i = 0; i < chain.leaf_count; ++i) operands[i] = leaves_[i] + begin;
     for (size_t slot = 0; slot < plan_->broadcast_leaves_.size(); ++slot) {
       operands[plan_->broadcast_leaves_[slot].index] = block_of(slot, begin, rows, columns);
@@ -103,7 +105,8 @@ void ChainRun::apply(size_t begin, size_t end) {
 void ChainRun::apply(size_t first_row, size_t rows, size_t first_column, size_t last_column, size_t width) {
   if (!plan_) return;
   if (last_column - first_column == width) return apply(first_row * width, (first_row + rows) * width);
-  for (size_t row = first_row; row < first_row + rows; ++row) apply(row * width + first_column, row * width + last_column);
+  for (size_t row = first_row; row < first_row + rows; ++row)
+    apply(row * width + first_column, row * width + last_column);
 }
 
 }  // namespace lanewise

@@ -26,8 +26,9 @@ class DepthwiseConvolution final : public Producer {
     const WindowAxis y = WindowAxis::of(window, 1);
     const WindowAxis x = WindowAxis::of(window, 0);
     const size_t line_floats = x.output * channels_;
-    const WorkSplit split = WorkSplit::of(call.input(0).shape[0] * y.output,
-                                          static_cast<double>(line_floats) * static_cast<double>(taps_ + 6) / 4, threads);
+    const WorkSplit split =
+        WorkSplit::of(call.input(0).shape[0] * y.output,
+                      static_cast<double>(line_floats) * static_cast<double>(taps_ + 6) / 4, threads);
     const auto run = [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
@@ -52,7 +53,7 @@ class DepthwiseConvolution final : public Producer {
                     .row_count = std::max<size_t>(rows.count, 1),
                     .min = epilogue.min,
                     .max = epilogue.max,
- .wide = tile.wide});
+                    .wide = tile.wide});
           rest.apply(line * line_floats, (line + 1) * line_floats);
         }
       });

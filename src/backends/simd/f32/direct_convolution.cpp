@@ -34,7 +34,8 @@ class DirectTask {
 
     const size_t planes = call.input(0).shape[0] * z_.output;
     blocks_ = ProductBlocks::of(tile_rows, y_.output * x_.output, weights.depth, weights.columns, planes, threads);
-    const int64_t line_floats = checked_mul(copies_ ? x_.span(x_.output) : static_cast<int64_t>(x_.input), static_cast<int64_t>(channels_));
+    const int64_t line_floats =
+        checked_mul(copies_ ? x_.span(x_.output) : static_cast<int64_t>(x_.input), static_cast<int64_t>(channels_));
     checked_byte_size(ElementType::kFloat32, {line_floats});
     line_floats_ = static_cast<size_t>(line_floats);
     choose_band(planes, threads);
@@ -45,7 +46,8 @@ class DirectTask {
     list_runs();
     column_blocks_ = ceil_div(weights.columns, blocks_.columns);
     blocks_.rows = band_lines_ * x_.output;
-    split_ = WorkSplit::of(planes * bands_ * column_blocks_, blocks_.cost(weights.depth) * static_cast<double>(weights.groups), threads);
+    split_ = WorkSplit::of(planes * bands_ * column_blocks_,
+                           blocks_.cost(weights.depth) * static_cast<double>(weights.groups), threads);
   }
 
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
@@ -61,7 +63,8 @@ class DirectTask {
         const size_t column = item % column_blocks_ * blocks_.columns;
         const size_t lines = std::min(band_lines_, y_.output - line);
         if (copies_ && (item == begin || column == 0)) copy_band(input, plane, line, lines, band);
-        const size_t first_line = (plane / z_.output * z_.input + plane % z_.output * z_.stride) * y_.input + line * y_.stride;
+        const size_t first_line =
+            (plane / z_.output * z_.input + plane % z_.output * z_.stride) * y_.input + line * y_.stride;
         multiply_band(tile, copies_ ? band : input + first_line * line_floats_, (plane * y_.output + line) * x_.output,
                       lines * x_.output, column, epilogue, rest);
       }
@@ -109,7 +112,8 @@ class DirectTask {
       float* to = band + k * static_cast<size_t>(y_.span(band_lines_)) * line_floats_;
       const int64_t top = y_.origin(first_line);
       for (int64_t y = top; y < top + y_.span(lines); ++y, to += line_floats_) {
-        if (z < 0 || z >= static_cast<int64_t>(z_.input) || y < 0 || y >= static_cast<int64_t>(y_.input) || before == after) {
+        if (z < 0 || z >= static_cast<int64_t>(z_.input) || y < 0 || y >= static_cast<int64_t>(y_.input) ||
+            before == after) {
           kernels::zero_bytes(to, line_floats_ * sizeof(float));
           continue;
         }
@@ -121,29 +125,29 @@ class DirectTask {
     }
   }
 
-  void multiply_band(kernels::ProductTile tile, const float* source, size_t first_pixel, size_t pixels, size_t column, const Epilogue& epilogue,
-                     ChainRun& rest) const {
+  void multiply_band(kernels::ProductTile tile, const float* source, size_t first_pixel, size_t pixels, size_t column,
+                     const Epilogue& epilogue, ChainRun& rest) const {
     const size_t columns = weights_.columns;
     const size_t width = weights_.groups * columns;
     const size_t last_column = std::min(column + blocks_.columns, columns);
     const kernels::Patches patches{x_.output, y_.stride * line_floats_, jumps_.size(), run_length_, jumps_.data()};
     for (size_t group = 0; group < weights_.groups; ++group) {
       const size_t offset = first_pixel * width + group * columns;
-      kernels::multiply(tile,
-                        {.a = source + group * (channels_ / weights_.groups),
-                         .a_stride = x_.stride * channels_,
-                         .rows = pixels,
-                         .depth = weights_.depth,
-                         .packed = weights_.packed.as<float>() + group * kernels::packed_floats(weights_.depth, columns),
-                         .first_column = column,
-                         .last_column = last_column,
-                         .out = epilogue.out + offset,
-                         .out_stride = width,
-                         .residual = epilogue.residual ? epilogue.residual + offset : nullptr,
-                         .residual_stride = width,
-                         .min = epilogue.min,
-                         .max = epilogue.max,
-                         .patches = &patches});
+      kernels::multiply(
+          tile, {.a = source + group * (channels_ / weights_.groups),
+                 .a_stride = x_.stride * channels_,
+                 .rows = pixels,
+                 .depth = weights_.depth,
+                 .packed = weights_.packed.as<float>() + group * kernels::packed_floats(weights_.depth, columns),
+                 .first_column = column,
+                 .last_column = last_column,
+                 .out = epilogue.out + offset,
+                 .out_stride = width,
+                 .residual = epilogue.residual ? epilogue.residual + offset : nullptr,
+                 .residual_stride = width,
+                 .min = epilogue.min,
+                 .max = epilogue.max,
+                 .patches = &patches});
     }
     // Each pixel is a row for each group.
     rest.apply(first_pixel * weights_.groups, pixels * weights_.groups, column, last_column, columns);
@@ -173,7 +177,7 @@ class DirectConvolution final : public Producer {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
     const size_t depth = given.weights.count() / outputs;
     const size_t columns = outputs / groups;
-    weights_ = { groups, depth, columns, allocate_packed(depth, columns, groups)};
+    weights_ = {groups, depth, columns, allocate_packed(depth, columns, groups)};
     for (size_t group = 0; group < groups; ++group) {
       kernels::pack_matrix({given.weights.as<float>() + group * columns * depth, depth, columns, 1, depth},
                            given.bias ? given.bias.as<float>() + group * columns : nullptr,

@@ -32,7 +32,8 @@ struct Group {
 class Grouping {
  public:
   /// Walks backwards, so that all the readers of a value have their groups before its producer is seen.
-  explicit Grouping(const Graph& graph) : graph_(graph), readers_(graph.values.size(), kUnread), group_of_(graph.nodes.size()) {
+  explicit Grouping(const Graph& graph)
+      : graph_(graph), readers_(graph.values.size(), kUnread), group_of_(graph.nodes.size()) {
     for (const ValueId output : graph.outputs) readers_[output] = kReadOutside;
     for (size_t i = graph.nodes.size(); i-- > 0;) {
       const Node& node = graph.nodes[i];
@@ -40,7 +41,8 @@ class Grouping {
       const bool is_link = group_of_[i] >= 0 && groups_[group_of_[i]].product != &node;
       for (const ValueId input : node.inputs) {
         if (input == kNoValue) continue;
-        readers_[input] = is_link && (readers_[input] == kUnread || readers_[input] == group_of_[i]) ? group_of_[i] : kReadOutside;
+        readers_[input] =
+            is_link && (readers_[input] == kUnread || readers_[input] == group_of_[i]) ? group_of_[i] : kReadOutside;
       }
     }
   }

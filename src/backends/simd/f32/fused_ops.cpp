@@ -29,7 +29,7 @@ constexpr OpDef fused(std::string_view name) {
   return {.name = name,
           .min_inputs = 2,
           .max_inputs = kAnyCount,
-         
+
           .infer = infer_fused,
           .operations = [](const OpCall& call) { return unfused_op(call.node).operations(call); }};
 }

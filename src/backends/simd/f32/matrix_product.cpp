@@ -24,7 +24,8 @@ class PackedProduct final : public Producer {
     // One row is bound by reading the weights, which takes longer than multiplying them.
     const double cost = blocks.cost(depth_) * (rows == 1 ? 4 : 1);
     const WorkSplit split = WorkSplit::of(ceil_div(rows, blocks.rows) * column_blocks, cost, threads);
-    return {kernel_name(rows), [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
+    return {kernel_name(rows),
+            [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
               split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
                 ChainRun rest = epilogue.rest_run();
                 for (size_t block = begin; block < end; ++block) {
@@ -116,7 +117,8 @@ class DynamicProductTask {
  private:
   size_t source_of(size_t matrix, const Shape& strides) const {
     size_t source = 0;
-    for (int axis = batch_.rank() - 1; axis >= 0; matrix /= batch_[axis--]) source += matrix % batch_[axis] * strides[axis];
+    for (int axis = batch_.rank() - 1; axis >= 0; matrix /= batch_[axis--])
+      source += matrix % batch_[axis] * strides[axis];
     return source;
   }
 
@@ -124,8 +126,8 @@ class DynamicProductTask {
     const size_t column_stride = transposed_ ? depth_ : 1;
     const float* b = call.input(1).as<float>() + source_of(matrix, b_strides_) * depth_ * columns_;
     const float* bias = call.optional(2) ? call.input(2).as<float>() + column : nullptr;
-    kernels::pack_matrix({b + column * column_stride, depth_, width, transposed_ ? 1 : columns_, column_stride},
-                         bias, packed);
+    kernels::pack_matrix({b + column * column_stride, depth_, width, transposed_ ? 1 : columns_, column_stride}, bias,
+                         packed);
   }
 
   bool transposed_;

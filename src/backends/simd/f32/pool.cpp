@@ -54,7 +54,8 @@ Task plan_pool(const OpCall& call, int threads) {
   const WindowAxis x = WindowAxis::of(window, 0);
   const auto channels = static_cast<size_t>(shape.back());
   const bool is_max = call.node.is("MaxPool");
-  const double line_cost = static_cast<double>(x.output * channels) * static_cast<double>(y.kernel) * static_cast<double>(x.kernel);
+  const double line_cost =
+      static_cast<double>(x.output * channels) * static_cast<double>(y.kernel) * static_cast<double>(x.kernel);
   const WorkSplit split = WorkSplit::of(shape[0] * y.output, line_cost, threads);
   const auto run = [=, rows = std::move(rows), columns = std::move(columns)](const RunContext& context) {
     split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
@@ -86,7 +87,8 @@ Task plan_pool(const OpCall& call, int threads) {
 
 KernelPtr compile_pool(const Graph& graph, const Node& node, const SimdSettings& /*settings*/) {
   const bool is_pool = (node.is("MaxPool") || node.is("AveragePool")) && node.outputs.size() == 1;
-  return is_pool && graph.values[node.outputs[0]].type == ElementType::kFloat32 ? make_stateless_kernel(plan_pool) : nullptr;
+  return is_pool && graph.values[node.outputs[0]].type == ElementType::kFloat32 ? make_stateless_kernel(plan_pool)
+                                                                                : nullptr;
 }
 
 }  // namespace lanewise

@@ -108,16 +108,18 @@ class ProductKernel final : public Kernel {
     std::optional<ChainPlan> plan;
     if (!rest.links.empty()) plan.emplace(std::move(rest), leaves, call.output().shape);
     const double operations = op_.operations(call);
-    return {.name = task.name,
-            .run =
-                [this, run = std::move(task.run), plan = std::move(plan), links, operations](const RunContext& context) {
-                  auto* out = context.call.output().as<float>();
-                  const LeafData data = data_of(fused_leaves(context.call), out);
-                  const float* residual = links.residual_leaf != 0 ? data[links.residual_leaf] : nullptr;
-                  run(context, tile_.after(operations), {out, residual, links.min, links.max, plan ? &*plan : nullptr, data});
-                },
-            .scratch_bytes = task.scratch_bytes,
-            .may_overwrite = frees_residual ? 1U << (kProductInputs - 1 + links.residual_leaf) : 0};
+    return {
+        .name = task.name,
+        .run =
+            [this, run = std::move(task.run), plan = std::move(plan), links, operations](const RunContext& context) {
+              auto* out = context.call.output().as<float>();
+              const LeafData data = data_of(fused_leaves(context.call), out);
+              const float* residual = links.residual_leaf != 0 ? data[links.residual_leaf] : nullptr;
+              run(context, tile_.after(operations),
+                  {out, residual, links.min, links.max, plan ? &*plan : nullptr, data});
+            },
+        .scratch_bytes = task.scratch_bytes,
+        .may_overwrite = frees_residual ? 1U << (kProductInputs - 1 + links.residual_leaf) : 0};
   }
 
   /// For when the chain broadcasts the product to something larger, which only the run's shapes can show.

@@ -38,7 +38,8 @@ ProductBlocks ProductBlocks::of(size_t tile_rows, size_t rows, size_t depth, siz
 }
 
 Buffer allocate_packed(size_t depth, size_t columns, size_t count) {
-  const int64_t floats = checked_mul(static_cast<int64_t>(depth) + 1, round_up(static_cast<int64_t>(columns), int64_t{4}));
+  const int64_t floats =
+      checked_mul(static_cast<int64_t>(depth) + 1, round_up(static_cast<int64_t>(columns), int64_t{4}));
   return Buffer(checked_mul(floats, static_cast<int64_t>(count) * static_cast<int64_t>(sizeof(float))));
 }
 

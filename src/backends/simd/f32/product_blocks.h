@@ -20,7 +20,8 @@ struct ProductBlocks {
 
   /// Roughly the vector instructions of one block.
   double cost(size_t depth) const {
-    return static_cast<double>(rows) * static_cast<double>(round_up<size_t>(columns, 4)) * static_cast<double>(depth + 4) / 4;
+    return static_cast<double>(rows) * static_cast<double>(round_up<size_t>(columns, 4)) *
+           static_cast<double>(depth + 4) / 4;
   }
 };
 

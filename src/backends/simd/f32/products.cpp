@@ -33,13 +33,15 @@ bool winograd_pays(const Shape& weights, const Value& output) {
   if (output.rank() == 4 && (*output.shape)[1] > 0 && (*output.shape)[2] > 0) {
     const Shape& shape = *output.shape;
     // With fewer than four tiles, the time goes into reading the enlarged weights.
-    winograd *= static_cast<double>(std::max<int64_t>(ceil_div<int64_t>(shape[1], 4) * ceil_div<int64_t>(shape[2], 4), 4));
+    winograd *=
+        static_cast<double>(std::max<int64_t>(ceil_div<int64_t>(shape[1], 4) * ceil_div<int64_t>(shape[2], 4), 4));
     direct *= static_cast<double>(shape[1] * shape[2]) / 16;
   }
   return winograd < 0.8 * direct;
 }
 
-ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdSettings& settings, int64_t& spare_bytes) {
+ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdSettings& settings,
+                               int64_t& spare_bytes) {
   const Weights weights = Weights::load(graph, node);
   const Attributes& attributes = node.attributes;
   const Shape& shape = weights.weights.shape;
@@ -71,9 +73,10 @@ ProducerPtr choose_matmul(const Graph& graph, const Node& node) {
   const auto height = static_cast<size_t>(shape[shape.rank() - 2]);
   const auto width = static_cast<size_t>(shape.back());
   const Weights weights = Weights::load(graph, node);
-  const kernels::StridedMatrix matrix = node.attributes.flag("transpose_b")
-                                            ? kernels::StridedMatrix{weights.weights.as<float>(), width, height, 1, width}
-                                            : kernels::StridedMatrix{weights.weights.as<float>(), height, width, width, 1};
+  const kernels::StridedMatrix matrix =
+      node.attributes.flag("transpose_b")
+          ? kernels::StridedMatrix{weights.weights.as<float>(), width, height, 1, width}
+          : kernels::StridedMatrix{weights.weights.as<float>(), height, width, width, 1};
   if (weights.bias && weights.bias.count() != matrix.columns) return make_dynamic_product();
   return make_packed_product(matrix, weights.bias.as<float>());
 }
@@ -92,9 +95,10 @@ KernelPtr compile_product(const Graph& graph, const Node& node, const SimdSettin
   if (!has_product_kernel(graph, node)) return nullptr;
   const std::string_view name = unfused_op(node).name;
   if (name == "MatMul") return make_product_kernel(choose_matmul(graph, node), node, settings.tile);
-  if (name == "Conv") return make_product_kernel(choose_convolution(graph, node, settings, spare_bytes), node, settings.tile);
-  return make_product_kernel(
-      make_transposed_convolution(Weights::load(graph, node), node.attributes), node, settings.tile);
+  if (name == "Conv")
+    return make_product_kernel(choose_convolution(graph, node, settings, spare_bytes), node, settings.tile);
+  return make_product_kernel(make_transposed_convolution(Weights::load(graph, node), node.attributes), node,
+                             settings.tile);
 }
 
 }  // namespace lanewise

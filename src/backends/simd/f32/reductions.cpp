@@ -54,14 +54,21 @@ std::optional<Lanes> reduced_lanes(const OpCall& call) {
 Task plan_column_reduction(const Lanes& lanes, Reducer reducer, float scale, int threads) {
   const size_t piece = std::max<size_t>(4096 / lanes.inner, 64);
   const size_t pieces = ceil_div(lanes.length, piece);
-  const WorkSplit split = WorkSplit::of(lanes.outer * pieces, static_cast<double>(std::min(piece, lanes.length) * lanes.inner), threads);
+  const WorkSplit split =
+      WorkSplit::of(lanes.outer * pieces, static_cast<double>(std::min(piece, lanes.length) * lanes.inner), threads);
   const auto run = [=](const RunContext& context) {
     auto* out = context.call.output().as<float>();
     float* partial = pieces > 1 ? reinterpret_cast<float*>(context.scratch) : out;
     const auto reduce = [&](const float* input, size_t outputs, size_t rows, float* to, float factor) {
-      kernels::reduce_windows(reducer, {.input = input, .outputs = outputs, .window_stride = rows * lanes.inner,
-                                        .columns = rows, .column_stride = lanes.inner, .channels = lanes.inner,
-                                        .out = to, .out_stride = lanes.inner, .scale = factor});
+      kernels::reduce_windows(reducer, {.input = input,
+                                        .outputs = outputs,
+                                        .window_stride = rows * lanes.inner,
+                                        .columns = rows,
+                                        .column_stride = lanes.inner,
+                                        .channels = lanes.inner,
+                                        .out = to,
+                                        .out_stride = lanes.inner,
+                                        .scale = factor});
     };
     split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
       for (size_t i = begin; i < end; ++i) {
@@ -117,11 +124,12 @@ Task plan_layer_norm(const OpCall& call, int threads) {
   }
   const auto epsilon = static_cast<float>(call.attributes().real("epsilon", 1e-5));
   const bool subtract_mean = !call.attributes().flag("rms");
-  Task task = over_rows("layer_norm_f32", lanes, 3, threads, [=](const OpCall& run, const float* input, size_t first, size_t rows) {
-    const auto data_of = [&](size_t index) { return run.optional(index) ? run.input(index).as<float>() : nullptr; };
-    kernels::normalize_rows({lanes.length, data_of(1), data_of(2), epsilon, subtract_mean}, input, rows,
-                            run.output().as<float>() + first * lanes.length);
-  });
+  Task task = over_rows(
+      "layer_norm_f32", lanes, 3, threads, [=](const OpCall& run, const float* input, size_t first, size_t rows) {
+        const auto data_of = [&](size_t index) { return run.optional(index) ? run.input(index).as<float>() : nullptr; };
+        kernels::normalize_rows({lanes.length, data_of(1), data_of(2), epsilon, subtract_mean}, input, rows,
+                                run.output().as<float>() + first * lanes.length);
+      });
   task.may_overwrite = 1;
   return task;
 }
@@ -130,8 +138,8 @@ Task plan_layer_norm(const OpCall& call, int threads) {
 
 KernelPtr compile_reduction(const Graph& graph, const Node& node, const SimdSettings& /*settings*/) {
   constexpr std::pair<std::string_view, TaskPlanner> kPlanners[] = {
-      {"ReduceSum", plan_reduction}, {"ReduceMean", plan_reduction}, {"ReduceMax", plan_reduction},
-      {"ReduceMin", plan_reduction}, {"Softmax", plan_softmax},      {"LogSoftmax", plan_softmax},
+      {"ReduceSum", plan_reduction},  {"ReduceMean", plan_reduction}, {"ReduceMax", plan_reduction},
+      {"ReduceMin", plan_reduction},  {"Softmax", plan_softmax},      {"LogSoftmax", plan_softmax},
       {"LayerNorm", plan_layer_norm},
   };
   if (graph.values[node.outputs[0]].type != ElementType::kFloat32) return nullptr;

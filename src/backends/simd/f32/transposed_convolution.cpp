@@ -34,14 +34,18 @@ class TransposedConvolution final : public Producer {
   }
 
   ProducerTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
-    const Window window = resolve_transposed_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
+    const Window window =
+        resolve_transposed_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
     const WindowAxis y = WindowAxis::of(window, 1);
     const WindowAxis x = WindowAxis::of(window, 0);
-    const size_t piece_width = std::min(x.output, x.stride * round_up<size_t>(ceil_div(kPieceFloats / outputs_ + 1, x.stride), 30));
+    const size_t piece_width =
+        std::min(x.output, x.stride * round_up<size_t>(ceil_div(kPieceFloats / outputs_ + 1, x.stride), 30));
     const size_t pieces = ceil_div(x.output, piece_width);
-    const double taps = static_cast<double>(y.kernel * x.kernel) / static_cast<double>(y.stride) / static_cast<double>(x.stride);
-    const WorkSplit split = WorkSplit::of(call.input(0).shape[0] * y.output * pieces,
-                                          static_cast<double>(piece_width * outputs_) * (static_cast<double>(depth_) * taps + 4) / 4, threads);
+    const double taps =
+        static_cast<double>(y.kernel * x.kernel) / static_cast<double>(y.stride) / static_cast<double>(x.stride);
+    const WorkSplit split = WorkSplit::of(
+        call.input(0).shape[0] * y.output * pieces,
+        static_cast<double>(piece_width * outputs_) * (static_cast<double>(depth_) * taps + 4) / 4, threads);
     const auto run = [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
@@ -49,8 +53,11 @@ class TransposedConvolution final : public Producer {
           const size_t line = item / pieces;
           const size_t first = item % pieces * piece_width;
           const Piece piece{context.call.input(0).as<float>() + line / y.output * y.input * x.input * groups_ * depth_,
-                            epilogue.out + line * x.output * outputs_, line % y.output, first,
-                            std::min(first + piece_width, x.output), tile};
+                            epilogue.out + line * x.output * outputs_,
+                            line % y.output,
+                            first,
+                            std::min(first + piece_width, x.output),
+                            tile};
           is_by_line_ ? multiply_line(piece, y, x, epilogue) : add_taps(piece, y, x, epilogue);
           rest.apply((line * x.output + piece.first) * outputs_, (line * x.output + piece.last) * outputs_);
         }
@@ -76,12 +83,14 @@ class TransposedConvolution final : public Producer {
     const size_t taps = weights.count() / outputs_ / depth_;
     const size_t columns = kernel_width * outputs_;
     packed_ = allocate_packed(depth_, columns, taps / kernel_width);
-    const Tensor matrix = Tensor::allocate(ElementType::kFloat32, {static_cast<int64_t>(columns), static_cast<int64_t>(depth_) + 1});
+    const Tensor matrix =
+        Tensor::allocate(ElementType::kFloat32, {static_cast<int64_t>(columns), static_cast<int64_t>(depth_) + 1});
     float* bias = matrix.as<float>() + columns * depth_;
     for (size_t row = 0; row < taps / kernel_width; ++row) {
       for (size_t column = 0; column < columns; ++column) {
         const size_t filter = column % outputs_ * taps + row * kernel_width + column / outputs_;
-        kernels::copy_bytes(weights.as<float>() + filter * depth_, matrix.as<float>() + column * depth_, depth_ * sizeof(float));
+        kernels::copy_bytes(weights.as<float>() + filter * depth_, matrix.as<float>() + column * depth_,
+                            depth_ * sizeof(float));
         bias[column] = bias_.as<float>()[column % outputs_];
       }
       kernels::pack_matrix({matrix.as<float>(), depth_, columns, 1, depth_}, bias,
@@ -101,16 +110,17 @@ class TransposedConvolution final : public Producer {
 
   void multiply_line(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const Epilogue& epilogue) const {
     const size_t columns = x.stride * outputs_;
-    kernels::multiply(piece.tile, {.a = piece.image + (piece.y / y.stride * x.input + piece.first / x.stride) * depth_,
-                              .a_stride = depth_,
-                              .rows = (piece.last - piece.first) / x.stride,
-                              .depth = depth_,
-                              .packed = packed_.as<float>() + piece.y % y.stride * kernels::packed_floats(depth_, columns),
-                              .last_column = columns,
-                              .out = piece.line + piece.first * outputs_,
-                              .out_stride = columns,
-                              .min = epilogue.min,
-                              .max = epilogue.max});
+    kernels::multiply(piece.tile,
+                      {.a = piece.image + (piece.y / y.stride * x.input + piece.first / x.stride) * depth_,
+                       .a_stride = depth_,
+                       .rows = (piece.last - piece.first) / x.stride,
+                       .depth = depth_,
+                       .packed = packed_.as<float>() + piece.y % y.stride * kernels::packed_floats(depth_, columns),
+                       .last_column = columns,
+                       .out = piece.line + piece.first * outputs_,
+                       .out_stride = columns,
+                       .min = epilogue.min,
+                       .max = epilogue.max});
   }
 
   void add_taps(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const Epilogue& epilogue) const {
@@ -136,7 +146,8 @@ class TransposedConvolution final : public Producer {
     const int64_t shift = static_cast<int64_t>(column * x.dilation) - x.padding;
     const auto stride = static_cast<int64_t>(x.stride);
     const auto inputs_before = [&](size_t position) {
-      return std::min(ceil_div(std::max<int64_t>(static_cast<int64_t>(position) - shift, 0), stride), static_cast<int64_t>(x.input));
+      return std::min(ceil_div(std::max<int64_t>(static_cast<int64_t>(position) - shift, 0), stride),
+                      static_cast<int64_t>(x.input));
     };
     const int64_t first = inputs_before(piece.first);
     const auto rows = static_cast<size_t>(inputs_before(piece.last) - first);
@@ -144,15 +155,16 @@ class TransposedConvolution final : public Producer {
     for (size_t group = 0; group < groups_ && rows > 0; ++group) {
       float* out = piece.line + static_cast<size_t>(first * stride + shift) * outputs_ + group * columns;
       kernels::multiply(piece.tile, {.a = line + (static_cast<size_t>(first) * groups_ + group) * depth_,
-                                .a_stride = groups_ * depth_,
-                                .rows = rows,
-                                .depth = depth_,
-                                .packed = packed_.as<float>() + (tap * groups_ + group) * kernels::packed_floats(depth_, columns),
-                                .last_column = columns,
-                                .out = out,
-                                .out_stride = x.stride * outputs_,
-                                .residual = out,
-                                .residual_stride = x.stride * outputs_});
+                                     .a_stride = groups_ * depth_,
+                                     .rows = rows,
+                                     .depth = depth_,
+                                     .packed = packed_.as<float>() +
+                                               (tap * groups_ + group) * kernels::packed_floats(depth_, columns),
+                                     .last_column = columns,
+                                     .out = out,
+                                     .out_stride = x.stride * outputs_,
+                                     .residual = out,
+                                     .residual_stride = x.stride * outputs_});
     }
   }
 

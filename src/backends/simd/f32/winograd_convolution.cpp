@@ -27,7 +27,9 @@ struct WinogradWeights {
 class WinogradTask {
  public:
   WinogradTask(const WinogradWeights& weights, const OpCall& call, size_t tile_rows, int threads)
-      : weights_(weights), input_row_(round_up<size_t>(weights.inputs, 4)), output_row_(round_up<size_t>(weights.outputs, 4)) {
+      : weights_(weights),
+        input_row_(round_up<size_t>(weights.inputs, 4)),
+        output_row_(round_up<size_t>(weights.outputs, 4)) {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, {3, 3});
     y_ = WindowAxis::of(window, 1);
     x_ = WindowAxis::of(window, 0);
@@ -74,7 +76,8 @@ class WinogradTask {
     return {line / tiles_down_, line % tiles_down_ * kWinogradTile, tile % tiles_across_ * kWinogradTile};
   }
 
-  void run_block(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue, size_t first, float* inputs) const {
+  void run_block(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue, size_t first,
+                 float* inputs) const {
     const size_t count = std::min(block_tiles_, tile_count_ - first);
     float* outputs = inputs + kWinogradPoints * input_stride_;
     by_tile_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
@@ -105,19 +108,20 @@ class WinogradTask {
                                        .point_stride = input_stride_});
   }
 
-  void multiply_point(kernels::ProductTile tile, size_t point, size_t tiles, const float* inputs, float* outputs) const {
+  void multiply_point(kernels::ProductTile tile, size_t point, size_t tiles, const float* inputs,
+                      float* outputs) const {
     // A narrow block of weights is still in the first-level cache for the second tile of rows.
     const size_t width = round_up<size_t>(std::max<size_t>(4096 / weights_.inputs, 1), 16);
     for (size_t column = 0; column < weights_.outputs; column += width) {
       kernels::multiply(tile, {.a = inputs + point * input_stride_,
-                                        .a_stride = input_row_,
-                                        .rows = tiles,
-                                        .depth = weights_.inputs,
-                                        .packed = weights_.packed.as<float>() + point * weights_.matrix_stride,
-                                        .first_column = column,
-                                        .last_column = std::min(column + width, weights_.outputs),
-                                        .out = outputs + point * output_stride_,
-                                        .out_stride = output_row_});
+                               .a_stride = input_row_,
+                               .rows = tiles,
+                               .depth = weights_.inputs,
+                               .packed = weights_.packed.as<float>() + point * weights_.matrix_stride,
+                               .first_column = column,
+                               .last_column = std::min(column + width, weights_.outputs),
+                               .out = outputs + point * output_stride_,
+                               .out_stride = output_row_});
     }
   }
 
@@ -163,10 +167,7 @@ class WinogradConvolution final : public Producer {
   explicit WinogradConvolution(const Weights& given) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
     const auto inputs = static_cast<size_t>(given.weights.shape.back());
-    weights_ = {
-                inputs,
-                outputs,
-                kernels::packed_floats(inputs, outputs),
+    weights_ = {inputs, outputs, kernels::packed_floats(inputs, outputs),
                 allocate_packed(inputs, outputs, kWinogradPoints),
                 Buffer::zeroed(static_cast<int64_t>(inputs * sizeof(float)))};
     const Buffer scratch = allocate_packed(inputs, 8, 9);
@@ -185,8 +186,6 @@ class WinogradConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_winograd_convolution(const Weights& weights) {
-  return std::make_unique<WinogradConvolution>(weights);
-}
+ProducerPtr make_winograd_convolution(const Weights& weights) { return std::make_unique<WinogradConvolution>(weights); }
 
 }  // namespace lanewise

@@ -74,12 +74,16 @@ Term count_grams(const Term& tokens, const Term& grams, int64_t step) {
 
 Term convert_tf_idf(SourceNode& node) {
   enum Mode : uint8_t { kCounts, kWeights, kWeightedCounts };
+  constexpr int64_t kLongestSpan = 64;
   const Term tokens = cast(node.input(), kInt64);
   const Term pool = tokens.ints(node.ints("pool_int64s"));
   const std::span<const int64_t> starts = node.ints("ngram_counts");
   const int64_t shortest = node.integer("min_gram_length");
   const int64_t longest = node.integer("max_gram_length");
   const int64_t most_skipped = node.integer("max_skip_count");
+  if (std::ssize(starts) > kLongestSpan || most_skipped > kLongestSpan) {
+    fail(ErrorCode::kLimitExceeded, "its n-grams or their skips are longer than ", kLongestSpan);
+  }
   const Term zero = cast(tokens.integer(0), kFloat32);
   const Term rows = dims_of(tokens, 0, -1);
   Term counts = expand(zero, {rows, 0});

@@ -5,6 +5,9 @@
 namespace lanewise::onnx {
 namespace {
 
+/// Each of the nodes that one node becomes has a copy of its name.
+constexpr size_t kMaxNodeName = 1024;
+
 std::string function_key(const NodeProto& node) { return node.qualified_type() + ":" + node.overload; }
 
 void convert_user_op(const OpDef& op, SourceNode& node) {
@@ -119,7 +122,7 @@ void Scope::convert_node(const NodeProto& proto) {
   try {
     model_.enter_node();
     SourceNode node(proto, *this);
-    builder().set_origin(name, proto.op_type);
+    builder().set_origin(std::string_view(name).substr(0, kMaxNodeName), proto.op_type);
     if (const FunctionProto* function = model_.function_for(proto)) {
       call_function(*function, proto, node);
     } else if (node.output_count() > 0) {
@@ -137,7 +140,9 @@ void Scope::convert_node(const NodeProto& proto) {
     }
     model_.leave_node();
   } catch (Error& error) {
-    error.add_context(text("node ", Quoted{name}, " (", proto.op_type, ")"));
+    // Any other type is text from the file.
+    const bool is_built_in = find_converter(proto.qualified_type()) != nullptr;
+    error.add_context(text("node ", Quoted{name}, " (", is_built_in ? proto.op_type : text(Quoted{proto.op_type}), ")"));
     throw;
   }
 }

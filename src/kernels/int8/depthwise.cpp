@@ -30,84 +30,135 @@ LANEWISE_INLINE GroupLanes interleave(const std::array<U8x16, Rows>& rows, size_
   }
 }
 
-/// Each column that it reads is added to all the outputs whose windows are open, and the oldest is then complete.
-template <Dot kDot, int Size, int Stride>
+/// One group's window on its way along a row. Each column is read once, and added to all the outputs whose windows
+/// are open; the oldest of them is then complete.
+template <Dot kDot, size_t Size, size_t Stride>
+class Slider {
+ public:
+  static constexpr size_t kOpen = (Size - 1) / Stride;
+  using Column = std::array<U8x16, Size>;
+
+  LANEWISE_INLINE explicit Slider(const DepthwiseGroup* group) : group_(group) {
+    LANEWISE_UNROLLED
+    for (size_t i = 0; i < held_.size(); ++i) held_[i] = load(weights_of(group) + 4 * i);
+    open_.fill(load_lanes(group->bias));
+  }
+
+  /// Takes `Stride` columns from `next_column`, and returns the sums of the output that they complete.
+  template <class NextColumn>
+  LANEWISE_INLINE GroupLanes advance(const NextColumn& next_column) {
+    pin(group_);
+    GroupLanes complete = open_[0];
+    LANEWISE_UNROLLED
+    for (size_t step = 0; step < Stride; ++step) {
+      const Column column = next_column();
+      std::array<GroupLanes, kParts> parts;
+      LANEWISE_UNROLLED
+      for (size_t part = 0; part < kParts; ++part) parts[part] = interleave<kDot>(column, part * depth_of(kDot));
+      const size_t last_tap = Size - Stride + step;
+      complete = add_tap(complete, parts, last_tap);
+      LANEWISE_UNROLLED
+      for (size_t later = 1; later <= kOpen; ++later) {
+        GroupLanes sums = step > 0 ? open_[later - 1] : later < kOpen ? open_[later] : load_lanes(group_->bias);
+        if (last_tap >= later * Stride) sums = add_tap(sums, parts, last_tap - later * Stride);
+        open_[later - 1] = sums;
+      }
+    }
+    return complete;
+  }
+
+  LANEWISE_INLINE void store_rounded(uint8_t* to, const GroupLanes& sums, const ByteRounder& rounder, bool clamps) const {
+    const I16x8 words = narrow(rounder.round(xsimd::to_float(sums[0]) * load(group_->scales)),
+                               rounder.round(xsimd::to_float(sums[1]) * load(group_->scales + 4)));
+    U8x16 bytes = narrow(words, words);
+    if (clamps) [[unlikely]] {
+      bytes = rounder.clamp(bytes);
+      pin(bytes);
+    }
+    store_half<0>(to, bytes);
+  }
+
+ private:
+  static constexpr size_t kParts = (Size - 1) / depth_of(kDot) + 1;
+  /// The first vectors of weights stay in registers.
+  static constexpr size_t kHeld = Size == 3 ? (kParts == 1 ? 6 : 2) : 0;
+
+  LANEWISE_INLINE GroupLanes add_tap(GroupLanes sums, const std::array<GroupLanes, kParts>& parts, size_t tap) const {
+    LANEWISE_UNROLLED
+    for (size_t i = 0; i < 2 * kParts; ++i) {
+      const size_t vector = 2 * kParts * tap + i;
+      const I32x4 weights = vector < kHeld ? held_[vector] : load(weights_of(group_) + 4 * vector);
+      sums[i % 2] = accumulate<kDot>(sums[i % 2], weights, parts[i / 2][i % 2]);
+      pin(sums[i % 2]);
+    }
+    return sums;
+  }
+
+  const DepthwiseGroup* group_;
+  std::array<I32x4, kHeld> held_;
+  std::array<GroupLanes, kOpen> open_;
+};
+
+template <Dot kDot, size_t Size, size_t Stride>
 void slide(const SlidingCall& call) {
-  constexpr int kParts = (Size - 1) / depth_of(kDot) + 1;
-  constexpr int kOpen = (Size - 1) / Stride + 1;
-  constexpr bool kWeightsFitRegisters = Size * kParts <= 3;
+  using Window = Slider<kDot, Size, Stride>;
+  constexpr int kStride = Stride;
   const ByteRounder rounder(call.range);
   const bool clamps = call.range.clamps();
-  const bool gives_bytes = call.gives_bytes;
+  const size_t result_size = call.gives_bytes ? 1 : sizeof(int32_t);
   const size_t input_step = call.input_step;
-  const size_t output_step = call.output_step * (gives_bytes ? 1 : sizeof(int32_t));
-  const auto inside = static_cast<uint32_t>(call.columns_inside);
+  const size_t output_step = call.output_step * result_size;
   // Columns count from the first within the image, and the loop starts early to open the first windows.
-  const int first_column = Size - Stride * kOpen - call.columns_before;
-  const int first_complete = Size - call.columns_before;
-  const int last_complete = first_complete + (call.outputs - 1) * Stride;
-  const uint8_t* starts[Size];
-  std::copy_n(call.rows, Size, starts);
+  const int first_complete = static_cast<int>(Size) - call.columns_before;
+  const int last_complete = first_complete + (call.outputs - 1) * kStride;
+  const int plain_start = std::max(first_complete - kStride, 0);
+  const int plain_end = std::min(call.columns_inside, last_complete) - kStride;
+  std::array<const uint8_t*, Size> starts;
+  LANEWISE_UNROLLED
+  for (size_t row = 0; row < Size; ++row) pin(starts[row] = call.rows[row]);
 
   const auto* group = reinterpret_cast<const DepthwiseGroup*>(call.packed);
   for (size_t index = call.first_group; index < call.first_group + call.groups; ++index) {
-    const size_t channel = std::min(index * kGroupChannels, call.channels - kGroupChannels);
-    std::array<GroupLanes, kWeightsFitRegisters ? Size : 0> held;
-    LANEWISE_UNROLLED
-    for (size_t tap = 0; tap < held.size(); ++tap) held[tap] = load_lanes(weights_of(group) + tap * kGroupChannels);
-    std::array<GroupLanes, kOpen> open;
-    open.fill(load_lanes(group->bias));
-    uint8_t* output = static_cast<uint8_t*>(call.output) + channel * (gives_bytes ? 1 : sizeof(int32_t));
-    size_t at = channel;
-    int column = first_column;
+    size_t at = std::min(index * kGroupChannels, call.channels - kGroupChannels);
+    uint8_t* output = static_cast<uint8_t*>(call.output) + at * result_size;
+    int column = first_complete - kStride * static_cast<int>(Window::kOpen + 1);
+    const auto read = [&]() __attribute__((always_inline)) {
+      typename Window::Column rows;
+      LANEWISE_UNROLLED
+      for (size_t row = 0; row < Size; ++row) rows[row] = load_half(starts[row] + at);
+      at += input_step;
+      pin(at);
+      ++column;
+      return rows;
+    };
+    const auto read_or_pad = [&]() __attribute__((always_inline)) {
+      if (static_cast<uint32_t>(column) < static_cast<uint32_t>(call.columns_inside)) return read();
+      typename Window::Column rows;
+      rows.fill(load(call.padding));
+      ++column;
+      return rows;
+    };
+    Window window(group);
     LANEWISE_ROLLED
     do {
-      pin(group);
-      open[kOpen - 1] = load_lanes(group->bias);
-      LANEWISE_UNROLLED
-      for (int step = 0; step < Stride; ++step, ++column) {
-        std::array<U8x16, Size> rows;
-        if (static_cast<uint32_t>(column) < inside) [[likely]] {
-          LANEWISE_UNROLLED
-          for (int row = 0; row < Size; ++row) rows[row] = load_half(starts[row] + at);
-          at += input_step;
-          pin(at);
+      const GroupLanes sums = window.advance(read_or_pad);
+      if (column >= first_complete) {
+        if (call.gives_bytes) {
+          window.store_rounded(output, sums, rounder, clamps);
         } else {
-          rows.fill(U8x16(call.padding));
-        }
-        LANEWISE_UNROLLED
-        for (int part = 0; part < kParts; ++part) {
-          const GroupLanes lanes = interleave<kDot>(rows, part * depth_of(kDot));
-          LANEWISE_UNROLLED
-          for (int i = 0; i < 2 * kOpen; ++i) {
-            const int tap = Size - Stride + step - i / 2 * Stride;
-            if (tap < 0) continue;
-            const int half = i % 2;
-            const int32_t* weights = weights_of(group) + (tap * kParts + part) * kGroupChannels + 4 * half;
-            I32x4& sum = open[i / 2][half];
-            sum = accumulate<kDot>(sum, kWeightsFitRegisters ? held[tap][half] : load(weights), lanes[half]);
-            pin(sum);
-          }
-        }
-      }
-      if (column >= first_complete) [[likely]] {
-        if (gives_bytes) [[likely]] {
-          const I16x8 words = narrow(rounder.round(xsimd::to_float(open[0][0]) * load(group->scales)),
-                                     rounder.round(xsimd::to_float(open[0][1]) * load(group->scales + 4)));
-          U8x16 bytes = narrow(words, words);
-          if (clamps) {
-            bytes = rounder.clamp(bytes);
-            pin(bytes);
-          }
-          store_half<0>(output, bytes);
-        } else {
-          store(output, as<uint8_t>(open[0][0]));
-          store(output + 16, as<uint8_t>(open[0][1]));
+          store(output, as<uint8_t>(sums[0]));
+          store(output + 16, as<uint8_t>(sums[1]));
         }
         output += output_step;
       }
-      LANEWISE_UNROLLED
-      for (int i = 1; i < kOpen; ++i) open[i - 1] = open[i];
+      // A small window is quick enough that the tests above would show.
+      if (Size == 3 && column >= plain_start && call.gives_bytes) {
+        LANEWISE_ROLLED
+        while (column <= plain_end) {
+          window.store_rounded(output, window.advance(read), rounder, clamps);
+          output += output_step;
+        }
+      }
     } while (column != last_complete);
     group = moved(group, depthwise_group_bytes(kDot, Size, Size));
   }

@@ -30,7 +30,8 @@ struct SlidingCall {
   /// The first output's window starts with `columns_before` of padding. `columns_inside` follow, then padding again.
   int columns_before = 0;
   int columns_inside = 0;
-  uint8_t padding = 0;
+  /// The same byte in each.
+  uint8_t padding[16] = {};
 
   /// At least `kGroupChannels`. The last group ends with the last channel, and may overlap the one before it.
   size_t channels = 0;

@@ -160,11 +160,11 @@ void Depthwise::slide(const Plan& plan, const Piece& piece, uint8_t padding, voi
   const int dilation = columns.dilation;
   const size_t stride = rounds_in_kernel() ? channels : sums_stride();
   int8::SlidingCall call{.input_step = channels * dilation,
-                         .padding = padding,
                          .channels = channels,
                          .gives_bytes = rounds_in_kernel(),
                          .range = output_.range(),
                          .output_step = stride * dilation};
+  kernels::fill_bytes(&padding, 1, call.padding, sizeof call.padding);
   for (int phase = 0; phase < std::min(dilation, piece.outputs); ++phase) {
     const int start = columns.start(piece.x + phase);
     call.columns_before = ceil_div(std::max(-start, 0), dilation);

@@ -11,7 +11,8 @@ using GroupLanes = std::array<I32x4, 2>;
 LANEWISE_INLINE GroupLanes load_lanes(const int32_t* from) { return {load(from), load(from + 4)}; }
 
 LANEWISE_INLINE const int32_t* weights_of(const DepthwiseGroup* group) {
-  return reinterpret_cast<const int32_t*>(group + 1);
+  constexpr size_t kHeader = sizeof *group / sizeof(int32_t);
+  return reinterpret_cast<const int32_t*>(group) + kHeader;
 }
 
 /// Gathers each channel's bytes of the rows from `first` on into its lane. Rows past the last meet weights of zero.
@@ -87,7 +88,7 @@ class Slider {
     LANEWISE_UNROLLED
     for (size_t i = 0; i < 2 * kParts; ++i) {
       const size_t vector = 2 * kParts * tap + i;
-      const I32x4 weights = vector < kHeld ? held_[vector] : load(weights_of(group_) + 4 * vector);
+      const I32x4 weights = vector < kHeld ? held_[vector] : load(&weights_of(group_)[4 * vector]);
       sums[i % 2] = accumulate<kDot>(sums[i % 2], weights, parts[i / 2][i % 2]);
       pin(sums[i % 2]);
     }

@@ -13,10 +13,19 @@ constexpr uint32_t kStepBytes = 4;
 template <size_t Rows, size_t Vectors>
 using Tile = std::array<std::array<I32x4, Vectors>, Rows>;
 
-/// Adds one panel's products to `tile`, and returns the next panel.
+template <size_t Rows, size_t Vectors, class Change>
+LANEWISE_INLINE void update(Tile<Rows, Vectors>& tile, const Change& change) {
+  LANEWISE_UNROLLED
+  for (size_t i = 0; i < Rows * Vectors; ++i) {
+    I32x4& lanes = tile[i / Vectors][i % Vectors];
+    lanes = change(lanes, i / Vectors, i % Vectors);
+    pin(lanes);
+  }
+}
+
 template <Dot kDot, size_t Rows, size_t Vectors>
-LANEWISE_INLINE const int8_t* add_products(Tile<Rows, Vectors>& tile, const std::array<const uint8_t*, Rows>& rows,
-                                           const GemmRows& layout, const int8_t* weights) {
+LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<const uint8_t*, Rows>& rows,
+                                  const GemmRows& layout, const int8_t* weights) {
   const uint32_t* segment = layout.segment_offsets.data();
   LANEWISE_ROLLED
   do {
@@ -27,66 +36,68 @@ LANEWISE_INLINE const int8_t* add_products(Tile<Rows, Vectors>& tile, const std:
       std::array<I32x4, Vectors> step;
       LANEWISE_UNROLLED
       for (size_t v = 0; v < Vectors; ++v) step[v] = load_weights<kDot>(weights + v * kWeightBytes<kDot>);
-      LANEWISE_UNROLLED
-      for (size_t r = 0; r < Rows; ++r) {
-        const I32x4 activations = load_splat(rows[r] + at);
-        LANEWISE_UNROLLED
-        for (size_t v = 0; v < Vectors; ++v) {
-          tile[r][v] = accumulate<kDot>(tile[r][v], step[v], activations);
-          pin(tile[r][v]);
-        }
-      }
+      I32x4 activations;
+      update(tile, [&](I32x4 sums, size_t r, size_t v) {
+        if (v == 0) activations = load_splat(rows[r] + at);
+        return accumulate<kDot>(sums, step[v], activations);
+      });
       weights += Vectors * kWeightBytes<kDot>;
       at += kStepBytes;
       pin(weights);
       pin(at);
     } while (at < end);
   } while (++segment != layout.segment_offsets.data() + layout.segment_offsets.size());
-  return weights;
 }
 
-/// Kept out of line, so that the edges of the output cost the tiles little code.
-[[gnu::noinline]] void copy_edge(const uint8_t* tile, size_t rows, size_t columns, uint8_t* output, size_t stride) {
-  LANEWISE_ROLLED
-  for (size_t r = 0; r < rows; ++r) store_bytes(output + r * stride, load(tile + r * kMaxPanelColumns), columns);
+/// A vector of bytes holds two rows of a narrow tile, or one of a wide tile.
+template <size_t Rows, size_t Vectors>
+using ByteTile = std::array<U8x16, ceil_div<size_t>(Rows * Vectors, 4)>;
+
+/// It goes one operation at a time over the whole tile. More constants at once would make V8 spill a sum, and it
+/// spills a value where that is computed: in the loop over the depth.
+template <size_t Rows, size_t Vectors>
+LANEWISE_INLINE ByteTile<Rows, Vectors> round_tile(Tile<Rows, Vectors> tile, const float* scales,
+                                                   const ByteRounder& rounder) {
+  std::array<F32x4, Vectors> scale;
+  update(tile, [&](I32x4 sums, size_t r, size_t v) {
+    if (r == 0) scale[v] = load(scales + 4 * v);
+    return as<int32_t>(xsimd::to_float(sums) * scale[v]);
+  });
+  update(tile, [&](I32x4 reals, size_t, size_t) { return rounder.round(as<float>(reals)); });
+  ByteTile<Rows, Vectors> bytes;
+  LANEWISE_UNROLLED
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = saturate(sixteen([&](size_t part) {
+      const size_t index = std::min(4 * i + part, Rows * Vectors - 1);
+      return tile[index / Vectors][index % Vectors];
+    }));
+    pin(bytes[i]);
+  }
+  return bytes;
 }
 
 template <size_t Rows, size_t Vectors>
-LANEWISE_INLINE void store_bytes_of(const Tile<Rows, Vectors>& tile, const float* scales, const ByteRounder& rounder,
-                                    bool clamps, uint8_t* output, size_t stride) {
+LANEWISE_INLINE void store_tile(const ByteTile<Rows, Vectors>& bytes, uint8_t* output, size_t stride) {
   static_assert(Vectors == 2 || Vectors == 4);
-  std::array<F32x4, Vectors> scale;
-  LANEWISE_UNROLLED
-  for (size_t v = 0; v < Vectors; ++v) scale[v] = load(scales + 4 * v);
-  const auto eight = [&](size_t r, size_t v) __attribute__((always_inline)) {
-    return narrow(rounder.round(xsimd::to_float(tile[r][v]) * scale[v]),
-                  rounder.round(xsimd::to_float(tile[r][v + 1]) * scale[v + 1]));
-  };
-  // A vector of bytes holds two rows of a narrow tile, or one of a wide tile.
-  constexpr size_t kRowsEach = 4 / Vectors;
-  std::array<U8x16, ceil_div(Rows, kRowsEach)> bytes;
-  LANEWISE_UNROLLED
-  for (size_t r = 0; r < Rows; r += kRowsEach) {
-    const I16x8 low = eight(r, 0);
-    bytes[r / kRowsEach] = narrow(low, Vectors == 4 ? eight(r, 2) : eight(std::min(r + 1, Rows - 1), 0));
-    pin(bytes[r / kRowsEach]);
-  }
-  if (clamps) {
-    LANEWISE_UNROLLED
-    for (U8x16& vector : bytes) {
-      vector = rounder.clamp(vector);
-      pin(vector);
-    }
-  }
   LANEWISE_UNROLLED
   for (size_t r = 0; r < Rows; ++r, output += stride) {
     if (Vectors == 4) {
-      store(output, bytes[r / kRowsEach]);
+      store(output, bytes[r * Vectors / 4]);
     } else if (r % 2 == 0) {
-      store_half<0>(output, bytes[r / kRowsEach]);
+      store_half<0>(output, bytes[r * Vectors / 4]);
     } else {
-      store_half<1>(output, bytes[r / kRowsEach]);
+      store_half<1>(output, bytes[r * Vectors / 4]);
     }
+  }
+}
+
+/// For a tile that reaches past the output's last row or column.
+template <size_t Columns>
+LANEWISE_INLINE void store_edge(const uint8_t* tile, size_t rows, size_t columns, uint8_t* output, size_t stride) {
+  LANEWISE_ROLLED
+  for (; rows != 0; --rows, tile += Columns, output += stride) {
+    pin(columns);
+    store_bytes(output, load(tile), columns);
   }
 }
 
@@ -101,8 +112,9 @@ void gemm_tiles(const GemmCall& call) {
     LANEWISE_UNROLLED
     for (size_t r = 0; r < Rows; ++r) rows[r] = call.rows.data + call.rows.offsets[row + r];
     const size_t height = std::min(Rows, call.rows.count - row);
-    uint8_t* output = static_cast<uint8_t*>(call.output) + row * call.output_stride;
-    const int8_t* weights = call.panels;
+    const size_t whole_columns = height == Rows ? call.columns : 0;
+    uint8_t* const output = static_cast<uint8_t*>(call.output) + row * call.output_stride;
+    const int8_t* panel = call.panels;
     size_t column = 0;
     LANEWISE_ROLLED
     do {
@@ -111,27 +123,41 @@ void gemm_tiles(const GemmCall& call) {
       for (size_t v = 0; v < Vectors; ++v) tile[0][v] = load(call.bias + column + 4 * v);
       tile.fill(tile[0]);
       if (call.row_terms) {
-        LANEWISE_UNROLLED
-        for (size_t i = 0; i < Rows * Vectors; ++i) tile[i / Vectors][i % Vectors] += call.row_terms[row + i / Vectors];
+        const int32_t* terms = call.row_terms + row;
+        pin(terms);
+        I32x4 term;
+        update(tile, [&](I32x4 sums, size_t r, size_t v) {
+          if (v == 0) term = I32x4(terms[r]);
+          return sums + term;
+        });
       }
-      weights = add_products<kDot>(tile, rows, call.rows, weights);
+      add_products<kDot>(tile, rows, call.rows, panel);
 
+      const size_t stride = call.output_stride;
       if (call.scales) {
-        uint8_t edge[Rows * kMaxPanelColumns];
-        const bool whole = height == Rows && column + kColumns <= call.columns;
-        store_bytes_of(tile, call.scales + column, rounder, clamps, whole ? output + column : edge,
-                       whole ? call.output_stride : kMaxPanelColumns);
-        if (!whole) {
-          copy_edge(edge, height, std::min(kColumns, call.columns - column), output + column, call.output_stride);
+        ByteTile<Rows, Vectors> bytes = round_tile(tile, call.scales + column, rounder);
+        if (clamps) {
+          LANEWISE_UNROLLED
+          for (U8x16& vector : bytes) pin(vector = rounder.clamp(vector));
+        }
+        if (column + kColumns <= whole_columns) [[likely]] {
+          store_tile<Rows, Vectors>(bytes, output + column, stride);
+        } else {
+          uint8_t edge[sizeof bytes + 16];
+          LANEWISE_UNROLLED
+          for (size_t i = 0; i < bytes.size(); ++i) store(edge + 16 * i, bytes[i]);
+          store_edge<kColumns>(edge, height, std::min(kColumns, call.columns - column), output + column, stride);
         }
       } else {
         int32_t* sums = reinterpret_cast<int32_t*>(output) + column;
         LANEWISE_UNROLLED
-        for (size_t r = 0; r < Rows; ++r, sums = moved(sums, static_cast<ptrdiff_t>(call.output_stride))) {
+        for (size_t r = 0; r < Rows; ++r, sums = moved(sums, static_cast<ptrdiff_t>(stride))) {
+          pin(sums);
           LANEWISE_UNROLLED
           for (size_t v = 0; v < Vectors; ++v) store(sums + 4 * v, tile[r][v]);
         }
       }
+      panel += call.panel_bytes;
       column += kColumns;
     } while (column < call.columns);
   }
@@ -144,7 +170,6 @@ void gemm_vector(const GemmCall& call) {
   constexpr size_t kColumns = 4 * Vectors;
   constexpr size_t kStepWeights = Vectors * kWeightBytes<kDot>;
   const size_t steps = ceil_div<size_t>(call.rows.segment_bytes, kStepBytes);
-  const size_t panel_bytes = call.rows.segment_offsets.size() * steps * kStepWeights;
   const size_t last = (call.columns - 1) / kColumns;
   const I32x4 row_term(call.row_terms ? *call.row_terms : 0);
   for (size_t first = 0; first <= last; first += kPanels) {
@@ -152,7 +177,7 @@ void gemm_vector(const GemmCall& call) {
     std::array<const int8_t*, kPanels> panels;
     LANEWISE_UNROLLED
     for (size_t p = 0; p < kPanels; ++p) {
-      panels[p] = call.panels + std::min(first + p, last) * panel_bytes;
+      panels[p] = call.panels + std::min(first + p, last) * call.panel_bytes;
       tile[p].fill(row_term);
     }
     size_t at = 0;

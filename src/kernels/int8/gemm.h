@@ -28,6 +28,7 @@ struct GemmCall {
   GemmRows rows;
   /// From `pack_panels`.
   const int8_t* panels = nullptr;
+  size_t panel_bytes = 0;
   size_t columns = 0;
   const int32_t* bias = nullptr;
   /// One for each row, with `kMaxTileRows` spare; or null.

@@ -179,6 +179,7 @@ void ProductPlan::multiply(const Operands& operands, const PixelBlock& pixels, s
                                pixels.count, segment_offsets_, layout.segment_length * staged_size},
                       .panels = operands.weights.panels + group * static_cast<size_t>(layout.bytes()) +
                                 column / kernel.panel_columns * layout.panel_bytes(),
+                      .panel_bytes = layout.panel_bytes(),
                       .columns = block.channels,
                       .bias = operands.weights.bias + block.first_channel};
   const int32_t shared_offset = product_.shared_weight_offset();

@@ -68,7 +68,8 @@ class Slider {
     return complete;
   }
 
-  LANEWISE_INLINE void store_rounded(uint8_t* to, const GroupLanes& sums, const ByteRounder& rounder, bool clamps) const {
+  LANEWISE_INLINE void store_rounded(uint8_t* to, const GroupLanes& sums, const ByteRounder& rounder,
+                                     bool clamps) const {
     const I16x8 words = narrow(rounder.round(xsimd::to_float(sums[0]) * load(group_->scales)),
                                rounder.round(xsimd::to_float(sums[1]) * load(group_->scales + 4)));
     U8x16 bytes = narrow(words, words);

@@ -51,7 +51,7 @@ LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<co
 
 /// A vector of bytes holds two rows of a narrow tile, or one of a wide tile.
 template <size_t Rows, size_t Vectors>
-using ByteTile = std::array<U8x16, ceil_div<size_t>(Rows * Vectors, 4)>;
+using ByteTile = std::array<U8x16, ceil_div<size_t>(Rows* Vectors, 4)>;
 
 /// It goes one operation at a time over the whole tile. More constants at once would make V8 spill a sum, and it
 /// spills a value where that is computed: in the loop over the depth.

@@ -52,7 +52,22 @@ LANEWISE_INLINE I32x4 doubling_high_product(I32x4 a, I32x4 b) {
   return wasm_i32x4_shuffle(wasm_i64x2_shl(low, 1), wasm_i64x2_shl(high, 1), 1, 3, 5, 7);
 }
 
-LANEWISE_INLINE U8x16 splat_first(U8x16 x) { return wasm_i8x16_swizzle(x, wasm_i8x16_const_splat(0)); }
+/// For indices below 16.
+LANEWISE_INLINE v128_t pick_bytes(v128_t bytes, v128_t indices) {
+#ifdef __wasm_relaxed_simd__
+  return wasm_i8x16_relaxed_swizzle(bytes, indices);
+#else
+  return wasm_i8x16_swizzle(bytes, indices);
+#endif
+}
+
+/// The first or the second two signed bytes of each lane, widened.
+LANEWISE_INLINE I16x8 pair_of_quads(I16x8 quads, size_t pair) {
+  static constexpr uint8_t kOrder[] = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
+  return wasm_i16x8_extend_low_i8x16(pick_bytes(quads, load_half(kOrder + 8 * pair)));
+}
+
+LANEWISE_INLINE U8x16 splat_first(U8x16 x) { return pick_bytes(x, wasm_i8x16_const_splat(0)); }
 
 /// Bit i is set when byte i is the same in both.
 LANEWISE_INLINE uint32_t equal_bytes(U8x16 a, U8x16 b) { return wasm_i8x16_bitmask(wasm_i8x16_eq(a, b)); }
@@ -128,6 +143,10 @@ inline I32x4 doubling_high_product(I32x4 a, I32x4 b) {
   });
 }
 
+inline I16x8 pair_of_quads(I16x8 quads, size_t pair) {
+  return portable::vector_of<int16_t>(
+      [bytes = portable::lanes_of(as<int8_t>(quads)), pair](size_t i) { return bytes[i / 2 * 4 + 2 * pair + i % 2]; });
+}
 inline U8x16 splat_first(U8x16 x) { return {x.get(0)}; }
 inline uint32_t equal_bytes(U8x16 a, U8x16 b) { return static_cast<uint32_t>((a == b).mask()); }
 

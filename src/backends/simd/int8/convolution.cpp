@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/simd/int8/product_plan.h"
+#include "backends/simd/int8/winograd_plan.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -13,16 +14,16 @@ Shape kernel_shape(const OpCall& call) {
   return weights.slice(1, weights.rank() - 1);
 }
 
+ProductImage image_of(const OpCall& call, size_t image, size_t output_offset) {
+  const auto images = static_cast<size_t>(call.output().shape[0]);
+  return ProductImage::of(call, call.input(kActivations).count() / images * image,
+                          call.output().count() / images * image + output_offset, image, false);
+}
+
 /// Runs `plan` on each image of the call, from `output_offset` in the image's output on.
 void convolve(const RunContext& context, const ProductPlan& plan, const PackedWeights& weights, size_t output_offset) {
-  const OpCall& call = context.call;
-  const auto images = static_cast<size_t>(call.output().shape[0]);
-  const size_t input_size = call.input(kActivations).count() / images;
-  const size_t output_size = call.output().count() / images;
-  plan.run(context.scratch, context.threads, [&](size_t image) {
-    return ProductPlan::Operands{
-        ProductImage::of(call, image * input_size, image * output_size + output_offset, image, false), weights};
-  });
+  plan.run(context.scratch, context.threads,
+           [&](size_t image) { return ProductPlan::Operands{image_of(context.call, image, output_offset), weights}; });
 }
 
 class Convolution final : public Kernel {
@@ -30,13 +31,22 @@ class Convolution final : public Kernel {
   Convolution(const Request& request, const Tensor& weights)
       : packed_(
             {request.attributes(), ProductOperands::of(request), FilterShape::of(weights.shape, request.attributes())},
-            weights.as<uint8_t>(), int8::WeightOrder::kByColumn) {
+            weights.as<uint8_t>(), int8::WeightOrder::kByColumn),
+        allows_winograd_(request.settings.memory_policy == MemoryPolicy::kNormal &&
+                         WinogradPlan::is_exact(packed_.product, weights)) {
     packed_inputs = kPackedProductInputs;
   }
 
   Task plan(const OpCall& call, int threads) const override {
     const Shape& input = call.input(kActivations).shape;
     const PlaneWindow window = PlaneWindow::of(resolve_window(call.attributes(), input, kernel_shape(call)));
+    if (allows_winograd_ && WinogradPlan::pays(packed_.product, window)) {
+      const WinogradPlan plan(packed_.product, packed_.weights, window, static_cast<size_t>(input[0]), threads);
+      const auto run = [plan](const RunContext& context) {
+        plan.run(context.scratch, context.threads, [&](size_t image) { return image_of(context.call, image, 0); });
+      };
+      return {.name = "winograd_i8_4x4", .run = run, .scratch_bytes = plan.scratch_bytes()};
+    }
     const auto is_pointwise = [](const int8::WindowAxis& axis) {
       return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
     };
@@ -52,6 +62,7 @@ class Convolution final : public Kernel {
 
  private:
   PackedProduct packed_;
+  bool allows_winograd_;
 };
 
 /// Along one axis of a transposed convolution, the outputs o with (o + pad) % stride == `index` are an ordinary

@@ -42,7 +42,9 @@ class Product {
   const int8::GemmKernel& kernel() const { return *layout_.kernel; }
   const ProductOutput& output() const { return output_; }
 
-  /// Kernels multiply by the weights as signed bytes. This, times a window's sum, makes up for their zero point.
+  /// Kernels multiply by the weights as signed bytes, whose zero point is this.
+  int32_t signed_zero_point(size_t channel) const { return output_.weight_zero_points()[channel] - weights_flip_; }
+  /// This, times a window's sum, makes up for a zero point that all channels share.
   int32_t shared_weight_offset() const { return shared_weight_offset_; }
   /// The same for each channel, where they differ; otherwise null.
   const int32_t* weight_offsets() const { return weight_offsets_.as<int32_t>(); }
@@ -53,7 +55,6 @@ class Product {
   PackedWeights pack(const uint8_t* weights, int8::WeightOrder order, std::byte* memory) const;
 
  private:
-  int32_t signed_zero_point(size_t channel) const { return output_.weight_zero_points()[channel] - weights_flip_; }
   size_t list_length() const { return round_up(filter_.outputs, size_t{16}) + int8::kMaxPanelColumns; }
 
   FilterShape filter_;

@@ -47,6 +47,20 @@ ProductGeometry ProductGeometry::of_matrix(int64_t rows, size_t outputs) {
   return of({.columns = {.input = static_cast<int>(rows), .output = static_cast<int>(rows)}}, outputs);
 }
 
+int8::Band band_of(const Product& product, const PlaneWindow& window, const ProductImage& image, int y, int x, int rows,
+                   int columns) {
+  const auto channels = static_cast<int>(product.filter().groups * product.filter().channels);
+  return {.image = image.input,
+          .image_rows = window.rows.input,
+          .image_row_length = window.columns.input * channels,
+          .top = window.rows.start(y),
+          // Clamping changes nothing that is read, and keeps it within an int.
+          .left = std::clamp(window.columns.start(x), -columns, window.columns.input) * channels,
+          .rows = rows,
+          .row_length = columns * channels,
+          .padding = product.output().padding(image)};
+}
+
 ProductPlan::ProductPlan(const Product& product, const ProductGeometry& geometry, size_t images, int threads)
     : product_(product), geometry_(geometry), input_channels_(product.filter().groups * product.filter().channels) {
   const auto& [rows, columns] = geometry.window;
@@ -63,7 +77,8 @@ ProductPlan::ProductPlan(const Product& product, const ProductGeometry& geometry
   choose_pixel_blocks(images, threads);
   choose_channel_blocks(images, threads);
   const auto aligned = [](size_t count) { return round_up<int64_t>(4 * static_cast<int64_t>(count), 64); };
-  sums_offset_ = aligned(static_cast<size_t>(block_rows_) * block_columns_ + int8::kMaxTileRows);
+  sums_offset_ =
+      PreparedBlock::kBytes + aligned(static_cast<size_t>(block_rows_) * block_columns_ + int8::kMaxTileRows);
   band_offset_ = sums_offset_ + (rounds_in_kernel_ ? 0 : aligned((kSumRows + int8::kMaxTileRows) * block_channels_));
   const int64_t band = stages_ ? band_bytes(block_rows_, block_columns_) + int64_t{int8::kStagingSlack} : 0;
   thread_bytes_ = band_offset_ + round_up<int64_t>(checked_byte_size(ElementType::kUint8, {band}), 64);
@@ -133,7 +148,8 @@ void ProductPlan::list_offsets() {
   }
 }
 
-ProductPlan::PixelBlock ProductPlan::prepare(const ProductImage& image, size_t index, const Scratch& scratch) const {
+ProductPlan::PixelBlock ProductPlan::prepare(const ProductImage& image, size_t index, bool is_new,
+                                             const Scratch& scratch) const {
   const auto& [rows, columns] = geometry_.window;
   const int y = static_cast<int>(index / blocks_across_) * block_rows_;
   const int x = static_cast<int>(index % blocks_across_) * block_columns_;
@@ -141,23 +157,17 @@ ProductPlan::PixelBlock ProductPlan::prepare(const ProductImage& image, size_t i
   const int width = std::min(block_columns_, columns.output - x);
   PixelBlock block{scratch.band, static_cast<size_t>(height) * width, static_cast<size_t>(x),
                    y * geometry_.row_stride + x * geometry_.pixel_stride};
-  const auto channels = static_cast<int>(input_channels_);
   if (!stages_) {
-    block.input = image.input + (static_cast<size_t>(rows.start(y)) * columns.input + columns.start(x)) * channels;
+    block.input =
+        image.input + (static_cast<size_t>(rows.start(y)) * columns.input + columns.start(x)) * input_channels_;
     return block;
   }
-  // Clamping the start changes nothing that is read, and keeps it within an int once it counts elements.
-  const auto band_columns = static_cast<int>(columns.span(block_columns_));
-  const int8::Band band{.image = image.input,
-                        .image_rows = rows.input,
-                        .image_row_length = columns.input * channels,
-                        .top = rows.start(y),
-                        .left = std::clamp(columns.start(x), -band_columns, columns.input) * channels,
-                        .rows = static_cast<int>(rows.span(height)),
-                        .row_length = band_columns * channels,
-                        .padding = product_.output().padding(image)};
-  const int8::Dot dot = product_.kernel().dot;
-  int8::stage_band(dot, band, product_.output().input_flip() ^ int8::flip_of(dot), scratch.band);
+  if (is_new) {
+    const int8::Dot dot = product_.kernel().dot;
+    const int8::Band band = band_of(product_, geometry_.window, image, y, x, static_cast<int>(rows.span(height)),
+                                    static_cast<int>(columns.span(block_columns_)));
+    int8::stage_band(dot, band, product_.output().input_flip() ^ int8::flip_of(dot), scratch.band);
+  }
   return block;
 }
 
@@ -216,10 +226,11 @@ void ProductPlan::multiply(const Operands& operands, const PixelBlock& pixels, s
 }
 
 void ProductPlan::run(std::byte* scratch, int threads, FunctionRef<Operands(size_t)> operands_of) const {
+  PreparedBlock::forget(scratch, thread_bytes_, split_.threads);
   split_.run(threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
     std::byte* own = scratch + thread.index * thread_bytes_;
-    const Scratch parts{reinterpret_cast<int32_t*>(own), reinterpret_cast<int32_t*>(own + sums_offset_),
-                        reinterpret_cast<uint8_t*>(own + band_offset_)};
+    const Scratch parts{reinterpret_cast<int32_t*>(own + PreparedBlock::kBytes),
+                        reinterpret_cast<int32_t*>(own + sums_offset_), reinterpret_cast<uint8_t*>(own + band_offset_)};
     Operands operands;
     PixelBlock pixels;
     for (size_t item = begin; item < end; ++item) {
@@ -227,7 +238,7 @@ void ProductPlan::run(std::byte* scratch, int threads, FunctionRef<Operands(size
       const size_t channel_block = item % channel_blocks();
       if (item == begin || channel_block == 0) {
         if (item == begin || block % pixel_blocks() == 0) operands = operands_of(block / pixel_blocks());
-        pixels = prepare(operands.image, block % pixel_blocks(), parts);
+        pixels = prepare(operands.image, block % pixel_blocks(), PreparedBlock::changes(own, block), parts);
       }
       multiply(operands, pixels, channel_block, item != begin, parts);
     }

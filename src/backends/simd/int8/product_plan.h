@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "backends/simd/int8/product.h"
@@ -17,6 +18,23 @@ struct ProductGeometry {
   /// For an output that is dense.
   static ProductGeometry of(const PlaneWindow& window, size_t outputs);
   static ProductGeometry of_matrix(int64_t rows, size_t outputs);
+};
+
+/// The input of `rows` by `columns` pixels that starts where the window of output (`y`, `x`) does.
+int8::Band band_of(const Product& product, const PlaneWindow& window, const ProductImage& image, int y, int x, int rows,
+                   int columns);
+
+/// The start of each thread's scratch memory tells which block's input it holds, so that a thread which takes more of
+/// that block's channels need not prepare it again.
+struct PreparedBlock {
+  static constexpr int64_t kBytes = Buffer::kAlignment;
+
+  static void forget(std::byte* scratch, int64_t thread_bytes, int threads) {
+    for (int i = 0; i < threads; ++i) *reinterpret_cast<size_t*>(scratch + i * thread_bytes) = SIZE_MAX;
+  }
+  static bool changes(std::byte* own, size_t block) {
+    return std::exchange(*reinterpret_cast<size_t*>(own), block) != block;
+  }
 };
 
 /// Cuts a product into blocks of pixels and of channels that fit the caches. A block's windows are read where they lie
@@ -45,7 +63,7 @@ class ProductPlan {
   int64_t band_bytes(int rows, int columns) const;
   size_t pixel_blocks() const { return static_cast<size_t>(blocks_down_) * blocks_across_; }
   size_t channel_blocks() const { return product_.filter().groups * blocks_per_group_; }
-  PixelBlock prepare(const ProductImage& image, size_t index, const Scratch& scratch) const;
+  PixelBlock prepare(const ProductImage& image, size_t index, bool is_new, const Scratch& scratch) const;
   void multiply(const Operands& operands, const PixelBlock& pixels, size_t index, bool has_window_sums,
                 const Scratch& scratch) const;
 

@@ -67,7 +67,7 @@ TEST_CASE("int8 convolutions of any geometry match the reference") {
     graph.check(convolve(graph, RandomWindow::framed(graph.pick(1, 2), window.input, groups * channels),
                          RandomWindow::framed(groups * graph.pick(1, 21), kernel, channels), window.attributes,
                          any_result(graph)));
-    CHECK(uses(graph, "gem"));
+    CHECK_FALSE(uses(graph, "Quantized"));
   }
 }
 
@@ -85,6 +85,36 @@ TEST_CASE("int8 convolutions that span many blocks match the reference") {
       ByteGraph graph(seed++);
       graph.check(convolve(graph, shapes.input, shapes.weights,
                            {{"strides", Shape::filled(2, shapes.stride)}, {"padding", Padding::kSameUpper}}));
+    }
+  }
+}
+
+TEST_CASE("Winograd's 3x3 convolution gives the reference's sums") {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const int channels = seed % 10 == 1 ? 64 : 4 * graph.pick(2, 7);
+    const Shape input = seed % 10 == 0 ? Shape{1, 8, 210, 8}
+                                       : Shape{graph.pick(1, 2), graph.pick(14, 34), graph.pick(14, 34), channels};
+    const Shape pads{graph.pick(0, 2), graph.pick(0, 2), graph.pick(0, 2), graph.pick(0, 2)};
+    graph.check(convolve(graph, input, {graph.pick(13, 26), 3, 3, input.back()}, {{"pads", pads}}, any_result(graph)));
+    CHECK(graph.kernels() == "winograd_i8_4x4");
+  }
+}
+
+TEST_CASE("Winograd's algorithm is exact up to its limit on the weights, and not chosen past it") {
+  for (const int64_t channels : {112, 116}) {
+    for (const int activation : {0, 255, -1}) {
+      ByteGraph graph(1);
+      const Tensor x = Tensor::filled(kUint8, {1, 18, 18, channels}, std::max(activation, 0));
+      // These stripes give the input transform its largest results.
+      for (size_t i = 0; activation < 0 && i < x.count(); ++i) {
+        x.as<uint8_t>()[i] = (i / channels % 18 / 2 + i / channels / 18 / 2) % 2 == 0 ? 0 : 255;
+      }
+      graph.check(graph.add("QuantizedConv",
+                            {graph.feed(x), graph.constant(Tensor::filled(kInt8, {16, 3, 3, channels}, -128))},
+                            {{"input", graph.affine(1, 9)}, {"weights", graph.affine(1, 127)}, {"to", kInt32}}));
+      CHECK(uses(graph, channels == 112 ? "winograd" : "gemm"));
     }
   }
 }

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "backends/simd/int8/product_plan.h"
+#include "kernels/int8/winograd.h"
+
+namespace lanewise::simd_int8 {
+
+/// Runs a 3x3 convolution by Winograd's algorithm, from the same packed weights and with the same results as a
+/// `ProductPlan`.
+class WinogradPlan {
+ public:
+  /// Whether it is exact for `product`, whose weights as the model stores them are `weights`.
+  static bool is_exact(const Product& product, const Tensor& weights);
+  /// Whether it fits `window`, and is expected to be the faster there.
+  static bool pays(const Product& product, const PlaneWindow& window);
+
+  /// `product` and `weights` must outlive the plan.
+  WinogradPlan(const Product& product, const PackedWeights& weights, const PlaneWindow& window, size_t images,
+               int threads);
+
+  int64_t scratch_bytes() const { return offsets_.back() * split_.threads; }
+  void run(std::byte* scratch, int threads, FunctionRef<ProductImage(size_t image)> image_of) const;
+
+ private:
+  enum Part : uint8_t { kBand, kInputs, kWeights, kProducts, kSums, kEnd };
+
+  /// A rectangle of the output, in pixels.
+  struct Region {
+    int y;
+    int x;
+    int8::WinogradBlock block;
+  };
+
+  Region region(size_t index, std::byte* scratch) const;
+  void transform(const ProductImage& image, const Region& region, uint8_t* band) const;
+  void convolve(const ProductImage& image, const Region& region, size_t first_channel, int32_t* sums) const;
+
+  const Product& product_;
+  PackedWeights weights_;
+  PlaneWindow window_;
+  int8::WinogradBlock largest_;
+  size_t regions_across_ = 1;
+  size_t regions_ = 1;
+  /// Where each part of a thread's scratch memory starts.
+  std::array<int64_t, kEnd + 1> offsets_{};
+  WorkSplit split_;
+};
+
+}  // namespace lanewise::simd_int8

@@ -33,6 +33,7 @@ async function showFrame(frame: ImageData, mirrored: boolean): Promise<void> {
   const points = landmarks.checked ? await faceLandmarks(frame) : undefined;
 
   byId('stage-hint').hidden = true;
+  stage.style.setProperty('--aspect', String(frame.width / frame.height));
   stage.classList.toggle('mirrored', mirrored);
   stage.classList.toggle('blurred', Boolean(mask));
   paint(backdrop, frame);
@@ -64,11 +65,13 @@ async function showVideo(stream: MediaStream, signal: AbortSignal): Promise<void
   const video = element('video', { srcObject: stream, muted: true, playsInline: true });
   await video.play();
   status.show('Loading the models...');
+  const showNext = (): Promise<void> => showFrame(readPixels(video, video.videoWidth, video.videoHeight), true);
+  await showNext();
   let [frames, since] = [0, performance.now()];
   while (!signal.aborted && stream.active) {
     // Asked for first, so that a frame which took longer than the display's does not wait for another.
     const nextRefresh = new Promise(requestAnimationFrame);
-    await showFrame(readPixels(video, video.videoWidth, video.videoHeight), true);
+    await showNext();
     await nextRefresh;
     const elapsed = performance.now() - since;
     frames++;

@@ -1,6 +1,7 @@
 import { Tokenizer } from '@huggingface/tokenizers';
 import { Tensor, topK, type Session } from 'lanewise';
 
+import type { TextCodec } from '../examples/model-files.js';
 import { formatBytes, formatTime, plural } from '../js/cli/format.js';
 import { byId, drawBars, Status } from './dom.js';
 import { ModelSlot } from './model-slot.js';
@@ -8,6 +9,8 @@ import { ModelSlot } from './model-slot.js';
 const REPOSITORY = 'https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/';
 const MAX_TOKENS = 256;
 const MAX_MATCHES = 10;
+
+const Codec = Tokenizer as new (definition: object, settings: object) => TextCodec;
 
 const status = new Status('search-status');
 const download = byId<HTMLProgressElement>('download');
@@ -17,7 +20,7 @@ const model = new ModelSlot(new URL('onnx/model_quantized.onnx', REPOSITORY), {
     status.show(`Downloading the model: ${formatBytes(loaded)}`);
   },
 });
-let tokenizer: Tokenizer | undefined;
+let tokenizer: TextCodec | undefined;
 let cache = { session: undefined as Session | undefined, embeddings: new Map<string, Float32Array>() };
 
 async function fetchJson(name: string): Promise<object> {
@@ -45,9 +48,7 @@ async function search(): Promise<void> {
   const sentences = [...new Set(lines.map((line) => line.trim()).filter(Boolean))];
 
   status.show('Loading the model...');
-  tokenizer ??= new Tokenizer(
-    ...(await Promise.all([fetchJson('tokenizer.json'), fetchJson('tokenizer_config.json')])),
-  );
+  tokenizer ??= new Codec(...(await Promise.all([fetchJson('tokenizer.json'), fetchJson('tokenizer_config.json')])));
   const session = await model.session().finally(() => (download.hidden = true));
   if (cache.session !== session) cache = { session, embeddings: new Map() };
 

@@ -110,7 +110,7 @@ describeWhen([needsChromium], 'the demo, under a sub-path', () => {
     await page.getByText('digit.tflite is not a picture').waitFor();
     await page.getByRole('tab', { name: 'Your model' }).click();
     await page.setInputFiles('#model-files', DIGIT_PICTURE);
-    await expectStatus(/PNG/);
+    await expectStatus(/not an ONNX, TFLite or MXNet model/);
   });
 
   test("a user's model runs as the settings say, its names stay text, and it races LiteRT.js", async () => {

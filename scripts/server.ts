@@ -75,6 +75,8 @@ export async function serve(options: ServeOptions): Promise<Server> {
       response.writeHead(400).end();
     }
   });
+  // A client that is busy computing would miss the closing of an idle connection, and then fail on it.
+  server.keepAliveTimeout = 0;
   await once(server.listen(options.port ?? 0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${String((server.address() as AddressInfo).port)}/`,

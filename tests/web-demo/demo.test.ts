@@ -1,6 +1,6 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
@@ -29,6 +29,7 @@ const needsMiniLm = await needsHubFiles(MINILM, [
 ]);
 
 describeWhen([needsChromium], 'the demo, under a sub-path', () => {
+  const folders: Record<string, string> = {};
   let folder: string;
   let server: Server;
   let browser: Browser;
@@ -38,7 +39,8 @@ describeWhen([needsChromium], 'the demo, under a sub-path', () => {
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), 'lanewise-demo-'));
     await buildDemoSite(join(folder, 'site'), join(installedPackage().folder, 'node_modules', 'lanewise'));
-    server = await serve({ folders: { '/demo/': join(folder, 'site') } });
+    folders['/demo/'] = join(folder, 'site');
+    server = await serve({ folders });
     const camera = join(folder, 'camera.mjpeg');
     const scene = needsShared.met ? sharedPath('inputs', 'astronaut.png') : DIGIT_PICTURE;
     writeFileSync(camera, await sharp(scene).resize(640, 480, { position: 'top' }).jpeg().toBuffer());
@@ -179,16 +181,15 @@ describeWhen([needsChromium], 'the demo, under a sub-path', () => {
   describeWhen([needsMiniLm], 'with MiniLM', () => {
     test('a search says when the download fails, and then finds a sentence by its meaning', async () => {
       await open('search');
-      let online = false;
-      await page.context().route('https://huggingface.co/**', async (route) => {
-        if (!online) return route.abort();
-        const body = readFileSync(await hubFiles(MINILM)(route.request().url().split('/resolve/main/')[1]));
-        return route.fulfill({ body, headers: { 'Access-Control-Allow-Origin': '*' } });
+      await page.evaluate(() => {
+        const fetchFrom = fetch;
+        // The hub is stood in for by the test's server, which has the files only from the second search on.
+        window.fetch = (url, init) => fetchFrom(String(url).replace(/^https:.*\/resolve\/main/, `${location.origin}/hub`), init);
       });
       await click('Search');
       await expectStatus(/Could not download/);
 
-      online = true;
+      folders['/hub/'] = dirname(await hubFiles(MINILM)('tokenizer.json'));
       await click('Search');
       await page.locator('#search-status:not(.failed)').waitFor();
       await expectStatus(/Searched 6 sentences/);

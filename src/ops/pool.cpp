@@ -53,7 +53,7 @@ void evaluate_pool(const OpCall& call, Pool pool) {
           results[c] += pool == Pool::kAverage ? values[c] : std::pow(std::fabs(values[c]), power);
         } else if (values[c] > results[c] || winners[c] < 0) {
           results[c] = values[c];
-          winners[c] = static_cast<int64_t>(source + c);
+          winners[c] = static_cast<int64_t>(source) + static_cast<int64_t>(c);
         }
       }
     }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/elements.h"
 #include "ops/shape_rules.h"
-#include "ops/strided.h"
 
 namespace lanewise {
 namespace {
@@ -66,31 +66,9 @@ void infer_write_cache(const OpCall& call) {
 }
 
 void evaluate_write_cache(const OpCall& call) {
-  const Tensor& past = call.input(0);
-  const Tensor& fresh = call.input(1);
-  const Tensor& output = call.output();
-  const int axis = axis_of(call, past.shape, -2);
-  const int64_t room = output.shape[axis];
-  const int64_t count = fresh.shape[axis];
-  const Lines kept(past.shape, axis);
-  const size_t step = kept.inner;
-  const size_t lines_per_entry = kept.outer / static_cast<size_t>(past.shape[0]);
-  const bool circular = call.attributes().flag("circular");
-  for (size_t line = 0; line < kept.outer; ++line) {
-    int64_t position = call.optional(2) ? call.input(2).int_at(line / lines_per_entry) : 0;
-    if (position < 0 || count > room || (!circular && position > room - count)) {
-      fail(ErrorCode::kInvalidValue, "it cannot write ", count, " entries at position ", position, " of a cache of ",
-           room);
-    }
-    position %= room;
-    const size_t first = line * static_cast<size_t>(room) * step;
-    copy_elements(past, line * kept.length * step, output, first, kept.length * step);
-    std::memset(output.as<std::byte>() + (first + kept.length * step) * size_of(output.type), 0,
-                (static_cast<size_t>(room) - kept.length) * step * size_of(output.type));
-    const size_t written = static_cast<size_t>(count) * step;
-    const size_t before_wrap = static_cast<size_t>(std::min(count, room - position)) * step;
-    copy_elements(fresh, line * written, output, first + static_cast<size_t>(position) * step, before_wrap);
-    copy_elements(fresh, line * written + before_wrap, output, first, written - before_wrap);
+  const CacheWrite write(call);
+  for (size_t line = 0; line < write.lines; ++line) {
+    write.copy_line(call, line, [](const void* from, void* to, size_t bytes) { std::memcpy(to, from, bytes); });
   }
 }
 
@@ -152,6 +130,36 @@ size_t Rotation::angles_of(const OpCall& call, size_t batch_index, size_t token)
          " positions that the model has angles for");
   }
   return static_cast<size_t>(given + later) * width;
+}
+
+CacheWrite::CacheWrite(const OpCall& call) : circular(call.attributes().flag("circular")) {
+  const Tensor& past = call.input(0);
+  const int axis = axis_of(call, past.shape, -2);
+  const Lines kept(past.shape, axis);
+  lines = kept.outer;
+  entry_bytes = kept.inner * size_of(past.type);
+  past_entries = past.shape[axis];
+  fresh_entries = call.input(1).shape[axis];
+  room = call.output().shape[axis];
+}
+
+void CacheWrite::copy_line(const OpCall& call, size_t line, void (*copy)(const void*, void*, size_t)) const {
+  const size_t lines_per_batch = lines / static_cast<size_t>(call.input(0).shape[0]);
+  int64_t position = call.optional(2) ? call.input(2).int_at(line / lines_per_batch) : 0;
+  if (position < 0 || fresh_entries > room || (!circular && position > room - fresh_entries)) {
+    fail(ErrorCode::kInvalidValue, "it cannot write ", fresh_entries, " entries at position ", position,
+         " of a cache of ", room);
+  }
+  position %= room;
+  const auto bytes = [this](int64_t entries) { return static_cast<size_t>(entries) * entry_bytes; };
+  std::byte* output = call.output().as<std::byte>() + line * bytes(room);
+  if (past_entries > 0) copy(call.input(0).as<std::byte>() + line * bytes(past_entries), output, bytes(past_entries));
+  std::memset(output + bytes(past_entries), 0, bytes(room - past_entries));
+  if (fresh_entries == 0) return;
+  const std::byte* fresh = call.input(1).as<std::byte>() + line * bytes(fresh_entries);
+  const size_t before_wrap = bytes(std::min(fresh_entries, room - position));
+  copy(fresh, output + bytes(position), before_wrap);
+  copy(fresh + before_wrap, output, bytes(fresh_entries) - before_wrap);
 }
 
 std::span<const OpDef> position_ops() { return kOps; }

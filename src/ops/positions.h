@@ -19,4 +19,18 @@ struct Rotation {
   bool interleaved = false;
 };
 
+/// A WriteCache whose output has elements. A line is all the entries at one index of the axes before `axis`.
+struct CacheWrite {
+  explicit CacheWrite(const OpCall& call);
+  /// Writes one line of the output. Needs the data of `positions`, and checks it.
+  void copy_line(const OpCall& call, size_t line, void (*copy)(const void* from, void* to, size_t bytes)) const;
+
+  size_t lines = 0;
+  size_t entry_bytes = 0;
+  int64_t past_entries = 0;
+  int64_t fresh_entries = 0;
+  int64_t room = 0;
+  bool circular = false;
+};
+
 }  // namespace lanewise

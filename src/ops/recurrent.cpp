@@ -344,7 +344,7 @@ RecurrentMatrix RecurrentLayer::matrix(RecurrentMatrix::Role role, size_t direct
 
 int64_t RecurrentLayer::scratch_bytes(const OpCall& call) const {
   const Shape& x = call.input(kX).shape;
-  const auto vectors = static_cast<int64_t>(2 + gates_ * (1 + steps_per_chunk(x)));
+  const int64_t vectors = 2 + static_cast<int64_t>(gates_) * (1 + static_cast<int64_t>(steps_per_chunk(x)));
   return checked_byte_size(ElementType::kFloat32, {vectors, x[1], static_cast<int64_t>(hidden_)});
 }
 

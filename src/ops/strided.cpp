@@ -83,6 +83,8 @@ void copy_plane(const std::byte* from, std::byte* to, const Axis& columns, const
 void copy_bytes(const std::byte* from, std::byte* to, size_t bytes) {
   if (bytes == 4) {
     std::memcpy(to, from, 4);
+  } else if (bytes == 8) {
+    std::memcpy(to, from, 8);
   } else if (bytes == 1) {
     *to = *from;
   } else if (bytes > 0) {

@@ -11,7 +11,6 @@
 #include "kernels/copy.h"
 #include "kernels/product_f32.h"
 #include "ops/attention.h"
-#include "ops/positions.h"
 
 namespace lanewise {
 namespace {
@@ -240,16 +239,14 @@ void run_attention(const AttentionPlan& plan, const RunContext& context) {
   });
 }
 
-Task reference_task() {
-  return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
-}
-
 class AttentionKernel final : public Kernel {
  public:
   explicit AttentionKernel(const TileChoice& tile) : tile_(tile) {}
 
   Task plan(const OpCall& call, int threads) const override {
-    if (call.input(kKey).count() == 0) return reference_task();
+    if (call.input(kKey).count() == 0) {
+      return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
+    }
     const AttentionPlan plan(call, tile_, threads);
     return {.name = plan.packs ? "attention_f32_tiled" : "attention_f32_rows",
             .run = [plan](const RunContext& context) { run_attention(plan, context); },
@@ -260,47 +257,11 @@ class AttentionKernel final : public Kernel {
   TileChoice tile_;
 };
 
-void rotate_token(const Rotation& rotation, const OpCall& call, size_t batch, size_t token) {
-  const Heads& heads = rotation.heads;
-  const auto pairs = static_cast<size_t>(rotation.pairs);
-  const size_t angles = rotation.angles_of(call, batch, token);
-  for (size_t head = 0; head < static_cast<size_t>(heads.heads); ++head) {
-    const float* input = call.input(0).as<float>() + heads.offset(batch, head, token);
-    float* output = call.output().as<float>() + heads.offset(batch, head, token);
-    kernels::rotate_pairs(input, call.input(Rotation::kCosines).as<float>() + angles,
-                          call.input(Rotation::kSines).as<float>() + angles, pairs, rotation.interleaved, output);
-    if (input != output) std::copy(input + 2 * pairs, input + heads.size, output + 2 * pairs);
-  }
-}
-
-class RotationKernel final : public Kernel {
- public:
-  Task plan(const OpCall& call, int threads) const override {
-    const Rotation rotation(call);
-    if (rotation.pairs % 4 != 0) return reference_task();
-    const Heads& heads = rotation.heads;
-    const auto tokens = static_cast<size_t>(heads.tokens);
-    const WorkSplit split = WorkSplit::of(static_cast<size_t>(heads.batch) * tokens,
-                                          static_cast<double>(heads.heads * heads.size), threads);
-    const auto run = [rotation, tokens, split](const RunContext& context) {
-      split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
-        for (size_t item = begin; item < end; ++item)
-          rotate_token(rotation, context.call, item / tokens, item % tokens);
-      });
-    };
-    return {.name = "rotate_f32", .run = run, .may_overwrite = 1};
-  }
-};
-
 }  // namespace
 
 KernelPtr compile_attention(const Graph& /*graph*/, const Node& node, const SimdSettings& settings) {
   if (!node.is("Attention") || node.outputs.size() > 1) return nullptr;
   return std::make_unique<AttentionKernel>(settings.tile);
-}
-
-KernelPtr compile_rotation(const Graph& /*graph*/, const Node& node, const SimdSettings& /*settings*/) {
-  return node.is("RotaryEmbedding") ? std::make_unique<RotationKernel>() : nullptr;
 }
 
 }  // namespace lanewise

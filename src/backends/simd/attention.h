@@ -5,8 +5,7 @@
 
 namespace lanewise {
 
-/// Attention and RotaryEmbedding. Each gives null for a node that is not its own.
+/// Attention that does not also give its scores; null for any other node.
 KernelPtr compile_attention(const Graph& graph, const Node& node, const SimdSettings& settings);
-KernelPtr compile_rotation(const Graph& graph, const Node& node, const SimdSettings& settings);
 
 }  // namespace lanewise

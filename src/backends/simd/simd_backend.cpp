@@ -9,6 +9,7 @@
 #include "backends/simd/f32/reductions.h"
 #include "backends/simd/int8/lowering.h"
 #include "backends/simd/movement.h"
+#include "backends/simd/positions.h"
 #include "backends/simd/recurrent.h"
 #include "backends/simd/settings.h"
 #include "passes/fold_into_weights.h"
@@ -24,8 +25,8 @@ namespace {
 using KernelCompiler = KernelPtr (*)(const Graph&, const Node&, const SimdSettings&);
 
 constexpr KernelCompiler kCompilers[] = {
-    compile_int8,   compile_chain,     compile_pool,     compile_reduction,     compile_movement,
-    compile_resize, compile_attention, compile_rotation, compile_block_product, compile_recurrent,
+    compile_int8,   compile_chain,     compile_pool,      compile_reduction,     compile_movement,
+    compile_resize, compile_attention, compile_positions, compile_block_product, compile_recurrent,
 };
 
 /// What enlarged weights may add to one session under the normal memory policy.

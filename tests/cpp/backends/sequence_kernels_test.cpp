@@ -94,6 +94,19 @@ TEST_CASE("tuned rotation matches the reference") {
   }
 }
 
+TEST_CASE("the tuned cache write matches the reference") {
+  for (int seed = 0; seed < 20; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const int64_t size = dice.between(1, 20);
+    const Inputs inputs{dice.reals({2, 3, dice.between(1, 6), size}), dice.reals({2, 3, dice.between(0, 4), size}),
+                        dice.integers(kInt64, {2}, 0, 9), i64({4})};
+    const Comparison comparison = compare_node("WriteCache", inputs, 0b1000, {{"circular", 1}});
+    CHECK(comparison.difference == 0);
+    CHECK(comparison.ran("write_cache"));
+  }
+}
+
 TEST_CASE("the tuned block product matches the reference for every width, block size and tail") {
   for (int seed = 0; seed < 120; ++seed) {
     CAPTURE(seed);

@@ -216,12 +216,21 @@ bool join_heads(Rewriter& graph, const Node& transpose) {
   return graph.replace(transpose, graph.add("Attention", attention->inputs, attributes));
 }
 
+/// Exporters ask the repeated keys for their length, which alone would keep the copy in the graph.
+bool measure_before_repeating(Rewriter& graph, const Node& shape) {
+  const RepeatedHeads heads = find_repeated_heads(graph, shape.input(0));
+  if (heads.source == shape.input(0) || shape.attributes.has("start") || shape.attributes.has("end")) return false;
+  return graph.replace(shape,
+                       graph.add("Mul", {graph.add("Shape", {heads.source}), graph.ints({1, heads.repeats, 1, 1})}));
+}
+
 }  // namespace
 
 void fuse_attention(Graph& graph) {
   if (std::none_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.is("Softmax"); })) return;
   Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
     if (node.is("Transpose")) return join_heads(rewriter, node);
+    if (node.is("Shape")) return measure_before_repeating(rewriter, node);
     if (!node.is("MatMul") || node.input(2) != kNoValue) return false;
     AttentionMatch match(rewriter, node);
     return match.find() && rewriter.replace(node, match.emit());

@@ -88,6 +88,13 @@ class Sinker {
     return operand.rank() == rank && std::count(operand.shape->begin(), operand.shape->end(), 1) < rank - 1;
   }
 
+  /// A graph input of any length that a Concat extends. It dwarfs what is added, and must leave in its own layout.
+  bool is_growing_cache(const Node& concat, ValueId id) const {
+    const Shape& shape = *value(id).shape;
+    return !rewriter_->producer(id) &&
+           shape[resolve_axis(concat.attributes.integer("axis", 0), shape.rank())] == kUnknownDim;
+  }
+
   bool through_all_inputs(const Node& node) {
     std::optional<Transposed> chosen;
     int rank = 0;
@@ -104,7 +111,7 @@ class Sinker {
     for (const ValueId id : node.inputs) {
       const std::optional<Transposed> input = transposed(id);
       if (is_large(id, rank)) saved += !input ? -1 : input->order == chosen->order ? 1 : 0;
-      if (node.is("Concat") && value(id).rank() != rank) return false;
+      if (node.is("Concat") && (value(id).rank() != rank || is_growing_cache(node, id))) return false;
     }
     if (saved < 0) return false;
 

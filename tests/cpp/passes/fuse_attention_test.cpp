@@ -122,5 +122,21 @@ TEST_CASE("shared key heads are read in place, but not heads that are tiled") {
   }
 }
 
+TEST_CASE("the shape of repeated heads is known without making them") {
+  CHECK(fused([](FedGraph& graph) -> std::vector<ValueId> {
+          const ValueId x = graph.add("Softmax", {graph.feed(noise({2, 2, 5, 4}, 1))});
+          return {graph.add("Shape", {repeated(graph, x, 2)})};
+        }) == "Softmax Shape Mul ");
+}
+
+TEST_CASE("a growing cache is not transposed to suit the token that is added to it") {
+  const Comparison comparison = compare_backends([](FedGraph& graph) -> std::vector<ValueId> {
+    const ValueId fresh = transposed(graph, graph.feed(noise({1, 2, 3, 4}, 1)), {0, 2, 1, 3});
+    return {graph.add("Concat", {graph.feed(noise({1, 3, 9, 4}, 2)), fresh}, {{"axis", 2}})};
+  });
+  CHECK(comparison.difference == 0);
+  CHECK(comparison.kernels == "transpose concat ");
+}
+
 }  // namespace
 }  // namespace lanewise::op_test

@@ -207,6 +207,20 @@ TEST_CASE("scales and biases along another axis than the channels stay outside a
   }
 }
 
+TEST_CASE("layers that quantize one tensor by one rule share the work") {
+  QuantizedGraph g(10);
+  const ValueId x[] = {g.feed(g.noise(kFloat32, {3, 8}))};
+  const auto layer = [&](DynamicRule rule, int axis) {
+    const std::vector<ValueId> stored = g.add_with_outputs("DynamicQuantize", x, 3, {{"rule", rule}, {"axis", axis}});
+    return g.add("QuantizedMatMul", {stored[0], g.constant(g.noise(kInt8, {8, 2})), kNoValue, stored[1], stored[2]},
+                 {{"weights", per_tensor(0.01F, 0)}, {"to", kFloat32}});
+  };
+  using enum DynamicRule;
+  CHECK(fuse(g, {layer(kSymmetric, -1), layer(kSymmetric, -1), layer(kAsymmetric, -1), layer(kSymmetric, 0)}, 0) ==
+        "DynamicQuantize QuantizedMatMul QuantizedMatMul DynamicQuantize QuantizedMatMul DynamicQuantize "
+        "QuantizedMatMul");
+}
+
 TEST_CASE("weights with scales along the summed axis are multiplied as floats") {
   QuantizedGraph g(6);
   const ValueId y = g.add("MatMul", {g.activation({3, 4}), g.weights({4, 4}, 0)});

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "formats/onnx/converters.h"
+#include "formats/onnx/quantized_ports.h"
 #include "formats/onnx/scope.h"
 #include "formats/operator_census.h"
 
@@ -146,6 +147,7 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
     outputs[i] = finish_output(outputs[i], model.outputs[i]);
   }
   model.graph = frame.finish(outputs);
+  describe_quantized_ports(model);
   return model;
 }
 

@@ -186,6 +186,12 @@ std::string_view name_for(const Term& tensor, const Term& scale) {
   return tensor.value().name.empty() && scale ? scale.value().name : tensor.value().name;
 }
 
+/// For QuantizeLinear and DequantizeLinear. Numbers that are known ride along as `role`, to describe a port.
+Attributes general_attributes(const Scaling& scaling, const char* role, const QuantizationPtr& known) {
+  if (known) return {{"axis", known->axis}, {role, known}};
+  return {{"axis", scaling.axis}, {"block_size", scaling.block_size}};
+}
+
 }  // namespace
 
 std::span<const Converter> quantized_converters() { return kConverters; }
@@ -226,19 +232,17 @@ Term Scaling::dequantize(const Term& stored) const {
     return emit("DequantizeWeights", {stored}, {{"input", quantization}});
   }
   if (quantization && !quantization->is_per_axis()) return emit("Dequantize", {stored}, {{"input", quantization}});
-  return emit("DequantizeLinear", {stored, scale, zero_point},
-              {{"axis", quantization ? quantization->axis : axis}, {"block_size", block_size}});
+  return emit("DequantizeLinear", {stored, scale, zero_point}, general_attributes(*this, "input", quantization));
 }
 
 Term Scaling::quantize(const Term& real, DataType fallback) const {
   const DataType to = zero_point ? zero_point.data_type() : fallback;
   const QuantizationPtr quantization = known(real, to.element);
   const Term x = real.type() == kFloat32 ? real : cast(real, kFloat32);
-  Term stored =
-      quantization && !quantization->is_per_axis()
-          ? emit("Quantize", {x}, {{"to", to.element}, {"output", quantization}})
-          : emit("QuantizeLinear", {x, scale, zero_point},
-                 {{"axis", quantization ? quantization->axis : axis}, {"block_size", block_size}, {"to", to.element}});
+  Attributes attributes = general_attributes(*this, "output", quantization);
+  attributes.set({"to", to.element});
+  Term stored = quantization && !quantization->is_per_axis() ? emit("Quantize", {x}, attributes)
+                                                             : emit("QuantizeLinear", {x, scale, zero_point}, attributes);
   if (to.is_four_bits()) {
     const double lowest = to.narrow == Narrow::kInt4 ? -8 : 0;
     stored = emit("Min", {emit("Max", {stored, stored.scalar(lowest)}), stored.scalar(lowest + 15)});

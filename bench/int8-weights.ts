@@ -68,7 +68,8 @@ async function predict(path: string, ids: number[], options: LoadOptions): Promi
   const best = ids.slice(1).map((next, i) => {
     const scores = logits.data.subarray(i * width, (i + 1) * width) as Float32Array;
     const [top] = topK(scores, 1);
-    surprise += Math.log(scores.reduce((sum, score) => sum + Math.exp(score - top.score), 0)) + top.score - scores[next];
+    surprise +=
+      Math.log(scores.reduce((sum, score) => sum + Math.exp(score - top.score), 0)) + top.score - scores[next];
     return top.index;
   });
   const report = `${megabytes(session)}, perplexity ${Math.exp(surprise / best.length).toFixed(1)}`;

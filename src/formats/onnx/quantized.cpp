@@ -241,8 +241,9 @@ Term Scaling::quantize(const Term& real, DataType fallback) const {
   const Term x = real.type() == kFloat32 ? real : cast(real, kFloat32);
   Attributes attributes = general_attributes(*this, "output", quantization);
   attributes.set({"to", to.element});
-  Term stored = quantization && !quantization->is_per_axis() ? emit("Quantize", {x}, attributes)
-                                                             : emit("QuantizeLinear", {x, scale, zero_point}, attributes);
+  Term stored = quantization && !quantization->is_per_axis()
+                    ? emit("Quantize", {x}, attributes)
+                    : emit("QuantizeLinear", {x, scale, zero_point}, attributes);
   if (to.is_four_bits()) {
     const double lowest = to.narrow == Narrow::kInt4 ? -8 : 0;
     stored = emit("Min", {emit("Max", {stored, stored.scalar(lowest)}), stored.scalar(lowest + 15)});

@@ -8,7 +8,7 @@ import { transformSync } from 'esbuild';
 
 import { describeWhen, installedPackage, needsShared, projectRoot, sharedPath } from '../support/index.js';
 
-const PAGES = ['README.md', 'docs/command-line.md', 'docs/pictures.md'];
+const PAGES = ['README.md', 'docs/command-line.md', 'docs/pictures.md', 'docs/quantization.md'];
 /** The examples name these folders' files by their base names. */
 const SHARED_FOLDERS = ['inputs', 'models/onnx', 'models/tflite', 'models/mxnet'];
 

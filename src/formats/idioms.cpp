@@ -1,6 +1,6 @@
 #include "formats/idioms.h"
 
-#include <numeric>
+#include "ops/shape_rules.h"
 
 namespace lanewise::idioms {
 
@@ -10,6 +10,11 @@ ValueId dimension(Builder& builder, ValueId x, int64_t axis) {
     if (size != kUnknownDim) return builder.ints({size});
   }
   return builder.add("Gather", {builder.add("Shape", {x}), builder.ints({axis})});
+}
+
+ValueId rank_of(Builder& builder, ValueId x) {
+  const int rank = builder[x].rank();
+  return rank >= 0 ? builder.ints({rank}) : builder.add("Shape", {builder.add("Shape", {x})});
 }
 
 ValueId concat(Builder& builder, std::span<const ValueId> parts, int64_t axis) {
@@ -33,13 +38,27 @@ ValueId transpose(Builder& builder, ValueId x, const Shape& order) {
   return builder.add("Transpose", {x}, {{"perm", order}});
 }
 
-ValueId swap_axes(Builder& builder, ValueId x, int rank, int64_t first, int64_t second) {
-  Shape order = Shape::filled(rank, 0);
-  std::iota(order.begin(), order.end(), 0);
-  const int a = resolve_axis(first, rank);
-  const int b = resolve_axis(second, rank);
-  std::swap(order[a], order[b]);
-  return a == b ? x : transpose(builder, x, order);
+ValueId swap_axes(Builder& builder, ValueId x, int64_t first, int64_t second) {
+  if (first == second) return x;
+  if (const int rank = builder[x].rank(); rank >= 0) {
+    Shape order = first_axes(rank);
+    std::swap(order[resolve_axis(first, rank)], order[resolve_axis(second, rank)]);
+    return transpose(builder, x, order);
+  }
+  // With the rank unknown, the axes before, between and after the two are each merged into one.
+  const ValueId sizes = builder.add("Shape", {x});
+  const ValueId both = builder.add("Mod", {builder.ints({first, second}), rank_of(builder, x)});
+  const ValueId low = builder.add("ReduceMin", {both});
+  const ValueId high = builder.add("ReduceMax", {both});
+  const ValueId cuts[] = {
+      builder.ints({0}),  low, with_number(builder, "Add", low, 1), high, with_number(builder, "Add", high, 1),
+      rank_of(builder, x)};
+  ValueId merged[5];
+  for (size_t i = 0; i < 5; ++i)
+    merged[i] = builder.add("ReduceProd", {builder.add("Slice", {sizes, cuts[i], cuts[i + 1]})});
+  const ValueId moved = transpose(builder, reshape(builder, x, {concat(builder, merged, 0)}), {0, 3, 2, 1, 4});
+  const ValueId exchanged = builder.add("Gather", {sizes, builder.ints({second, first})});
+  return reshape(builder, moved, {builder.add("ScatterElements", {sizes, both, exchanged})});
 }
 
 ValueId slice(Builder& builder, ValueId x, int64_t axis, int64_t start, int64_t end, int64_t step) {

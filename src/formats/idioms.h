@@ -9,6 +9,8 @@ namespace lanewise::idioms {
 
 /// A list of one: the size of an axis, which may be negative.
 ValueId dimension(Builder& builder, ValueId x, int64_t axis);
+/// A list of one: the number of axes.
+ValueId rank_of(Builder& builder, ValueId x);
 ValueId concat(Builder& builder, std::span<const ValueId> parts, int64_t axis);
 /// To the sizes in `lists`, one after the other. A size of 0 is an empty axis.
 ValueId reshape(Builder& builder, ValueId x, std::initializer_list<ValueId> lists);
@@ -17,8 +19,7 @@ ValueId reshape_to(Builder& builder, ValueId x, const Shape& sizes);
 /// Any integers, as a list.
 ValueId as_list(Builder& builder, ValueId x);
 ValueId transpose(Builder& builder, ValueId x, const Shape& order);
-/// Swaps two axes of a tensor of `rank` axes.
-ValueId swap_axes(Builder& builder, ValueId x, int rank, int64_t first, int64_t second);
+ValueId swap_axes(Builder& builder, ValueId x, int64_t first, int64_t second);
 ValueId slice(Builder& builder, ValueId x, int64_t axis, int64_t start, int64_t end, int64_t step = 1);
 ValueId reverse(Builder& builder, ValueId x, int64_t axis);
 /// Reverses the start of each sequence. `times` (0, 1, ...) and `lengths` are int64, and broadcast over `x`.

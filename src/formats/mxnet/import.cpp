@@ -124,7 +124,7 @@ class Importer {
       shape = of_rank(shape->rank() - 1);
     } else if (!shape || mapping->kind == Kind::kOther) {
       return;
-    } else if (mapping->kind == Kind::kKeepsRank) {
+    } else if (mapping->kind == Kind::kKeepsRank && !settings.has("scalar")) {
       shape = of_rank(shape->rank());
     }
     std::optional<Shape>& wanted = demands_[node.inputs[0].node].shape;
@@ -184,9 +184,11 @@ class Importer {
     const SymbolNode& node = symbol_.nodes[edge.node];
     if (node.is_variable()) return node.name;
     if (node.op == "RNN")
-      return node.name + (edge.output == 0 ? "_output" : edge.output == 1 ? "_state" : "_state_cell");
+      return node.name + (edge.output == 0 ? "_output" : edge.output == 1 ? "_state_output" : "_statecell_output");
     if (node.op.ends_with("Proposal")) return node.name + (edge.output == 0 ? "_output" : "_score");
-    return outputs_[edge.node].size() > 1 ? text(node.name, "_output", edge.output) : node.name + "_output";
+    if (node.op == "make_loss") return node.name + "_loss";
+    const bool has_several = outputs_[edge.node].size() > 1 || node.op.starts_with("_contrib_box_n");
+    return has_several ? text(node.name, "_output", edge.output) : node.name + "_output";
   }
 
   void add_outputs() {

@@ -102,8 +102,9 @@ ValueId map_leaky_relu(Operator& op, const char*) {
 
 /// The second input, or else the attribute `scalar`.
 ValueId second_operand(const Operator& op) {
+  if (op.inputs.size() > 1) return op.input(1);
   op.ignore({"is_int"});
-  return op.has("scalar") ? op.builder.scalar_like(op.input(0), op.real("scalar")) : op.input(1);
+  return op.builder.scalar_like(op.input(0), op.real("scalar"));
 }
 
 ValueId map_binary(Operator& op, const char* graph_op) {

@@ -1,10 +1,7 @@
 // Look-ups, reductions and rankings. Indices are numbers of any type, and are float32 unless one asks otherwise.
 
-#include <algorithm>
-
 #include "formats/idioms.h"
 #include "formats/mxnet/operator.h"
-#include "ops/shape_rules.h"
 
 namespace lanewise::mxnet {
 namespace {
@@ -47,9 +44,12 @@ ValueId map_pick(Operator& op, const char*) {
 
 /// The coordinates of each position lie along the first axis of the indices.
 ValueId map_gather_nd(Operator& op, const char*) {
-  Shape order = first_axes(op.rank(1));
-  if (order.rank() > 0) std::rotate(order.begin(), order.begin() + 1, order.end());
-  return op.builder.add("GatherND", {op.input(0), transpose(op.builder, cast(op.builder, op.input(1), kInt64), order)});
+  Builder& builder = op.builder;
+  const ValueId indices = cast(builder, op.input(1), kInt64);
+  const ValueId rows = transpose(builder, builder.add("Flatten", {indices}, {{"axis", 1}}), {1, 0});
+  const ValueId positions =
+      reshape(builder, rows, {builder.add("Shape", {indices}, {{"start", 1}}), dimension(builder, indices, 0)});
+  return at_least_list(builder, builder.add("GatherND", {op.input(0), positions}));
 }
 
 ValueId map_one_hot(Operator& op, const char*) {
@@ -63,16 +63,18 @@ ValueId map_one_hot(Operator& op, const char*) {
 
 ValueId reduce(const Operator& op, const char* graph_op, ValueId x) {
   Builder& builder = op.builder;
-  Shape axes = op.ints("axis");
-  const bool excludes = op.flag("exclude") && axes.rank() > 0;
+  const Shape listed = op.ints("axis");
+  const bool excludes = op.flag("exclude") && listed.rank() > 0;
+  ValueId axes = builder.ints(listed.span());
   if (excludes) {
-    const Shape kept = resolve_axes(axes, op.rank());
-    axes = {};
-    for (const int64_t axis : first_axes(op.rank())) {
-      if (std::ranges::count(kept, axis) == 0) axes.push_back(axis);
-    }
+    // The other axes are the ones that rank first by not being listed.
+    const ValueId rank = rank_of(builder, x);
+    const ValueId ones = builder.add("Expand", {builder.scalar(kInt64, 1), rank});
+    const ValueId inputs[] = {builder.add("ScatterElements", {ones, axes, filled_like(builder, axes, 0)}),
+                              with_number(builder, "Sub", rank, listed.rank())};
+    axes = builder.add_with_outputs("TopK", inputs, 2)[1];
   }
-  return at_least_list(builder, builder.add(graph_op, {x, builder.ints(axes.span())},
+  return at_least_list(builder, builder.add(graph_op, {x, axes},
                                             {{"keepdims", op.flag("keepdims")}, {"noop_with_empty_axes", excludes}}));
 }
 
@@ -96,7 +98,7 @@ ValueId map_arg_extreme(Operator& op, const char* graph_op) {
 
 /// topk, sort and argsort.
 ValueId map_ranking(Operator& op, const char*) {
-  enum : uint8_t { kIndices, kValues, kBoth };
+  enum : uint8_t { kIndices, kValues };
   Builder& builder = op.builder;
   const bool is_top = op.node.op == "topk";
   const bool flattens = op.node.attributes.contains("axis") && !op.has("axis");
@@ -108,7 +110,7 @@ ValueId map_ranking(Operator& op, const char*) {
       builder.add_with_outputs("TopK", inputs, 2, {{"axis", axis}, {"largest", !op.flag("is_ascend", !is_top)}});
   const ValueId indices = cast(builder, ranked[1], op.type("dtype"));
   const int wanted = op.node.op == "sort" ? kValues : op.choice("ret_typ", {"indices", "value", "both"});
-  if (wanted == kBoth) op.later_outputs = {indices};
+  if (wanted != kIndices) op.later_outputs = {indices};
   return wanted == kIndices ? indices : ranked[0];
 }
 

@@ -148,16 +148,24 @@ ValueId map_fully_connected(Operator& op, const char*) {
   return builder.add("MatMul", {op.input(0), weights, bias}, {{"transpose_b", true}});
 }
 
-/// `dot` and `batch_dot`, for matrices and stacks of them.
+/// `dot` sums over the last axis of one tensor and the first of the other. `batch_dot` multiplies stacks of matrices.
 ValueId map_dot(Operator& op, const char*) {
   Builder& builder = op.builder;
   const bool turns_a = op.flag("transpose_a");
   const bool turns_b = op.flag("transpose_b");
-  if (op.node.op == "dot" && (op.rank(1) != 2 || (turns_a && op.rank(0) != 2))) {
-    fail(ErrorCode::kUnsupported, "its second operand, and any that it transposes, must be a matrix");
-  }
-  const ValueId a = turns_a ? swap_axes(builder, op.input(0), op.rank(0), -2, -1) : op.input(0);
-  return builder.add("MatMul", {a, op.input(1)}, {{"transpose_b", turns_b}});
+  const auto product = [&](ValueId a, ValueId b) {
+    return builder.add("MatMul", {turns_a ? swap_axes(builder, a, -2, -1) : a, b}, {{"transpose_b", turns_b}});
+  };
+  if (op.node.op == "batch_dot" || (!turns_a && builder[op.input(1)].rank() == 2))
+    return product(op.input(0), op.input(1));
+  const auto matrix = [&](size_t index, bool sums_first) {
+    return builder.add("Flatten", {op.input(index)}, {{"axis", sums_first ? 1 : -1}});
+  };
+  const auto kept_sizes = [&](size_t index, bool sums_first) {
+    return builder.add("Shape", {op.input(index)}, {sums_first ? Attribute{"start", 1} : Attribute{"end", -1}});
+  };
+  return at_least_list(builder, reshape(builder, product(matrix(0, turns_a), matrix(1, !turns_b)),
+                                        {kept_sizes(0, turns_a), kept_sizes(1, !turns_b)}));
 }
 
 enum PoolType : uint8_t { kMax, kAverage, kSum, kLp };

@@ -24,7 +24,7 @@ ValueId reshape_by_codes(Builder& builder, ValueId x, std::vector<double> codes,
     return dimension(builder, x, reverse ? -consumed : consumed - 1);
   };
   const auto number = [&](size_t at) {
-    if (at >= codes.size() || !(codes[at] >= kDivide && codes[at] <= INT32_MAX)) {
+    if (at >= codes.size() || !(codes[at] >= int{kDivide} && codes[at] <= INT32_MAX)) {
       fail(ErrorCode::kModelInvalid, "entry ", at, " of its shape is missing or has no meaning");
     }
     return static_cast<int64_t>(codes[at]);
@@ -100,7 +100,7 @@ ValueId map_transpose(Operator& op, const char*) {
 }
 
 ValueId map_swap_axes(Operator& op, const char*) {
-  return swap_axes(op.builder, op.input(0), op.rank(), op.integer("dim1", 0), op.integer("dim2", 0));
+  return swap_axes(op.builder, op.input(0), op.integer("dim1", 0), op.integer("dim2", 0));
 }
 
 ValueId map_concat(Operator& op, const char*) {
@@ -168,12 +168,13 @@ ValueId sizes_at(Builder& builder, ValueId x, const Shape& axes) {
 
 ValueId map_slice_like(Operator& op, const char*) {
   Builder& builder = op.builder;
-  Shape axes = op.ints("axes");
-  if (axes.rank() == 0) axes = first_axes(op.rank());
+  const Shape listed = op.ints("axes");
+  const ValueId x = op.input(0);
   // Both tensors have their axes counted as the first one's are.
-  for (int64_t& axis : axes) axis = axis < 0 ? resolve_axis(axis, op.rank()) : axis;
-  return builder.add("Slice", {op.input(0), builder.ints(Shape::filled(axes.rank(), 0).span()),
-                               sizes_at(builder, op.input(1), axes), builder.ints(axes.span())});
+  const ValueId axes = listed.rank() == 0 ? axes_from(builder, x, 0)
+                                          : builder.add("Mod", {builder.ints(listed.span()), rank_of(builder, x)});
+  const ValueId ends = builder.add("Gather", {builder.add("Shape", {op.input(1)}), axes});
+  return builder.add("Slice", {x, filled_like(builder, axes, 0), ends, axes});
 }
 
 ValueId map_crop(Operator& op, const char*) {
@@ -206,10 +207,14 @@ ValueId map_reverse(Operator& op, const char*) {
 
 ValueId map_tile(Operator& op, const char*) {
   Builder& builder = op.builder;
-  const Shape repeats = op.ints("reps").padded_to(op.rank());
+  const Shape repeats = op.ints("reps");
+  // Whichever is shorter, the repeats or the input's dims, gets leading ones.
   ValueId x = op.input(0);
-  for (int rank = op.rank(); rank < repeats.rank(); ++rank) x = unsqueeze(builder, x, 0);
-  return builder.add("Tile", {x, builder.ints(repeats.span())});
+  if (builder[x].rank() < repeats.rank())
+    x = builder.add("Expand", {x, builder.ints(Shape::filled(repeats.rank(), 1).span())});
+  const ValueId missing = with_number(builder, "Sub", rank_of(builder, x), repeats.rank());
+  const ValueId parts[] = {builder.add("Expand", {builder.scalar(kInt64, 1), missing}), builder.ints(repeats.span())};
+  return builder.add("Tile", {x, concat(builder, parts, 0)});
 }
 
 ValueId repeat(Builder& builder, ValueId x, int64_t axis, int64_t repeats) {
@@ -233,7 +238,7 @@ ValueId map_broadcast_to(Operator& op, const char*) {
 /// Broadcasts the first input's `axes` to the entries of the list `sizes`.
 ValueId broadcast_axes(const Operator& op, const Shape& axes, ValueId sizes) {
   Builder& builder = op.builder;
-  const ValueId ones = builder.ints(Shape::filled(op.rank(), 1).span());
+  const ValueId ones = builder.add("Expand", {builder.scalar(kInt64, 1), rank_of(builder, op.input(0))});
   return builder.add("Expand", {op.input(0), builder.add("ScatterElements", {ones, builder.ints(axes.span()), sizes})});
 }
 

@@ -61,7 +61,7 @@ ValueId map_layer_norm(Operator& op, const char*) {
   Builder& builder = op.builder;
   op.ignore({"output_mean_var"});
   const int64_t axis = op.integer("axis", -1);
-  const auto swapped = [&](ValueId x) { return axis == -1 ? x : swap_axes(builder, x, op.rank(), axis, -1); };
+  const auto swapped = [&](ValueId x) { return swap_axes(builder, x, axis, -1); };
   const Shape size{op.size(0, axis)};
   return swapped(builder.add("LayerNorm", {swapped(op.input(0)), op.weight(1, size), op.weight(2, size)},
                              {{"axis", -1}, {"epsilon", op.real("eps", 1e-5)}}));
@@ -102,8 +102,7 @@ ValueId instance_softmax(Builder& builder, ValueId x) {
 }
 
 ValueId map_softmax_activation(Operator& op, const char*) {
-  if (op.choice("mode", {"instance", "channel"}) == 0) return instance_softmax(op.builder, op.input(0));
-  return op.builder.add("Softmax", {op.input(0)}, {{"axis", 1}});
+  return op.builder.add("Softmax", {op.input(0)}, {{"axis", op.choice("mode", {"instance", "channel"}) == 0 ? -1 : 1}});
 }
 
 ValueId map_softmax_output(Operator& op, const char*) {

@@ -146,7 +146,7 @@ ValueId map_sequence_last(Operator& op, const char*) {
   Builder& builder = op.builder;
   const int axis = time_axis_of(op);
   if (!op.flag("use_sequence_length")) return pick(builder, op.input(0), axis, -1);
-  const ValueId by_batch = axis == 1 ? op.input(0) : swap_axes(builder, op.input(0), op.rank(), 0, 1);
+  const ValueId by_batch = swap_axes(builder, op.input(0), axis, 1);
   const ValueId last = with_number(builder, "Sub", cast(builder, op.input(1), kInt64), 1);
   return builder.add("Gather", {by_batch, last}, {{"axis", 1}, {"batch_dims", 1}});
 }

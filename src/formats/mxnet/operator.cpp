@@ -6,17 +6,9 @@
 #include "ops/shape_rules.h"
 
 namespace lanewise::mxnet {
-namespace {
 
 using namespace idioms;
 using enum ElementType;
-
-ValueId rank_of(Builder& builder, ValueId x) {
-  const int rank = builder[x].rank();
-  return rank >= 0 ? builder.ints({rank}) : builder.add("Shape", {builder.add("Shape", {x})});
-}
-
-}  // namespace
 
 ValueId Operator::input(size_t index) const {
   if (index >= inputs.size()) fail(ErrorCode::kModelInvalid, "input ", index, " is missing");
@@ -28,15 +20,6 @@ ValueId Operator::weight(size_t index, const Shape& expected) const {
   if (!value.constant && !builder.producer(input(index))) fail_missing_weight(value.name);
   check_weight(value, expected);
   return input(index);
-}
-
-int Operator::rank(size_t index) const {
-  const int certain = builder[input(index)].rank();
-  if (certain < 0) {
-    fail(ErrorCode::kUnsupported, "the number of dimensions of input ", index,
-         " must be known at load. Give the model's input variables a shape, such as mx.sym.var('data', shape=(0, 0)).");
-  }
-  return certain;
 }
 
 int64_t Operator::size(size_t index, int64_t axis) const {

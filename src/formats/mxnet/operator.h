@@ -23,8 +23,7 @@ struct Operator : Settings {
   ValueId input(size_t index) const;
   /// An input that is a weight, checked against the dims that the node asks for, which may hold `kUnknownDim`.
   ValueId weight(size_t index, const Shape& expected) const;
-  /// An UNSUPPORTED error when it is not known at load.
-  int rank(size_t index = 0) const;
+
   /// `kUnknownDim` when it is not known at load.
   int64_t size(size_t index, int64_t axis) const;
 };

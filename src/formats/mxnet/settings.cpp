@@ -19,6 +19,7 @@ bool is_note(std::string_view name) {
 }  // namespace
 
 std::optional<std::string_view> Settings::find(std::string_view name) const {
+  was_asked_ = true;
   const auto found = node_.attributes.find(name);
   if (found == node_.attributes.end()) return std::nullopt;
   read_.insert(found->first);
@@ -105,6 +106,7 @@ void Settings::ignore(std::initializer_list<std::string_view> names) const {
 }
 
 void Settings::check_all_read() const {
+  if (!was_asked_) return;
   for (const auto& [name, value] : node_.attributes) {
     if (read_.contains(name) || is_note(name) || value == "None") continue;
     fail(ErrorCode::kUnsupported, "Lanewise lacks its attribute ", Quoted{name}, ", which is ", Quoted{value});

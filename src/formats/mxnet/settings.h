@@ -33,7 +33,8 @@ class Settings {
 
   /// For attributes that make no difference to inference.
   void ignore(std::initializer_list<std::string_view> names) const;
-  /// An UNSUPPORTED error for an attribute that was never asked for.
+  /// An UNSUPPORTED error for an attribute that was never asked for. As in MXNet, an operator that has no attributes
+  /// at all takes no notice of any.
   void check_all_read() const;
 
  private:
@@ -43,6 +44,7 @@ class Settings {
 
   const SymbolNode& node_;
   mutable std::set<std::string_view> read_;
+  mutable bool was_asked_ = false;
 };
 
 }  // namespace lanewise::mxnet

@@ -186,7 +186,7 @@ Layer layer_of(const Operator& op) {
 
 ValueId arrange_data(const Operator& op, ValueId data) {
   Builder& builder = op.builder;
-  if (op.type == "BATCH_MATMUL" && op.options.flag(0)) return swap_axes(builder, data, op.rank(0), -2, -1);
+  if (op.type == "BATCH_MATMUL" && op.options.flag(0)) return swap_axes(builder, data, -2, -1);
   constexpr int kKeepDimsField = 2;
   if (op.type != "FULLY_CONNECTED" || op.options.flag(kKeepDimsField)) return data;
   if (builder[data].rank() == 2 && op.fixed_size(0, 1) == op.fixed_size(1, -1)) return data;

@@ -52,9 +52,7 @@ void map_transpose(const Operator& op, const char*) {
 void map_shape(const Operator& op, const char*) { op.set_output(op.builder.add("Shape", {op.input(0)})); }
 
 void map_rank(const Operator& op, const char*) {
-  Builder& builder = op.builder;
-  const int rank = builder[op.input(0)].rank();
-  op.set_output(rank >= 0 ? builder.scalar(kInt64, rank) : builder.add("Size", {builder.add("Shape", {op.input(0)})}));
+  op.set_output(squeeze(op.builder, rank_of(op.builder, op.input(0)), 0));
 }
 
 void map_fill(const Operator& op, const char*) {

@@ -91,17 +91,20 @@ LANEWISE_INLINE void store_sums(F32x4 (&sums)[Rows][Vectors], const Product& p, 
   const size_t stride = p.out_stride;
   const size_t left = p.last_column - column;
   float* out = p.out + row * stride + column;
+  if (Vectors <= 2 && left < size_t{4} * Vectors) {
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r, out += stride) {
+      if constexpr (Vectors == 2) store(out, sums[r][0]);
+      store_first(out + 4 * (Vectors - 1), sums[r][Vectors - 1], left % 4);
+    }
+    return;
+  }
   LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r, out += stride) {
     pin(out);
-    if constexpr (Vectors == 1) {
-      store_first(out, sums[r][0], left);
-    } else {
-      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) store(out + 4 * v, sums[r][v]);
-    }
+    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) store(out + 4 * v, sums[r][v]);
   }
 }
 
-/// Computes [row, row_end) x [column, column_end), which are whole tiles.
+/// Computes [row, row_end) x [column, column_end), which are whole tiles but for the last columns.
 template <int Rows, int Vectors, bool Windowed>
 void multiply_tiles(const Product& p, size_t row, size_t row_end, size_t first_column, size_t column_end) {
   size_t x = Windowed ? row % p.patches->width : row;
@@ -160,7 +163,7 @@ void multiply_rows(ProductTile tile, const Product& p, size_t tile_rows, size_t 
     const size_t left = p.last_column - column;
     const size_t width = tile.wide && left >= 16 ? 16 : panel_width(column, p.last_column);
     TileFunction function = kTileFunctions[p.patches ? 1 : 0][width / 8][tile_rows - 1];
-    size_t count = width == 4 ? left : left & ~(width - 1);
+    size_t count = width == 16 ? left & ~size_t{15} : width == 8 ? (left + 3) & ~size_t{7} : left;
     // One row has so few sums that they would wait on each other.
     if (tile_rows == 1 && left >= 32 && !p.patches) {
       function = multiply_tiles<1, 8, false>;

@@ -23,12 +23,12 @@ struct StridedMatrix {
   size_t column_stride = 0;
 };
 
-/// A packed matrix is a row of panels: as many as possible of eight columns, then of four, padded with zeros.
-/// A panel holds its bias and then each of its rows.
+/// A packed matrix is a row of panels: eight columns wide, or four for the last if that is enough, padded
+/// with zeros. A panel holds its bias and then each of its rows.
 constexpr size_t packed_floats(size_t depth, size_t columns) { return (depth + 1) * ((columns + 3) & ~size_t{3}); }
 
 /// The width of the panel that starts at `column`.
-constexpr size_t panel_width(size_t column, size_t columns) { return columns - column >= 8 ? 8 : 4; }
+constexpr size_t panel_width(size_t column, size_t columns) { return columns - column > 4 ? 8 : 4; }
 
 /// `bias` may be null.
 void pack_matrix(const StridedMatrix& matrix, const float* bias, float* packed);

@@ -2,178 +2,193 @@
 
 #include <algorithm>
 
-#include "kernels/product_f32.h"
 #include "kernels/vector.h"
 
 namespace lanewise::kernels {
 namespace {
 
-/// The weights of this point reach every output of the tile unscaled, so it carries the bias.
-constexpr size_t kBiasPoint = kWinogradSpan + 1;
 /// The transforms go down the columns and then along the rows, through a buffer of this many channels.
 constexpr size_t kChunk = 64;
+constexpr size_t kMaxSpan = 8;
+/// A little more than a row of the buffer, which keeps its rows out of each other's cache sets.
+constexpr size_t kRowStride = kMaxSpan * kChunk + 16;
+alignas(64) constexpr float kZeros[kChunk] = {};
 
-LANEWISE_INLINE void transform_taps(F32x4 g0, F32x4 g1, F32x4 g2, F32x4 (&out)[6]) {
-  const F32x4 near = (g0 + g2) * F32x4(-1.0F / 6);
-  const F32x4 far = multiply_add(g0, F32x4(1.0F / 24), g2 * F32x4(1.0F / 6));
-  out[0] = g0 * F32x4(0.25F);
-  out[1] = multiply_add(g1, F32x4(-1.0F / 6), near);
-  out[2] = multiply_add(g1, F32x4(1.0F / 6), near);
-  out[3] = multiply_add(g1, F32x4(1.0F / 12), far);
-  out[4] = multiply_add(g1, F32x4(-1.0F / 12), far);
-  out[5] = g2;
+template <size_t Span, class Read, class Write>
+LANEWISE_INLINE void transform_inputs(const Read& d, const Write& write) {
+  const auto plus = [](F32x4 sum, float factor, F32x4 x) { return multiply_add(x, F32x4(factor), sum); };
+  const auto write_pair = [&](size_t point, F32x4 even, F32x4 odd) {
+    write(point, even + odd);
+    write(point + 1, even - odd);
+  };
+  if constexpr (Span == 1) {
+    write(0, d(0));
+  } else if constexpr (Span == 4) {
+    const F32x4 d1 = d(1);
+    const F32x4 d2 = d(2);
+    write(0, d(0) - d2);
+    write_pair(1, d2, d1);
+    write(3, d(3) - d1);
+  } else if constexpr (Span == 6) {
+    const F32x4 d1 = d(1);
+    const F32x4 d2 = d(2);
+    const F32x4 d3 = d(3);
+    const F32x4 d4 = d(4);
+    const F32x4 even = d4 - d2;
+    const F32x4 odd = d3 - d1;
+    write(0, plus(even, -4, d2 - d(0)));
+    write_pair(1, plus(d4, -4, d2), plus(d3, -4, d1));
+    write_pair(3, even, odd + odd);
+    write(5, plus(d(5) - d3, -4, odd));
+  } else {
+    const F32x4 d1 = d(1);
+    const F32x4 d2 = d(2);
+    const F32x4 d3 = d(3);
+    const F32x4 d4 = d(4);
+    const F32x4 d5 = d(5);
+    const F32x4 d6 = d(6);
+    write(0, plus(d(0) - d6, 5.25F, d4 - d2));
+    write_pair(1, plus(d2 + d6, -4.25F, d4), plus(d1 + d5, -4.25F, d3));
+    write_pair(3, plus(plus(d6, 0.25F, d2), -1.25F, d4), plus(plus(d5 + d5, 0.5F, d1), -2.5F, d3));
+    write_pair(5, plus(plus(d6, 4, d2), -5, d4), plus(plus(d1 + d1, 0.5F, d5), -2.5F, d3));
+    write(7, plus(d(7) - d1, 5.25F, d3 - d5));
+  }
 }
 
-/// Transforms one panel of each of the nine taps, `count` floats each, into one of each point.
-void transform_panels(const float* taps, size_t count, float* points, size_t point_stride) {
-  // A row of points at a time: writing all 36 at once would be more streams than the cache follows.
-  LANEWISE_ROLLED for (size_t row = 0; row < kWinogradSpan; ++row, points += kWinogradSpan * point_stride) {
-    constexpr float kFactors[6][3] = {{0.25F, 0, 0},
-                                      {-1.0F / 6, -1.0F / 6, -1.0F / 6},
-                                      {-1.0F / 6, 1.0F / 6, -1.0F / 6},
-                                      {1.0F / 24, 1.0F / 12, 1.0F / 6},
-                                      {1.0F / 24, -1.0F / 12, 1.0F / 6},
-                                      {0, 0, 1}};
-    const auto column = [&](const float* at) {
-      const F32x4 top = load(at) * F32x4(kFactors[row][0]);
-      const F32x4 middle = multiply_add(load(at + 3 * count), F32x4(kFactors[row][1]), top);
-      return multiply_add(load(at + 6 * count), F32x4(kFactors[row][2]), middle);
-    };
-    LANEWISE_ROLLED for (size_t i = 0; i < count; i += 4) {
-      F32x4 results[6];
-      transform_taps(column(taps + i), column(taps + count + i), column(taps + 2 * count + i), results);
-      LANEWISE_UNROLLED for (size_t k = 0; k < 6; ++k) store(points + k * point_stride + i, results[k]);
+/// Output j is the sum of each point's product times the point to the power j; the last also gets infinity's.
+template <size_t Span, size_t Tile, class Read, class Write>
+LANEWISE_INLINE void transform_outputs(const Read& m, const Write& write) {
+  if constexpr (Span == 1) {
+    write(0, m(0));
+  } else {
+    constexpr size_t kPairs = Span / 2 - 1;
+    F32x4 by_parity[2][kPairs];
+    LANEWISE_UNROLLED for (size_t pair = 0; pair < kPairs; ++pair) {
+      const F32x4 positive = m(2 * pair + 1);
+      const F32x4 negative = m(2 * pair + 2);
+      by_parity[0][pair] = positive + negative;
+      by_parity[1][pair] = positive - negative;
     }
-  }
-}
-
-/// Called through a pointer, so that V8 can optimise it in the middle of a large layer.
-void (*const volatile transform_panels_of_taps)(const float*, size_t, float*, size_t) = transform_panels;
-
-template <class Read, class Write>
-LANEWISE_INLINE void transform_inputs(const Read& read, const Write& write) {
-  const F32x4 four(4.0F);
-  const F32x4 d1 = read(1);
-  const F32x4 d2 = read(2);
-  const F32x4 d3 = read(3);
-  const F32x4 d4 = read(4);
-  const F32x4 far_even = d4 - d2;
-  const F32x4 far_odd = d3 - d1;
-  write(0, multiply_add(read(0) - d2, four, far_even));
-  const F32x4 near_even = d4 - d2 * four;
-  const F32x4 near_odd = d3 - d1 * four;
-  write(1, near_even + near_odd);
-  write(2, near_even - near_odd);
-  write(3, far_even + (far_odd + far_odd));
-  write(4, far_even - (far_odd + far_odd));
-  write(5, (read(5) - d3) - far_odd * four);
-}
-
-template <class Read, class Write>
-LANEWISE_INLINE void transform_outputs(const Read& read, const Write& write) {
-  const F32x4 m1 = read(1);
-  const F32x4 m2 = read(2);
-  const F32x4 m3 = read(3);
-  const F32x4 m4 = read(4);
-  const F32x4 near_sum = m1 + m2;
-  const F32x4 near_difference = m1 - m2;
-  const F32x4 far_sum = m3 + m4;
-  const F32x4 far_difference = m3 - m4;
-  write(0, read(0) + near_sum + far_sum);
-  write(1, multiply_add(far_difference, F32x4(2.0F), near_difference));
-  write(2, multiply_add(far_sum, F32x4(4.0F), near_sum));
-  write(3, multiply_add(far_difference, F32x4(8.0F), near_difference) + read(5));
-}
-
-template <bool Whole>
-void transform_output_row(const WinogradOutput& o, const float* halfway, size_t offset, size_t count) {
-  const F32x4 min(o.min);
-  const F32x4 max(o.max);
-  const size_t step = o.channels;
-  const size_t columns = o.columns;
-  const float* residual = o.residual;
-  float* out = o.out;
-  LANEWISE_ROLLED for (size_t c = 0; c < count; c += 4, halfway += 4) {
-    pin(halfway);
-    transform_outputs([&](size_t k) { return load(halfway + k * kChunk); },
-                      [&](size_t x, F32x4 value) {
-                        if (!Whole && x >= columns) return;
-                        const size_t at = offset + x * step + c;
-                        if (residual) value += load(residual + at);
-                        store_first(out + at, clamp(value, min, max), Whole ? 4 : count - c);
-                      });
-  }
-}
-
-}  // namespace
-
-void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs, float* packed,
-                   size_t matrix_stride, float* scratch) {
-  for (size_t column = 0; column < outputs;) {
-    const size_t width = panel_width(column, outputs);
-    const size_t used = std::min(width, outputs - column);
-    const size_t count = (inputs + 1) * width;
-    LANEWISE_ROLLED for (size_t tap = 0; tap < 9; ++tap) {
-      pack_matrix({weights + (column * 9 + tap) * inputs, inputs, used, 1, 9 * inputs}, nullptr, scratch + tap * count);
-    }
-    transform_panels_of_taps(scratch, count, packed, matrix_stride);
-    if (bias) std::copy_n(bias + column, used, packed + kBiasPoint * matrix_stride);
-    packed += count;
-    column += width;
-  }
-}
-
-void transform_winograd_input(const WinogradInput& input) {
-  alignas(64) float halfway[kWinogradPoints * kChunk];
-  LANEWISE_ROLLED for (size_t first = 0; first < input.channels; first += kChunk) {
-    const size_t count = std::min(kChunk, input.channels - first);
-    LANEWISE_ROLLED for (ptrdiff_t column = 0; column < 6; ++column) {
-      const ptrdiff_t x = input.x + column;
-      const float* sources[6];
-      LANEWISE_UNROLLED for (ptrdiff_t row = 0; row < 6; ++row) {
-        const ptrdiff_t y = input.y + row;
-        const bool is_inside = x >= 0 && x < input.width && y >= 0 && y < input.height;
-        sources[row] = is_inside ? input.image + (y * input.width + x) * input.channels + first : input.zeros;
+    LANEWISE_UNROLLED for (size_t j = 0; j < Tile; ++j) {
+      F32x4 sum = by_parity[j % 2][0];
+      LANEWISE_UNROLLED for (size_t pair = 1; pair < kPairs; ++pair) {
+        const auto power = static_cast<float>(1U << j);
+        const F32x4 term = by_parity[j % 2][pair];
+        sum = j == 0 ? sum + term : multiply_add(term, F32x4(pair == 1 ? power : 1 / power), sum);
       }
-      float* to = halfway + column * kChunk;
+      write(j, j == 0 ? sum + m(0) : j == Tile - 1 ? sum + m(Span - 1) : sum);
+    }
+  }
+}
+
+/// The four stages. Each takes the `count` channels from `first` on.
+template <size_t Tile, size_t Taps>
+struct Stages {
+  static constexpr size_t kSpan = Tile + Taps - 1;
+
+  static void input_columns(const WinogradInput& input, size_t columns, size_t first, size_t count, float* halfway) {
+    LANEWISE_ROLLED for (ptrdiff_t x = input.x; columns > 0; --columns, ++x, halfway += kChunk) {
+      const float* sources[kSpan];
+      LANEWISE_UNROLLED for (size_t row = 0; row < kSpan; ++row) {
+        const ptrdiff_t y = input.y + static_cast<ptrdiff_t>(row);
+        const bool is_inside = x >= 0 && x < input.width && y >= 0 && y < input.height;
+        sources[row] = is_inside ? input.image + (y * input.width + x) * input.channels + first : kZeros;
+      }
+      float* to = halfway;
       LANEWISE_ROLLED for (size_t c = 0; c < count; c += 4, to += 4) {
         pin(to);
-        transform_inputs([&](size_t row) { return load(sources[row] + c); },
-                         [&](size_t row, F32x4 value) { store(to + row * 6 * kChunk, value); });
-      }
-    }
-    const size_t stride = input.point_stride;
-    LANEWISE_ROLLED for (size_t row = 0; row < 6; ++row) {
-      const float* from = halfway + row * 6 * kChunk;
-      float* to = input.points + row * 6 * stride + first;
-      LANEWISE_ROLLED for (size_t c = 0; c < count; c += 4, from += 4, to += 4) {
-        pin(from);
-        transform_inputs([&](size_t column) { return load(from + column * kChunk); },
-                         [&](size_t column, F32x4 value) { store(to + column * stride, value); });
+        transform_inputs<kSpan>([&](size_t row) { return load(sources[row] + c); },
+                                [&](size_t row, F32x4 value) { store(to + row * kRowStride, value); });
       }
     }
   }
-}
 
-void transform_winograd_output(const WinogradOutput& output) {
-  alignas(64) float halfway[kWinogradTile * kWinogradSpan * kChunk];
-  const size_t row_stride = 6 * output.point_stride;
-  LANEWISE_ROLLED for (size_t first = 0; first < output.channels; first += kChunk) {
-    const size_t count = std::min(kChunk, output.channels - first);
-    LANEWISE_ROLLED for (size_t column = 0; column < 6; ++column) {
+  static void input_rows(const WinogradInput& input, size_t rows, size_t first, size_t count, const float* halfway) {
+    const size_t stride = input.point_stride;
+    LANEWISE_ROLLED for (size_t row = 0; row < rows; ++row) {
+      const float* from = halfway + row * kRowStride;
+      float* to = input.points + row * kSpan * stride + first;
+      LANEWISE_ROLLED for (size_t c = 0; c < count; c += 4, from += 4, to += 4) {
+        pin(from);
+        transform_inputs<kSpan>([&](size_t column) { return load(from + column * kChunk); },
+                                [&](size_t column, F32x4 value) { store(to + column * stride, value); });
+      }
+    }
+  }
+
+  static void output_columns(const WinogradOutput& output, size_t columns, size_t first, size_t count, float* halfway) {
+    const size_t row_stride = columns * output.point_stride;
+    LANEWISE_ROLLED for (size_t column = 0; column < columns; ++column) {
       const float* from = output.points + column * output.point_stride + first;
       float* to = halfway + column * kChunk;
       LANEWISE_ROLLED for (size_t c = 0; c < count; c += 4, from += 4, to += 4) {
         pin(to);
-        transform_outputs([&](size_t row) { return load(from + row * row_stride); },
-                          [&](size_t row, F32x4 value) { store(to + row * 6 * kChunk, value); });
+        transform_outputs<kSpan, Tile>([&](size_t row) { return load(from + row * row_stride); },
+                                       [&](size_t row, F32x4 value) { store(to + row * kRowStride, value); });
       }
     }
-    const auto finish =
-        output.columns == kWinogradTile && count % 4 == 0 ? transform_output_row<true> : transform_output_row<false>;
-    LANEWISE_ROLLED for (size_t row = 0; row < output.rows; ++row) {
-      finish(output, halfway + row * 6 * kChunk, row * output.line_stride + first, count);
+  }
+
+  template <bool Whole>
+  static void output_rows(const WinogradOutput& output, size_t rows, size_t first, size_t count, const float* halfway) {
+    const F32x4 min(output.min);
+    const F32x4 max(output.max);
+    const size_t step = output.channels;
+    const size_t columns = output.columns;
+    const float* residual = output.residual;
+    float* out = output.out;
+    LANEWISE_ROLLED for (size_t row = 0; row < rows; ++row, first += output.line_stride) {
+      const float* from = halfway + row * kRowStride;
+      LANEWISE_ROLLED for (size_t c = 0; c < count; c += 4, from += 4) {
+        pin(from);
+        transform_outputs<kSpan, Tile>([&](size_t column) { return load(from + column * kChunk); },
+                                       [&](size_t x, F32x4 value) {
+                                         if (!Whole && x >= columns) return;
+                                         const size_t at = first + x * step + c;
+                                         if (residual) value += load(residual + at);
+                                         store_first(out + at, clamp(value, min, max), Whole ? 4 : count - c);
+                                       });
+      }
     }
+  }
+};
+
+struct StageTable {
+  decltype(&Stages<1, 1>::input_columns) input_columns;
+  decltype(&Stages<1, 1>::input_rows) input_rows;
+  decltype(&Stages<1, 1>::output_columns) output_columns;
+  decltype(&Stages<1, 1>::output_rows<true>) whole_output_rows;
+  decltype(whole_output_rows) cut_output_rows;
+};
+
+template <size_t Tile, size_t Taps, class Of = Stages<Tile, Taps>>
+constexpr StageTable kTable{Of::input_columns, Of::input_rows, Of::output_columns, Of::template output_rows<true>,
+                            Of::template output_rows<false>};
+
+const StageTable& stages_of(const WinogradAxis& axis) {
+  static constexpr StageTable kTables[] = {kTable<1, 1>, kTable<2, 3>, kTable<4, 3>, kTable<2, 5>, kTable<4, 5>};
+  return kTables[axis.taps == 1 ? 0 : axis.taps - 3 + axis.tile / 2];
+}
+
+}  // namespace
+
+void transform_winograd_input(const WinogradScheme& scheme, const WinogradInput& input) {
+  alignas(64) float halfway[kMaxSpan * kRowStride];
+  LANEWISE_ROLLED for (size_t first = 0; first < input.channels; first += kChunk) {
+    const size_t count = std::min(kChunk, input.channels - first);
+    stages_of(scheme.y).input_columns(input, scheme.x.span(), first, count, halfway);
+    stages_of(scheme.x).input_rows(input, scheme.y.span(), first, count, halfway);
+  }
+}
+
+void transform_winograd_output(const WinogradScheme& scheme, const WinogradOutput& output) {
+  alignas(64) float halfway[kMaxSpan * kRowStride];
+  const StageTable& along_x = stages_of(scheme.x);
+  LANEWISE_ROLLED for (size_t first = 0; first < output.channels; first += kChunk) {
+    const size_t count = std::min(kChunk, output.channels - first);
+    const bool is_whole = output.columns == scheme.x.tile && count % 4 == 0;
+    stages_of(scheme.y).output_columns(output, scheme.x.span(), first, count, halfway);
+    (is_whole ? along_x.whole_output_rows : along_x.cut_output_rows)(output, output.rows, first, count, halfway);
   }
 }
 

@@ -3,36 +3,49 @@
 #include <cmath>
 #include <cstddef>
 
-// Winograd's F(4x4, 3x3): a 4x4 tile of outputs takes 36 products for each pair of channels rather than 144.
-// The interpolation points are 0, +-1, +-2 and infinity. Channels go four at a time, and strides are in floats.
+// Winograd's convolution. Along one axis, `tile` outputs of a kernel of `taps` take tile + taps - 1 products: one
+// for each of the points 0, +-1, +-2, +-1/2 (as many as are needed) and infinity. Channels go four at a time, and
+// strides are in floats.
 
 namespace lanewise::kernels {
 
-inline constexpr size_t kWinogradTile = 4;
-inline constexpr size_t kWinogradSpan = 6;
-inline constexpr size_t kWinogradPoints = kWinogradSpan * kWinogradSpan;
+struct WinogradAxis {
+  size_t tile = 1;
+  size_t taps = 1;
 
-/// Turns `weights` of [outputs, 3, 3, inputs] into 36 packed [inputs, outputs] matrices, `matrix_stride` apart.
-/// `scratch` holds 9 * 8 * (inputs + 1) floats.
-void pack_winograd(const float* weights, const float* bias, size_t inputs, size_t outputs, float* packed,
-                   size_t matrix_stride, float* scratch);
+  constexpr size_t span() const { return tile + taps - 1; }
+  bool operator==(const WinogradAxis&) const = default;
+};
+
+/// Those that have kernels.
+inline constexpr WinogradAxis kWinogradAxes[] = {{1, 1}, {2, 3}, {4, 3}, {2, 5}, {4, 5}};
+
+struct WinogradScheme {
+  WinogradAxis y;
+  WinogradAxis x;
+
+  size_t points() const { return y.span() * x.span(); }
+};
+
+/// Turns `weights` of [outputs, y taps, x taps, inputs] into a packed [inputs, outputs] matrix for each point.
+/// `scratch` holds (y taps + 1) * x taps packed matrices of eight columns.
+void pack_winograd(const WinogradScheme& scheme, const float* weights, const float* bias, size_t inputs, size_t outputs,
+                   float* packed, float* scratch);
 
 struct WinogradInput {
   const float* image = nullptr;
   ptrdiff_t height = 0;
   ptrdiff_t width = 0;
   size_t channels = 0;
-  /// The corner of the 6x6 patch. What lies outside the image counts as zero.
+  /// The corner of the patch. What lies outside the image counts as zero.
   ptrdiff_t y = 0;
   ptrdiff_t x = 0;
-  /// `channels` zeros.
-  const float* zeros = nullptr;
   /// Each point gets a row of `channels` floats, rounded up to four.
   float* points = nullptr;
   size_t point_stride = 0;
 };
 
-void transform_winograd_input(const WinogradInput& input);
+void transform_winograd_input(const WinogradScheme& scheme, const WinogradInput& input);
 
 struct WinogradOutput {
   const float* points = nullptr;
@@ -49,6 +62,6 @@ struct WinogradOutput {
   float max = INFINITY;
 };
 
-void transform_winograd_output(const WinogradOutput& output);
+void transform_winograd_output(const WinogradScheme& scheme, const WinogradOutput& output);
 
 }  // namespace lanewise::kernels

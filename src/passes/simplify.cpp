@@ -46,17 +46,39 @@ bool inline_branch(Rewriter& rewriter, const Node& node) {
   return true;
 }
 
+/// Whether a Slice with constant bounds takes every element, whatever the sizes that are not known turn out to be.
+bool slices_nothing(const Rewriter& rewriter, const Node& node) {
+  const Value& input = rewriter[node.inputs[0]];
+  std::vector<int64_t> lists[4];
+  for (size_t i = 0; i < 4; ++i) {
+    if (node.input(i + 1) == kNoValue) continue;
+    const ConstantPtr& list = rewriter[node.inputs[i + 1]].constant;
+    if (!list || list->shape().count() > input.rank() || (i > 0 && list->shape().count() != std::ssize(lists[0]))) return false;
+    lists[i] = list->load().to_ints();
+  }
+  const auto& [starts, ends, axes, steps] = lists;
+  for (size_t i = 0; i < starts.size(); ++i) {
+    const int64_t axis = axes.empty() ? static_cast<int64_t>(i) : axes[i];
+    if (!input.shape || axis < -input.rank() || axis >= input.rank()) return false;
+    const int64_t size = (*input.shape)[resolve_axis(axis, input.rank())];
+    const int64_t largest = limits::kMaxTensorBytes / std::max<int64_t>(static_cast<int64_t>(size_of(input.type)), 1);
+    if (starts[i] != 0 || (!steps.empty() && steps[i] != 1) || ends[i] < (size == kUnknownDim ? largest : size)) return false;
+  }
+  return true;
+}
+
 bool changes_nothing(const Rewriter& rewriter, const Node& node) {
   const Value& input = rewriter[node.inputs[0]];
   const Value& output = rewriter[node.outputs[0]];
   if (input.type != output.type) return false;
+  if (node.is("Slice")) return slices_nothing(rewriter, node);
   return node.is("Cast") ||
          ((node.op->has(kView) || node.is("Expand")) && input.is_static() && input.shape == output.shape);
 }
 
 bool tidy(Rewriter& rewriter, const Node& node) {
   if (node.input(0) == kNoValue) return false;
-  if (node.is("Gather") || node.is("Slice")) return fold_known_dims(rewriter, node);
+  if ((node.is("Gather") || node.is("Slice")) && fold_known_dims(rewriter, node)) return true;
   if (node.is("If")) return inline_branch(rewriter, node);
   return changes_nothing(rewriter, node) && rewriter.replace(node, node.inputs[0]);
 }

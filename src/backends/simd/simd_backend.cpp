@@ -4,6 +4,7 @@
 
 #include "backends/simd/attention.h"
 #include "backends/simd/block_product.h"
+#include "backends/simd/conversion.h"
 #include "backends/simd/f32/fuse_chains.h"
 #include "backends/simd/f32/products.h"
 #include "backends/simd/f32/reductions.h"
@@ -26,7 +27,7 @@ using KernelCompiler = KernelPtr (*)(const Graph&, const Node&, const SimdSettin
 
 constexpr KernelCompiler kCompilers[] = {
     compile_int8,   compile_chain,     compile_pool,      compile_reduction,     compile_movement,
-    compile_resize, compile_attention, compile_positions, compile_block_product, compile_recurrent,
+    compile_resize, compile_conversion, compile_attention, compile_positions, compile_block_product, compile_recurrent,
 };
 
 /// What enlarged weights may add to one session under the normal memory policy.
@@ -86,7 +87,7 @@ std::vector<OptionDeclaration> declare_simd_options() {
       {"exactRounding", false,
        "Requantizes integer layers bit for bit as the reference backend does, a little slower."},
       {"weights", "model", "With 'int8', quantizes the weights of float matrix products at load.", {"model", "int8"}},
-      {"winograd", true, "Lets float 3x3 convolutions use Winograd's algorithm, which enlarges their weights."},
+      {"winograd", true, "Lets float convolutions with 3 or 5 taps use Winograd's algorithm, which enlarges their weights."},
       {"tile",
        "auto",
        "The width of float product tiles; 'auto' times both after the first few runs.",

@@ -6,6 +6,7 @@
 
 #include "ops/builder.h"
 #include "ops/op_case.h"
+#include "runtime/session.h"
 
 namespace lanewise::op_test {
 
@@ -32,11 +33,21 @@ struct Comparison {
   /// The SIMD backend's kernels, in order, each followed by a space.
   std::string kernels;
 
+  int count(std::string_view kernel) const;
   bool ran(std::string_view kernel) const { return kernels.find(kernel) != std::string::npos; }
 };
 
 /// Runs the graph on the reference backend, and twice on the SIMD one, with the product tile of that name.
 Comparison compare_backends(const GraphRecipe& recipe, bool is_static = false, const char* tile = "narrow");
+Comparison compare_backends(const GraphRecipe& recipe, bool is_static, const SessionOptions& options);
+
+/// The recipe as a model whose ports are called "value" and their number, and the tensors for its inputs.
+struct FedModel {
+  Model model;
+  Inputs fed;
+};
+FedModel make_model(const GraphRecipe& recipe, bool is_static);
+std::vector<NamedTensor> named_inputs(const Session& session, const Inputs& fed);
 
 class Dice {
  public:
@@ -45,6 +56,8 @@ class Dice {
   bool one_in(int64_t count) { return between(1, count) == 1; }
   int64_t pick(std::initializer_list<int64_t> choices) { return choices.begin()[between(0, std::ssize(choices) - 1)]; }
   Tensor reals(const Shape& shape) { return noise(shape, static_cast<int>(between(0, 1 << 20))); }
+  /// One of the ways to set up the SIMD backend: tile, CPU model, threads.
+  SessionOptions options();
   Tensor integers(ElementType type, const Shape& shape, int64_t low, int64_t high);
 
  private:

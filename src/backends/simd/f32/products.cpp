@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "backends/simd/f32/fused_ops.h"
-#include "base/checked.h"
-#include "kernels/winograd_f32.h"
-#include "ops/window.h"
+#include "backends/simd/f32/winograd_choice.h"
 
 namespace lanewise {
 namespace {
@@ -21,23 +19,6 @@ bool fits_convolution(const Graph& graph, const Node& node) {
   const int64_t groups = node.attributes.integer("groups", 1);
   if (shape.rank() < 3 || groups < 1 || shape[0] % groups != 0) return false;
   return node.input(2) == kNoValue || graph.values[node.inputs[2]].constant->shape().count() == shape[0];
-}
-
-/// Whether the products that Winograd saves outweigh its transforms and the part of each tile that is cut off.
-bool winograd_pays(const Shape& weights, const Value& output) {
-  const auto inputs = static_cast<double>(weights.back());
-  const auto outputs = static_cast<double>(weights[0]);
-  // In multiply-adds for one tile; the transforms' costs are measured.
-  double winograd = kernels::kWinogradPoints * inputs * outputs + 260 * inputs + 200 * outputs;
-  double direct = 16 * 9 * inputs * outputs;
-  if (output.rank() == 4 && (*output.shape)[1] > 0 && (*output.shape)[2] > 0) {
-    const Shape& shape = *output.shape;
-    // With fewer than four tiles, the time goes into reading the enlarged weights.
-    winograd *=
-        static_cast<double>(std::max<int64_t>(ceil_div<int64_t>(shape[1], 4) * ceil_div<int64_t>(shape[2], 4), 4));
-    direct *= static_cast<double>(shape[1] * shape[2]) / 16;
-  }
-  return winograd < 0.8 * direct;
 }
 
 ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdSettings& settings,
@@ -57,11 +38,9 @@ ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdS
   if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2) {
     return make_depthwise_convolution(weights, attributes);
   }
-  const auto growth = 3 * static_cast<int64_t>(weights.weights.bytes());
-  if (settings.winograd && is_plain && kernel == Shape{3, 3} && all_equal(attributes.ints("dilations"), 1) &&
-      growth <= spare_bytes && winograd_pays(shape, graph.values[node.outputs[0]])) {
-    spare_bytes -= growth;
-    return make_winograd_convolution(weights);
+  if (settings.winograd && is_plain && all_equal(attributes.ints("dilations"), 1)) {
+    const auto scheme = choose_winograd(shape, graph.values[node.outputs[0]], spare_bytes);
+    if (scheme) return make_winograd_convolution(weights, *scheme);
   }
   return make_direct_convolution(weights, static_cast<size_t>(groups));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/simd/f32/producer.h"
+#include "kernels/winograd_f32.h"
 
 namespace lanewise {
 
@@ -16,6 +17,6 @@ ProducerPtr make_dynamic_product();
 ProducerPtr make_direct_convolution(const Weights& weights, size_t groups);
 ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes);
 ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes);
-ProducerPtr make_winograd_convolution(const Weights& weights);
+ProducerPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme);
 
 }  // namespace lanewise

@@ -1,5 +1,5 @@
-// 3x3 convolution by Winograd's algorithm, a block of tiles at a time: transform the inputs, multiply for each of
-// the 36 points, and transform back.
+// Convolution by Winograd's algorithm, a block of tiles at a time: transform the inputs, multiply for each of
+// the points, and transform back.
 
 #include "backends/simd/f32/product_blocks.h"
 #include "backends/simd/f32/products.h"
@@ -10,18 +10,15 @@
 namespace lanewise {
 namespace {
 
-using kernels::kWinogradPoints;
-using kernels::kWinogradTile;
-
 /// Keeps the points' rows out of each other's cache sets.
 constexpr size_t kSkewFloats = 16;
 
 struct WinogradWeights {
+  kernels::WinogradScheme scheme;
   size_t inputs;
   size_t outputs;
   size_t matrix_stride;
   Buffer packed;
-  Buffer zeros;
 };
 
 class WinogradTask {
@@ -30,11 +27,11 @@ class WinogradTask {
       : weights_(weights),
         input_row_(round_up<size_t>(weights.inputs, 4)),
         output_row_(round_up<size_t>(weights.outputs, 4)) {
-    const Window window = resolve_window(call.attributes(), call.input(0).shape, {3, 3});
+    const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
     y_ = WindowAxis::of(window, 1);
     x_ = WindowAxis::of(window, 0);
-    tiles_across_ = ceil_div(x_.output, kWinogradTile);
-    tiles_down_ = ceil_div(y_.output, kWinogradTile);
+    tiles_across_ = ceil_div(x_.output, weights.scheme.x.tile);
+    tiles_down_ = ceil_div(y_.output, weights.scheme.y.tile);
     tile_count_ = call.input(0).shape[0] * tiles_down_ * tiles_across_;
 
     // Small weights stay in the cache beside a small block. Large ones are read once for each, so blocks are large.
@@ -44,16 +41,17 @@ class WinogradTask {
     if (!shares_blocks_) blocks = round_up<size_t>(blocks, threads);
     block_tiles_ = std::min(tile_count_, round_up(ceil_div(tile_count_, blocks), tile_rows));
 
+    const size_t points = weights.scheme.points();
     const double tile_products = static_cast<double>(weights.inputs) * static_cast<double>(weights.outputs) / 4;
     const auto block_tiles = static_cast<double>(block_tiles_);
     const int sharing = shares_blocks_ ? threads : 1;
-    by_block_ = WorkSplit::of(ceil_div(tile_count_, block_tiles_), block_tiles * kWinogradPoints * tile_products,
+    by_block_ = WorkSplit::of(ceil_div(tile_count_, block_tiles_), block_tiles * static_cast<double>(points) * tile_products,
                               shares_blocks_ ? 1 : threads);
-    by_tile_ = WorkSplit::of(block_tiles_, 80.0 * static_cast<double>(input_row_), sharing);
-    by_point_ = WorkSplit::of(kWinogradPoints, block_tiles * tile_products, sharing);
+    by_tile_ = WorkSplit::of(block_tiles_, 2.0 * static_cast<double>(points * input_row_), sharing);
+    by_point_ = WorkSplit::of(points, block_tiles * tile_products, sharing);
     input_stride_ = block_tiles_ * input_row_ + kSkewFloats;
     output_stride_ = block_tiles_ * output_row_ + kSkewFloats;
-    thread_bytes_ = scratch_bytes_for(static_cast<int64_t>(input_stride_ + output_stride_) * int64_t{kWinogradPoints});
+    thread_bytes_ = scratch_bytes_for(static_cast<int64_t>(input_stride_ + output_stride_) * static_cast<int64_t>(points));
   }
 
   int64_t scratch_bytes() const { return thread_bytes_ * by_block_.threads; }
@@ -73,13 +71,13 @@ class WinogradTask {
   };
   Corner corner_of(size_t tile) const {
     const size_t line = tile / tiles_across_;
-    return {line / tiles_down_, line % tiles_down_ * kWinogradTile, tile % tiles_across_ * kWinogradTile};
+    return {line / tiles_down_, line % tiles_down_ * weights_.scheme.y.tile, tile % tiles_across_ * weights_.scheme.x.tile};
   }
 
   void run_block(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue, size_t first,
                  float* inputs) const {
     const size_t count = std::min(block_tiles_, tile_count_ - first);
-    float* outputs = inputs + kWinogradPoints * input_stride_;
+    float* outputs = inputs + weights_.scheme.points() * input_stride_;
     by_tile_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
       for (size_t i = begin; i < std::min(end, count); ++i) {
         transform_input(context.call.input(0).as<float>(), corner_of(first + i), inputs + i * input_row_);
@@ -97,13 +95,12 @@ class WinogradTask {
   }
 
   void transform_input(const float* input, Corner corner, float* points) const {
-    kernels::transform_winograd_input({.image = input + corner.image * y_.input * x_.input * weights_.inputs,
+    kernels::transform_winograd_input(weights_.scheme, {.image = input + corner.image * y_.input * x_.input * weights_.inputs,
                                        .height = static_cast<ptrdiff_t>(y_.input),
                                        .width = static_cast<ptrdiff_t>(x_.input),
                                        .channels = weights_.inputs,
                                        .y = static_cast<ptrdiff_t>(y_.origin(corner.y)),
                                        .x = static_cast<ptrdiff_t>(x_.origin(corner.x)),
-                                       .zeros = weights_.zeros.as<float>(),
                                        .points = points,
                                        .point_stride = input_stride_});
   }
@@ -133,12 +130,12 @@ class WinogradTask {
                                          .channels = channels,
                                          .out = epilogue.out + offset,
                                          .line_stride = x_.output * channels,
-                                         .rows = std::min(kWinogradTile, y_.output - corner.y),
-                                         .columns = std::min(kWinogradTile, x_.output - corner.x),
+                                         .rows = std::min(weights_.scheme.y.tile, y_.output - corner.y),
+                                         .columns = std::min(weights_.scheme.x.tile, x_.output - corner.x),
                                          .residual = epilogue.residual ? epilogue.residual + offset : nullptr,
                                          .min = epilogue.min,
                                          .max = epilogue.max};
-    kernels::transform_winograd_output(output);
+    kernels::transform_winograd_output(weights_.scheme, output);
     rest.apply(corner.image * y_.output + corner.y, output.rows, corner.x * channels,
                (corner.x + output.columns) * channels, output.line_stride);
   }
@@ -164,15 +161,13 @@ class WinogradTask {
 
 class WinogradConvolution final : public Producer {
  public:
-  explicit WinogradConvolution(const Weights& given) {
+  WinogradConvolution(const Weights& given, const kernels::WinogradScheme& scheme) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
     const auto inputs = static_cast<size_t>(given.weights.shape.back());
-    weights_ = {inputs, outputs, kernels::packed_floats(inputs, outputs),
-                allocate_packed(inputs, outputs, kWinogradPoints),
-                Buffer::zeroed(static_cast<int64_t>(inputs * sizeof(float)))};
-    const Buffer scratch = allocate_packed(inputs, 8, 9);
-    kernels::pack_winograd(given.weights.as<float>(), given.bias.as<float>(), inputs, outputs,
-                           weights_.packed.as<float>(), weights_.matrix_stride, scratch.as<float>());
+    weights_ = {scheme, inputs, outputs, kernels::packed_floats(inputs, outputs), allocate_packed(inputs, outputs, scheme.points())};
+    const Buffer scratch = allocate_packed(inputs, 8, (scheme.y.taps + 1) * scheme.x.taps);
+    kernels::pack_winograd(scheme, given.weights.as<float>(), given.bias.as<float>(), inputs, outputs,
+                           weights_.packed.as<float>(), scratch.as<float>());
   }
 
   ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
@@ -186,6 +181,6 @@ class WinogradConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_winograd_convolution(const Weights& weights) { return std::make_unique<WinogradConvolution>(weights); }
+ProducerPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme) { return std::make_unique<WinogradConvolution>(weights, scheme); }
 
 }  // namespace lanewise

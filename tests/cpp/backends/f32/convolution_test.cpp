@@ -1,0 +1,168 @@
+#include <doctest/doctest.h>
+
+#include "backends/both_backends.h"
+#include "ops/window.h"
+
+using namespace lanewise;
+using namespace lanewise::op_test;
+
+namespace {
+
+struct Convolution {
+  std::string_view op = "Conv";
+  Shape input;
+  Shape weights;
+  Attributes attributes;
+  bool has_bias = true;
+};
+
+/// Follows the product with nothing, or with one of the things that are fused into it.
+ValueId add_epilogue(FedGraph& graph, ValueId product, const Shape& shape, int seed) {
+  Dice dice(seed);
+  if (dice.one_in(3)) {
+    product = graph.add("Add", {graph.add("Neg", {graph.feed(dice.reals(shape))}), product});
+  }
+  if (dice.one_in(2)) product = graph.add("Clip", {product}, {{"min", -0.5}, {"max", dice.one_in(2) ? 1.0 : INFINITY}});
+  if (dice.one_in(4)) product = graph.add("PRelu", {product, graph.weights(dice.reals({shape.back()}))});
+  return dice.one_in(4) ? graph.add("HardSwish", {product}) : product;
+}
+
+Comparison compare(const Convolution& convolution, Dice& dice, const SessionOptions& options) {
+  const Tensor x = dice.reals(convolution.input);
+  const Tensor w = dice.reals(convolution.weights);
+  const Tensor bias = convolution.has_bias ? dice.reals({convolution.weights[0]}) : Tensor{};
+  Graph shapes;
+  Builder probe(shapes);
+  const ValueId operands[] = {probe.input(x.type, x.shape), probe.constant(w)};
+  const Shape output = probe[probe.add(convolution.op, operands, convolution.attributes)].shape.value_or(Shape{});
+  const auto seed = static_cast<int>(dice.between(0, 1 << 20));
+  return compare_backends(
+      [&](FedGraph& graph) -> std::vector<ValueId> {
+        const ValueId inputs[] = {graph.feed(x), graph.weights(w), graph.weights(bias)};
+        return {add_epilogue(graph, graph.add(convolution.op, inputs, convolution.attributes), output, seed)};
+      },
+      dice.one_in(2), options);
+}
+
+Convolution random_window(Dice& dice, const Shape& kernel, int64_t groups, int64_t depth, int64_t columns, bool is_plain) {
+  Convolution convolution{.input = {dice.pick({1, 1, 2})}, .weights = {groups * columns}, .has_bias = !dice.one_in(4)};
+  Shape strides;
+  Shape dilations;
+  Shape pads = Shape::filled(int64_t{2} * kernel.rank(), 0);
+  const bool is_padded = !dice.one_in(4);
+  for (int axis = 0; axis < kernel.rank(); ++axis) {
+    strides.push_back(is_plain ? 1 : dice.pick({1, 1, 2, 2, 3}));
+    dilations.push_back(is_plain ? 1 : dice.pick({1, 1, 1, 2, 3}));
+    const int64_t span = (kernel[axis] - 1) * dilations.back() + 1;
+    pads[axis] = is_padded ? dice.between(0, span) : 0;
+    pads[kernel.rank() + axis] = is_padded ? dice.between(0, span) : 0;
+    const int64_t least = std::max<int64_t>(span - pads[axis] - pads[kernel.rank() + axis], 1);
+    convolution.input.push_back(least + dice.between(0, kernel.rank() == 1 ? 60 : kernel.rank() == 2 ? 9 + 12 * axis : 3));
+  }
+  convolution.input.push_back(groups * depth);
+  convolution.weights.append(kernel);
+  convolution.weights.push_back(depth);
+  convolution.attributes = {{"strides", strides}, {"dilations", dilations}, {"pads", pads}, {"groups", groups}};
+  return convolution;
+}
+
+Shape random_kernel(Dice& dice, int64_t rank, std::initializer_list<int64_t> sizes) {
+  Shape kernel;
+  while (kernel.rank() < rank) kernel.push_back(dice.pick(sizes));
+  return kernel;
+}
+
+std::string kernels_for(const Convolution& convolution, const SessionOptions& options = {}) {
+  const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
+    const ValueId inputs[] = {graph.feed(noise(convolution.input, 1)), graph.weights(noise(convolution.weights, 2))};
+    return {graph.add(convolution.op, inputs, convolution.attributes)};
+  };
+  return compare_backends(recipe, true, options).kernels;
+}
+
+}  // namespace
+
+TEST_CASE("direct and grouped float convolutions match the reference in one, two and three dimensions") {
+  for (int seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2, 3}), {1, 1, 2, 3, 4});
+    const Convolution convolution =
+        random_window(dice, kernel, dice.pick({1, 1, 2, 3}), dice.between(1, 7), dice.between(1, 37), dice.one_in(4));
+    const Comparison result = compare(convolution, dice, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 1e-5);
+    CHECK_FALSE(result.ran("reference"));
+  }
+}
+
+TEST_CASE("depthwise float convolutions match the reference, whatever the window and the channel count") {
+  int sliding = 0;
+  for (int seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2, 2}), {1, 2, 3, 3, 3, 5, 5, 7});
+    const Comparison result = compare(random_window(dice, kernel, dice.between(4, 21), 1, 1, false), dice, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 1e-5);
+    CHECK(result.ran("depthwise_f32"));
+    sliding += result.count("sliding");
+  }
+  CHECK(sliding > 80);
+}
+
+TEST_CASE("Winograd convolutions match the reference") {
+  int chosen = 0;
+  for (int seed = 0; seed < 60; ++seed) {
+    Dice dice(seed);
+    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2, 2}), {1, 3, 3, 5});
+    const Convolution convolution = random_window(dice, kernel, 1, dice.between(30, 70), dice.between(30, 70), true);
+    const Comparison result = compare(convolution, dice, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 2e-4);
+    chosen += result.count("winograd");
+  }
+  CHECK(chosen > 30);
+}
+
+TEST_CASE("transposed float convolutions match the reference") {
+  for (int seed = 0; seed < 150; ++seed) {
+    Dice dice(seed);
+    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2}), {1, 2, 3, 4});
+    const bool windows_tile = dice.one_in(3);
+    Convolution convolution =
+        random_window(dice, kernel, windows_tile ? 1 : dice.pick({1, 1, 3}), dice.between(1, 9), dice.between(1, 20), false);
+    convolution.op = "ConvTranspose";
+    if (windows_tile) convolution.attributes = {{"strides", kernel}};
+    for (int axis = 1; axis <= kernel.rank(); ++axis) convolution.input[axis] += 12;
+    const Comparison result = compare(convolution, dice, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 1e-5);
+    CHECK(result.ran(windows_tile ? "deconv_f32_tiled" : "deconv_f32"));
+  }
+}
+
+TEST_CASE("convolutions that are cut into several bands and blocks of columns match the reference") {
+  Dice dice(1);
+  const Attributes strided{{"strides", Shape{2, 2}}, {"padding", Padding::kSameUpper}};
+  for (const Convolution& convolution : {
+           Convolution{"Conv", {1, 9, 9, 128}, {75, 3, 3, 128}, strided},
+           Convolution{"Conv", {1, 130, 150, 3}, {10, 3, 3, 3}, strided},
+           Convolution{"Conv", {2, 45, 39, 16}, {17, 3, 3, 16}, {{"padding", Padding::kSameUpper}}},
+           Convolution{"ConvTranspose", {1, 700, 4}, {24, 5, 4}, {{"strides", Shape{3}}}},
+           Convolution{"ConvTranspose", {1, 700, 4}, {24, 2, 4}, {{"strides", Shape{2}}}},
+       }) {
+    for (int round = 0; round < 3; ++round) CHECK(compare(convolution, dice, dice.options()).difference < 1e-4);
+  }
+}
+
+TEST_CASE("each kind of float convolution gets its own kernel") {
+  const Convolution wide{"Conv", {1, 16, 16, 32}, {32, 3, 3, 32}};
+  CHECK(kernels_for(wide) == "conv_f32_winograd ");
+  CHECK(kernels_for(wide, {.backend_options = {{"simd", {{"winograd", false}}}}}) == "conv_f32_direct ");
+  CHECK(kernels_for(wide, {.memory_policy = MemoryPolicy::kMinimize}) == "conv_f32_direct ");
+  CHECK(kernels_for({"Conv", {1, 3, 3, 32}, {32, 3, 3, 32}}) == "conv_f32_direct ");
+  CHECK(kernels_for({"Conv", {1, 16, 16, 3}, {16, 3, 3, 3}}) == "conv_f32_direct ");
+  CHECK(kernels_for({"Conv", {1, 8, 8, 8}, {8, 1, 1, 8}}) == "gemm_f32 ");
+  CHECK(kernels_for({"Conv", {1, 1, 1, 8}, {8, 1, 1, 8}}) == "gemv_f32 ");
+  CHECK(kernels_for({"Conv", {1, 8, 8, 8}, {8, 5, 5, 1}, {{"groups", 8}}}) == "depthwise_f32_sliding ");
+  CHECK(kernels_for({"Conv", {1, 8, 8, 8}, {8, 3, 3, 4}, {{"groups", 2}}}) == "conv_f32_grouped ");
+}

@@ -1,0 +1,94 @@
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "backends/both_backends.h"
+#include "kernels/elementwise_f32.h"
+
+using namespace lanewise;
+using namespace lanewise::op_test;
+
+namespace {
+
+bool is_binary(std::string_view name) { return std::string_view("Add Sub Mul Div Min Max PRelu").find(name) != std::string_view::npos; }
+
+Shape broadcastable_to(Shape shape, Dice& dice) {
+  for (int64_t& dim : shape) dim = dice.one_in(3) ? 1 : dim;
+  return shape.slice(static_cast<int>(dice.between(0, shape.rank())), shape.rank());
+}
+
+}  // namespace
+
+TEST_CASE("each vector function is close to the reference over all magnitudes, and passes NaN and infinity on") {
+  Numbers values{0, NAN, INFINITY, -INFINITY, 88.7, 88.8, -87, -100, -110, 1e30, -1e30};
+  for (int i = -400; i <= 100; ++i) values.insert(values.end(), {std::exp(i / 20.0), -std::exp(i / 20.0)});
+  Numbers others = values;
+  std::rotate(others.begin(), others.begin() + 14, others.end());
+  for (const kernels::ElementwiseFunction& function : kernels::elementwise_functions()) {
+    const Inputs inputs = is_binary(function.name) ? Inputs{f32(values), f32(others)} : Inputs{f32(values)};
+    const Tensor expected = run(function.name, inputs, {{"min", 0.25}, {"max", 0.5}, {"alpha", 0.25}, {"beta", 0.5}});
+    const Tensor actual = Tensor::allocate(expected.type, expected.shape);
+    function.run({inputs[0].as<float>(), inputs.back().as<float>(), actual.as<float>(), values.size(), 0.25F, 0.5F});
+    // These subtract nearly equal numbers in their tails, so their error is absolute there.
+    const bool cancels = function.name.starts_with("Gelu") || function.name.starts_with("Hard") || function.name == "Elu";
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double want = expected.real_at(i);
+      const double got = actual.real_at(i);
+      const bool is_close = std::isnan(want) ? std::isnan(got) : got == want || std::fabs(got - want) <= 1e-6 * std::fabs(want) + (cancels ? 1e-6 : 1e-35);
+      if (!is_close) FAIL_CHECK(text(function.name, "(", values[i], ", ", others[i], ") is ", got, ", not ", want));
+    }
+  }
+}
+
+TEST_CASE("elementwise operators with any broadcasting run as one pass and match the reference") {
+  constexpr std::string_view kOps[] = {"Add", "Sub", "Mul", "Max", "PRelu"};
+  for (int seed = 0; seed < 150; ++seed) {
+    const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
+      Dice dice(seed);
+      const Shape shape{dice.between(1, 3), dice.between(1, 5), dice.pick({1, 3, 40}), dice.pick({1, 3, 8, 33, 600})};
+      std::vector<ValueId> made{graph.feed(dice.reals(shape))};
+      for (int64_t links = dice.between(1, 7); links > 0; --links) {
+        const Tensor leaf = dice.reals(broadcastable_to(shape, dice));
+        ValueId operands[] = {made.back(), dice.one_in(3) ? made[dice.between(0, std::ssize(made) - 1)] : graph.weights(leaf)};
+        if (dice.one_in(2)) std::swap(operands[0], operands[1]);
+        made.push_back(graph.add(kOps[dice.between(0, 4)], operands, {}));
+        if (dice.one_in(3)) made.push_back(graph.add("Tanh", {made.back()}));
+      }
+      return {made.back()};
+    };
+    const Comparison result = compare_backends(recipe, true, Dice(seed).options());
+    INFO("seed ", seed);
+    CHECK(result.difference < 1e-5);
+    CHECK(result.kernels == "elementwise_f32 ");
+  }
+}
+
+TEST_CASE("a chain longer than one pass can hold is split") {
+  const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
+    ValueId x = graph.feed(noise({9, 70}, 0));
+    for (int i = 0; i < 30; ++i) x = graph.add("Tanh", {graph.add("Add", {x, graph.weights(noise({70}, i))})});
+    return {x};
+  };
+  const Comparison result = compare_backends(recipe, true);
+  CHECK(result.difference < 1e-5);
+  CHECK(result.count("elementwise_f32") == 4);
+}
+
+TEST_CASE("tuned comparisons and casts match the reference") {
+  constexpr std::string_view kOps[] = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"};
+  for (int seed = 0; seed < 60; ++seed) {
+    const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
+      Dice dice(seed);
+      const Shape shape{dice.between(1, 4), dice.between(1, 300)};
+      const ElementType type = dice.one_in(2) ? ElementType::kInt32 : ElementType::kFloat32;
+      const auto operand = [&] { return graph.feed(dice.integers(type, broadcastable_to(shape, dice), -2, 2)); };
+      const auto as_float = [&](ValueId id) { return graph.add("Cast", {id}, {{"to", ElementType::kFloat32}}); };
+      const auto source = static_cast<ElementType>(dice.pick({static_cast<int>(ElementType::kInt8), static_cast<int>(ElementType::kUint8), static_cast<int>(ElementType::kInt32)}));
+      return {as_float(graph.add(kOps[seed % 5], {operand(), operand()})), as_float(graph.feed(dice.integers(source, shape, -128, 127)))};
+    };
+    const Comparison result = compare_backends(recipe);
+    INFO("seed ", seed);
+    CHECK(result.difference == 0);
+    CHECK(result.kernels == "compare cast_f32 cast_f32 ");
+  }
+}

@@ -1,0 +1,111 @@
+#include <doctest/doctest.h>
+
+#include <numbers>
+
+#include "backends/both_backends.h"
+#include "passes/fold_into_weights.h"
+#include "passes/recognise_functions.h"
+#include "passes/simplify.h"
+#include "passes/sink_transposes.h"
+
+using namespace lanewise;
+using namespace lanewise::op_test;
+
+namespace {
+
+using Body = std::function<ValueId(FedGraph&, ValueId)>;
+
+/// The operators that are left after the passes. It also checks the result against the reference.
+std::string rewritten(const Shape& input, const Body& body, bool is_static = true) {
+  const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> { return {body(graph, graph.feed(noise(input, 1)))}; };
+  CHECK(compare_backends(recipe, is_static).difference < 1e-5);
+  Graph graph = make_model(recipe, is_static).model.graph;
+  for (const auto pass : {simplify, sink_transposes, recognise_functions, fold_into_weights}) pass(graph);
+  std::string ops;
+  for (const Node& node : graph.nodes) ops += text(ops.empty() ? "" : " ", node.type);
+  return ops;
+}
+
+ValueId channels_first_conv(FedGraph& graph, ValueId x, int64_t channels) {
+  x = graph.add("Transpose", {x}, {{"perm", Shape{0, 2, 3, 1}}});
+  x = graph.add("Conv", {x, graph.weights(noise({channels, 1, 1, channels}, 2))});
+  return graph.add("Transpose", {x}, {{"perm", Shape{0, 3, 1, 2}}});
+}
+
+ValueId with(FedGraph& graph, std::string_view op, ValueId x, double number) { return graph.add(op, {x, graph.scalar_like(x, number)}); }
+
+}  // namespace
+
+TEST_CASE("a channels-first network keeps only its first and last transposes, and batch normalisation folds away") {
+  const Body network = [](FedGraph& g, ValueId x) {
+    ValueId y = channels_first_conv(g, g.add("Pad", {x, g.ints({0, 0, 1, 1, 0, 0, 1, 1})}), 4);
+    y = g.add("Add", {g.add("Mul", {y, g.weights(noise({4, 1, 1}, 3))}), g.weights(noise({4, 1, 1}, 4))});
+    y = g.add("Mul", {y, g.add("ReduceMean", {y, g.ints({2, 3})})});
+    return channels_first_conv(g, g.add("Concat", {y, channels_first_conv(g, y, 4)}, {{"axis", 1}}), 8);
+  };
+  for (const bool is_static : {true, false}) {
+    CHECK(rewritten({2, 4, 5, 6}, network, is_static) == "Pad Transpose Conv ReduceMean Mul Conv Concat Conv Transpose");
+  }
+}
+
+TEST_CASE("a channel shuffle between two convolutions is one transpose") {
+  CHECK(rewritten({1, 6, 4, 5}, [](FedGraph& g, ValueId x) {
+          ValueId y = g.add("Reshape", {channels_first_conv(g, x, 6), g.ints({1, 2, 3, 4, 5})});
+          y = g.add("Transpose", {y}, {{"perm", Shape{0, 2, 1, 3, 4}}});
+          return channels_first_conv(g, g.add("Reshape", {y, g.ints({1, 6, 4, 5})}), 6);
+        }) == "Transpose Conv Reshape Transpose Reshape Conv Transpose");
+}
+
+TEST_CASE("padding goes into a window only where the result is the same") {
+  const auto padded = [](std::string_view op, double value, bool after_relu) -> Body {
+    return [=](FedGraph& g, ValueId x) {
+      if (after_relu) x = g.add("Clip", {x}, {{"min", 0.0}});
+      x = g.add("Pad", {x, g.ints({0, 1, 0, 0, 0, 1, 2, 0}), g.scalar_like(x, value)});
+      return op == "Conv" ? g.add(op, {x, g.weights(noise({2, 3, 3, 3}, 2))}) : g.add(op, {x}, {{"kernel", Shape{3, 3}}});
+    };
+  };
+  CHECK(rewritten({1, 5, 5, 3}, padded("Conv", 0, false)) == "Conv");
+  CHECK(rewritten({1, 5, 5, 3}, padded("Conv", 1, false)) == "Pad Conv");
+  CHECK(rewritten({1, 5, 5, 3}, padded("MaxPool", 0, true)) == "Clip MaxPool");
+  CHECK(rewritten({1, 5, 5, 3}, padded("MaxPool", 0, false)) == "Pad MaxPool");
+}
+
+TEST_CASE("spelt-out activations are recognised, and near misses are not") {
+  const auto gelu = [](double divisor) -> Body {
+    return [=](FedGraph& g, ValueId x) {
+      return with(g, "Mul", g.add("Mul", {x, with(g, "Add", g.add("Erf", {with(g, "Div", x, divisor)}), 1)}), 0.5);
+    };
+  };
+  CHECK(rewritten({40}, gelu(std::numbers::sqrt2)) == "Gelu");
+  CHECK(rewritten({40}, gelu(1.5)) == "Div Erf Add Mul Mul");
+  CHECK(rewritten({40}, [](FedGraph& g, ValueId x) {
+          const ValueId inner = g.add("Add", {x, with(g, "Mul", with(g, "Pow", x, 3), 0.044715)});
+          return g.add("Mul", {with(g, "Mul", x, 0.5), with(g, "Add", g.add("Tanh", {with(g, "Mul", inner, 0.7978846)}), 1)});
+        }) == "GeluTanh");
+  CHECK(rewritten({40}, [](FedGraph& g, ValueId x) { return g.add("Mul", {g.add("Sigmoid", {x}), x}); }) == "Silu");
+  CHECK(rewritten({40}, [](FedGraph& g, ValueId x) {
+          return with(g, "Div", g.add("Mul", {x, g.add("Clip", {with(g, "Add", x, 3)}, {{"min", 0.0}, {"max", 6.0}})}), 6);
+        }) == "HardSwish");
+}
+
+TEST_CASE("spelt-out normalisation is recognised along the last axis") {
+  const auto norm = [](int64_t axis, bool centres) -> Body {
+    return [=](FedGraph& g, ValueId x) {
+      const auto mean = [&](ValueId id) { return g.add("ReduceMean", {id, g.ints({axis})}); };
+      if (centres) x = g.add("Sub", {x, mean(x)});
+      const ValueId deviation = g.add("Sqrt", {with(g, "Add", mean(with(g, "Pow", x, 2)), 1e-3)});
+      x = centres ? g.add("Div", {x, deviation}) : g.add("Mul", {x, g.add("Reciprocal", {deviation})});
+      return g.add("Add", {g.add("Mul", {g.weights(noise({10}, 2)), x}), g.weights(noise({10}, 3))});
+    };
+  };
+  CHECK(rewritten({3, 10}, norm(-1, true)) == "LayerNorm");
+  CHECK(rewritten({3, 10}, norm(1, false)) == "LayerNorm");
+  CHECK(rewritten({3, 10}, norm(0, true)).starts_with("ReduceMean"));
+}
+
+TEST_CASE("operators that change nothing are dropped") {
+  CHECK(rewritten({3, 4}, [](FedGraph& g, ValueId x) {
+          x = g.add("Cast", {g.add("Reshape", {x, g.ints({3, -1})})}, {{"to", ElementType::kFloat32}});
+          return g.add("Neg", {g.add("Slice", {x, g.ints({0}), g.ints({4}), g.ints({1})})});
+        }) == "Neg");
+}

@@ -142,7 +142,8 @@ void Scope::convert_node(const NodeProto& proto) {
   } catch (Error& error) {
     // Any other type is text from the file.
     const bool is_built_in = find_converter(proto.qualified_type()) != nullptr;
-    error.add_context(text("node ", Quoted{name}, " (", is_built_in ? proto.op_type : text(Quoted{proto.op_type}), ")"));
+    error.add_context(
+        text("node ", Quoted{name}, " (", is_built_in ? proto.op_type : text(Quoted{proto.op_type}), ")"));
     throw;
   }
 }

@@ -12,7 +12,7 @@ interface VoiceSettings {
   phoneme_id_map: Partial<Record<string, number[]>>;
 }
 
-const VOICE = 'en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx';
+export const VOICE = 'en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx';
 /** "The quick brown fox jumps over the lazy dog." */
 const SAMPLE = 'ðə kwˈɪk bɹˈaʊn fˈɑːks dʒˈʌmps ˌoʊvɚ ðə lˈeɪzi dˈɑːɡ.';
 

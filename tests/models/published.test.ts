@@ -6,18 +6,19 @@ import { Session, Tensor } from 'lanewise';
 
 import { chunksOf, RATE, speechChances } from '../../examples/detect-speech.js';
 import { encodeBatch, likeness, miniLm, pool } from '../../examples/embed.js';
-import { encodePhonemes, fetchVoice } from '../../examples/speak.js';
+import { encodePhonemes, fetchVoice, VOICE } from '../../examples/speak.js';
 import { readWav } from '../../examples/wav.js';
 import { floatDeviation } from '../golden/bounds.js';
 import { BACKEND_ORDERS, loadOracle, runOnce, type Feeds } from '../onnx/oracle.js';
-import { describeWhen, needsShared, sharedPath, type Requirement, type TensorParts } from '../support/index.js';
+import { needsHubFiles } from '../support/hub.js';
+import { describeWhen, needsShared, sharedPath, type TensorParts } from '../support/index.js';
 
 const MINILM_FILES = ['onnx/model.onnx', 'onnx/model_quantized.onnx', 'tokenizer.json', 'tokenizer_config.json'];
 
-const needsHub: Requirement = await Promise.all([...MINILM_FILES.map(miniLm), fetchVoice()]).then(
-  () => ({ met: true, what: '' }),
-  (error: unknown) => ({ met: false, what: `models from huggingface.co (${String(error)})` }),
-);
+const needsHub = await Promise.all([
+  needsHubFiles('Xenova/all-MiniLM-L6-v2', MINILM_FILES),
+  needsHubFiles('rhasspy/piper-voices', [VOICE, `${VOICE}.json`]),
+]);
 
 async function runBoth(path: string, feeds: Feeds, output: string): Promise<[actual: Tensor, expected: TensorParts]> {
   const model = readFileSync(path);
@@ -68,7 +69,7 @@ describeWhen([needsShared], 'silero_vad', () => {
   });
 });
 
-describeWhen([needsHub], 'models from huggingface.co', () => {
+describeWhen(needsHub, 'models from huggingface.co', () => {
   const sentences = ['A cat sleeps on the sofa.', 'Hi', 'On the couch, curled up in the afternoon sun, a kitten naps.'];
 
   test('all-MiniLM-L6-v2 embeds a padded batch', async () => {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/transpose_4x4.h"
+#include "kernels/transpose_bytes.h"
 
 namespace lanewise::kernels {
 namespace {
@@ -92,6 +93,7 @@ void interleave_three(const GridCopy& grid) {
 
 /// For a grid whose source is consecutive down a column, and whose destination is along a row.
 void transpose(const GridCopy& grid) {
+  if (grid.item_size == 1 && transpose_bytes(grid)) return;
   if (grid.item_size == 4 && grid.columns == 3 && grid.to_row_stride == 12) return interleave_three(grid);
   if (grid.columns < 8 && (grid.item_size != 4 || grid.columns < 4)) {
     GridCopy turned = grid;

@@ -23,9 +23,49 @@ LANEWISE_INLINE void update(Tile<Rows, Vectors>& tile, const Change& change) {
   }
 }
 
+/// `accumulate`, and its form for `Dot::kBoundedQuads`, which needs a register of ones.
+template <Dot kDot>
+class Accumulator {
+ public:
+  LANEWISE_INLINE Accumulator() {
+    if (kDot == Dot::kBoundedQuads) pin(ones_);
+  }
+
+  LANEWISE_INLINE I32x4 operator()(I32x4 sum, I32x4 weights, I32x4 activations) const {
+    if constexpr (kDot == Dot::kBoundedQuads) {
+      return sum + dot_pairs(dot_byte_pairs(as<int8_t>(weights), as<uint8_t>(activations)), ones_);
+    } else {
+      return accumulate<kDot>(sum, weights, activations);
+    }
+  }
+
+ private:
+  I16x8 ones_ = I16x8(1);
+};
+
+template <Dot kDot, size_t Rows, size_t Vectors>
+LANEWISE_INLINE void add_extra_steps(Tile<Rows, Vectors>& tile, const std::array<const uint8_t*, Rows>& rows,
+                                     const GemmCall& call, size_t column, const Accumulator<kDot>& add) {
+  const uint32_t* bounds = call.extra_bounds + column / 4;
+  if (bounds[0] == bounds[Vectors]) return;
+  LANEWISE_UNROLLED
+  for (size_t v = 0; v < Vectors; ++v) {
+    const ExtraStep* const end = call.extra_steps + bounds[v + 1];
+    LANEWISE_ROLLED
+    for (const ExtraStep* step = call.extra_steps + bounds[v]; step != end; ++step) {
+      pin(step);
+      const I32x4 weights = load_weights<kDot>(step->weights);
+      size_t at = call.rows.segment_offsets[step->segment] + step->offset;
+      pin(at);
+      LANEWISE_UNROLLED
+      for (size_t r = 0; r < Rows; ++r) pin(tile[r][v] = add(tile[r][v], weights, load_splat(rows[r] + at)));
+    }
+  }
+}
+
 template <Dot kDot, size_t Rows, size_t Vectors>
 LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<const uint8_t*, Rows>& rows,
-                                  const GemmRows& layout, const int8_t* weights) {
+                                  const GemmRows& layout, const int8_t* weights, const Accumulator<kDot>& add) {
   const uint32_t* segment = layout.segment_offsets.data();
   LANEWISE_ROLLED
   do {
@@ -39,7 +79,7 @@ LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<co
       I32x4 activations;
       update(tile, [&](I32x4 sums, size_t r, size_t v) {
         if (v == 0) activations = load_splat(rows[r] + at);
-        return accumulate<kDot>(sums, step[v], activations);
+        return add(sums, step[v], activations);
       });
       weights += Vectors * kWeightBytes<kDot>;
       at += kStepBytes;
@@ -91,7 +131,20 @@ LANEWISE_INLINE void store_tile(const ByteTile<Rows, Vectors>& bytes, uint8_t* o
   }
 }
 
-/// For a tile that reaches past the output's last row or column.
+/// Stores `sizeof(Part)` more columns of a narrow tile, and shifts them out of it.
+template <class Part, size_t Rows>
+LANEWISE_INLINE void store_part(ByteTile<Rows, 2>& bytes, uint8_t*& output, size_t stride) {
+  LANEWISE_UNROLLED
+  for (size_t r = 0; r < Rows; ++r) {
+    const Part part = as<Part>(bytes[r / 2]).get(r % 2 * 8 / sizeof(Part));
+    std::memcpy(output + r * stride, &part, sizeof part);
+  }
+  LANEWISE_UNROLLED
+  for (U8x16& vector : bytes) vector = as<uint8_t>(as<uint64_t>(vector) >> 8 * sizeof(Part));
+  output += sizeof(Part);
+}
+
+/// For a tile that reaches past the output's last row.
 template <size_t Columns>
 LANEWISE_INLINE void store_edge(const uint8_t* tile, size_t rows, size_t columns, uint8_t* output, size_t stride) {
   LANEWISE_ROLLED
@@ -107,6 +160,7 @@ void gemm_tiles(const GemmCall& call) {
   constexpr size_t kColumns = 4 * Vectors;
   const ByteRounder rounder(call.range);
   const bool clamps = call.range.clamps();
+  const Accumulator<kDot> add;
   for (size_t row = 0; row < call.rows.count; row += Rows) {
     std::array<const uint8_t*, Rows> rows;
     LANEWISE_UNROLLED
@@ -122,7 +176,7 @@ void gemm_tiles(const GemmCall& call) {
       LANEWISE_UNROLLED
       for (size_t v = 0; v < Vectors; ++v) tile[0][v] = load(call.bias + column + 4 * v);
       tile.fill(tile[0]);
-      if (call.row_terms) {
+      if (kDot != Dot::kBoundedQuads && call.row_terms) {
         const int32_t* terms = call.row_terms + row;
         pin(terms);
         I32x4 term;
@@ -131,7 +185,8 @@ void gemm_tiles(const GemmCall& call) {
           return sums + term;
         });
       }
-      add_products<kDot>(tile, rows, call.rows, panel);
+      add_products(tile, rows, call.rows, panel, add);
+      if constexpr (kDot == Dot::kBoundedQuads) add_extra_steps(tile, rows, call, column, add);
 
       const size_t stride = call.output_stride;
       if (call.scales) {
@@ -142,6 +197,12 @@ void gemm_tiles(const GemmCall& call) {
         }
         if (column + kColumns <= whole_columns) [[likely]] {
           store_tile<Rows, Vectors>(bytes, output + column, stride);
+        } else if (whole_columns != 0) {
+          const size_t rest = whole_columns - column;
+          uint8_t* to = output + column;
+          if (rest & 4) store_part<uint32_t, Rows>(bytes, to, stride);
+          if (rest & 2) store_part<uint16_t, Rows>(bytes, to, stride);
+          if (rest & 1) store_part<uint8_t, Rows>(bytes, to, stride);
         } else {
           uint8_t edge[sizeof bytes + 16];
           LANEWISE_UNROLLED
@@ -206,14 +267,13 @@ void gemm_vector(const GemmCall& call) {
 template <Dot kDot, size_t Rows, size_t Vectors>
 constexpr GemmKernel kernel_named(std::string_view name, std::string_view vector_name) {
   static_assert(Rows <= kMaxTileRows && 4 * Vectors <= kMaxPanelColumns);
-  return {name,
-          vector_name,
-          kDot,
-          Rows,
-          4 * Vectors,
-          gemm_tiles<kDot, Rows, Vectors>,
-          gemm_tiles<kDot, kShortTileRows, Vectors>,
-          gemm_vector<kDot, Vectors>};
+  GemmKernel kernel{name, vector_name, kDot, Rows, 4 * Vectors, gemm_tiles<kDot, Rows, Vectors>, gemm_tiles<kDot, kShortTileRows, Vectors>};
+  if constexpr (kDot == Dot::kBoundedQuads) {
+    kernel.vector = gemm_tiles<kDot, 1, Vectors>;
+  } else {
+    kernel.vector = gemm_vector<kDot, Vectors>;
+  }
+  return kernel;
 }
 
 template <bool kWithQuads>
@@ -221,7 +281,7 @@ constexpr auto list_kernels() {
   constexpr GemmKernel kPairs = kernel_named<Dot::kPairs, 5, 2>("gemm_i8_dot16_5x8", "gemv_i8_dot16");
   if constexpr (kWithQuads) {
     return std::array{kPairs, kernel_named<Dot::kSignedQuads, 6, 2>("gemm_i8_sdot_6x8", "gemv_i8_sdot"),
-                      kernel_named<Dot::kUnsignedQuads, 6, 2>("gemm_i8_udot_6x8", "gemv_i8_udot")};
+                      kernel_named<Dot::kUnsignedQuads, 6, 2>("gemm_i8_udot_6x8", "gemv_i8_udot"), kernel_named<Dot::kBoundedQuads, 5, 2>("gemm_i8_bounded_5x8", "gemv_i8_bounded")};
   } else {
     return std::array{kPairs};
   }

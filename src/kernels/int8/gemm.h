@@ -23,12 +23,22 @@ struct GemmRows {
 inline constexpr size_t kMaxTileRows = 6;
 inline constexpr size_t kMaxPanelColumns = 16;
 
+/// What four columns' weights lack at one step, for `Dot::kBoundedQuads`.
+struct ExtraStep {
+  int8_t weights[16];
+  uint16_t segment;
+  uint16_t offset;
+};
+
 /// output = rows * panels + bias + row_terms. Sums wrap.
 struct GemmCall {
   GemmRows rows;
   /// From `pack_panels`.
   const int8_t* panels = nullptr;
   size_t panel_bytes = 0;
+  /// For `Dot::kBoundedQuads`: columns 4i to 4i + 3 have the extra steps from extra_bounds[i] to extra_bounds[i + 1].
+  const ExtraStep* extra_steps = nullptr;
+  const uint32_t* extra_bounds = nullptr;
   size_t columns = 0;
   const int32_t* bias = nullptr;
   /// One for each row, with `kMaxTileRows` spare; or null.

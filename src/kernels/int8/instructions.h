@@ -53,7 +53,7 @@ LANEWISE_INLINE I32x4 doubling_high_product(I32x4 a, I32x4 b) {
 }
 
 /// For indices below 16.
-LANEWISE_INLINE v128_t pick_bytes(v128_t bytes, v128_t indices) {
+LANEWISE_INLINE U8x16 pick_bytes(U8x16 bytes, U8x16 indices) {
 #ifdef __wasm_relaxed_simd__
   return wasm_i8x16_relaxed_swizzle(bytes, indices);
 #else
@@ -64,7 +64,7 @@ LANEWISE_INLINE v128_t pick_bytes(v128_t bytes, v128_t indices) {
 /// The first or the second two signed bytes of each lane, widened.
 LANEWISE_INLINE I16x8 pair_of_quads(I16x8 quads, size_t pair) {
   static constexpr uint8_t kOrder[] = {0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15};
-  return wasm_i16x8_extend_low_i8x16(pick_bytes(quads, load_half(kOrder + 8 * pair)));
+  return wasm_i16x8_extend_low_i8x16(pick_bytes(as<uint8_t>(quads), load_half(kOrder + 8 * pair)));
 }
 
 LANEWISE_INLINE U8x16 splat_first(U8x16 x) { return pick_bytes(x, wasm_i8x16_const_splat(0)); }
@@ -143,6 +143,10 @@ inline I32x4 doubling_high_product(I32x4 a, I32x4 b) {
   });
 }
 
+inline U8x16 pick_bytes(U8x16 bytes, U8x16 indices) {
+  return portable::vector_of<uint8_t>(
+      [from = portable::lanes_of(bytes), order = portable::lanes_of(indices)](size_t i) { return from[order[i]]; });
+}
 inline I16x8 pair_of_quads(I16x8 quads, size_t pair) {
   return portable::vector_of<int16_t>(
       [bytes = portable::lanes_of(as<int8_t>(quads)), pair](size_t i) { return bytes[i / 2 * 4 + 2 * pair + i % 2]; });
@@ -152,7 +156,7 @@ inline uint32_t equal_bytes(U8x16 a, U8x16 b) { return static_cast<uint32_t>((a 
 
 #endif
 
-/// Whether `dot_quads` exists: as the engine's instruction in the relaxed build, and emulated natively.
+/// Whether the 8-bit dot products exist: as the engine's instructions in the relaxed build, and emulated natively.
 #if defined(__wasm_relaxed_simd__) || !defined(__wasm_simd128__)
 inline constexpr bool kHasQuadDot = true;
 #else
@@ -169,6 +173,19 @@ LANEWISE_INLINE I32x4 dot_quads([[maybe_unused]] I8x16 a, [[maybe_unused]] Vecto
   __builtin_unreachable();
 #else
   return sum + portable::dot(a, b);
+#endif
+}
+
+/// Each lane is the sum of the two products that it covers, saturated. See `has_bounded_dot`.
+LANEWISE_INLINE I16x8 dot_byte_pairs([[maybe_unused]] I8x16 a, [[maybe_unused]] U8x16 b) {
+#ifdef __wasm_relaxed_simd__
+  return wasm_i16x8_relaxed_dot_i8x16_i7x16(a, b);
+#elif defined(__wasm_simd128__)
+  __builtin_unreachable();
+#else
+  return portable::vector_of<int16_t>([left = portable::lanes_of(a), right = portable::lanes_of(b)](size_t i) {
+    return std::clamp<int>(left[2 * i] * right[2 * i] + left[2 * i + 1] * right[2 * i + 1], INT16_MIN, INT16_MAX);
+  });
 #endif
 }
 

@@ -12,11 +12,12 @@ namespace lanewise::kernels::int8 {
 /// XOR with this turns int8 into uint8, and back.
 inline constexpr uint8_t kTopBit = 0x80;
 
-/// The instruction that multiplies activations by weights. All three give the same sums.
+/// The instruction that multiplies activations by weights. All give the same sums.
 enum class Dot : uint8_t {
   kPairs,          ///< Two 16-bit products to a lane: exact everywhere.
   kSignedQuads,    ///< Four 8-bit products to a lane, with signed activations.
   kUnsignedQuads,  ///< The same with unsigned activations.
+  kBoundedQuads,   ///< The same through sums of two that saturate, for weights that keep them from it: see bounding.h.
 };
 
 /// The products that `dot` sums into a lane.

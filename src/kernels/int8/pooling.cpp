@@ -122,6 +122,19 @@ void argmax_rows(const uint8_t* from, size_t rows, size_t length, uint8_t flip, 
   }
 }
 
+void argmax_columns(const uint8_t* from, size_t length, size_t stride, size_t columns, uint8_t flip, int64_t* positions) {
+  const U8x16 flips(flip);
+  U8x16 largest(0);
+  LANEWISE_ROLLED
+  for (size_t row = 0; row < length; ++row) largest = xsimd::max(largest, load(from + row * stride) ^ flips);
+  uint32_t missing = (1U << columns) - 1;
+  for (size_t row = 0; missing != 0; ++row) {
+    uint32_t found = equal_bytes(load(from + row * stride), largest ^ flips) & missing;
+    missing ^= found;
+    for (; found != 0; found &= found - 1) positions[std::countr_zero(found)] = static_cast<int64_t>(row);
+  }
+}
+
 void softmax_rows(const uint8_t* from, size_t rows, size_t length, uint8_t flip, const float* exponentials,
                   float* probabilities) {
   const Rows layout(length, flip);

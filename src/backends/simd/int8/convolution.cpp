@@ -28,20 +28,18 @@ void convolve(const RunContext& context, const ProductPlan& plan, const PackedWe
 
 class Convolution final : public Kernel {
  public:
-  Convolution(const Request& request, const Tensor& weights)
-      : packed_(
-            {request.attributes(), ProductOperands::of(request), FilterShape::of(weights.shape, request.attributes())},
-            weights.as<uint8_t>(), int8::WeightOrder::kByColumn),
-        allows_winograd_(request.settings.memory_policy == MemoryPolicy::kNormal &&
-                         WinogradPlan::is_exact(packed_.product, weights)) {
+  Convolution(const SimdSettings& settings, Product product, const Tensor& weights, bool allows_winograd)
+      : packed_(std::move(product), weights.as<uint8_t>(), int8::WeightOrder::kByColumn,
+                allows_winograd ? -1 : affordable_extra_share(settings)),
+        allows_winograd_(allows_winograd) {
     packed_inputs = kPackedProductInputs;
   }
 
   Task plan(const OpCall& call, int threads) const override {
     const Shape& input = call.input(kActivations).shape;
     const PlaneWindow window = PlaneWindow::of(resolve_window(call.attributes(), input, kernel_shape(call)));
-    if (allows_winograd_ && WinogradPlan::pays(packed_.product, window)) {
-      const WinogradPlan plan(packed_.product, packed_.weights, window, static_cast<size_t>(input[0]), threads);
+    if (allows_winograd_ && WinogradPlan::pays(packed_.product(), window)) {
+      const WinogradPlan plan(packed_.product(), packed_.weights(), window, static_cast<size_t>(input[0]), threads);
       const auto run = [plan](const RunContext& context) {
         plan.run(context.scratch, context.threads, [&](size_t image) { return image_of(context.call, image, 0); });
       };
@@ -50,13 +48,13 @@ class Convolution final : public Kernel {
     const auto is_pointwise = [](const int8::WindowAxis& axis) {
       return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
     };
-    const size_t outputs = packed_.product.filter().outputs;
+    const size_t outputs = packed_.product().filter().outputs;
     const ProductGeometry geometry = is_pointwise(window.rows) && is_pointwise(window.columns)
                                          ? ProductGeometry::of_matrix(input.count(1, input.rank() - 1), outputs)
                                          : ProductGeometry::of(window, outputs);
-    const ProductPlan plan(packed_.product, geometry, static_cast<size_t>(input[0]), threads);
+    const ProductPlan plan(packed_.product(), geometry, static_cast<size_t>(input[0]), threads);
     return {.name = plan.name(),
-            .run = [this, plan](const RunContext& context) { convolve(context, plan, packed_.weights, 0); },
+            .run = [this, plan](const RunContext& context) { convolve(context, plan, packed_.weights(), 0); },
             .scratch_bytes = plan.scratch_bytes()};
   }
 
@@ -122,7 +120,7 @@ class TransposedConvolution final : public Kernel {
         filter.has_dense_columns = columns.dilation == 1;
         Product product(request.attributes(), operands, filter);
         const Buffer taps = gather_taps(weights.as<uint8_t>(), whole, product, rows, columns);
-        parts_.push_back({rows, columns, {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn}});
+        parts_.push_back({rows, columns, {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn, affordable_extra_share(request.settings)}});
       }
     }
   }
@@ -144,8 +142,8 @@ class TransposedConvolution final : public Kernel {
       const ProductGeometry geometry{
           {part.rows.window(rows), part.columns.window(columns)}, pixel * columns.stride, row * rows.stride};
       if (geometry.window.rows.output == 0 || geometry.window.columns.output == 0) continue;
-      steps->push_back({{part.packed.product, geometry, static_cast<size_t>(input[0]), threads},
-                        part.packed.weights,
+      steps->push_back({{part.packed.product(), geometry, static_cast<size_t>(input[0]), threads},
+                        part.packed.weights(),
                         part.rows.first_output(rows) * row + part.columns.first_output(columns) * pixel});
       task.scratch_bytes = std::max(task.scratch_bytes, steps->back().plan.scratch_bytes());
     }
@@ -187,7 +185,15 @@ class TransposedConvolution final : public Kernel {
 }  // namespace
 
 KernelPtr compile_convolution(const Request& request) {
-  return std::make_unique<Convolution>(request, request.input(kWeights).constant->load());
+  const Attributes& attributes = request.attributes();
+  const Tensor weights = request.input(kWeights).constant->load();
+  Product product(attributes, ProductOperands::of(request), FilterShape::of(weights.shape, attributes));
+  const auto is_unit = [&](std::string_view name) {
+    return window_entry(attributes, name, 1) == 1 && window_entry(attributes, name, 2) == 1;
+  };
+  const bool allows_winograd = request.settings.memory_policy == MemoryPolicy::kNormal && is_unit("strides") &&
+                               is_unit("dilations") && WinogradPlan::is_exact(product, weights);
+  return std::make_unique<Convolution>(request.settings, std::move(product), weights, allows_winograd);
 }
 
 KernelPtr compile_transposed_convolution(const Request& request) {

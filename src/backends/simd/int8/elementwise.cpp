@@ -6,6 +6,7 @@
 #include "backends/simd/int8/stored_bytes.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
+#include "kernels/copy.h"
 #include "quant/dynamic_range.h"
 
 namespace lanewise::simd_int8 {
@@ -25,6 +26,30 @@ KernelPtr elementwise_kernel(std::string_view name, double element_cost, uint32_
     };
     return Task{.name = name, .run = run, .may_overwrite = may_overwrite};
   });
+}
+
+/// Short rows would leave most of each vector idle. Where one operand is the same row each time, as a value for each
+/// channel is, sixteen copies of it make one long row.
+void combine_rows(const int8::BinaryRule& rule, size_t rows, size_t columns, std::array<int8::OperandRows, 2> operands,
+                  uint8_t* output) {
+  constexpr size_t kCopies = 16;
+  constexpr size_t kShortRow = 64;
+  const size_t fixed = operands[0].stride == 0 ? 0 : 1;
+  int8::OperandRows& other = operands[1 - fixed];
+  if (columns < kShortRow && rows >= 2 * kCopies && operands[fixed].stride == 0 && other.stride == columns &&
+      !operands[0].repeats && !operands[1].repeats) {
+    uint8_t copies[kCopies * kShortRow];
+    for (size_t i = 0; i < kCopies; ++i) kernels::copy_bytes(operands[fixed].data, copies + i * columns, columns);
+    std::array<int8::OperandRows, 2> joined;
+    joined[fixed] = {copies};
+    joined[1 - fixed] = {other.data, kCopies * columns};
+    int8::combine(rule, rows / kCopies, kCopies * columns, joined[0], joined[1], output, kCopies * columns);
+    const size_t done = rows / kCopies * kCopies * columns;
+    other.data += done;
+    output += done;
+    rows %= kCopies;
+  }
+  int8::combine(rule, rows, columns, operands[0], operands[1], output, columns);
 }
 
 /// A broadcast with neighbouring axes merged wherever both operands allow it. It has at least two axes.
@@ -75,8 +100,8 @@ struct Broadcast {
     while (begin < end) {
       const size_t columns = std::min(width - begin % width, end - begin);
       const size_t rows = columns < width ? 1 : std::min(height - begin / width % height, (end - begin) / width);
-      int8::combine(rule, rows, columns, rows_at(call.input(0), a_strides, begin),
-                    rows_at(call.input(1), b_strides, begin), call.output().as<uint8_t>() + begin, width);
+      combine_rows(rule, rows, columns, {rows_at(call.input(0), a_strides, begin), rows_at(call.input(1), b_strides, begin)},
+                   call.output().as<uint8_t>() + begin);
       begin += rows * columns;
     }
   }
@@ -178,6 +203,7 @@ KernelPtr compile_quantize(const Request& request) {
 }
 
 KernelPtr compile_dequantize(const Request& request) {
+  if (request.output().type != ElementType::kFloat32) return nullptr;
   const Affine affine = Affine::of(request.attributes(), "input");
   const int8::ByteInput input = byte_input(request.input(0).type, affine.zero_point);
   return elementwise_kernel("dequantize_i8", 1.5, 0, [=](const OpCall& call, size_t first, size_t count) {

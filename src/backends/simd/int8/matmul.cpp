@@ -20,17 +20,17 @@ class ConstantMatMul final : public Kernel {
   ConstantMatMul(const Request& request, const Tensor& weights, bool transposed)
       : packed_({request.attributes(), ProductOperands::of(request),
                  matrix_filter(weights.shape[transposed ? 1 : 0], weights.shape[transposed ? 0 : 1])},
-                weights.as<uint8_t>(), order_of(transposed)) {
+                weights.as<uint8_t>(), order_of(transposed), affordable_extra_share(request.settings)) {
     packed_inputs = kPackedProductInputs;
   }
 
   Task plan(const OpCall& call, int threads) const override {
-    const size_t columns = packed_.product.filter().outputs;
+    const size_t columns = packed_.product().filter().outputs;
     const auto rows = static_cast<int64_t>(call.output().count() / columns);
-    const ProductPlan plan(packed_.product, ProductGeometry::of_matrix(rows, columns), 1, threads);
+    const ProductPlan plan(packed_.product(), ProductGeometry::of_matrix(rows, columns), 1, threads);
     const auto run = [this, plan](const RunContext& context) {
       plan.run(context.scratch, context.threads, [&](size_t) {
-        return ProductPlan::Operands{ProductImage::of(context.call, 0, 0, 0, true), packed_.weights};
+        return ProductPlan::Operands{ProductImage::of(context.call, 0, 0, 0, true), packed_.weights()};
       });
     };
     return {.name = plan.name(), .run = run, .scratch_bytes = plan.scratch_bytes()};

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/copy.h"
+#include "kernels/int8/bounding.h"
+
 namespace lanewise::simd_int8 {
 namespace {
 
@@ -9,15 +12,10 @@ namespace {
 constexpr int64_t kMaxWindowReach = int64_t{1} << 18;
 constexpr int64_t kMaxPhases = 256;
 
-const int8::GemmKernel& choose_kernel(const SimdSettings& settings) {
-  const std::span<const int8::GemmKernel> kernels = int8::gemm_kernels();
-  return *std::ranges::find(kernels, dot_for(settings.cpu), &int8::GemmKernel::dot);
-}
-
 int8::PanelLayout panel_layout(const FilterShape& filter, const SimdSettings& settings) {
   const bool joins_columns = filter.groups == 1 && filter.has_dense_columns;
   const size_t segments = joins_columns ? filter.rows : filter.rows * filter.columns;
-  return {&choose_kernel(settings), filter.outputs / filter.groups, segments, filter.depth() / segments};
+  return {&gemm_kernel(dot_for(settings.cpu)), filter.outputs / filter.groups, segments, filter.depth() / segments};
 }
 
 /// Whether the bias and the scales fit. The reference backend reports it when they do not.
@@ -57,6 +55,10 @@ bool covers_matrix(const Request& request) {
 }
 
 }  // namespace
+
+const int8::GemmKernel& gemm_kernel(int8::Dot dot) {
+  return *std::ranges::find(int8::gemm_kernels(), dot, &int8::GemmKernel::dot);
+}
 
 bool covers_product(const Request& request) {
   const auto type = request.attributes().choice<ElementType>("to");
@@ -124,9 +126,59 @@ PackedWeights Product::pack(const uint8_t* weights, int8::WeightOrder order, std
   return packed;
 }
 
-PackedProduct::PackedProduct(Product unpacked, const uint8_t* stored, int8::WeightOrder order)
-    : product(std::move(unpacked)),
-      memory(product.packed_bytes()),
-      weights(product.pack(stored, order, memory.as<std::byte>())) {}
+PackedProduct::PackedProduct(Product product, const uint8_t* stored, int8::WeightOrder order, float extra_share)
+    : product_(std::move(product)) {
+  if (extra_share >= 0) {
+    const int8::Dot otherwise = product_.kernel().dot;
+    product_.set_dot(int8::Dot::kBoundedQuads);
+    pack(stored, order);
+    if (bound(extra_share)) return;
+    product_.set_dot(otherwise);
+  }
+  pack(stored, order);
+}
+
+void PackedProduct::pack(const uint8_t* stored, int8::WeightOrder order) {
+  memory_ = {};
+  memory_ = Buffer(product_.packed_bytes());
+  weights_ = product_.pack(stored, order, memory_.as<std::byte>());
+}
+
+bool PackedProduct::bound(float extra_share) {
+  const int8::PanelLayout& layout = product_.layout();
+  const size_t width = layout.kernel->panel_columns;
+  const size_t panels_each = ceil_div(layout.columns, width);
+  const size_t panels = panels_each * product_.filter().groups;
+  const size_t steps_each = layout.panel_bytes() / sizeof(int8::ExtraStep::weights);
+  const auto allowed = [&](size_t count) { return static_cast<size_t>(extra_share * static_cast<float>(count * steps_each)); };
+  const Buffer steps(static_cast<int64_t>(allowed(panels) * sizeof(int8::ExtraStep)));
+  const Buffer bounds = Buffer::zeroed(static_cast<int64_t>(panels * width + 4));
+  int8::ExtraSteps extras{steps.as<int8::ExtraStep>()};
+  for (size_t panel = 0; panel < panels; ++panel) {
+    const size_t column = panel % panels_each * width;
+    const size_t columns = std::min(width, layout.columns - column);
+    int32_t offsets[int8::kMaxPanelColumns] = {};
+    for (size_t i = 0; i < columns; ++i) {
+      offsets[i] = -product_.signed_zero_point(panel / panels_each * layout.columns + column + i);
+    }
+    // Weights that are far over the share show it early.
+    extras.capacity = allowed(std::min(2 * panel + 8, panels));
+    if (!int8::bound_panel(layout, weights_.panels + panel * layout.panel_bytes(), columns, offsets, extras,
+                           bounds.as<uint32_t>() + 1 + panel * width / 4)) {
+      return false;
+    }
+  }
+  extra_steps_ = Buffer(static_cast<int64_t>(extras.count * sizeof(int8::ExtraStep)));
+  kernels::copy_bytes(steps.data(), extra_steps_.data(), extra_steps_.size());
+  extra_bounds_ = bounds;
+  weights_.extra_steps = extra_steps_.as<int8::ExtraStep>();
+  weights_.extra_bounds = extra_bounds_.as<uint32_t>();
+  return true;
+}
+
+float affordable_extra_share(const SimdSettings& settings) {
+  if (!settings.cpu.relaxed || settings.cpu.dot != DotProduct::kInexact || !int8::has_bounded_dot()) return -1;
+  return settings.memory_policy == MemoryPolicy::kNormal ? 0.2F : 0.02F;
+}
 
 }  // namespace lanewise::simd_int8

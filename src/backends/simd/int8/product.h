@@ -8,6 +8,8 @@ namespace lanewise::simd_int8 {
 /// Up to here a sum of byte products cannot leave int32.
 inline constexpr int64_t kMaxDepth = 32'768;
 
+const int8::GemmKernel& gemm_kernel(int8::Dot dot);
+
 /// The weights of a product, as a list of windows that each give one output channel.
 struct FilterShape {
   size_t outputs = 1;
@@ -29,6 +31,9 @@ struct PackedWeights {
   int32_t* bias = nullptr;
   int32_t* centered_sums = nullptr;
   int8_t* panels = nullptr;
+  /// As in `int8::GemmCall`, for all groups.
+  const int8::ExtraStep* extra_steps = nullptr;
+  const uint32_t* extra_bounds = nullptr;
 };
 
 /// A convolution or matrix product as GEMM tiles: the kernel, the form of its weights, and its output.
@@ -45,9 +50,12 @@ class Product {
   /// Kernels multiply by the weights as signed bytes, whose zero point is this.
   int32_t signed_zero_point(size_t channel) const { return output_.weight_zero_points()[channel] - weights_flip_; }
   /// This, times a window's sum, makes up for a zero point that all channels share.
-  int32_t shared_weight_offset() const { return shared_weight_offset_; }
+  int32_t shared_weight_offset() const { return is_bounded() ? 0 : shared_weight_offset_; }
   /// The same for each channel, where they differ; otherwise null.
-  const int32_t* weight_offsets() const { return weight_offsets_.as<int32_t>(); }
+  const int32_t* weight_offsets() const { return is_bounded() ? nullptr : weight_offsets_.as<int32_t>(); }
+  /// Bounded weights have their zero point taken off.
+  bool is_bounded() const { return kernel().dot == int8::Dot::kBoundedQuads; }
+  void set_dot(int8::Dot dot) { layout_.kernel = &gemm_kernel(dot); }
 
   /// A multiple of 64.
   int64_t packed_bytes() const;
@@ -66,13 +74,27 @@ class Product {
 };
 
 /// A product with constant weights.
-struct PackedProduct {
-  Product product;
-  Buffer memory;
-  PackedWeights weights;
+class PackedProduct {
+ public:
+  /// It takes the bounded dot product if its weights then need at most `extra_share` extra steps for each plain one.
+  PackedProduct(Product product, const uint8_t* stored, int8::WeightOrder order, float extra_share);
 
-  PackedProduct(Product unpacked, const uint8_t* stored, int8::WeightOrder order);
+  const Product& product() const { return product_; }
+  const PackedWeights& weights() const { return weights_; }
+
+ private:
+  void pack(const uint8_t* stored, int8::WeightOrder order);
+  bool bound(float extra_share);
+
+  Product product_;
+  Buffer memory_;
+  Buffer extra_steps_;
+  Buffer extra_bounds_;
+  PackedWeights weights_;
 };
+
+/// The `extra_share` up to which the bounded dot product pays; negative where it is absent, or there is a better one.
+float affordable_extra_share(const SimdSettings& settings);
 
 /// The `Kernel::packed_inputs` of a product with constant weights.
 inline constexpr uint32_t kPackedProductInputs = 1U << kWeights | 1U << kBias;

@@ -21,8 +21,8 @@ constexpr int64_t kMaxSummed = int64_t{1} << 23;
 constexpr size_t kSumChannels = 64;
 constexpr size_t kSoftmaxElements = 2048;
 
-bool is_along_last_axis(const Request& request, int64_t default_axis) {
-  const int64_t axis = request.attributes().integer("axis", default_axis);
+bool is_along_last_axis(const Request& request) {
+  const int64_t axis = request.attributes().integer("axis", -1);
   return axis == -1 || (axis >= 0 && axis == request.input(0).rank() - 1);
 }
 
@@ -78,13 +78,21 @@ Task plan_reduction(const OpCall& call, int threads) {
 }
 
 Task plan_argmax(const OpCall& call, int threads) {
-  const auto length = static_cast<size_t>(call.input(0).shape.back());
+  const Shape& shape = call.input(0).shape;
+  const int axis = resolve_axis(call.attributes().integer("axis", 0), shape.rank());
+  const auto length = static_cast<size_t>(shape[axis]);
+  const auto inner = static_cast<size_t>(shape.count(axis + 1, shape.rank()));
   const uint8_t flip = unsigned_flip(call.input(0).type) ^ (call.node.is("ArgMax") ? 0 : UINT8_MAX);
   const WorkSplit split = WorkSplit::of(call.output().count(), static_cast<double>(length) / 3 + 20, threads);
   return {.name = "argmax_i8", .run = [=](const RunContext& context) {
             split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo&) {
-              int8::argmax_rows(context.call.input(0).as<uint8_t>() + begin * length, end - begin, length, flip,
-                                context.call.output().as<int64_t>() + begin);
+              const auto* input = context.call.input(0).as<uint8_t>();
+              auto* positions = context.call.output().as<int64_t>();
+              if (inner == 1) return int8::argmax_rows(input + begin * length, end - begin, length, flip, positions + begin);
+              for (size_t at = begin, count = 0; at < end; at += count) {
+                count = std::min({size_t{16}, inner - at % inner, end - at});
+                int8::argmax_columns(input + at / inner * length * inner + at % inner, length, inner, count, flip, positions + at);
+              }
             });
           }};
 }
@@ -137,8 +145,7 @@ KernelPtr compile_reduction(const Request& request) {
 }
 
 KernelPtr compile_argmax(const Request& request) {
-  const bool is_covered = is_along_last_axis(request, 0) && !request.attributes().flag("select_last_index");
-  return is_covered ? kernel_of(plan_argmax) : nullptr;
+  return request.attributes().flag("select_last_index") ? nullptr : kernel_of(plan_argmax);
 }
 
 KernelPtr compile_softmax(const Request& request) {
@@ -147,7 +154,7 @@ KernelPtr compile_softmax(const Request& request) {
       static_cast<float>(request.attributes().real("beta", 1) * Affine::of(request.attributes(), "input").scale);
   // TFLite's own exponential and reciprocal are left to the reference kernel.
   const bool needs_fixed_point = request.settings.exact_rounding && output.rounding == Rounding::kFixedPoint;
-  if (!is_byte(output.type) || !is_along_last_axis(request, -1) || needs_fixed_point || !(scale > 0)) return nullptr;
+  if (!is_byte(output.type) || !is_along_last_axis(request) || needs_fixed_point || !(scale > 0)) return nullptr;
   return std::make_unique<Softmax>(request, output, scale);
 }
 

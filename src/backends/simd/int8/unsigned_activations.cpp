@@ -24,7 +24,8 @@ class Unsigner {
   explicit Unsigner(Rewriter& rewriter) : rewriter_(rewriter) {}
 
   bool rewrite(const Node& node) {
-    if (const Tensor table = table_of(node)) return rewrite_lookup(node, table);
+    if (const Tensor table = table_of(node)) return rewrite_lookup(node, node.inputs[variable_side(node)], table);
+    if (node.is("Quantize") && rewrite_cast_bytes(node)) return true;
     if (std::ranges::count(kArithmetic, node.type) != 0) return rewrite_arithmetic(node);
     return std::ranges::count(kMovement, node.type) != 0 && rewrite_movement(node);
   }
@@ -80,8 +81,17 @@ class Unsigner {
     return rewriter_[rewriter_.add(node.type, inputs, node.attributes)].constant->load();
   }
 
-  bool rewrite_lookup(const Node& node, const Tensor& own) {
-    ValueId input = node.inputs[variable_side(node)];
+  /// Models that take a picture's bytes often cast them to floats, only to quantize those.
+  bool rewrite_cast_bytes(const Node& node) {
+    const Node* cast = rewriter_.producer_of(node.inputs[0], "Cast");
+    if (!cast || !is_byte(rewriter_[cast->inputs[0]].type) || !is_byte(rewriter_[node.outputs[0]].type)) return false;
+    const ValueId bytes = rewriter_.constant(all_stored_values(rewriter_[cast->inputs[0]].type));
+    const ValueId reals = rewriter_.add("Cast", std::span(&bytes, 1), cast->attributes);
+    const ValueId table = rewriter_.add("Quantize", std::span(&reals, 1), node.attributes);
+    return rewrite_lookup(node, cast->inputs[0], rewriter_[table].constant->load());
+  }
+
+  bool rewrite_lookup(const Node& node, ValueId input, const Tensor& own) {
     // Each byte of `input`, as the node would be given it.
     Tensor given = all_stored_values(ElementType::kUint8);
     while (const Node* before = rewriter_.producer_of(input, "Lookup")) {

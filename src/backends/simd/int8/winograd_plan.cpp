@@ -49,7 +49,6 @@ bool WinogradPlan::is_exact(const Product& product, const Tensor& weights) {
 
 bool WinogradPlan::pays(const Product& product, const PlaneWindow& window) {
   const auto& [rows, columns] = window;
-  if (std::max({rows.stride, rows.dilation, columns.stride, columns.dilation}) != 1) return false;
   const FilterShape& filter = product.filter();
   const double products = static_cast<double>(rows.output) * columns.output * static_cast<double>(filter.depth()) *
                           static_cast<double>(round_up(filter.outputs, kWinogradColumns));

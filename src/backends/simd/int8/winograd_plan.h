@@ -11,7 +11,7 @@ class WinogradPlan {
  public:
   /// Whether it is exact for `product`, whose weights as the model stores them are `weights`.
   static bool is_exact(const Product& product, const Tensor& weights);
-  /// Whether it fits `window`, and is expected to be the faster there.
+  /// Whether it is expected to be the faster for `window`, which has neither strides nor dilations.
   static bool pays(const Product& product, const PlaneWindow& window);
 
   /// `product` and `weights` must outlive the plan.

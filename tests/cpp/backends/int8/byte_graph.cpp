@@ -68,7 +68,7 @@ double distance(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
 
 std::vector<CpuModel> runnable_int8_models() {
   std::vector<CpuModel> models;
-  for (const char* name : {"simd", "relaxed-sdot", "relaxed-udot"}) {
+  for (const char* name : {"simd", "relaxed", "relaxed-sdot", "relaxed-udot"}) {
     const CpuModel model = *parse_cpu_model(name);
     if (cpu_info().can_run(model)) models.push_back(model);
   }

@@ -43,6 +43,28 @@ TEST_CASE("int8 sums, differences and products match the reference under any bro
   }
 }
 
+TEST_CASE("an int8 operand with a value for each of a few channels matches the reference") {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const int channels = graph.pick(2, 63);
+    ValueId inputs[] = {graph.feed(kUint8, {2, graph.pick(32, 200), channels}), graph.feed(kInt8, {2, 1, channels})};
+    if (graph.flip()) std::swap(inputs[0], inputs[1]);
+    Attributes attributes{{"input", graph.affine(0.02F, 100)}, {"input2", graph.affine(0.01F, 3)}};
+    graph.set_result(attributes, kUint8, 0.03F);
+    graph.check(graph.add("QuantizedSub", inputs, attributes));
+  }
+}
+
+TEST_CASE("bytes that are cast to floats, and perhaps quantized again, match the reference") {
+  for (const ElementType type : {kInt8, kUint8}) {
+    ByteGraph graph(0);
+    const ValueId reals = graph.add("Cast", {graph.feed(type, {999})}, {{"to", kFloat32}});
+    graph.check({reals, graph.add("Quantize", {reals}, {{"output", graph.affine(2, 9)}, {"to", kUint8}})}, 0);
+    CHECK(graph.kernels() == "dequantize_i8 lookup_i8");
+  }
+}
+
 TEST_CASE("Quantize rounds ties, and saturates, as the reference does") {
   for (unsigned seed = 0; seed < 24; ++seed) {
     CAPTURE(seed);

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "backends/int8/byte_graph.h"
+#include "kernels/int8/bounding.h"
 #include "ops/window.h"
 #include "quant/dynamic_range.h"
 
@@ -194,6 +195,34 @@ TEST_CASE("int8 matrix products match the reference, with a constant right side 
     graph.check(graph.product("QuantizedMatMul", x, graph.flip() ? graph.constant(weights) : graph.feed(weights),
                               columns, depth, {{"transpose_b", transposed}}, any_result(graph)));
     CHECK(uses(graph, "gem"));
+  }
+}
+
+TEST_CASE("weights near their zero point take the bounded dot product, with extra steps for the few that are not") {
+  const CpuModel relaxed{.relaxed = true};
+  const bool is_offered = cpu_info().can_run(relaxed) && kernels::int8::has_bounded_dot();
+  for (unsigned seed = 0; seed < 90; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const bool is_matrix = seed % 3 == 0;
+    const int groups = is_matrix ? 1 : graph.pick(1, 2);
+    const int outputs = groups * graph.pick(8, seed % 9 == 0 ? 300 : 30);
+    const int channels = graph.pick(12, 40) * (is_matrix ? 3 : 1);
+    const Tensor weights = graph.noise(kUint8, is_matrix ? Shape{channels, outputs} : Shape{outputs, 2, 3, channels});
+    const int zero_point = graph.pick(64, 191);
+    for (size_t i = 0, count = weights.count(); i < count; ++i) {
+      // The bound is a sum of 128, so 64 beside 64 is safe and beside 65 is not.
+      const int near[] = {graph.pick(-64, 64), 64, -64};
+      const int far[] = {0, 255, std::min(zero_point + 65, 255)};
+      weights.set_int(i, graph.pick(0, 399) == 0 ? far[graph.pick(0, 2)] : zero_point + near[graph.pick(0, 2)]);
+    }
+    const Shape shape = is_matrix ? Shape{seed % 2 == 0 ? 1 : graph.pick(2, 40), channels} : Shape{1, 5, 6, groups * channels};
+    const Tensor x = seed % 4 == 1 ? Tensor::filled(kUint8, shape, 255) : graph.noise(graph.byte_type(), shape);
+    Attributes attributes{{"input", graph.scaling(x.type, 1)}, {"weights", graph.affine(1, zero_point)}, {"groups", groups}, {"padding", Padding::kSameUpper}};
+    graph.set_result(attributes, seed % 5 == 0 ? kUint8 : kInt32, 3000);
+    const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
+    graph.check(graph.add(is_matrix ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));
+    if (is_offered) CHECK(uses(graph, "bounded", relaxed));
   }
 }
 

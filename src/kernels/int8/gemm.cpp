@@ -232,6 +232,8 @@ void gemm_vector(const GemmCall& call) {
   constexpr size_t kStepWeights = Vectors * kWeightBytes<kDot>;
   const size_t steps = ceil_div<size_t>(call.rows.segment_bytes, kStepBytes);
   const size_t last = (call.columns - 1) / kColumns;
+  const Accumulator<kDot> add;
+  const uint8_t* const row = call.rows.data + *call.rows.offsets;
   const I32x4 row_term(call.row_terms ? *call.row_terms : 0);
   for (size_t first = 0; first <= last; first += kPanels) {
     Tile<kPanels, Vectors> tile;
@@ -243,14 +245,14 @@ void gemm_vector(const GemmCall& call) {
     }
     size_t at = 0;
     for (const uint32_t segment : call.rows.segment_offsets) {
-      const uint8_t* input = call.rows.data + *call.rows.offsets + segment;
+      const uint8_t* input = row + segment;
       LANEWISE_ROLLED
       for (const size_t end = at + steps * kStepWeights; at != end; at += kStepWeights, input += kStepBytes) {
         const I32x4 activations = load_splat(input);
         LANEWISE_UNROLLED
         for (size_t i = 0; i < kPanels * Vectors; ++i) {
           I32x4& sum = tile[i / Vectors][i % Vectors];
-          sum = accumulate<kDot>(sum, load_weights<kDot>(panels[i / Vectors] + at + i % Vectors * kWeightBytes<kDot>),
+          sum = add(sum, load_weights<kDot>(panels[i / Vectors] + at + i % Vectors * kWeightBytes<kDot>),
                                  activations);
           pin(sum);
         }
@@ -262,18 +264,20 @@ void gemm_vector(const GemmCall& call) {
       store(static_cast<int32_t*>(call.output) + column, tile[i / Vectors][i % Vectors] + load(call.bias + column));
     }
   }
+  if constexpr (kDot == Dot::kBoundedQuads) {
+    for (size_t column = 0; column < call.columns; column += 4) {
+      int32_t* sums = static_cast<int32_t*>(call.output) + column;
+      Tile<1, 1> tile{{{load(sums)}}};
+      add_extra_steps(tile, {row}, call, column, add);
+      store(sums, tile[0][0]);
+    }
+  }
 }
 
 template <Dot kDot, size_t Rows, size_t Vectors>
 constexpr GemmKernel kernel_named(std::string_view name, std::string_view vector_name) {
   static_assert(Rows <= kMaxTileRows && 4 * Vectors <= kMaxPanelColumns);
-  GemmKernel kernel{name, vector_name, kDot, Rows, 4 * Vectors, gemm_tiles<kDot, Rows, Vectors>, gemm_tiles<kDot, kShortTileRows, Vectors>};
-  if constexpr (kDot == Dot::kBoundedQuads) {
-    kernel.vector = gemm_tiles<kDot, 1, Vectors>;
-  } else {
-    kernel.vector = gemm_vector<kDot, Vectors>;
-  }
-  return kernel;
+  return {name, vector_name, kDot, Rows, 4 * Vectors, gemm_tiles<kDot, Rows, Vectors>, gemm_tiles<kDot, kShortTileRows, Vectors>, gemm_vector<kDot, Vectors>};
 }
 
 template <bool kWithQuads>

@@ -32,7 +32,6 @@ constexpr Compiler kCompilers[] = {
     {"Lookup", compile_lookup},
     {"Quantize", compile_quantize, true},
     {"Dequantize", compile_dequantize},
-    {"Cast", compile_dequantize},
     {"DynamicQuantize", compile_dynamic_quantize, true},
     {"MaxPool", compile_pool},
     {"QuantizedAveragePool", compile_pool},

@@ -203,7 +203,6 @@ KernelPtr compile_quantize(const Request& request) {
 }
 
 KernelPtr compile_dequantize(const Request& request) {
-  if (request.output().type != ElementType::kFloat32) return nullptr;
   const Affine affine = Affine::of(request.attributes(), "input");
   const int8::ByteInput input = byte_input(request.input(0).type, affine.zero_point);
   return elementwise_kernel("dequantize_i8", 1.5, 0, [=](const OpCall& call, size_t first, size_t count) {

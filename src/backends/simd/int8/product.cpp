@@ -162,7 +162,7 @@ bool PackedProduct::bound(float extra_share) {
       offsets[i] = -product_.signed_zero_point(panel / panels_each * layout.columns + column + i);
     }
     // Weights that are far over the share show it early.
-    extras.capacity = allowed(std::min(2 * panel + 8, panels));
+    extras.capacity = allowed(std::min(panel + 4 + panels / 16, panels));
     if (!int8::bound_panel(layout, weights_.panels + panel * layout.panel_bytes(), columns, offsets, extras,
                            bounds.as<uint32_t>() + 1 + panel * width / 4)) {
       return false;
@@ -178,7 +178,7 @@ bool PackedProduct::bound(float extra_share) {
 
 float affordable_extra_share(const SimdSettings& settings) {
   if (!settings.cpu.relaxed || settings.cpu.dot != DotProduct::kInexact || !int8::has_bounded_dot()) return -1;
-  return settings.memory_policy == MemoryPolicy::kNormal ? 0.2F : 0.02F;
+  return settings.memory_policy == MemoryPolicy::kNormal ? 0.125F : 0.02F;
 }
 
 }  // namespace lanewise::simd_int8

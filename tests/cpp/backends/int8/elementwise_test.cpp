@@ -56,12 +56,12 @@ TEST_CASE("an int8 operand with a value for each of a few channels matches the r
   }
 }
 
-TEST_CASE("bytes that are cast to floats, and perhaps quantized again, match the reference") {
+TEST_CASE("bytes that are cast to floats only to be quantized take one lookup") {
   for (const ElementType type : {kInt8, kUint8}) {
     ByteGraph graph(0);
     const ValueId reals = graph.add("Cast", {graph.feed(type, {999})}, {{"to", kFloat32}});
-    graph.check({reals, graph.add("Quantize", {reals}, {{"output", graph.affine(2, 9)}, {"to", kUint8}})}, 0);
-    CHECK(graph.kernels() == "dequantize_i8 lookup_i8");
+    graph.check(graph.add("Quantize", {reals}, {{"output", graph.affine(2, 9)}, {"to", kUint8}}), 0);
+    CHECK(graph.kernels() == "lookup_i8");
   }
 }
 

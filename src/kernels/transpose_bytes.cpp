@@ -32,7 +32,8 @@ LANEWISE_INLINE bool for_each_block(const GridCopy grid, const Copy& copy) {
   LANEWISE_ROLLED
   for (size_t start = 0; start < grid.rows; start += 16) {
     const auto row = static_cast<ptrdiff_t>(std::min(start, grid.rows - 16));
-    copy(reinterpret_cast<const uint8_t*>(grid.from) + row, reinterpret_cast<uint8_t*>(grid.to) + row * grid.to_row_stride);
+    copy(reinterpret_cast<const uint8_t*>(grid.from) + row,
+         reinterpret_cast<uint8_t*>(grid.to) + row * grid.to_row_stride);
   }
   return true;
 }

@@ -57,7 +57,9 @@ class SimdBackend final : public Backend {
     return nullptr;
   }
 
-  double measure_ceiling(bool integer) const override { return integer ? 0 : measure_tile(settings_.tile.now()); }
+  double measure_ceiling(bool integer) const override {
+    return integer ? measure_int8_ceiling(settings_) : measure_tile(settings_.tile.now());
+  }
 
  private:
   SimdSettings settings_;

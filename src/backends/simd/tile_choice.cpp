@@ -24,29 +24,33 @@ struct Trials {
 Trials trials;
 
 /// The rate over at least `seconds`; 0 if the clock stands still, as in a worklet.
-double time_tile(kernels::ProductTile tile, double seconds) {
+double time_work(FunctionRef<void()> work, double operations, double seconds) {
   using Clock = std::chrono::steady_clock;
-  alignas(64) float a[kRows * kDepth] = {};
-  alignas(64) float packed[kernels::packed_floats(kDepth, kColumns)] = {};
-  alignas(64) float out[kRows * kColumns];
-  const kernels::Product product{a, kDepth, kRows, kDepth, packed, 0, kColumns, out, kColumns};
   constexpr int kBatch = 4;
   constexpr int kMostBatches = 250;
   // Counting starts when the clock has just ticked, since browsers make it coarse.
   Clock::time_point start = Clock::now();
   int first_batch = -1;
   for (int batch = 0; batch < kMostBatches; ++batch) {
-    for (int i = 0; i < kBatch; ++i) kernels::multiply(tile, product);
+    for (int i = 0; i < kBatch; ++i) work();
     const Clock::time_point now = Clock::now();
     const double elapsed = std::chrono::duration<double>(now - start).count();
     if (first_batch < 0 && elapsed > 0) {
       first_batch = batch;
       start = now;
     } else if (elapsed >= seconds) {
-      return 2.0 * kRows * kDepth * kColumns * kBatch * (batch - first_batch) / elapsed;
+      return operations * kBatch * (batch - first_batch) / elapsed;
     }
   }
   return 0;
+}
+
+double time_tile(kernels::ProductTile tile, double seconds) {
+  alignas(64) float a[kRows * kDepth] = {};
+  alignas(64) float packed[kernels::packed_floats(kDepth, kColumns)] = {};
+  alignas(64) float out[kRows * kColumns];
+  const kernels::Product product{a, kDepth, kRows, kDepth, packed, 0, kColumns, out, kColumns};
+  return time_work([&] { kernels::multiply(tile, product); }, 2.0 * kRows * kDepth * kColumns, seconds);
 }
 
 }  // namespace
@@ -76,6 +80,12 @@ kernels::ProductTile TileChoice::after(double operations) const {
 double measure_tile(kernels::ProductTile tile) {
   double best = 0;
   for (int round = 0; round < 40; ++round) best = std::max(best, time_tile(tile, 4e-4));
+  return best;
+}
+
+double measure_work(FunctionRef<void()> work, double operations) {
+  double best = 0;
+  for (int round = 0; round < 40; ++round) best = std::max(best, time_work(work, operations, 4e-4));
   return best;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "base/function_ref.h"
 #include "kernels/product_f32.h"
 #include "platform/cpu_info.h"
 
@@ -28,5 +29,7 @@ class TileChoice {
 
 /// The floating-point operations per second of a tile whose operands are in the first-level cache, measured now.
 double measure_tile(kernels::ProductTile tile);
+/// The same for any `work` of some microseconds that does this many `operations`.
+double measure_work(FunctionRef<void()> work, double operations);
 
 }  // namespace lanewise

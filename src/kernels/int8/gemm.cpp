@@ -252,8 +252,7 @@ void gemm_vector(const GemmCall& call) {
         LANEWISE_UNROLLED
         for (size_t i = 0; i < kPanels * Vectors; ++i) {
           I32x4& sum = tile[i / Vectors][i % Vectors];
-          sum = add(sum, load_weights<kDot>(panels[i / Vectors] + at + i % Vectors * kWeightBytes<kDot>),
-                                 activations);
+          sum = add(sum, load_weights<kDot>(panels[i / Vectors] + at + i % Vectors * kWeightBytes<kDot>), activations);
           pin(sum);
         }
       }
@@ -277,7 +276,14 @@ void gemm_vector(const GemmCall& call) {
 template <Dot kDot, size_t Rows, size_t Vectors>
 constexpr GemmKernel kernel_named(std::string_view name, std::string_view vector_name) {
   static_assert(Rows <= kMaxTileRows && 4 * Vectors <= kMaxPanelColumns);
-  return {name, vector_name, kDot, Rows, 4 * Vectors, gemm_tiles<kDot, Rows, Vectors>, gemm_tiles<kDot, kShortTileRows, Vectors>, gemm_vector<kDot, Vectors>};
+  return {name,
+          vector_name,
+          kDot,
+          Rows,
+          4 * Vectors,
+          gemm_tiles<kDot, Rows, Vectors>,
+          gemm_tiles<kDot, kShortTileRows, Vectors>,
+          gemm_vector<kDot, Vectors>};
 }
 
 template <bool kWithQuads>
@@ -285,7 +291,8 @@ constexpr auto list_kernels() {
   constexpr GemmKernel kPairs = kernel_named<Dot::kPairs, 5, 2>("gemm_i8_dot16_5x8", "gemv_i8_dot16");
   if constexpr (kWithQuads) {
     return std::array{kPairs, kernel_named<Dot::kSignedQuads, 6, 2>("gemm_i8_sdot_6x8", "gemv_i8_sdot"),
-                      kernel_named<Dot::kUnsignedQuads, 6, 2>("gemm_i8_udot_6x8", "gemv_i8_udot"), kernel_named<Dot::kBoundedQuads, 5, 2>("gemm_i8_bounded_5x8", "gemv_i8_bounded")};
+                      kernel_named<Dot::kUnsignedQuads, 6, 2>("gemm_i8_udot_6x8", "gemv_i8_udot"),
+                      kernel_named<Dot::kBoundedQuads, 5, 2>("gemm_i8_bounded_5x8", "gemv_i8_bounded")};
   } else {
     return std::array{kPairs};
   }

@@ -122,7 +122,8 @@ void argmax_rows(const uint8_t* from, size_t rows, size_t length, uint8_t flip, 
   }
 }
 
-void argmax_columns(const uint8_t* from, size_t length, size_t stride, size_t columns, uint8_t flip, int64_t* positions) {
+void argmax_columns(const uint8_t* from, size_t length, size_t stride, size_t columns, uint8_t flip,
+                    int64_t* positions) {
   const U8x16 flips(flip);
   U8x16 largest(0);
   LANEWISE_ROLLED

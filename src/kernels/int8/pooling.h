@@ -32,7 +32,8 @@ void average_sums(const int32_t* sums, size_t count, int32_t offset, float scale
 void argmax_rows(const uint8_t* from, size_t rows, size_t length, uint8_t flip, int64_t* positions);
 
 /// The same down each of up to sixteen columns, whose rows lie `stride` apart.
-void argmax_columns(const uint8_t* from, size_t length, size_t stride, size_t columns, uint8_t flip, int64_t* positions);
+void argmax_columns(const uint8_t* from, size_t length, size_t stride, size_t columns, uint8_t flip,
+                    int64_t* positions);
 
 /// Softmax of each row, where `exponentials` has an entry for each distance below the row's largest value.
 void softmax_rows(const uint8_t* from, size_t rows, size_t length, uint8_t flip, const float* exponentials,

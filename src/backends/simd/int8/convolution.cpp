@@ -120,7 +120,10 @@ class TransposedConvolution final : public Kernel {
         filter.has_dense_columns = columns.dilation == 1;
         Product product(request.attributes(), operands, filter);
         const Buffer taps = gather_taps(weights.as<uint8_t>(), whole, product, rows, columns);
-        parts_.push_back({rows, columns, {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn, affordable_extra_share(request.settings)}});
+        parts_.push_back({rows,
+                          columns,
+                          {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn,
+                           affordable_extra_share(request.settings)}});
       }
     }
   }

@@ -100,7 +100,8 @@ struct Broadcast {
     while (begin < end) {
       const size_t columns = std::min(width - begin % width, end - begin);
       const size_t rows = columns < width ? 1 : std::min(height - begin / width % height, (end - begin) / width);
-      combine_rows(rule, rows, columns, {rows_at(call.input(0), a_strides, begin), rows_at(call.input(1), b_strides, begin)},
+      combine_rows(rule, rows, columns,
+                   {rows_at(call.input(0), a_strides, begin), rows_at(call.input(1), b_strides, begin)},
                    call.output().as<uint8_t>() + begin);
       begin += rows * columns;
     }

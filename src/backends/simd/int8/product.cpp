@@ -150,7 +150,9 @@ bool PackedProduct::bound(float extra_share) {
   const size_t panels_each = ceil_div(layout.columns, width);
   const size_t panels = panels_each * product_.filter().groups;
   const size_t steps_each = layout.panel_bytes() / sizeof(int8::ExtraStep::weights);
-  const auto allowed = [&](size_t count) { return static_cast<size_t>(extra_share * static_cast<float>(count * steps_each)); };
+  const auto allowed = [&](size_t count) {
+    return static_cast<size_t>(extra_share * static_cast<float>(count * steps_each));
+  };
   const Buffer steps(static_cast<int64_t>(allowed(panels) * sizeof(int8::ExtraStep)));
   const Buffer bounds = Buffer::zeroed(static_cast<int64_t>(panels * width + 4));
   int8::ExtraSteps extras{steps.as<int8::ExtraStep>()};

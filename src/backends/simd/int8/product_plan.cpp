@@ -194,7 +194,8 @@ void ProductPlan::multiply(const Operands& operands, const PixelBlock& pixels, s
                       .bias = operands.weights.bias + block.first_channel};
   if (product_.is_bounded()) {
     call.extra_steps = operands.weights.extra_steps;
-    call.extra_bounds = operands.weights.extra_bounds + (group * round_up(layout.columns, kernel.panel_columns) + column) / 4;
+    call.extra_bounds =
+        operands.weights.extra_bounds + (group * round_up(layout.columns, kernel.panel_columns) + column) / 4;
   }
   const int32_t shared_offset = product_.shared_weight_offset();
   if ((shared_offset != 0 || product_.weight_offsets()) && (!has_window_sums || column == 0)) {

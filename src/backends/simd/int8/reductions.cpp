@@ -88,10 +88,12 @@ Task plan_argmax(const OpCall& call, int threads) {
             split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo&) {
               const auto* input = context.call.input(0).as<uint8_t>();
               auto* positions = context.call.output().as<int64_t>();
-              if (inner == 1) return int8::argmax_rows(input + begin * length, end - begin, length, flip, positions + begin);
+              if (inner == 1)
+                return int8::argmax_rows(input + begin * length, end - begin, length, flip, positions + begin);
               for (size_t at = begin, count = 0; at < end; at += count) {
                 count = std::min({size_t{16}, inner - at % inner, end - at});
-                int8::argmax_columns(input + at / inner * length * inner + at % inner, length, inner, count, flip, positions + at);
+                int8::argmax_columns(input + at / inner * length * inner + at % inner, length, inner, count, flip,
+                                     positions + at);
               }
             });
           }};

@@ -52,7 +52,7 @@ bool WinogradPlan::pays(const Product& product, const PlaneWindow& window) {
   const FilterShape& filter = product.filter();
   const double products = static_cast<double>(rows.output) * columns.output * static_cast<double>(filter.depth()) *
                           static_cast<double>(round_up(filter.outputs, kWinogradColumns));
-  constexpr double kMargin = 1.1;
+  constexpr double kMargin = 1.2;
   return kMargin * winograd_cost(filter, tiles_along(rows) * tiles_along(columns)) <
          products / 8 * relative_cost(product.kernel().dot);
 }

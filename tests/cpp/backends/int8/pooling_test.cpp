@@ -74,7 +74,10 @@ TEST_CASE("ArgMax and ArgMin of bytes find the first extreme") {
     const Tensor values = graph.noise(graph.byte_type(), {9, seed});
     for (uint8_t& value : std::span(values.as<uint8_t>(), values.count())) value &= seed % 3 == 0 ? 0x81 : 0xFF;
     const ValueId x = graph.feed(values);
-    graph.check({graph.add("ArgMax", {x}, {{"axis", 1}}), graph.add("ArgMin", {x}, {{"axis", -1}}), graph.add("ArgMax", {x}), graph.add("ArgMin", {graph.feed(graph.noise(kInt8, {3, 7, seed}))}, {{"axis", 1}})}, 0);
+    graph.check(
+        {graph.add("ArgMax", {x}, {{"axis", 1}}), graph.add("ArgMin", {x}, {{"axis", -1}}), graph.add("ArgMax", {x}),
+         graph.add("ArgMin", {graph.feed(graph.noise(kInt8, {3, 7, seed}))}, {{"axis", 1}})},
+        0);
     CHECK(graph.kernels() == "argmax_i8 argmax_i8 argmax_i8 argmax_i8");
   }
 }

@@ -216,9 +216,13 @@ TEST_CASE("weights near their zero point take the bounded dot product, with extr
       const int far[] = {0, 255, std::min(zero_point + 65, 255)};
       weights.set_int(i, graph.pick(0, 399) == 0 ? far[graph.pick(0, 2)] : zero_point + near[graph.pick(0, 2)]);
     }
-    const Shape shape = is_matrix ? Shape{seed % 2 == 0 ? 1 : graph.pick(2, 40), channels} : Shape{1, 5, 6, groups * channels};
+    const Shape shape =
+        is_matrix ? Shape{seed % 2 == 0 ? 1 : graph.pick(2, 40), channels} : Shape{1, 5, 6, groups * channels};
     const Tensor x = seed % 4 == 1 ? Tensor::filled(kUint8, shape, 255) : graph.noise(graph.byte_type(), shape);
-    Attributes attributes{{"input", graph.scaling(x.type, 1)}, {"weights", graph.affine(1, zero_point)}, {"groups", groups}, {"padding", Padding::kSameUpper}};
+    Attributes attributes{{"input", graph.scaling(x.type, 1)},
+                          {"weights", graph.affine(1, zero_point)},
+                          {"groups", groups},
+                          {"padding", Padding::kSameUpper}};
     graph.set_result(attributes, seed % 5 == 0 ? kUint8 : kInt32, 3000);
     const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
     graph.check(graph.add(is_matrix ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));

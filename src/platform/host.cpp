@@ -51,7 +51,7 @@ WorkerMemory allocate_worker_memory() {
 }
 
 // The linker writes this function.
-extern "C" void __wasm_init_tls(void* memory);  // NOLINT(bugprone-reserved-identifier)
+extern "C" void __wasm_init_tls(void* memory);  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
 
 // Without -pthread, nothing relocates the main thread's addresses of thread-local variables in other objects. A typed
 // `catch` reads one of those, and would never match.

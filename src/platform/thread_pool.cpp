@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "platform/host.h"
+#include "platform/tile_watch.h"
 
 namespace lanewise {
 namespace {
@@ -52,8 +53,10 @@ struct Pool {
 };
 
 constinit Pool pool{};
+constinit thread_local const FunctionRef<void()>* tile_check = nullptr;
 
 void check_cancellation() {
+  if (tile_check) (*tile_check)();
   const uint32_t running = pool.cancellation.running.load(std::memory_order_relaxed);
   if (running != 0 && running == pool.cancellation.cancelled.load(std::memory_order_relaxed)) {
     fail(ErrorCode::kTimeout, "the run was stopped.");
@@ -148,6 +151,10 @@ void parallel_for(int threads, size_t tiles, Work work) {
   pool.busy.store(false);
   if (error) std::rethrow_exception(error);
 }
+
+TileWatch::TileWatch(const FunctionRef<void()>* check) : outer_(std::exchange(tile_check, check)) {}
+
+TileWatch::~TileWatch() { tile_check = outer_; }
 
 void start_threads(int threads) {
   while (pool.started_workers.load() + 1 < std::min(threads, kMaxThreads)) {

@@ -4,6 +4,7 @@
 
 #include "ops/registry.h"
 #include "platform/thread_pool.h"
+#include "platform/tile_watch.h"
 
 namespace lanewise {
 namespace {
@@ -39,16 +40,19 @@ bool Executor::resume(double slice) {
   ready_threads_ = threads_ > 1 ? std::min(threads_, ready_threads()) : 1;
   const double pause = slice > 0 ? now_in_milliseconds() + slice : 0;
   const auto is_done = [&] { return frames_.size() == 1 && frames_[0].is_done(); };
+  const auto check_deadline = [this] {
+    if (now_in_milliseconds() <= deadline_) return;
+    fail(ErrorCode::kTimeout, "the run took longer than its timeout of ", options_.timeout,
+         " ms. Raise the timeout, or use smaller inputs.");
+  };
+  const FunctionRef<void()> between_tiles = check_deadline;
+  const TileWatch watch(deadline_ > 0 ? &between_tiles : nullptr);
   try {
     while (!is_done()) {
       advance();
-      if ((deadline_ == 0 && pause == 0) || is_done()) continue;
-      const double now = now_in_milliseconds();
-      if (deadline_ > 0 && now > deadline_) {
-        fail(ErrorCode::kTimeout, "the run took longer than its timeout of ", options_.timeout,
-             " ms. Raise the timeout, or use smaller inputs.");
-      }
-      if (pause > 0 && now > pause) return false;
+      if (is_done()) break;
+      if (deadline_ > 0) check_deadline();
+      if (pause > 0 && now_in_milliseconds() > pause) return false;
     }
   } catch (Error& error) {
     add_context(error);

@@ -31,13 +31,12 @@ WorkSplit WorkSplit::of(size_t count, double item_cost, int threads, size_t mult
 }
 
 void WorkSplit::run(int available, FunctionRef<void(size_t, size_t, const ThreadInfo&)> work) const {
-  const int used = std::min(available, threads);
-  if (used <= 1) {
-    const ThreadInfo caller{.cpu = &cpu_info()};
-    for (size_t begin = 0; begin < count; begin += chunk) work(begin, std::min(begin + chunk, count), caller);
+  if (count <= chunk) {
+    if (count > 0) work(0, count, ThreadInfo{.cpu = &cpu_info()});
     return;
   }
-  parallel_for(used, ceil_div(count, chunk), [&](size_t tile, const ThreadInfo& thread) {
+  // On one thread too: it is between the pool's tiles that a timeout or an abort is noticed.
+  parallel_for(std::min(available, threads), ceil_div(count, chunk), [&](size_t tile, const ThreadInfo& thread) {
     work(tile * chunk, std::min((tile + 1) * chunk, count), thread);
   });
 }

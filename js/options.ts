@@ -4,18 +4,19 @@ import { isPlainObject } from './ffi/tape.js';
 /** What an option must be, in words and as a test. */
 export type Rule = readonly [expected: string, accepts: (value: unknown) => boolean];
 
-export const flag: Rule = ['true or false', (value) => typeof value === 'boolean'];
-export const text: Rule = ['a string', (value) => typeof value === 'string'];
-export const callback: Rule = ['a function', (value) => typeof value === 'function'];
-export const positiveInteger: Rule = [
-  'a positive integer',
-  (value) => Number.isSafeInteger(value) && Number(value) > 0,
-];
-export const positiveNumber: Rule = ['a positive number', (value) => typeof value === 'number' && value > 0];
-export const abortSignal: Rule = [
+export function rule(expected: string, accepts: (value: unknown) => boolean): Rule {
+  return [expected, accepts];
+}
+
+export const flag = rule('true or false', (value) => typeof value === 'boolean');
+export const text = rule('a string', (value) => typeof value === 'string');
+export const callback = rule('a function', (value) => typeof value === 'function');
+export const positiveInteger = rule('a positive integer', (value) => Number.isSafeInteger(value) && Number(value) > 0);
+export const positiveNumber = rule('a positive number', (value) => typeof value === 'number' && value > 0);
+export const abortSignal = rule(
   'an AbortSignal',
   (value) => typeof (value as Partial<AbortSignal> | null)?.throwIfAborted === 'function',
-];
+);
 
 export function recordOf(expected: string, accepts: (value: unknown) => boolean): Rule {
   return [expected, (value) => isPlainObject(value) && Object.values(value).every(accepts)];
@@ -31,12 +32,12 @@ export function checkOptions(owner: string, options: unknown, rules: Readonly<Re
     );
   }
   for (const [name, value] of Object.entries(options)) {
-    const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
-    if (!rule) {
+    const found = Object.hasOwn(rules, name) ? rules[name] : undefined;
+    if (!found) {
       const valid = Object.keys(rules).join(', ');
       throw new LanewiseError('INVALID_OPTION', `${owner} has no option ${quote(name)}. Valid options: ${valid}.`);
     }
-    const [expected, accepts] = rule;
+    const [expected, accepts] = found;
     if (value !== undefined && !accepts(value)) {
       throw new LanewiseError('INVALID_OPTION', `the option "${name}" must be ${expected}, but got ${show(value)}.`);
     }

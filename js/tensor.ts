@@ -69,6 +69,13 @@ export function countOf(dims: readonly number[]): number {
   return count;
 }
 
+/** With data in a buffer of their own. A Node Buffer's `slice` would share them. */
+export function copyOf({ type, data, dims }: Tensor): Tensor {
+  const copy = new ARRAY_OF[type](data.length) as Uint8Array;
+  copy.set(data as Uint8Array);
+  return new Tensor(type, copy, dims);
+}
+
 export function isTensorLike(value: unknown): value is TensorLike {
   if (typeof value !== 'object' || value === null) return false;
   const { type, dims } = value as Partial<TensorLike>;

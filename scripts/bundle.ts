@@ -11,6 +11,7 @@ import { projectRoot } from './process.js';
 
 const dist = join(projectRoot, 'dist');
 const source = (path: string): string => join(projectRoot, 'js', path);
+const VITE_INLINE_LIMIT = 4096;
 const SUBPATHS = { ffi: source('ffi/index.ts'), onnxruntime: source('onnxruntime/index.ts') };
 
 export interface BundleInput {
@@ -67,7 +68,8 @@ function readTree(folder: string): Buffer[] {
   return paths.sort().map((path) => readFileSync(join(folder, path)));
 }
 
-async function writeScripts(common: BuildOptions, glue: Plugin): Promise<void> {
+async function writeScripts(common: BuildOptions, facts: string, glueSource: string): Promise<void> {
+  const glue = generated(/\/glue\.js$/, `${facts}\n${glueSource}\nexport { createGlue };`);
   const library = { ...common, entryPoints: [source('index.ts')], plugins: [glue] };
   const subpaths = { ...common, entryPoints: SUBPATHS, plugins: [libraryAt('./index.js')] };
   /** Where there is no `import.meta`, the files are found from this URL. */
@@ -90,11 +92,20 @@ async function writeScripts(common: BuildOptions, glue: Plugin): Promise<void> {
     }),
     build({
       ...library,
-      entryPoints: [source('worker/main.ts')],
+      entryPoints: [source('worker/session-worker.ts')],
       // It is told where everything is.
       define: { 'import.meta.url': '""' },
       format: 'iife',
       outfile: join(dist, 'lanewise-worker.js'),
+    }),
+    build({
+      ...common,
+      entryPoints: [source('worker/pool-thread.ts')],
+      plugins: [generated(/\/glue\.js$/, facts)],
+      // Vite turns a smaller file into a data: URL, and a worker from one cannot share memory.
+      footer: { js: `//${' '.repeat(VITE_INLINE_LIMIT)}` },
+      format: 'iife',
+      outfile: join(dist, 'lanewise-thread.js'),
     }),
   ]);
   writeFileSync(join(dist, 'cjs', 'package.json'), '{ "type": "commonjs" }\n');
@@ -114,7 +125,7 @@ async function writeCommandLine(common: BuildOptions): Promise<void> {
   });
 }
 
-/** For bundlers that copy no files: the package with its wasm and its worker inside the JavaScript. */
+/** For bundlers that copy no files: the package with its wasm and its workers inside the JavaScript. */
 async function writeEmbedded(common: BuildOptions, { variants }: BundleInput): Promise<void> {
   const outdir = join(dist, 'embedded');
   mkdirSync(outdir);
@@ -125,8 +136,9 @@ async function writeEmbedded(common: BuildOptions, { variants }: BundleInput): P
     writeFileSync(join(outdir, `wasm-${variant}.js`), `export default ${JSON.stringify(parts)};\n`);
     return `${variant}: () => import('./wasm-${variant}.js')`;
   });
+  const scripts = ['lanewise-thread.js', 'lanewise-worker.js'].map((name) => [name, read(name).toString().trim()]);
   const files = `export const modules = { ${modules.join(', ')} };
-    export const workerScript = ${JSON.stringify(read('lanewise-worker.js').toString())};`;
+    export const scripts = ${JSON.stringify(Object.fromEntries(scripts))};`;
   await Promise.all([
     build({
       ...common,
@@ -158,16 +170,11 @@ export async function bundle(input: BundleInput): Promise<void> {
   });
   const imports = linked.map(findMemoryImport);
   const memoryLimits = { initial: Math.max(...imports.map(({ initial }) => initial)), maximum: imports[0].maximum };
-  const gluePlugin = generated(
-    /\/glue\.js$/,
-    `${glue}
-    export { createGlue };
-    export const buildId = ${JSON.stringify(buildId)};
+  const facts = `export const buildId = ${JSON.stringify(buildId)};
     export const memoryLimits = ${JSON.stringify(memoryLimits)};
-    export const hasRelaxedBuild = ${String(variants.includes('relaxed'))};`,
-  );
+    export const hasRelaxedBuild = ${String(variants.includes('relaxed'))};`;
   const common: BuildOptions = { bundle: true, target: 'es2022', minify: !development, logLevel: 'warning' };
-  await Promise.all([writeScripts(common, gluePlugin), writeCommandLine(common)]);
+  await Promise.all([writeScripts(common, facts, glue), writeCommandLine(common)]);
   if (!development) {
     await writeEmbedded(common, input);
     const { writeDeclarations } = await import('./bundle/declarations.js');

@@ -1,4 +1,5 @@
 // scripts/bundle.ts supplies this module.
+import type { ScriptName } from '../runtime/assets.js';
 
 export interface EmbeddedWasm {
   /** The module without threads, gzipped, in base64. */
@@ -8,4 +9,4 @@ export interface EmbeddedWasm {
 }
 
 export const modules: Record<'plain' | 'relaxed', () => Promise<{ default: EmbeddedWasm }>>;
-export const workerScript: string;
+export const scripts: Record<ScriptName, string>;

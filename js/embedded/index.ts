@@ -1,7 +1,8 @@
-// The package as bundlers get it that would not copy its wasm files and worker script.
+// The package as bundlers get it that would not copy its wasm files and worker scripts.
 import { configure } from '../index.js';
+import type { ScriptName } from '../runtime/assets.js';
 import { isNode } from '../runtime/host.js';
-import { modules, workerScript } from './files.js';
+import { modules, scripts } from './files.js';
 
 export * from '../index.js';
 export { default } from '../index.js';
@@ -21,12 +22,12 @@ async function unpack(fileName: string): Promise<Uint8Array> {
   return wasm;
 }
 
-let workerUrl: string | undefined;
+const scriptUrls: Partial<Record<ScriptName, string>> = {};
 
-configure({
-  wasm: unpack,
-  workerUrl: () =>
-    (workerUrl ??= isNode()
-      ? `data:text/javascript,${encodeURIComponent(workerScript)}`
-      : URL.createObjectURL(new Blob([workerScript], { type: 'text/javascript' }))),
-});
+function publish(name: ScriptName): string {
+  return (scriptUrls[name] ??= isNode()
+    ? `data:text/javascript,${encodeURIComponent(scripts[name])}`
+    : URL.createObjectURL(new Blob([scripts[name]], { type: 'text/javascript' })));
+}
+
+configure({ wasm: unpack, workers: publish });

@@ -84,7 +84,10 @@ export class InferenceSession {
     byteLength?: number | InferenceSessionOptions,
     options?: InferenceSessionOptions,
   ): Promise<InferenceSession>;
-  static async create(model: FileSource, ...rest: (number | InferenceSessionOptions | undefined)[]): Promise<InferenceSession> {
+  static async create(
+    model: FileSource,
+    ...rest: (number | InferenceSessionOptions | undefined)[]
+  ): Promise<InferenceSession> {
     const range = rest.filter((argument) => typeof argument === 'number');
     const options = rest.find((argument) => typeof argument === 'object') ?? undefined;
     const source = range.length > 0 ? new Uint8Array(model as ArrayBufferLike, range[0], range.at(1)) : model;
@@ -97,7 +100,10 @@ export class InferenceSession {
     const wanted = this.#readFetches(fetches);
     const outputs = await this.#session.run(feeds);
     return Object.fromEntries(
-      wanted.map(([name, target]) => [name, target ? fill(name, target, outputs[name]) : withNativeHalves(outputs[name])]),
+      wanted.map(([name, target]) => [
+        name,
+        target ? fill(name, target, outputs[name]) : withNativeHalves(outputs[name]),
+      ]),
     );
   }
 
@@ -120,7 +126,10 @@ export class InferenceSession {
       const unknown = names.filter((name) => !this.outputNames.includes(name));
       if (names.length > 0 && unknown.length === 0) return names.map((name) => [name, null]);
       const problem = names.length > 0 ? `the model has no output ${show(unknown[0])}` : 'the fetches are empty';
-      throw new LanewiseError('INVALID_ARGUMENT', `${problem}. Its outputs: ${this.outputNames.map(quote).join(', ')}.`);
+      throw new LanewiseError(
+        'INVALID_ARGUMENT',
+        `${problem}. Its outputs: ${this.outputNames.map(quote).join(', ')}.`,
+      );
     }
     const named = Object.entries(fetches ?? {}).filter(
       ([name, target]) => this.outputNames.includes(name) && (target === null || isTensorLike(target)),

@@ -5,11 +5,13 @@ import { checkOptions, type Rule } from '../options.js';
 /** A URL (in Node, a path too), the file's bytes, or a `WebAssembly.Module`. A URL that ends in "/" is a folder. */
 export type WasmSource = string | URL | ArrayBuffer | ArrayBufferView | object;
 
+export type ScriptName = 'lanewise-thread.js' | 'lanewise-worker.js';
+
 export interface Configuration {
   /** The wasm file, or a function that is given the name of the best one for this engine. */
   wasm?: WasmSource | ((fileName: string) => WasmSource | Promise<WasmSource>);
-  /** Where lanewise-worker.js is served. */
-  workerUrl?: string | URL | (() => string | URL);
+  /** The folder of the two worker scripts, or a function from a script's name to its URL. */
+  workers?: string | URL | ((fileName: ScriptName) => string | URL);
 }
 
 export interface Variant {
@@ -23,7 +25,7 @@ const RULES: Record<keyof Configuration, Rule> = {
     'a URL, bytes, a WebAssembly.Module or a function that returns one',
     (value) => isLocation(value) || typeof value === 'function' || isModule(value) || asBytes(value) !== undefined,
   ],
-  workerUrl: ['a URL or a function that returns one', (value) => isLocation(value) || typeof value === 'function'],
+  workers: ['a URL or a function that returns one', (value) => isLocation(value) || typeof value === 'function'],
 };
 
 let configuration: Configuration = {};
@@ -57,7 +59,12 @@ export async function wasmSource(variant: Variant): Promise<WasmSource> {
   return location?.endsWith('/') ? location + name : (location ?? source);
 }
 
-export function workerUrl(): string {
-  const { workerUrl: url = new URL('./lanewise-worker.js', import.meta.url) } = configuration;
-  return String(typeof url === 'function' ? url() : url);
+function packagedScript(name: ScriptName): URL {
+  if (name === 'lanewise-thread.js') return new URL('./lanewise-thread.js', import.meta.url);
+  return new URL('./lanewise-worker.js', import.meta.url);
+}
+
+export function scriptUrl(name: ScriptName): string {
+  const { workers = packagedScript } = configuration;
+  return typeof workers === 'function' ? String(workers(name)) : `${String(workers).replace(/\/$/, '')}/${name}`;
 }

@@ -63,7 +63,7 @@ export function listOperators(): Promise<Record<'onnx' | 'tflite' | 'mxnet', str
 }
 
 /** Says where the package's files are. Sessions that are already loaded keep what they have. */
-export function configure(configuration: Configuration): void {
+export function configure(configuration: Configuration = {}): void {
   setConfiguration(configuration);
   if (!('wasm' in configuration)) return;
   forgetCompiledWasm();

@@ -60,7 +60,7 @@ export class ThreadPool {
   async #grow(count: number): Promise<LanewiseError | undefined> {
     try {
       while (this.#workers.size < count) {
-        const link = new WorkerLink();
+        const link = new WorkerLink('lanewise-thread.js');
         const ready = this.#enlist(link);
         this.#workers.set(link, ready);
         ready.catch((error: unknown) => {

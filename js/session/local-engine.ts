@@ -7,7 +7,7 @@ import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
 import type { Transfer } from '../sources/download.js';
 import { withSources } from '../sources/external-data.js';
 import type { ModelFiles } from '../sources/resolve.js';
-import { Tensor } from '../tensor.js';
+import { copyOf, type Tensor } from '../tensor.js';
 import {
   disposedError,
   type Engine,
@@ -90,15 +90,13 @@ export class LocalEngine implements Engine {
 
   run(inputs: Inputs, request: RunRequest): RunResult | Promise<RunResult> {
     this.#checkEntry();
-    if (!this.#queue && !request.signal) return this.runSync(inputs, request);
-    // The caller may change its arrays before a waiting run's turn comes.
-    const kept = this.#queue
-      ? inputs.map((input) => input && new Tensor(input.type, input.data.slice(), input.dims))
-      : inputs;
-    return unlessAborted(
-      this.#enqueue(() => this.#runInSlices(kept, request)),
-      request.signal,
-    );
+    if (!this.#queue) {
+      return request.signal ? this.#enqueue(() => this.#runInSlices(inputs, request)) : this.runSync(inputs, request);
+    }
+    // The caller may change its arrays before the run's turn comes.
+    const copies = inputs.map((input) => input && copyOf(input));
+    const result = this.#enqueue(() => this.#runInSlices(copies, request));
+    return unlessAborted(result, request.signal);
   }
 
   runSync(inputs: Inputs, request: RunRequest): RunResult {
@@ -162,13 +160,13 @@ export class LocalEngine implements Engine {
     const { signal } = request;
     signal?.throwIfAborted();
     this.#call('session.start', inputs, packOptions(request));
-    for (;;) {
+    // The first wait lets a caller who aborts at once do so before any state changes.
+    for (await Promise.resolve(); !signal?.aborted; await nextTurn()) {
       const outputs = this.#call('session.resume', signal && hasTimers() ? SLICE_MILLISECONDS : 0) as Tensor[] | null;
       if (outputs) return this.#finish(outputs, request);
-      await nextTurn();
-      if (signal?.aborted) this.#call('session.cancel');
-      signal?.throwIfAborted();
     }
+    this.#call('session.cancel');
+    throw signal.reason;
   }
 
   #finish(outputs: Tensor[], { profile }: RunRequest): RunResult {

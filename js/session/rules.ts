@@ -1,5 +1,15 @@
 import { isPlainObject } from '../ffi/tape.js';
-import { abortSignal, callback, flag, positiveInteger, positiveNumber, recordOf, type Rule, text } from '../options.js';
+import {
+  abortSignal,
+  callback,
+  flag,
+  positiveInteger,
+  positiveNumber,
+  recordOf,
+  type Rule,
+  rule,
+  text,
+} from '../options.js';
 import type { ImportOptions, LoadOptions, RunOptions } from './types.js';
 
 const isString = (value: unknown): boolean => typeof value === 'string';
@@ -14,12 +24,12 @@ export const IMPORT_RULES: Record<keyof ImportOptions, Rule> = {
 
 export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
   threads: positiveInteger,
-  backends: [
+  backends: rule(
     'an array of one or more backend ids',
     (value) => Array.isArray(value) && value.length > 0 && value.every(isString),
-  ],
+  ),
   backendOptions: recordOf('an object with an object of options for each backend', isPlainObject),
-  memoryPolicy: ['"normal" or "minimize"', (value) => value === 'normal' || value === 'minimize'],
+  memoryPolicy: rule('"normal" or "minimize"', (value) => value === 'normal' || value === 'minimize'),
   memoryLimit: positiveInteger,
   state: recordOf('an object of output names by input name', isString),
   worker: flag,

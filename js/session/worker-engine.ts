@@ -1,14 +1,13 @@
 import { LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
-import { workerUrl } from '../runtime/assets.js';
 import { unlessAborted } from '../runtime/host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
 import { type Progress, reportProgress, type Transfer } from '../sources/download.js';
 import type { ModelFile } from '../sources/model-file.js';
 import type { ModelFiles } from '../sources/resolve.js';
-import { Tensor } from '../tensor.js';
+import { copyOf, Tensor } from '../tensor.js';
 import type { LoadOrder, LoadReply, Observation, RunOrder, RunReply } from '../worker/messages.js';
-import { absoluteWorkerUrl, WorkerLink } from '../worker/worker-link.js';
+import { locateScript, WorkerLink } from '../worker/worker-link.js';
 import {
   disposedError,
   type Engine,
@@ -60,7 +59,7 @@ export class WorkerEngine implements Engine {
   }
 
   static async load(arriving: Promise<ModelFiles>, settings: Settings, transfer: Transfer): Promise<WorkerEngine> {
-    const link = new WorkerLink();
+    const link = new WorkerLink('lanewise-worker.js');
     try {
       const parts = Promise.all([arriving, loadWasm().loaded, link.started]);
       const [files, { module, threadsObstacle }] = await unlessAborted(parts, transfer.signal);
@@ -68,7 +67,7 @@ export class WorkerEngine implements Engine {
         kind: 'load',
         module,
         threadsObstacle,
-        workerUrl: absoluteWorkerUrl(workerUrl()),
+        threadUrl: locateScript('lanewise-thread.js'),
         files,
         settings,
         operatorNames: registeredOperatorNames(),
@@ -89,11 +88,7 @@ export class WorkerEngine implements Engine {
     const abort = (): void => {
       this.#abort(run);
     };
-    const sent = inputs.map((input) =>
-      !input || (transfer && isTransferable(input.data))
-        ? input
-        : new Tensor(input.type, Uint8Array.prototype.slice.call(input.data), input.dims),
-    );
+    const sent = inputs.map((input) => (!input || (transfer && isTransferable(input.data)) ? input : copyOf(input)));
     const order: RunOrder = {
       kind: 'run',
       run,

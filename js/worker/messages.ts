@@ -1,4 +1,4 @@
-// What passes between the library and lanewise-worker.js, which serves as a pool's thread or as a session's host.
+// What passes between the library and its workers: the pool's threads, and the hosts of sessions.
 import type { ErrorCode } from '../errors.js';
 import type { Inputs, RunResult, SessionDescription, Settings } from '../session/engine.js';
 import type { MemoryUse } from '../session/types.js';
@@ -19,7 +19,7 @@ export interface LoadOrder {
   kind: 'load';
   module: WebAssembly.Module;
   threadsObstacle: string | undefined;
-  workerUrl: string;
+  threadUrl: string;
   files: ModelFiles;
   settings: Settings;
   operatorNames: string[];

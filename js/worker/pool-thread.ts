@@ -1,4 +1,6 @@
+// The script lanewise-thread.js.
 import type { Answer, ThreadOrder } from './messages.js';
+import { serveOrders } from './serve-orders.js';
 
 /** From src/platform/host.cpp and Emscripten. */
 interface ThreadExports {
@@ -21,7 +23,7 @@ function importsFor(module: WebAssembly.Module, memory: WebAssembly.Memory): Web
 }
 
 /** Joins the pool of src/platform/thread_pool.cpp, and returns only by throwing. */
-export async function serveAsThread(order: ThreadOrder, answer: Answer): Promise<void> {
+async function serveAsThread(order: ThreadOrder, answer: Answer): Promise<void> {
   const instance = await WebAssembly.instantiate(order.module, importsFor(order.module, order.memory));
   const exports = instance.exports as unknown as ThreadExports;
   exports._emscripten_stack_restore(order.stackTop);
@@ -32,3 +34,5 @@ export async function serveAsThread(order: ThreadOrder, answer: Answer): Promise
     exports.lanewise_abandon_pool();
   }
 }
+
+serveOrders((order, answer) => serveAsThread(order as ThreadOrder, answer));

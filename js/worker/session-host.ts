@@ -20,7 +20,7 @@ export class SessionHost {
   }
 
   static async load(order: LoadOrder, answer: Answer): Promise<SessionHost> {
-    setConfiguration({ wasm: order.module, workerUrl: order.workerUrl });
+    setConfiguration({ wasm: order.module, workers: () => order.threadUrl });
     const refuseOperator = (name: string): undefined => {
       if (!order.operatorNames.includes(name)) return;
       throw new LanewiseError(

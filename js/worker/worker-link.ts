@@ -1,5 +1,5 @@
 import { LanewiseError, messageOf } from '../errors.js';
-import { workerUrl } from '../runtime/assets.js';
+import { type ScriptName, scriptUrl } from '../runtime/assets.js';
 import { buildId } from '../runtime/glue.js';
 import { isNode, nodeModule, realm } from '../runtime/host.js';
 import { localPath } from '../sources/local-file.js';
@@ -7,8 +7,8 @@ import type { FromWorker, Order, ToWorker } from './messages.js';
 
 const START_SECONDS = 8;
 const CURE =
-  "Serve lanewise-worker.js of this version's dist folder, with the page's Cross-Origin-Embedder-Policy header, " +
-  'and say where with configure({ workerUrl }).';
+  "Serve the worker scripts of this version's dist folder, with the page's Cross-Origin-Embedder-Policy header, " +
+  'and say where with configure({ workers }).';
 
 interface AnyWorker {
   postMessage(message: ToWorker, transfer: never[]): void;
@@ -24,7 +24,9 @@ interface Question {
   onEvent?: ((event: unknown) => void) | undefined;
 }
 
-export function absoluteWorkerUrl(location: string): string {
+/** An absolute URL, or in Node a path. */
+export function locateScript(name: ScriptName): string {
+  const location = scriptUrl(name);
   return isNode()
     ? (localPath(location) ?? location)
     : new URL(location, realm.document?.baseURI ?? realm.location?.href).href;
@@ -62,7 +64,10 @@ function spawn(url: string, onMessage: (message: FromWorker) => void, onFailure:
   };
   worker.onerror = (event: Event & { message?: string }) => {
     event.preventDefault();
-    onFailure(event.message ?? 'its script is missing, is not JavaScript or is blocked by a policy');
+    const problem = event.message ?? 'its script is missing, is not JavaScript or is blocked by a policy';
+    onFailure(
+      problem.includes("'<'") ? 'it is an HTML page, which servers often send in place of a missing file' : problem,
+    );
   };
   return worker;
 }
@@ -72,18 +77,21 @@ export class WorkerLink {
   /** Resolves once the script has loaded and proved to be of this build. */
   readonly started: Promise<unknown>;
   readonly #questions = new Map<number, Question>();
-  #url = 'lanewise-worker.js';
+  /** As errors name the script. */
+  #location: string;
   #worker: AnyWorker | undefined;
   #deadline: ReturnType<typeof setTimeout> | undefined;
   #hasStarted = false;
   #lastId = 0;
   #closedBy: LanewiseError | undefined;
 
-  constructor() {
+  constructor(name: ScriptName) {
+    this.#location = name;
     this.started = new Promise((resolve, reject) => this.#questions.set(0, { resolve, reject }));
     try {
-      this.#url = absoluteWorkerUrl(workerUrl());
-      this.#worker = spawn(this.#url, this.#receive.bind(this), this.#fail.bind(this));
+      const url = locateScript(name);
+      if (!url.startsWith('data:')) this.#location = url;
+      this.#worker = spawn(url, this.#receive.bind(this), this.#fail.bind(this));
       this.#awaitStart(START_SECONDS);
     } catch (cause) {
       this.#fail(messageOf(cause));
@@ -130,10 +138,9 @@ export class WorkerLink {
   }
 
   #fail(problem: string): void {
-    const url = this.#url.startsWith('data:') ? 'lanewise-worker.js' : this.#url;
     const message = this.#hasStarted
-      ? `the worker ${url} stopped: ${problem}. Load the model again.`
-      : `could not start the worker ${url}: ${problem}. ${CURE}`;
+      ? `the worker ${this.#location} stopped: ${problem}. Load the model again.`
+      : `could not start the worker ${this.#location}: ${problem}. ${CURE}`;
     this.close(new LanewiseError('WORKER', message));
   }
 

@@ -19,6 +19,7 @@ constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
 /// Looked up once: a lookup by name costs more than the call.
 struct Helpers {
   val copy_in;
+  val copy_text;
   val copy_out;
   val make_tensor;
   val make_map;
@@ -44,8 +45,9 @@ class JavaScriptFunction final : public ffi::FunctionObject {
     val arguments = val::array();
     for (size_t i = 0; i < args.size(); ++i) arguments.set(i, to_javascript(args.values()[i]));
     const val outcome = helpers().invoke(function_, arguments);
-    if (outcome.isString()) fail(ErrorCode::kCallback, outcome.as<std::string>());
-    return TapeReader(outcome).read_value();
+    TapeReader reader(outcome);
+    if (!reader.read_value().as<bool>()) fail(ErrorCode::kCallback, reader.read_value().as<std::string_view>());
+    return reader.read_value();
   }
 
  private:
@@ -102,6 +104,7 @@ val function_to_javascript(ffi::FunctionObject& function) {
 
 void set_helpers(const val& given) {
   helpers() = {.copy_in = given["copyIn"],
+               .copy_text = given["copyText"],
                .copy_out = given["copyOut"],
                .make_tensor = given["makeTensor"],
                .make_map = given["makeMap"],
@@ -126,7 +129,7 @@ RetValue TapeReader::read_value() {
     case TypeCode::kFloat:
       return read_number();
     case TypeCode::kString:
-      return RetValue::owning(TypeCode::kString, next().as<std::string>());
+      return RetValue::owning(TypeCode::kString, read_text());
     case TypeCode::kBytes:
       return read_bytes();
     case TypeCode::kHandle:
@@ -138,12 +141,19 @@ RetValue TapeReader::read_value() {
     case TypeCode::kMap:
       return read_map();
     case TypeCode::kFunction: {
-      const auto name = next().as<std::string>();
+      const std::string name = read_text();
       return ffi::make_object<JavaScriptFunction>(name, next());
     }
     default:
       return ffi::ObjectRef(pointer_at<ffi::Object>(read_number()));
   }
+}
+
+// Not Embind's own conversion, which ignores a failed allocation, and whose clean-up webpack's minifier breaks.
+std::string TapeReader::read_text() {
+  std::string text(read_count(), '\0');
+  helpers().copy_text(address_of(text.data()), next());
+  return text;
 }
 
 RetValue TapeReader::read_integer() {
@@ -177,7 +187,7 @@ RetValue TapeReader::read_array() {
 RetValue TapeReader::read_map() {
   std::vector<ffi::MapObject::Entry> entries(read_count());
   for (auto& [key, value] : entries) {
-    key = next().as<std::string>();
+    key = read_text();
     value = read_value();
   }
   return ffi::make_object<ffi::MapObject>(std::move(entries));

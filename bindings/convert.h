@@ -3,6 +3,7 @@
 #include <emscripten/val.h>
 
 #include <cstdint>
+#include <string>
 
 #include "ffi/value.h"
 
@@ -27,6 +28,7 @@ class TapeReader {
   val next() { return tape_[position_++]; }
   double read_number() { return next().as<double>(); }
   uint32_t read_count() { return static_cast<uint32_t>(read_number()); }
+  std::string read_text();
   ffi::RetValue read_integer();
   ffi::RetValue read_bytes();
   ffi::RetValue read_tensor();

@@ -19,13 +19,14 @@ type Callback = (...args: unknown[]) => unknown;
 /** What bindings/convert.cpp calls. None of these may throw: the exception would skip the C++ handlers. */
 export interface Helpers {
   copyIn(type: number, address: number, data: TensorData): void;
+  copyText(address: number, bytes: string): void;
   copyOut(type: number, address: number, bytes: number): TensorData | undefined;
   makeTensor(type: number, address: number, bytes: number, dims: number, rank: number): Tensor | undefined;
   makeMap(keysAndValues: unknown[]): object;
   makeHandle(address: number): Handle;
   wrap(address: number, name: string, isFunction: boolean): object;
-  /** Returns the result's tape, or the message of what was thrown. */
-  invoke(callback: Callback, args: unknown[]): Tape | string;
+  /** Returns a tape of true and the result, or of false and the message of what was thrown. */
+  invoke(callback: Callback, args: unknown[]): Tape;
   fail(code: ErrorCode, message: string): void;
 }
 
@@ -118,6 +119,9 @@ export class Bridge {
       copyIn: (type, address, data) => {
         heap.copyIn(type, address, data);
       },
+      copyText: (address, bytes) => {
+        heap.copyText(address, bytes);
+      },
       copyOut: (type, address, bytes) => {
         try {
           return heap.copyOut(type, address, bytes);
@@ -154,16 +158,21 @@ export class Bridge {
     this.#failure = new LanewiseError('OUT_OF_MEMORY', `JavaScript has no room for ${bytes} more bytes.`, { cause });
   }
 
-  #invoke(callback: Callback, args: unknown[]): Tape | string {
+  #invoke(callback: Callback, args: unknown[]): Tape {
+    const { name } = callback;
+    const record = (...values: unknown[]): Tape => {
+      const writer = new TapeWriter(this);
+      for (const value of values) writer.add(value, name, 0);
+      return writer.tape;
+    };
     try {
       if (this.#failure) throw this.#failure;
-      const writer = new TapeWriter(this);
-      writer.add(callback(...args), callback.name, 0);
-      return writer.tape;
+      return record(true, callback(...args));
     } catch (cause) {
       this.#thrownByCallback = { cause };
-      if (cause instanceof LanewiseError) return cause.message;
-      return `the JavaScript function ${callback.name ? `${quote(callback.name)} ` : ''}threw: ${messageOf(cause)}`;
+      const prefix =
+        cause instanceof LanewiseError ? '' : `the JavaScript function ${name && `${quote(name)} `}threw: `;
+      return record(false, (prefix + messageOf(cause)).replace(/\p{Surrogate}/gu, '\ufffd'));
     }
   }
 

@@ -32,6 +32,12 @@ export class Heap {
     view.set(data as Uint8Array, address / view.BYTES_PER_ELEMENT);
   }
 
+  /** `bytes` has a character for each byte. */
+  copyText(address: number, bytes: string): void {
+    const view = this.view('uint8');
+    for (let i = 0; i < bytes.length; i++) view[address + i] = bytes.charCodeAt(i);
+  }
+
   copyOut(type: number, address: number, bytes: number): TensorData {
     const view = this.view(typeNumbered(type));
     return view.slice(address / view.BYTES_PER_ELEMENT, (address + bytes) / view.BYTES_PER_ELEMENT);

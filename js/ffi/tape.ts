@@ -1,7 +1,8 @@
 // Checks JavaScript values and flattens them for bindings/convert.cpp. Each value is a type code and its parts:
 //   null: spelling            bool: 0 or 1               int: spelling, number or BigInt     float: number
-//   string: string            bytes: length, Uint8Array  handle, object: address             function: name, function
-//   tensor: spelling, element type, rank, dims..., data  array: length, values...            map: size, (key, value)...
+//   string: text              bytes: length, Uint8Array  handle, object: address             function: text, function
+//   tensor: spelling, element type, rank, dims..., data  array: length, values...            map: size, (text, value)...
+// A text is its length in UTF-8, and a string with a character for each of those bytes.
 import { ELEMENT_TYPES, type ElementType, elementTypeOf } from '../element-types.js';
 import { classOf, LanewiseError, messageOf, quote, show } from '../errors.js';
 import { isTensorLike, Tensor } from '../tensor.js';
@@ -89,7 +90,8 @@ export class TapeWriter {
     } else if (typeof value === 'boolean') {
       tape.push(Code.Bool, Number(value));
     } else if (typeof value === 'string') {
-      tape.push(Code.String, checkString(value));
+      tape.push(Code.String);
+      this.#writeText(value);
     } else if (typeof value === 'bigint') {
       const bits = BigInt.asIntN(64, value);
       if (bits !== value && BigInt.asUintN(64, value) !== value) throw new Error(`${value} does not fit 64 bits.`);
@@ -113,7 +115,9 @@ export class TapeWriter {
     } else if (isTensorLike(value)) {
       this.#writeTensor(Spelling.Usual, new Tensor(value.type as ElementType, value.data, value.dims));
     } else if (typeof value === 'function') {
-      tape.push(Code.Function, checkString(value.name), value);
+      tape.push(Code.Function);
+      this.#writeText(value.name);
+      tape.push(value);
     } else if (value instanceof Handle) {
       tape.push(Code.Handle, value.address);
     } else if (isPlainObject(value)) {
@@ -121,7 +125,7 @@ export class TapeWriter {
       tape.push(Code.Map, entries.length);
       this.#enter(value);
       for (const [key, item] of entries) {
-        tape.push(checkString(key));
+        this.#writeText(key);
         this.#writeItem(key, item);
       }
       this.#containers.pop();
@@ -147,6 +151,13 @@ export class TapeWriter {
     this.tape.push(data);
   }
 
+  #writeText(text: string): void {
+    if (/\p{Surrogate}/u.test(text)) throw new Error(`${quote(text)} is not Unicode: it holds half a surrogate pair.`);
+    // Worklets have no TextEncoder.
+    const bytes = unescape(encodeURIComponent(text));
+    this.tape.push(bytes.length, bytes);
+  }
+
   #enter(container: object): void {
     if (this.#containers.includes(container)) throw new Error('it contains itself (a cycle).');
     if (this.#containers.push(container) > MAX_NESTING) throw new Error(`it is nested more than ${MAX_NESTING} deep.`);
@@ -157,9 +168,4 @@ export class TapeWriter {
     this.#write(item);
     this.#keys.pop();
   }
-}
-
-function checkString(text: string): string {
-  if (/\p{Surrogate}/u.test(text)) throw new Error(`${quote(text)} is not Unicode: it holds half a surrogate pair.`);
-  return text;
 }

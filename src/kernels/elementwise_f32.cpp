@@ -59,34 +59,32 @@ LANEWISE_INLINE F32x4 divide(F32x4 a, F32x4 b) { return a / b; }
 LANEWISE_INLINE F32x4 with_nan_of(F32x4 source, F32x4 x) { return x | xsimd::bitwise_cast(xsimd::isnan(source)); }
 LANEWISE_INLINE F32x4 minimum(F32x4 a, F32x4 b) { return with_nan_of(b, at_most(a, b)); }
 LANEWISE_INLINE F32x4 maximum(F32x4 a, F32x4 b) { return with_nan_of(b, at_least(a, b)); }
-LANEWISE_INLINE F32x4 prelu(F32x4 x, F32x4 slope) {
-  return multiply_add(at_most(x, F32x4(0.0F)), slope, at_least(x, F32x4(0.0F)));
-}
+LANEWISE_INLINE F32x4 prelu(F32x4 x, F32x4 slope) { return xsimd::select(x < F32x4(0.0F), x * slope, x); }
 
 LANEWISE_INLINE F32x4 absolute(F32x4 x) { return xsimd::abs(x); }
 LANEWISE_INLINE F32x4 negate(F32x4 x) { return -x; }
 LANEWISE_INLINE F32x4 round_down(F32x4 x) { return xsimd::floor(x); }
 LANEWISE_INLINE F32x4 square_root(F32x4 x) { return xsimd::sqrt(x); }
-LANEWISE_INLINE F32x4 reciprocal(F32x4 x) { return F32x4(1.0F) / x; }
+LANEWISE_INLINE F32x4 reciprocal(F32x4 x) { return splat<1.0F>() / x; }
 LANEWISE_INLINE F32x4 silu(F32x4 x) { return x * sigmoid(x); }
 LANEWISE_INLINE F32x4 gate_by(F32x4 x, F32x4 signed_gate) {
-  const F32x4 half = x * F32x4(0.5F);
+  const F32x4 half = x * splat<0.5F>();
   return multiply_add(half, signed_gate, half);
 }
-LANEWISE_INLINE F32x4 gelu(F32x4 x) { return gate_by(x, erf(x * F32x4(std::numbers::sqrt2_v<float> / 2))); }
+LANEWISE_INLINE F32x4 gelu(F32x4 x) { return gate_by(x, erf(x * splat<(std::numbers::sqrt2_v<float> / 2)>())); }
 LANEWISE_INLINE F32x4 gelu_tanh(F32x4 x) {
   constexpr float kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return gate_by(x, tanh(x * multiply_add(x * x, F32x4(kScale * 0.044715F), F32x4(kScale))));
+  return gate_by(x, tanh(x * multiply_add(x * x, splat<kScale * 0.044715F>(), splat<kScale>())));
 }
 
 LANEWISE_INLINE F32x4 bound(F32x4 x, F32x4 /*b*/, F32x4 min, F32x4 max) { return clamp(x, min, max); }
 LANEWISE_INLINE F32x4 hard_sigmoid(F32x4 x, F32x4 /*b*/, F32x4 alpha, F32x4 beta) {
-  return clamp(multiply_add(x, alpha, beta), F32x4(0.0F), F32x4(1.0F));
+  return clamp(multiply_add(x, alpha, beta), F32x4(0.0F), splat<1.0F>());
 }
-LANEWISE_INLINE F32x4 hard_swish(F32x4 x) { return x * hard_sigmoid(x, x, F32x4(1.0F / 6), F32x4(0.5F)); }
+LANEWISE_INLINE F32x4 hard_swish(F32x4 x) { return x * hard_sigmoid(x, x, splat<1.0F / 6>(), splat<0.5F>()); }
 LANEWISE_INLINE F32x4 elu(F32x4 x, F32x4 /*b*/, F32x4 alpha, F32x4 /*second*/) {
   const F32x4 zero(0.0F);
-  return multiply_add(exp_of_nonpositive(at_most(x, zero)) - F32x4(1.0F), alpha, at_least(x, zero));
+  return multiply_add(exp_of_nonpositive(at_most(x, zero)) - splat<1.0F>(), alpha, at_least(x, zero));
 }
 
 constexpr ElementwiseFunction kFunctions[] = {

@@ -80,6 +80,16 @@ LANEWISE_INLINE void pin([[maybe_unused]] T& value) {
 #endif
 }
 
+/// Not const, so that the compiler has to load it.
+template <float Value>
+inline float number_in_memory = Value;
+
+/// `Value` in every lane, for hot loops. It is one load, where V8 spends four instructions on a vector constant.
+template <float Value>
+LANEWISE_INLINE F32x4 splat() {
+  return F32x4(number_in_memory<Value>);
+}
+
 /// A pointer moved by a distance in bytes, which spares hot loops a shift.
 template <class T>
 LANEWISE_INLINE T* moved(T* pointer, ptrdiff_t bytes) {

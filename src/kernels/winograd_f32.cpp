@@ -14,9 +14,15 @@ constexpr size_t kMaxSpan = 8;
 constexpr size_t kRowStride = kMaxSpan * kChunk + 16;
 alignas(64) constexpr float kZeros[kChunk] = {};
 
+LANEWISE_INLINE F32x4 plus(F32x4 sum, F32x4 factor, F32x4 x) { return multiply_add(x, factor, sum); }
+
+template <float Point>
+LANEWISE_INLINE F32x4 power_of(size_t exponent) {
+  return exponent == 1 ? splat<Point>() : exponent == 2 ? splat<Point * Point>() : splat<Point * Point * Point>();
+}
+
 template <size_t Span, class Read, class Write>
 LANEWISE_INLINE void transform_inputs(const Read& d, const Write& write) {
-  const auto plus = [](F32x4 sum, float factor, F32x4 x) { return multiply_add(x, F32x4(factor), sum); };
   const auto write_pair = [&](size_t point, F32x4 even, F32x4 odd) {
     write(point, even + odd);
     write(point + 1, even - odd);
@@ -36,10 +42,10 @@ LANEWISE_INLINE void transform_inputs(const Read& d, const Write& write) {
     const F32x4 d4 = d(4);
     const F32x4 even = d4 - d2;
     const F32x4 odd = d3 - d1;
-    write(0, plus(even, -4, d2 - d(0)));
-    write_pair(1, plus(d4, -4, d2), plus(d3, -4, d1));
+    write(0, plus(even, splat<-4.0F>(), d2 - d(0)));
+    write_pair(1, plus(d4, splat<-4.0F>(), d2), plus(d3, splat<-4.0F>(), d1));
     write_pair(3, even, odd + odd);
-    write(5, plus(d(5) - d3, -4, odd));
+    write(5, plus(d(5) - d3, splat<-4.0F>(), odd));
   } else {
     const F32x4 d1 = d(1);
     const F32x4 d2 = d(2);
@@ -47,11 +53,11 @@ LANEWISE_INLINE void transform_inputs(const Read& d, const Write& write) {
     const F32x4 d4 = d(4);
     const F32x4 d5 = d(5);
     const F32x4 d6 = d(6);
-    write(0, plus(d(0) - d6, 5.25F, d4 - d2));
-    write_pair(1, plus(d2 + d6, -4.25F, d4), plus(d1 + d5, -4.25F, d3));
-    write_pair(3, plus(plus(d6, 0.25F, d2), -1.25F, d4), plus(plus(d5 + d5, 0.5F, d1), -2.5F, d3));
-    write_pair(5, plus(plus(d6, 4, d2), -5, d4), plus(plus(d1 + d1, 0.5F, d5), -2.5F, d3));
-    write(7, plus(d(7) - d1, 5.25F, d3 - d5));
+    write(0, plus(d(0) - d6, splat<5.25F>(), d4 - d2));
+    write_pair(1, plus(d2 + d6, splat<-4.25F>(), d4), plus(d1 + d5, splat<-4.25F>(), d3));
+    write_pair(3, plus(plus(d6, splat<0.25F>(), d2), splat<-1.25F>(), d4), plus(plus(d5 + d5, splat<0.5F>(), d1), splat<-2.5F>(), d3));
+    write_pair(5, plus(plus(d6, splat<4.0F>(), d2), splat<-5.0F>(), d4), plus(plus(d1 + d1, splat<0.5F>(), d5), splat<-2.5F>(), d3));
+    write(7, plus(d(7) - d1, splat<5.25F>(), d3 - d5));
   }
 }
 
@@ -72,9 +78,8 @@ LANEWISE_INLINE void transform_outputs(const Read& m, const Write& write) {
     LANEWISE_UNROLLED for (size_t j = 0; j < Tile; ++j) {
       F32x4 sum = by_parity[j % 2][0];
       LANEWISE_UNROLLED for (size_t pair = 1; pair < kPairs; ++pair) {
-        const auto power = static_cast<float>(1U << j);
         const F32x4 term = by_parity[j % 2][pair];
-        sum = j == 0 ? sum + term : multiply_add(term, F32x4(pair == 1 ? power : 1 / power), sum);
+        sum = j == 0 ? sum + term : multiply_add(term, pair == 1 ? power_of<2.0F>(j) : power_of<0.5F>(j), sum);
       }
       write(j, j == 0 ? sum + m(0) : j == Tile - 1 ? sum + m(Span - 1) : sum);
     }

@@ -35,7 +35,7 @@ constexpr int64_t kSpareBytes = int64_t{256} << 20;
 
 class SimdBackend final : public Backend {
  public:
-  SimdBackend(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), spare_bytes_(spare_bytes) {}
+  SimdBackend(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), products_(settings, spare_bytes) {}
 
   std::string_view id() const override { return "simd"; }
 
@@ -50,7 +50,7 @@ class SimdBackend final : public Backend {
   }
 
   KernelPtr compile(const Graph& graph, const Node& node) override {
-    if (KernelPtr kernel = compile_product(graph, node, settings_, spare_bytes_)) return kernel;
+    if (KernelPtr kernel = products_.compile(graph, node)) return kernel;
     for (const KernelCompiler compiler : kCompilers) {
       if (KernelPtr kernel = compiler(graph, node, settings_)) return kernel;
     }
@@ -63,7 +63,7 @@ class SimdBackend final : public Backend {
 
  private:
   SimdSettings settings_;
-  int64_t spare_bytes_;
+  ProductCompiler products_;
 };
 
 CpuModel chosen_cpu(const std::string& name) {

@@ -92,7 +92,7 @@ class DepthwiseConvolution final : public Producer {
 }  // namespace
 
 ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes) {
-  return std::make_unique<DepthwiseConvolution>(weights, attributes);
+  return std::make_shared<DepthwiseConvolution>(weights, attributes);
 }
 
 }  // namespace lanewise

@@ -198,7 +198,7 @@ class DirectConvolution final : public Producer {
 }  // namespace
 
 ProducerPtr make_direct_convolution(const Weights& weights, size_t groups) {
-  return std::make_unique<DirectConvolution>(weights, groups);
+  return std::make_shared<DirectConvolution>(weights, groups);
 }
 
 }  // namespace lanewise

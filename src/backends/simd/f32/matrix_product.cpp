@@ -159,9 +159,9 @@ class DynamicProduct final : public Producer {
 }  // namespace
 
 ProducerPtr make_packed_product(const kernels::StridedMatrix& matrix, const float* bias) {
-  return std::make_unique<PackedProduct>(matrix, bias);
+  return std::make_shared<PackedProduct>(matrix, bias);
 }
 
-ProducerPtr make_dynamic_product() { return std::make_unique<DynamicProduct>(); }
+ProducerPtr make_dynamic_product() { return std::make_shared<DynamicProduct>(); }
 
 }  // namespace lanewise

@@ -43,7 +43,7 @@ class Producer {
   bool packs_weights = true;
 };
 
-using ProducerPtr = std::unique_ptr<Producer>;
+using ProducerPtr = std::shared_ptr<const Producer>;
 
 /// The constant operands of a product.
 struct Weights {

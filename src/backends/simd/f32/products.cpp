@@ -1,6 +1,7 @@
 #include "backends/simd/f32/products.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backends/simd/f32/fused_ops.h"
 #include "backends/simd/f32/winograd_choice.h"
@@ -21,8 +22,13 @@ bool fits_convolution(const Graph& graph, const Node& node) {
   return node.input(2) == kNoValue || graph.values[node.inputs[2]].constant->shape().count() == shape[0];
 }
 
-ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdSettings& settings,
-                               int64_t& spare_bytes) {
+bool same_bytes(const Tensor& a, const Tensor& b) {
+  return a.bytes() == b.bytes() && (a.bytes() == 0 || std::memcmp(a.data, b.data, a.bytes()) == 0);
+}
+
+}  // namespace
+
+ProducerPtr ProductCompiler::choose_convolution(const Graph& graph, const Node& node) {
   const Weights weights = Weights::load(graph, node);
   const Attributes& attributes = node.attributes;
   const Shape& shape = weights.weights.shape;
@@ -38,29 +44,33 @@ ProducerPtr choose_convolution(const Graph& graph, const Node& node, const SimdS
   if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2) {
     return make_depthwise_convolution(weights, attributes);
   }
-  if (settings.winograd && is_plain && all_equal(attributes.ints("dilations"), 1)) {
-    const auto scheme = choose_winograd(shape, graph.values[node.outputs[0]], spare_bytes);
+  if (settings_.winograd && is_plain && all_equal(attributes.ints("dilations"), 1)) {
+    const auto scheme = choose_winograd(shape, graph.values[node.outputs[0]], spare_bytes_);
     if (scheme) return make_winograd_convolution(weights, *scheme);
   }
   return make_direct_convolution(weights, static_cast<size_t>(groups));
 }
 
-ProducerPtr choose_matmul(const Graph& graph, const Node& node) {
+ProducerPtr ProductCompiler::choose_matmul(const Graph& graph, const Node& node) {
   if (!Weights::are_constant(graph, node)) return make_dynamic_product();
-  const Shape& shape = graph.values[node.inputs[1]].constant->shape();
+  const ConstantPtr& constant = graph.values[node.inputs[1]].constant;
+  const Shape& shape = constant->shape();
   if (shape.rank() < 2 || shape.count(0, shape.rank() - 2) != 1) return make_dynamic_product();
   const auto height = static_cast<size_t>(shape[shape.rank() - 2]);
   const auto width = static_cast<size_t>(shape.back());
-  const Weights weights = Weights::load(graph, node);
-  const kernels::StridedMatrix matrix =
-      node.attributes.flag("transpose_b")
-          ? kernels::StridedMatrix{weights.weights.as<float>(), width, height, 1, width}
-          : kernels::StridedMatrix{weights.weights.as<float>(), height, width, width, 1};
-  if (weights.bias && weights.bias.count() != matrix.columns) return make_dynamic_product();
-  return make_packed_product(matrix, weights.bias.as<float>());
-}
+  const bool is_transposed = node.attributes.flag("transpose_b");
+  const Tensor bias = node.input(2) == kNoValue ? Tensor{} : graph.values[node.inputs[2]].constant->load();
+  if (bias && bias.count() != (is_transposed ? height : width)) return make_dynamic_product();
 
-}  // namespace
+  PackedMatrix& packed = packed_[constant.get()];
+  if (packed.weights.expired() || packed.is_transposed != is_transposed || !same_bytes(packed.bias, bias)) {
+    const Tensor weights = constant->load();
+    const kernels::StridedMatrix matrix = is_transposed ? kernels::StridedMatrix{weights.as<float>(), width, height, 1, width}
+                                                        : kernels::StridedMatrix{weights.as<float>(), height, width, width, 1};
+    packed = {constant, is_transposed, bias, make_packed_product(matrix, bias.as<float>())};
+  }
+  return packed.producer;
+}
 
 bool has_product_kernel(const Graph& graph, const Node& node) {
   const std::string_view name = unfused_op(node).name;
@@ -70,14 +80,13 @@ bool has_product_kernel(const Graph& graph, const Node& node) {
   return fits_convolution(graph, node) && graph.values[node.inputs[1]].rank() <= (name == "Conv" ? 5 : 4);
 }
 
-KernelPtr compile_product(const Graph& graph, const Node& node, const SimdSettings& settings, int64_t& spare_bytes) {
+KernelPtr ProductCompiler::compile(const Graph& graph, const Node& node) {
   if (!has_product_kernel(graph, node)) return nullptr;
   const std::string_view name = unfused_op(node).name;
-  if (name == "MatMul") return make_product_kernel(choose_matmul(graph, node), node, settings.tile);
-  if (name == "Conv")
-    return make_product_kernel(choose_convolution(graph, node, settings, spare_bytes), node, settings.tile);
-  return make_product_kernel(make_transposed_convolution(Weights::load(graph, node), node.attributes), node,
-                             settings.tile);
+  ProducerPtr producer = name == "MatMul" ? choose_matmul(graph, node)
+                         : name == "Conv" ? choose_convolution(graph, node)
+                                          : make_transposed_convolution(Weights::load(graph, node), node.attributes);
+  return make_product_kernel(std::move(producer), node, settings_.tile);
 }
 
 }  // namespace lanewise

@@ -180,7 +180,7 @@ class TransposedConvolution final : public Producer {
 }  // namespace
 
 ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes) {
-  return std::make_unique<TransposedConvolution>(weights, attributes);
+  return std::make_shared<TransposedConvolution>(weights, attributes);
 }
 
 }  // namespace lanewise

@@ -181,6 +181,6 @@ class WinogradConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme) { return std::make_unique<WinogradConvolution>(weights, scheme); }
+ProducerPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme) { return std::make_shared<WinogradConvolution>(weights, scheme); }
 
 }  // namespace lanewise

@@ -31,7 +31,7 @@ TEST_CASE("float matrix products match the reference, with constant and changing
     INFO("seed ", seed, ": ", result.kernels);
     CHECK(result.difference < 1e-5);
     CHECK(result.count("gem") == (depth > 0 ? 1 : 0));
-    CHECK_FALSE(result.ran("elementwise"));
+    if (columns > 1) CHECK_FALSE(result.ran("elementwise"));
   }
 }
 
@@ -53,4 +53,18 @@ TEST_CASE("a product that is also an output is not fused away") {
   const Comparison result = compare_backends(recipe);
   CHECK(result.difference < 1e-6);
   CHECK(result.kernels == "gemm_f32 elementwise_f32 ");
+}
+
+TEST_CASE("a matrix that two products share is packed once, unless their biases differ") {
+  const auto recipe_with = [](int second_bias) -> GraphRecipe {
+    return [=](FedGraph& graph) -> std::vector<ValueId> {
+      const ValueId weights = graph.weights(noise({64, 64}, 1));
+      const ValueId first = graph.add("MatMul", {graph.feed(noise({3, 64}, 2)), weights, graph.weights(noise({64}, 3))});
+      return {graph.add("MatMul", {first, weights, graph.weights(noise({64}, second_bias))})};
+    };
+  };
+  for (const int copies : {1, 2}) {
+    CHECK(compare_backends(recipe_with(2 + copies)).difference < 1e-5);
+    CHECK(Session(make_model(recipe_with(2 + copies), true).model, {}).memory().weights / (64 * 64 * 4) == copies);
+  }
 }

@@ -19,8 +19,24 @@ from tensorflow.lite.python import schema_py_generated as schema
 from tensorflow.lite.python.convert import mlir_sparsify
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from tests.formats.tflite_writer import (Graph, Op, Operand, cases, const, fed, interpret, noise,
-                                         open_interpreter, options, pack, random, table, w, write, x)
+from tests.formats.tflite_writer import (
+    Graph,
+    Op,
+    Operand,
+    cases,
+    const,
+    fed,
+    interpret,
+    noise,
+    open_interpreter,
+    options,
+    pack,
+    random,
+    table,
+    w,
+    write,
+    x,
+)
 from tests.support.case_file import Case, write_cases
 
 
@@ -39,14 +55,20 @@ def from_function(function: Callable[..., Any], *specs: Any, **settings: Any) ->
 
 def from_module(module: Any, *signatures: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        tf.saved_model.save(module, folder, {name: getattr(module, name).get_concrete_function() for name in signatures})
+        tf.saved_model.save(
+            module, folder, {name: getattr(module, name).get_concrete_function() for name in signatures}
+        )
         return convert(tf.lite.TFLiteConverter.from_saved_model(folder))
 
 
-def from_keras(shape: list[int | None], network: Callable[[Any], Any], dtype: str = "float32", **settings: Any) -> bytes:
+def from_keras(
+    shape: list[int | None], network: Callable[[Any], Any], dtype: str = "float32", **settings: Any
+) -> bytes:
     inputs = keras.Input(batch_shape=shape, dtype=dtype)
     model = keras.Model(inputs, network(inputs))
-    model.set_weights([np.abs(noise(*v.shape)) + 0.5 if "variance" in v.name else noise(*v.shape) / 4 for v in model.weights])
+    model.set_weights(
+        [np.abs(noise(*v.shape)) + 0.5 if "variance" in v.name else noise(*v.shape) / 4 for v in model.weights]
+    )
     return from_function(lambda value: model(value), tf.TensorSpec(shape, dtype), **settings)
 
 
@@ -60,11 +82,17 @@ def chain(*steps: Any) -> Callable[[Any], Any]:
 
 
 def u_net(image: Any) -> Any:
-    skip = chain(layers.Conv2D(4, 3, padding="same", dilation_rate=2), layers.BatchNormalization(), layers.PReLU(shared_axes=[1, 2]))(image)
+    skip = chain(
+        layers.Conv2D(4, 3, padding="same", dilation_rate=2),
+        layers.BatchNormalization(),
+        layers.PReLU(shared_axes=[1, 2]),
+    )(image)
     low = chain(layers.MaxPooling2D(), layers.SeparableConv2D(4, 3, padding="same", activation="hard_silu"))(skip)
     gate = chain(layers.GlobalAveragePooling2D(keepdims=True), layers.Dense(4, "sigmoid"))(low)
     grown = [layers.Conv2DTranspose(2, 3, 2, "same")(low * gate), layers.UpSampling2D(interpolation="bilinear")(low)]
-    return chain(layers.Concatenate(), layers.GroupNormalization(2), layers.Conv2D(3, 1, activation="softmax"))([skip, *grown])
+    return chain(layers.Concatenate(), layers.GroupNormalization(2), layers.Conv2D(3, 1, activation="softmax"))(
+        [skip, *grown]
+    )
 
 
 def transformer(tokens: Any) -> Any:
@@ -81,7 +109,14 @@ def keras_models() -> Iterator[Case]:
     model = from_keras([None, None], transformer, "int32")
     tokens = [[np.array(rows, "int32")] for rows in ([[3, 1, 8, 0]], [[2, 5], [7, 0]])]
     yield Case("a transformer at two lengths", model, interpret(model, tokens))
-    model = from_keras([2, 4, 3], chain(layers.Conv1D(4, 2, padding="causal"), layers.Bidirectional(layers.LSTM(3, return_sequences=True)), layers.GRU(2)))
+    model = from_keras(
+        [2, 4, 3],
+        chain(
+            layers.Conv1D(4, 2, padding="causal"),
+            layers.Bidirectional(layers.LSTM(3, return_sequences=True)),
+            layers.GRU(2),
+        ),
+    )
     yield Case("Keras's LSTM and GRU, as loops", model, interpret(model, [[noise(2, 4, 3)]]))
 
     def spectrogram(samples: Any) -> Any:
@@ -123,11 +158,19 @@ def control_flow() -> Iterator[Case]:
         return tf.cond(flag, lambda: tf.tile(values, [2]), lambda: tf.exp(values[1:]))
 
     model = from_function(branch, tf.TensorSpec([3]), tf.TensorSpec([], tf.bool))
-    yield Case("branches with different shapes", model, interpret(model, [[noise(3), np.array(flag)] for flag in (True, False)]))
+    yield Case(
+        "branches with different shapes",
+        model,
+        interpret(model, [[noise(3), np.array(flag)] for flag in (True, False)]),
+    )
 
     def grow(values: Any, limit: Any) -> Any:
-        return tf.while_loop(lambda kept: tf.size(kept) < limit, lambda kept: [tf.concat([kept * 0.5, values], 0)], [values],
-                             shape_invariants=[tf.TensorShape([None])])
+        return tf.while_loop(
+            lambda kept: tf.size(kept) < limit,
+            lambda kept: [tf.concat([kept * 0.5, values], 0)],
+            [values],
+            shape_invariants=[tf.TensorShape([None])],
+        )
 
     model = from_function(grow, tf.TensorSpec([2]), tf.TensorSpec([], tf.int32))
     yield Case("a loop that grows a value", model, interpret(model, [[noise(2), np.array(n, "int32")] for n in (7, 0)]))
@@ -141,23 +184,42 @@ def control_flow() -> Iterator[Case]:
         return Op("VAR_HANDLE", [], [operand], options("VarHandle", container="", sharedName="seen"))
 
     first, second, seen, longer = Operand("resource"), Operand("resource"), Operand(), Operand()
-    yield from cases("a variable that grows",
-                     Graph([Op("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=1)), handle(first),
-                            Op("READ_VARIABLE", [first], [seen]),
-                            Op("CONCATENATION", [seen, x(2)], [longer], options("Concatenation")),
-                            Op("ASSIGN_VARIABLE", [first, longer], [])], outputs=[longer]),
-                     Graph([handle(second), Op("ASSIGN_VARIABLE", [second, w(1)], [])]), runs=3)
+    yield from cases(
+        "a variable that grows",
+        Graph(
+            [
+                Op("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=1)),
+                handle(first),
+                Op("READ_VARIABLE", [first], [seen]),
+                Op("CONCATENATION", [seen, x(2)], [longer], options("Concatenation")),
+                Op("ASSIGN_VARIABLE", [first, longer], []),
+            ],
+            outputs=[longer],
+        ),
+        Graph([handle(second), Op("ASSIGN_VARIABLE", [second, w(1)], [])]),
+        runs=3,
+    )
 
     inner, result = Operand(shape=[2, 3]), Operand(shape=[2, 3])
-    composite = table("StableHLOCompositeOptions", name="lanewise.test", decompositionSubgraphIndex=1, compositeAttributes=[])
-    yield from cases("a composite", Graph([Op("STABLEHLO_COMPOSITE", [x(2, 3)], [result], composite)]),
-                     Graph([Op("TANH", [inner], [Operand(shape=[2, 3])])], [inner]))
+    composite = table(
+        "StableHLOCompositeOptions", name="lanewise.test", decompositionSubgraphIndex=1, compositeAttributes=[]
+    )
+    yield from cases(
+        "a composite",
+        Graph([Op("STABLEHLO_COMPOSITE", [x(2, 3)], [result], composite)]),
+        Graph([Op("TANH", [inner], [Operand(shape=[2, 3])])], [inner]),
+    )
 
 
 def sparse_weights() -> Iterator[Case]:
-    for name, mask in ("single", random.random((32, 16)) < 0.1), ("blocks of", (random.random((32, 4)) < 0.2).repeat(4, 1)):
+    for name, mask in (
+        ("single", random.random((32, 16)) < 0.1),
+        ("blocks of", (random.random((32, 4)) < 0.2).repeat(4, 1)),
+    ):
         kernel = (noise(32, 16) + 3) * mask
-        layer = Op("FULLY_CONNECTED", [x(2, 16), const(kernel), w(32)], [Operand(shape=[2, 32])], options("FullyConnected"))
+        layer = Op(
+            "FULLY_CONNECTED", [x(2, 16), const(kernel), w(32)], [Operand(shape=[2, 32])], options("FullyConnected")
+        )
         model = mlir_sparsify(write(Graph([layer])))
         assert any(tensor.sparsity for tensor in schema.ModelT.InitFromPackedBuf(model).subgraphs[0].tensors)
         yield Case(f"{name} sparse weights", model, interpret(model, [[noise(2, 16)]]))
@@ -166,12 +228,30 @@ def sparse_weights() -> Iterator[Case]:
     def dense(size: int) -> Any:
         return table("DimensionMetadata", denseSize=size)
 
-    rows = table("DimensionMetadata", format=1, arraySegmentsType=2, arraySegments=table("Uint16Vector", values=[0, 1, 1, 3]),
-                 arrayIndicesType=1, arrayIndices=table("Int32Vector", values=[1, 0, 1]))
-    layout = table("SparsityParameters", traversalOrder=[1, 0, 2, 3], blockMap=[0, 1], dimMetadata=[dense(3), rows, dense(2), dense(2)])
+    rows = table(
+        "DimensionMetadata",
+        format=1,
+        arraySegmentsType=2,
+        arraySegments=table("Uint16Vector", values=[0, 1, 1, 3]),
+        arrayIndicesType=1,
+        arrayIndices=table("Int32Vector", values=[1, 0, 1]),
+    )
+    layout = table(
+        "SparsityParameters",
+        traversalOrder=[1, 0, 2, 3],
+        blockMap=[0, 1],
+        dimMetadata=[dense(3), rows, dense(2), dense(2)],
+    )
     whole = Operand(shape=[4, 6])
-    yield from cases("DENSIFY", Graph([Op("DENSIFY", [Operand("float32", [4, 6], noise(12), members={"sparsity": layout})], [whole]),
-                                       Op("ADD", [x(4, 6), whole], [Operand()], options("Add"))]))
+    yield from cases(
+        "DENSIFY",
+        Graph(
+            [
+                Op("DENSIFY", [Operand("float32", [4, 6], noise(12), members={"sparsity": layout})], [whole]),
+                Op("ADD", [x(4, 6), whole], [Operand()], options("Add")),
+            ]
+        ),
+    )
 
 
 def nibbles(values: np.ndarray, quantization: Any) -> Operand:
@@ -186,23 +266,61 @@ def narrow_weights() -> Iterator[Case]:
     stored, sums = (Operand("int8", members={"quantization": scaled(scale)}) for scale in (1 / 64, 1 / 32))
     bias = Operand("int32", [3], np.array([40, -7, 0], "int32"), members={"quantization": scaled(1 / 1024)})
     kernel = nibbles(random.integers(-7, 8, (3, 1, 1, 5)), scaled(1 / 16))
-    for case in cases("4-bit weights", Graph([Op("QUANTIZE", [x(1, 2, 2, 5)], [stored]),
-                                              Op("CONV_2D", [stored, kernel, bias], [sums], options("Conv2D", strideH=1, strideW=1))])):
+    for case in cases(
+        "4-bit weights",
+        Graph(
+            [
+                Op("QUANTIZE", [x(1, 2, 2, 5)], [stored]),
+                Op("CONV_2D", [stored, kernel, bias], [sums], options("Conv2D", strideH=1, strideW=1)),
+            ]
+        ),
+    ):
         case.steps = 1
         yield case
-    yield from cases("a 4-bit embedding", Graph([Op("EMBEDDING_LOOKUP", [fed([2, 0]), nibbles(random.integers(-7, 8, (3, 4)), scaled(0.1, 0.2, 0.3))], [Operand()])]))
+    yield from cases(
+        "a 4-bit embedding",
+        Graph(
+            [
+                Op(
+                    "EMBEDDING_LOOKUP",
+                    [fed([2, 0]), nibbles(random.integers(-7, 8, (3, 4)), scaled(0.1, 0.2, 0.3))],
+                    [Operand()],
+                )
+            ]
+        ),
+    )
 
     # Tensor 1 holds the scales. No reference kernel takes blocks, so the expected values are NumPy's.
     values, scales, rows = random.integers(-7, 8, (3, 8)), noise(3, 2, low=0.1).astype("float16"), x(2, 8)
-    blocks = table("QuantizationParameters", detailsType=2, details=table("BlockwiseQuantization", scales=1, zeroPoints=-1, blockSize=4))
+    blocks = table(
+        "QuantizationParameters",
+        detailsType=2,
+        details=table("BlockwiseQuantization", scales=1, zeroPoints=-1, blockSize=4),
+    )
     unused = Operand()
-    graph = Graph([Op("DEQUANTIZE", [const(scales, "float16")], [unused]), Op("FULLY_CONNECTED", [rows, nibbles(values, blocks), None], [Operand()], options("FullyConnected"))])
-    yield from cases("weights quantized in blocks", graph, expected=[(rows.value @ (values * scales.astype("float32").repeat(4, 1)).T).astype("float32")])
+    graph = Graph(
+        [
+            Op("DEQUANTIZE", [const(scales, "float16")], [unused]),
+            Op("FULLY_CONNECTED", [rows, nibbles(values, blocks), None], [Operand()], options("FullyConnected")),
+        ]
+    )
+    yield from cases(
+        "weights quantized in blocks",
+        graph,
+        expected=[(rows.value @ (values * scales.astype("float32").repeat(4, 1)).T).astype("float32")],
+    )
 
     truncated = (noise(3).view("uint32") >> 16).astype("uint16")
     widened = Operand()
-    yield from cases("bfloat16 weights", Graph([Op("CAST", [Operand("bfloat16", [3], truncated)], [widened]),
-                                                Op("MUL", [x(3), widened], [Operand()], options("Mul"))]))
+    yield from cases(
+        "bfloat16 weights",
+        Graph(
+            [
+                Op("CAST", [Operand("bfloat16", [3], truncated)], [widened]),
+                Op("MUL", [x(3), widened], [Operand()], options("Mul")),
+            ]
+        ),
+    )
 
 
 def label_metadata(file_name: str) -> bytes:
@@ -229,7 +347,9 @@ def containers() -> Iterator[Case]:
     assert any(buffer.offset > 1 for buffer in schema.ModelT.InitFromPackedBuf(model).buffers)
     yield Case("buffers after the FlatBuffer", model, interpret(model, [[noise(1, 5)]]))
 
-    tables = schema.ModelT.InitFromPackedBuf(write(Graph([Op("FULLY_CONNECTED", [x(1, 2), w(4, 2), None], [Operand()], options("FullyConnected"))])))
+    tables = schema.ModelT.InitFromPackedBuf(
+        write(Graph([Op("FULLY_CONNECTED", [x(1, 2), w(4, 2), None], [Operand()], options("FullyConnected"))]))
+    )
     tables.metadata = [table("Metadata", name="TFLITE_METADATA", buffer=len(tables.buffers))]
     tables.buffers.append(table("Buffer", data=list(label_metadata("classes.txt"))))
     file = io.BytesIO(pack(tables))
@@ -251,15 +371,28 @@ def without_oracle() -> list[Case]:
     looped = Operand(shape=[1])
     return [
         single("edge tpu", Op("edgetpu-custom-op", [x(1)], [Operand()], b"\0")),
-        Case("flex", from_function(lambda value: tf.math.erf(value), tf.TensorSpec([2]), supported_ops=[tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]), []),
+        Case(
+            "flex",
+            from_function(
+                lambda value: tf.math.erf(value),
+                tf.TensorSpec([2]),
+                supported_ops=[tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS],
+            ),
+            [],
+        ),
         Case("unknown", write(Graph([Op("SKIP_GRAM", [x(2)], [step]), Op("Mystery", [step], [result], b"\0")])), []),
         single("custom", Op("Amplify", [x(2)], [Operand()], settings)),
         single("raw options", Op("Inspect", [x(2)], [Operand()], b"\1\2\xff")),
         single("string", Op("RESHAPE", [text, const([1])], [Operand("string")])),
-        single("recursive", Op("STABLEHLO_COMPOSITE", [x(1)], [looped], table("StableHLOCompositeOptions", name="self"))),
+        single(
+            "recursive", Op("STABLEHLO_COMPOSITE", [x(1)], [looped], table("StableHLOCompositeOptions", name="self"))
+        ),
         single("uniform", Op("RANDOM_UNIFORM", [fed([1])], [Operand()], options("Random", seed=1, seed2=2))),
         single("normal", Op("RANDOM_STANDARD_NORMAL", [fed([1])], [Operand()], options("Random", seed=1, seed2=2))),
-        single("multinomial", Op("MULTINOMIAL", [x(1, 3), const(4000)], [Operand("int64")], options("Random", seed=1, seed2=2))),
+        single(
+            "multinomial",
+            Op("MULTINOMIAL", [x(1, 3), const(4000)], [Operand("int64")], options("Random", seed=1, seed2=2)),
+        ),
     ]
 
 

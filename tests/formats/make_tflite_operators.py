@@ -10,8 +10,22 @@ from typing import Any
 import numpy as np
 from flatbuffers import flexbuffers
 
-from tests.formats.tflite_writer import (Graph, Op, Operand, Resolver, cases, const, fed, noise, options, random,
-                                         state, table, w, x)
+from tests.formats.tflite_writer import (
+    Graph,
+    Op,
+    Operand,
+    Resolver,
+    cases,
+    const,
+    fed,
+    noise,
+    options,
+    random,
+    state,
+    table,
+    w,
+    x,
+)
 from tests.support.case_file import Case, write_cases
 
 SAME, VALID = 0, 1
@@ -19,8 +33,15 @@ NONE, RELU, RELU_N1_TO_1, RELU6, TANH = range(5)
 Cases = Iterator[list[Case]]
 
 
-def one(title: str, inputs: list[Operand | None], settings: Any = None, *, to: str = "",
-        outputs: list[Operand] | None = None, **how: Any) -> list[Case]:
+def one(
+    title: str,
+    inputs: list[Operand | None],
+    settings: Any = None,
+    *,
+    to: str = "",
+    outputs: list[Operand] | None = None,
+    **how: Any,
+) -> list[Case]:
     """The title starts with the operator. `to` lists the outputs' types, which default to the first input's."""
     assert inputs[0]
     outputs = outputs or [Operand(dtype) for dtype in (to or inputs[0].dtype).split()]
@@ -36,8 +57,9 @@ def truths(*shape: int) -> Operand:
 
 
 def elementwise() -> Cases:
-    for name in ("ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC NEG RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 SIGN SIN "
-                 "SQUARE TANH").split():
+    for name in (
+        "ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC NEG RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 SIGN SIN SQUARE TANH"
+    ).split():
         yield one(name, [x(3, 7, low=-7, high=7)])
     for name in "LOG RSQRT SQRT".split():
         yield one(name, [x(3, 7, low=0.1)])
@@ -74,10 +96,19 @@ def elementwise() -> Cases:
     yield one("BUCKETIZE", [fed([[-5, 0, 0.5], [1, 7, 3.0]])], options("Bucketize", boundaries=[0, 1, 3]), to="int32")
     yield one("FAKE_QUANT", [x(4, 9)], options("FakeQuant", min=-1.1, max=1.3, numBits=4))
     half = Operand()
-    yield cases("DEQUANTIZE float16", Graph([Op("DEQUANTIZE", [const(noise(5), "float16")], [half]),
-                                             Op("MUL", [x(2, 5), half], [Operand()], options("Mul"))]))
+    yield cases(
+        "DEQUANTIZE float16",
+        Graph(
+            [
+                Op("DEQUANTIZE", [const(noise(5), "float16")], [half]),
+                Op("MUL", [x(2, 5), half], [Operand()], options("Mul")),
+            ]
+        ),
+    )
     stored = Operand("int8", members={"quantization": table("QuantizationParameters", scale=[0.013], zeroPoint=[5])})
-    yield cases("QUANTIZE and back", Graph([Op("QUANTIZE", [x(3, 5)], [stored]), Op("DEQUANTIZE", [stored], [Operand()])]))
+    yield cases(
+        "QUANTIZE and back", Graph([Op("QUANTIZE", [x(3, 5)], [stored]), Op("DEQUANTIZE", [stored], [Operand()])])
+    )
     for name in "ADD MULTIPLY MAXIMUM MINIMUM".split():
         yield one(f"STABLEHLO_{name}", [x(2, 3), x(2, 3)])
 
@@ -87,21 +118,35 @@ def layers() -> Cases:
         window = {"padding": padding, "strideH": 2, "strideW": 1}
         dilated = {**window, "dilationHFactor": 1, "dilationWFactor": 2, "fusedActivationFunction": RELU6}
         yield one(f"CONV_2D {padding=}", [x(2, 6, 7, 3), w(4, 3, 2, 3), w(4)], options("Conv2D", **dilated))
-        yield one(f"DEPTHWISE_CONV_2D {padding=}", [x(1, 6, 7, 3), w(1, 3, 2, 6), w(6)],
-                  options("DepthwiseConv2D", depthMultiplier=2, **dilated))
+        yield one(
+            f"DEPTHWISE_CONV_2D {padding=}",
+            [x(1, 6, 7, 3), w(1, 3, 2, 6), w(6)],
+            options("DepthwiseConv2D", depthMultiplier=2, **dilated),
+        )
         deep = options("Conv3D", strideD=1, **dilated)
         yield one(f"CONV_3D {padding=}", [x(1, 3, 4, 5, 2), w(2, 3, 2, 2, 3), w(3)], deep)
         sizes = [1, 2, 4, 3, 3] if padding == SAME else [1, 3, 5, 5, 3]
-        yield one(f"CONV_3D_TRANSPOSE {padding=}", [const(sizes), w(2, 3, 2, 3, 2), x(1, 2, 2, 3, 2), w(3)], deep,
-                  to="float32")
+        yield one(
+            f"CONV_3D_TRANSPOSE {padding=}",
+            [const(sizes), w(2, 3, 2, 3, 2), x(1, 2, 2, 3, 2), w(3)],
+            deep,
+            to="float32",
+        )
         for name in "AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D".split():
-            yield one(f"{name} {padding=}", [x(1, 6, 5, 2)],
-                      options("Pool2D", filterHeight=3, filterWidth=2, fusedActivationFunction=RELU, **window))
+            yield one(
+                f"{name} {padding=}",
+                [x(1, 6, 5, 2)],
+                options("Pool2D", filterHeight=3, filterWidth=2, fusedActivationFunction=RELU, **window),
+            )
     for padding, kernel, height, width in (SAME, 3, 6, 7), (SAME, 1, 5, 8), (SAME, 4, 6, 8), (VALID, 3, 7, 10):
         settings = options("TransposeConv", padding=padding, strideH=2, strideW=2, fusedActivationFunction=RELU)
         for given in const, fed:
-            yield one(f"TRANSPOSE_CONV {padding=} {kernel=} with a {given.__name__} shape",
-                      [given([1, height, width, 3]), w(3, kernel, kernel, 2), x(1, 3, 4, 2), w(3)], settings, to="float32")
+            yield one(
+                f"TRANSPOSE_CONV {padding=} {kernel=} with a {given.__name__} shape",
+                [given([1, height, width, 3]), w(3, kernel, kernel, 2), x(1, 3, 4, 2), w(3)],
+                settings,
+                to="float32",
+            )
     yield one("CONV_2D grouped", [x(1, 4, 4, 4), w(6, 2, 2, 2), w(6)], options("Conv2D", strideH=1, strideW=1))
     yield one("FULLY_CONNECTED", [x(2, 3, 4), w(5, 6), w(5)], options("FullyConnected", fusedActivationFunction=RELU))
     yield one("FULLY_CONNECTED keeping dims", [x(2, 3, 4), x(5, 4), None], options("FullyConnected", keepNumDims=True))
@@ -130,9 +175,12 @@ def reductions() -> Cases:
     yield one("LOG_SOFTMAX", [x(3, 5)])
     yield one("L2_NORMALIZATION", [fed(noise(3, 5) * [[1], [0], [1]])], options("L2Norm"))
     # The reference kernel leaves out the last channel of each window, unlike TensorFlow and the optimized one.
-    yield one("LOCAL_RESPONSE_NORMALIZATION", [x(1, 2, 2, 7)],
-              options("LocalResponseNormalization", radius=2, bias=1.5, alpha=0.3, beta=0.75),
-              kernels=Resolver.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    yield one(
+        "LOCAL_RESPONSE_NORMALIZATION",
+        [x(1, 2, 2, 7)],
+        options("LocalResponseNormalization", radius=2, bias=1.5, alpha=0.3, beta=0.75),
+        kernels=Resolver.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
     corners = noise(20, 2, low=0, high=1)
     boxes = [fed(np.hstack([corners + 0.6, corners])), fed(random.random(20)), const(12), const(0.4), const(0.2)]
     yield one("NON_MAX_SUPPRESSION_V4", [*boxes], to="int32 int32")
@@ -183,13 +231,24 @@ def indexing() -> Cases:
             ([0, -1, 1], [2, -9, 99], [1, -2, 2], {}),
             ([1, 1, 1], [2, 2, 2], [1, -1, -1], {"beginMask": 0b011, "endMask": 0b101}),
             ([-1, 1, 2], [0, 3, 3], [1, 1, 1], {"shrinkAxisMask": 0b101}),
-            ([1, 0, 0, 2], [2, 0, 0, 3], [1, 1, 1, 1], {"ellipsisMask": 0b10, "newAxisMask": 0b100, "shrinkAxisMask": 8}),
+            (
+                [1, 0, 0, 2],
+                [2, 0, 0, 3],
+                [1, 1, 1, 1],
+                {"ellipsisMask": 0b10, "newAxisMask": 0b100, "shrinkAxisMask": 8},
+            ),
             ([0, 1], [0, 3], [1, 1], {"newAxisMask": 1}),
         ]:
-            yield one(f"STRIDED_SLICE {given.__name__} {masks}", [x(3, 4, 5), given(begin), given(end), const(strides)],
-                      options("StridedSlice", **masks))
-    yield one("STRIDED_SLICE with offsets", [x(3, 4, 5), const([1, 1, 1]), const([1, 2, 3]), const([1, 1, 1])],
-              options("StridedSlice", offset=True))
+            yield one(
+                f"STRIDED_SLICE {given.__name__} {masks}",
+                [x(3, 4, 5), given(begin), given(end), const(strides)],
+                options("StridedSlice", **masks),
+            )
+    yield one(
+        "STRIDED_SLICE with offsets",
+        [x(3, 4, 5), const([1, 1, 1]), const([1, 2, 3]), const([1, 1, 1])],
+        options("StridedSlice", offset=True),
+    )
     yield one("GATHER", [x(2, 4, 3), fed([[3, 0], [1, 1]], "int64")], options("Gather", axis=-2))
     yield one("GATHER batched", [x(2, 3, 4), fed([[3, 0], [1, 2]])], options("Gather", axis=2, batchDims=1))
     yield one("GATHER_ND", [x(2, 4, 3), fed([[1, 3], [0, 2]])])
@@ -199,8 +258,12 @@ def indexing() -> Cases:
         rows.members["quantization"] = table("QuantizationParameters", scale=scales, zeroPoint=[0] * len(scales))
         yield one(f"EMBEDDING_LOOKUP with {len(scales)} scales", [fed([2, 0, 3]), rows], to="float32")
     for axis in 0, 1, -1:
-        yield one(f"ONE_HOT {axis=}", [fed([[0, -1], [2, 5]]), const(3), const(2.0), const(-1.0)],
-                  options("OneHot", axis=axis), to="float32")
+        yield one(
+            f"ONE_HOT {axis=}",
+            [fed([[0, -1], [2, 5]]), const(3), const(2.0), const(-1.0)],
+            options("OneHot", axis=axis),
+            to="float32",
+        )
     yield one("WHERE", [truths(3, 4)], to="int64")
     yield one("UNIQUE", [whole(12, low=0, high=5)], options("Unique"), to="int32 int32")
     yield one("SCATTER_ND", [fed([[2], [0], [2]]), x(3, 2), const([4, 2])], to="float32")
@@ -216,82 +279,218 @@ def indexing() -> Cases:
 
 
 def signals() -> Cases:
-    for part, shape, lengths in ("REAL", [2, 3, 6], [4, 8]), ("IMAG", [5, 9], [4, 8]), ("COMPLEX_ABS", [3, 1, 16], [1, 16]):
+    for part, shape, lengths in (
+        ("REAL", [2, 3, 6], [4, 8]),
+        ("IMAG", [5, 9], [4, 8]),
+        ("COMPLEX_ABS", [3, 1, 16], [1, 16]),
+    ):
         spectrum = Operand("complex64")
-        yield cases(f"RFFT2D and {part}", Graph([Op("RFFT2D", [x(*shape), const(lengths)], [spectrum]),
-                                                 Op(part, [spectrum], [Operand()])]))
+        yield cases(
+            f"RFFT2D and {part}",
+            Graph([Op("RFFT2D", [x(*shape), const(lengths)], [spectrum]), Op(part, [spectrum], [Operand()])]),
+        )
     widened, product = Operand("complex64"), Operand("complex64")
     factors = const(noise(3) + 1j * noise(3), "complex64")
-    yield cases("MUL complex", Graph([Op("CAST", [x(2, 3)], [widened]), Op("MUL", [widened, factors], [spectrum], options("Mul")),
-                                      Op("MUL", [spectrum, factors], [product], options("Mul")),
-                                      Op("CAST", [product], [Operand()])]))
+    yield cases(
+        "MUL complex",
+        Graph(
+            [
+                Op("CAST", [x(2, 3)], [widened]),
+                Op("MUL", [widened, factors], [spectrum], options("Mul")),
+                Op("MUL", [spectrum, factors], [product], options("Mul")),
+                Op("CAST", [product], [Operand()]),
+            ]
+        ),
+    )
 
 
-def lstm_weights(features: int, *, coupled: bool = False, peepholes: bool = False, outputs: int = 4,
-                 diagonal: bool = False) -> list[Operand | None]:
+def lstm_weights(
+    features: int, *, coupled: bool = False, peepholes: bool = False, outputs: int = 4, diagonal: bool = False
+) -> list[Operand | None]:
     def gates(*shape: int) -> list[Operand | None]:
         return [None if coupled else w(*shape), w(*shape), w(*shape), w(*shape)]
 
-    return [*gates(4, features), *(gates(4) if diagonal else gates(4, outputs)), *(gates(4)[:3] if peepholes else [None] * 3),
-            *gates(4), *([w(outputs, 4), w(outputs)] if outputs != 4 else [None] * 2)]
+    return [
+        *gates(4, features),
+        *(gates(4) if diagonal else gates(4, outputs)),
+        *(gates(4)[:3] if peepholes else [None] * 3),
+        *gates(4),
+        *([w(outputs, 4), w(outputs)] if outputs != 4 else [None] * 2),
+    ]
 
 
 def recurrent() -> Cases:
     clips = {"fusedActivationFunction": TANH, "cellClip": 0.6, "projClip": 0.3}
-    forms: list[dict[str, Any]] = [{}, {"coupled": True, "peepholes": True}, {"outputs": 3, "peepholes": True}, {"diagonal": True}]
+    forms: list[dict[str, Any]] = [
+        {},
+        {"coupled": True, "peepholes": True},
+        {"outputs": 3, "peepholes": True},
+        {"diagonal": True},
+    ]
     for form in forms:
         for time_major in False, True:
-            settings = options("UnidirectionalSequenceLSTM", timeMajor=time_major, **clips,
-                               diagonalRecurrentTensors="diagonal" in form)
-            inputs = [x(3, 2, 5) if time_major else x(2, 3, 5), *lstm_weights(5, **form),
-                      state(2, form.get("outputs", 4)), state(2, 4)]
+            settings = options(
+                "UnidirectionalSequenceLSTM", timeMajor=time_major, **clips, diagonalRecurrentTensors="diagonal" in form
+            )
+            inputs = [
+                x(3, 2, 5) if time_major else x(2, 3, 5),
+                *lstm_weights(5, **form),
+                state(2, form.get("outputs", 4)),
+                state(2, 4),
+            ]
             yield one(f"UNIDIRECTIONAL_SEQUENCE_LSTM {form} {time_major=}", inputs, settings, runs=2)
     for coupled in False, True:
         norms = [None if coupled else w(4), w(4), w(4), w(4)]
-        yield one(f"LSTM with layer norm {coupled=}", [x(2, 5), *lstm_weights(5, coupled=coupled), state(2, 4), state(2, 4), *norms],
-                  options("LSTM", **clips), runs=2)
-    yield one("RNN", [x(2, 5), w(4, 5), w(4, 4), w(4), state(2, 4)], options("RNN", fusedActivationFunction=RELU), runs=2)
-    yield one("UNIDIRECTIONAL_SEQUENCE_RNN", [x(2, 3, 5), w(4, 5), w(4, 4), w(4), state(2, 4)],
-              options("SequenceRNN", fusedActivationFunction=TANH), runs=2)
+        yield one(
+            f"LSTM with layer norm {coupled=}",
+            [x(2, 5), *lstm_weights(5, coupled=coupled), state(2, 4), state(2, 4), *norms],
+            options("LSTM", **clips),
+            runs=2,
+        )
+    yield one(
+        "RNN", [x(2, 5), w(4, 5), w(4, 4), w(4), state(2, 4)], options("RNN", fusedActivationFunction=RELU), runs=2
+    )
+    yield one(
+        "UNIDIRECTIONAL_SEQUENCE_RNN",
+        [x(2, 3, 5), w(4, 5), w(4, 4), w(4), state(2, 4)],
+        options("SequenceRNN", fusedActivationFunction=TANH),
+        runs=2,
+    )
     for merge in False, True:
         # The merged forms also have a second input, with weights of its own.
         shared = {"fusedActivationFunction": TANH, "mergeOutputs": merge, "timeMajor": merge}
         shape, to = ((3, 2, 5), "float32") if merge else ((2, 3, 5), "float32 float32")
         extra = [x(*shape), *(w(4, 5) for _ in range(8))] if merge else [None] * 9
-        yield one(f"BIDIRECTIONAL_SEQUENCE_LSTM {merge=}",
-                  [x(*shape), *lstm_weights(5), *lstm_weights(5), *(state(2, 4) for _ in range(4)), *extra],
-                  options("BidirectionalSequenceLSTM", **shared), to=to, runs=2)
+        yield one(
+            f"BIDIRECTIONAL_SEQUENCE_LSTM {merge=}",
+            [x(*shape), *lstm_weights(5), *lstm_weights(5), *(state(2, 4) for _ in range(4)), *extra],
+            options("BidirectionalSequenceLSTM", **shared),
+            to=to,
+            runs=2,
+        )
         directions = [operand for _ in range(2) for operand in (w(4, 5), w(4, 4), w(4), state(2, 4))]
-        yield one(f"BIDIRECTIONAL_SEQUENCE_RNN {merge=}", [x(*shape), *directions, *extra[:3]],
-                  options("BidirectionalSequenceRNN", **shared), to=to, runs=2)
-    yield one("SVDF", [x(2, 5), w(6, 5), w(6, 3), w(3), state(2, 18)], options("SVDF", rank=2, fusedActivationFunction=RELU), runs=4)
+        yield one(
+            f"BIDIRECTIONAL_SEQUENCE_RNN {merge=}",
+            [x(*shape), *directions, *extra[:3]],
+            options("BidirectionalSequenceRNN", **shared),
+            to=to,
+            runs=2,
+        )
+    yield one(
+        "SVDF",
+        [x(2, 5), w(6, 5), w(6, 3), w(3), state(2, 18)],
+        options("SVDF", rank=2, fusedActivationFunction=RELU),
+        runs=4,
+    )
+
+
+def stablehlo() -> Cases:
+    def combiner(name: str) -> Graph:
+        pair = [Operand(), Operand()]
+        return Graph([Op(name, [*pair], [Operand()])], pair) if name else Graph([], pair, pair[1:])
+
+    for name, sizes in (
+        ("ADD", [1, 3, 2, 1]),
+        ("MAXIMUM", [1, 2, 2, 1]),
+        ("MINIMUM", [1, 2, 1, 2]),
+        ("MULTIPLY", [2, 1, 2, 1]),
+    ):
+        settings = options(
+            "StablehloReduceWindow",
+            windowDimensions=sizes,
+            windowStrides=[1, 2, 1, 1],
+            baseDilations=[1, 1, 1, 1 + (name == "MINIMUM")],
+            windowDilations=[1, 1, 2, 1],
+            padding=[0, 0, 1, 2, 0, 1, 0, 0],
+            bodySubgraphIndex=1,
+        )
+        start = const([{"ADD": 0.0, "MULTIPLY": 1.0}.get(name, 0.5)])
+        yield cases(
+            f"STABLEHLO_REDUCE_WINDOW {name}",
+            Graph([Op("STABLEHLO_REDUCE_WINDOW", [x(2, 4, 5, 2), start], [Operand()], settings)]),
+            combiner(f"STABLEHLO_{name}"),
+        )
+    settings = options(
+        "StablehloGather",
+        offsetDims=[2, 3],
+        collapsedSliceDims=[0],
+        startIndexMap=[1, 0],
+        indexVectorDim=2,
+        sliceSizes=[1, 2, 2],
+    )
+    yield one(
+        "STABLEHLO_GATHER",
+        [x(3, 4, 2), fed([[[0, 0], [1, 0], [2, 1]], [[0, 1], [1, 2], [9, 1]]], "int64")],
+        settings,
+        outputs=[Operand(shape=[2, 3, 2, 2])],
+    )
+    settings = options(
+        "StablehloScatter",
+        updateWindowDims=[2, 3],
+        insertedWindowDims=[0],
+        scatterDimsToOperandDims=[1, 0],
+        indexVectorDim=2,
+        updateComputationSubgraphIndex=1,
+    )
+    for name in "", "STABLEHLO_ADD", "STABLEHLO_MAXIMUM":
+        inputs: list[Operand | None] = [x(3, 4, 2), fed([[[0, 2], [1, 0]], [[2, 1], [0, 9]]], "int64"), x(2, 2, 2, 2)]
+        yield cases(
+            f"STABLEHLO_SCATTER {name}",
+            Graph([Op("STABLEHLO_SCATTER", inputs, [Operand(shape=[3, 4, 2])], settings)]),
+            combiner(name),
+        )
 
 
 def custom() -> Cases:
     for regular, per_box in (False, 1), (False, 2), (True, 1):
-        settings = flexbuffers.Dumps({
-            "max_detections": 6, "max_classes_per_detection": per_box, "detections_per_class": 3, "num_classes": 3,
-            "use_regular_nms": regular, "nms_score_threshold": 0.3, "nms_iou_threshold": 0.3,
-            "y_scale": 10.0, "x_scale": 8.0, "h_scale": 5.0, "w_scale": 4.0})
+        settings = flexbuffers.Dumps(
+            {
+                "max_detections": 6,
+                "max_classes_per_detection": per_box,
+                "detections_per_class": 3,
+                "num_classes": 3,
+                "use_regular_nms": regular,
+                "nms_score_threshold": 0.3,
+                "nms_iou_threshold": 0.3,
+                "y_scale": 10.0,
+                "x_scale": 8.0,
+                "h_scale": 5.0,
+                "w_scale": 4.0,
+            }
+        )
         anchors = const(np.hstack([noise(30, 2, low=0, high=1), noise(30, 2, low=0.3, high=0.6)]))
-        yield one(f"TFLite_Detection_PostProcess {regular=} {per_box=}", [x(1, 30, 4), fed(random.random((1, 30, 4))), anchors],
-                  bytes(settings), to="float32 " * 4)
+        yield one(
+            f"TFLite_Detection_PostProcess {regular=} {per_box=}",
+            [x(1, 30, 4), fed(random.random((1, 30, 4))), anchors],
+            bytes(settings),
+            to="float32 " * 4,
+        )
     # Of TensorFlow's kernels, only XNNPACK's run MediaPipe's operators. They number padding from 1.
     for padding, kernel, size in (1, 2, 6), (1, 4, 6), (2, 3, 7):
-        yield one(f"Convolution2DTransposeBias {padding=} {kernel=}", [x(1, 3, 3, 2), w(3, kernel, kernel, 2), w(3)],
-                  struct.pack("3i", padding, 2, 2), outputs=[Operand(shape=[1, size, size, 3])], kernels=Resolver.BUILTIN)
+        yield one(
+            f"Convolution2DTransposeBias {padding=} {kernel=}",
+            [x(1, 3, 3, 2), w(3, kernel, kernel, 2), w(3)],
+            struct.pack("3i", padding, 2, 2),
+            outputs=[Operand(shape=[1, size, size, 3])],
+            kernels=Resolver.BUILTIN,
+        )
     window = struct.pack("10i", 1, 3, 2, 3, 2, 0, 0, 0, 0, 0)
     pooled, places, spread = Operand(shape=[1, 2, 2, 3]), Operand(shape=[1, 2, 2, 3]), Operand(shape=[1, 4, 6, 3])
-    ops = [Op("MaxPoolingWithArgmax2D", [fed(random.random((1, 4, 6, 3)))], [pooled, places], window),
-           Op("MaxUnpooling2D", [pooled, places], [spread], window)]
+    ops = [
+        Op("MaxPoolingWithArgmax2D", [fed(random.random((1, 4, 6, 3)))], [pooled, places], window),
+        Op("MaxUnpooling2D", [pooled, places], [spread], window),
+    ]
     image = ops[0].inputs[0].value  # type: ignore[union-attr]
     largest = image.reshape(1, 2, 2, 2, 3, 3).max((2, 4))
-    yield cases("MaxPoolingWithArgmax2D and MaxUnpooling2D", Graph(ops, outputs=[pooled, spread]),
-                expected=[largest, image * (image == largest.repeat(2, 1).repeat(3, 2))])
+    yield cases(
+        "MaxPoolingWithArgmax2D and MaxUnpooling2D",
+        Graph(ops, outputs=[pooled, spread]),
+        expected=[largest, image * (image == largest.repeat(2, 1).repeat(3, 2))],
+    )
 
 
 def all_cases() -> list[Case]:
-    families = elementwise, layers, reductions, movement, indexing, signals, recurrent, custom
+    families = elementwise, layers, reductions, movement, indexing, signals, recurrent, stablehlo, custom
     return [case for family in families for group in family() for case in group]
 
 

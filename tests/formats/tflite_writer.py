@@ -97,10 +97,20 @@ def add_operator(model: Any, op: Op, indices: dict[Operand | None, int]) -> Any:
     code = getattr(schema.BuiltinOperator, op.name, schema.BuiltinOperator.CUSTOM)
     custom_name = op.name if code == schema.BuiltinOperator.CUSTOM else None
     model.operatorCodes.append(
-        table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127), customCode=custom_name,
-              version=FIRST_VERSIONS.get(op.name, 1)))
-    node = table("Operator", opcodeIndex=len(model.operatorCodes) - 1, inputs=[indices[t] for t in op.inputs],
-                 outputs=[indices[t] for t in op.outputs])
+        table(
+            "OperatorCode",
+            builtinCode=code,
+            deprecatedBuiltinCode=min(code, 127),
+            customCode=custom_name,
+            version=FIRST_VERSIONS.get(op.name, 1),
+        )
+    )
+    node = table(
+        "Operator",
+        opcodeIndex=len(model.operatorCodes) - 1,
+        inputs=[indices[t] for t in op.inputs],
+        outputs=[indices[t] for t in op.outputs],
+    )
     kind = type(op.options).__name__[:-1]
     if isinstance(op.options, bytes):
         node.customOptions = list(op.options)
@@ -117,8 +127,14 @@ def add_graph(model: Any, graph: Graph, dynamic: bool) -> None:
     tensors = []
     for operand in dict.fromkeys(operands):
         indices[operand] = len(tensors)
-        tensor = table("Tensor", name=f"t{len(tensors)}", shape=operand.shape, hasRank=True, **operand.members,
-                       type=getattr(schema.TensorType, operand.dtype.upper()))
+        tensor = table(
+            "Tensor",
+            name=f"t{len(tensors)}",
+            shape=operand.shape,
+            hasRank=True,
+            **operand.members,
+            type=getattr(schema.TensorType, operand.dtype.upper()),
+        )
         if operand.value is not None and not operand.is_fed:
             tensor.buffer = len(model.buffers)
             model.buffers.append(table("Buffer", data=np.frombuffer(operand.value.tobytes(), "uint8")))
@@ -127,8 +143,14 @@ def add_graph(model: Any, graph: Graph, dynamic: bool) -> None:
         tensors.append(tensor)
     outputs = graph.ops[-1].outputs if graph.outputs is None else graph.outputs
     model.subgraphs.append(
-        table("SubGraph", tensors=tensors, inputs=[indices[t] for t in graph.fed()],
-              outputs=[indices[t] for t in outputs], operators=[add_operator(model, op, indices) for op in graph.ops]))
+        table(
+            "SubGraph",
+            tensors=tensors,
+            inputs=[indices[t] for t in graph.fed()],
+            outputs=[indices[t] for t in outputs],
+            operators=[add_operator(model, op, indices) for op in graph.ops],
+        )
+    )
 
 
 def pack(model: Any) -> bytes:
@@ -150,12 +172,14 @@ def open_interpreter(model: bytes, kernels: Any = Resolver.BUILTIN_REF) -> Any:
     try:
         return tf.lite.Interpreter(model_content=model, experimental_op_resolver_type=kernels)
     except ValueError:
-        return tf.lite.Interpreter(model_content=model,
-                                   experimental_op_resolver_type=Resolver.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+        return tf.lite.Interpreter(
+            model_content=model, experimental_op_resolver_type=Resolver.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        )
 
 
-def interpret(model: bytes, feeds: list[list[np.ndarray]],
-              kernels: Any = Resolver.BUILTIN_REF) -> list[tuple[Tensors, Tensors]]:
+def interpret(
+    model: bytes, feeds: list[list[np.ndarray]], kernels: Any = Resolver.BUILTIN_REF
+) -> list[tuple[Tensors, Tensors]]:
     """Runs one interpreter on each list of inputs in turn."""
     interpreter = open_interpreter(model, kernels)
     interpreter.allocate_tensors()
@@ -174,8 +198,13 @@ def interpret(model: bytes, feeds: list[list[np.ndarray]],
     return runs
 
 
-def cases(name: str, *graphs: Graph, runs: int = 1, kernels: Any = Resolver.BUILTIN_REF,
-          expected: list[np.ndarray] | None = None) -> list[Case]:
+def cases(
+    name: str,
+    *graphs: Graph,
+    runs: int = 1,
+    kernels: Any = Resolver.BUILTIN_REF,
+    expected: list[np.ndarray] | None = None,
+) -> list[Case]:
     """The model with fixed and with dynamic dimensions. `expected` stands in where no kernel of TensorFlow's runs."""
     model = write(*graphs)
     values = [operand.value for operand in graphs[0].fed() if operand.value is not None]
@@ -183,7 +212,11 @@ def cases(name: str, *graphs: Graph, runs: int = 1, kernels: Any = Resolver.BUIL
         recorded = interpret(model, [values] * runs, kernels)
     else:
         graph = schema.ModelT.InitFromPackedBuf(model).subgraphs[0]
-        recorded = [({f"t{i}": value for i, value in zip(graph.inputs, values, strict=True)},
-                     {f"t{i}": value for i, value in zip(graph.outputs, expected, strict=True)})]
+        recorded = [
+            (
+                {f"t{i}": value for i, value in zip(graph.inputs, values, strict=True)},
+                {f"t{i}": value for i, value in zip(graph.outputs, expected, strict=True)},
+            )
+        ]
     dynamic = write(*graphs, dynamic=True)
     return [Case(name, model, recorded)] + ([Case(f"{name}, dynamic", dynamic, recorded)] if dynamic != model else [])

@@ -201,10 +201,11 @@ ValueId map_roi_align(Operator& op, const char*) {
   attributes.set({"sampling_ratio", std::max<int64_t>(op.integer("sample_ratio", -1), 0)});
   attributes.set(
       {"coordinate_transformation_mode", std::string_view(op.flag("aligned") ? "half_pixel" : "output_half_pixel")});
-  // Rows of -1 pad the lists of regions, and their results mean nothing.
-  const ValueId images = with_number(builder, "Max", cast(builder, pick(builder, op.input(1), 1, 0), kInt64), 0);
-  const ValueId inputs[] = {op.input(0), slice(builder, op.input(1), 1, 1, 5), images};
-  return builder.add("RoiAlign", inputs, attributes);
+  // A region of no image gives zeros. Feature pyramids rely on that: they add up the results of all their levels.
+  const ValueId images = cast(builder, pick(builder, op.input(1), 1, 0), kInt64);
+  const ValueId inputs[] = {op.input(0), slice(builder, op.input(1), 1, 1, 5), with_number(builder, "Max", images, 0)};
+  const ValueId exists = cast(builder, with_number(builder, "GreaterOrEqual", images, 0), kFloat32);
+  return builder.add("Mul", {builder.add("RoiAlign", inputs, attributes), reshape_to(builder, exists, {0, 1, 1, 1})});
 }
 
 constexpr Mapping kMappings[] = {

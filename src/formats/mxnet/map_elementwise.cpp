@@ -145,7 +145,11 @@ ValueId map_add_n(Operator& op, const char*) {
 ValueId map_where(Operator& op, const char*) {
   Builder& builder = op.builder;
   ValueId condition = cast(builder, op.input(0), kBool);
-  if (builder[condition].rank() == 1) condition = along_axis(builder, condition, op.input(1), 0);
+  if (builder[condition].rank() <= 1) {
+    const ValueId missing = builder.add("Sub", {rank_of(builder, op.input(1)), rank_of(builder, condition)});
+    const ValueId ones = builder.add("Expand", {builder.scalar(kInt64, 1), missing});
+    condition = reshape(builder, condition, {builder.add("Shape", {condition}), ones});
+  }
   return builder.add("Where", {condition, op.input(1), op.input(2)});
 }
 

@@ -27,7 +27,7 @@ std::vector<const Mapping*> builtin_mappings() {
   std::vector<const Mapping*> mappings;
   for (const std::span<const Mapping> family :
        {control_flow_mappings(), elementwise_mappings(), indexing_mappings(), layer_mappings(), movement_mappings(),
-        recurrent_mappings(), reduction_mappings(), signal_mappings()}) {
+        recurrent_mappings(), reduction_mappings(), signal_mappings(), stablehlo_mappings()}) {
     for (const Mapping& mapping : family) mappings.push_back(&mapping);
   }
   return mappings;
@@ -80,6 +80,8 @@ std::vector<int64_t> called_subgraphs(const OperatorCode& code, const Table& op)
   if (code.name == "IF" || code.name == "WHILE") return {at(0), at(1)};
   if (code.name == "CALL_ONCE") return {at(0)};
   if (code.name == "STABLEHLO_COMPOSITE") return {at(1)};
+  if (code.name == "STABLEHLO_REDUCE_WINDOW") return {at(5)};
+  if (code.name == "STABLEHLO_SCATTER") return {at(6)};
   return {};
 }
 

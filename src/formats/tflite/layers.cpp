@@ -181,6 +181,8 @@ Layer layer_of(const Operator& op) {
   if (op.options.scalar<uint8_t>(1) != 0) {
     fail(ErrorCode::kUnsupported, "its weights are shuffled. Convert the model with a current converter.");
   }
+  constexpr int kQuantSpecField = 5;
+  if (op.options.range(kQuantSpecField).size > 0) fail(ErrorCode::kUnsupported, "Lanewise lacks its option quant_spec");
   return {.graph_op = "MatMul", .attributes = {{"transpose_b", true}}, .activation = op.activation(0)};
 }
 

@@ -237,36 +237,6 @@ void map_batch_to_space(const Operator& op, const char*) {
   op.set_output(builder.add("Slice", {whole, pick(builder, crops, 1, 0), ends, spatial_axes(builder, blocks)}));
 }
 
-/// Puts `gaps[axis]` copies of the scalar `value` between the neighbours along each axis.
-ValueId spread(Builder& builder, ValueId x, const Shape& gaps, ValueId value) {
-  for (int axis = 0; axis < gaps.rank(); ++axis) {
-    if (gaps[axis] < 0) fail(ErrorCode::kModelInvalid, "it cannot leave gaps of ", gaps.span());
-    if (gaps[axis] == 0) continue;
-    std::vector<ValueId> sizes(gaps.rank());
-    for (int i = 0; i < gaps.rank(); ++i) sizes[i] = i == axis ? builder.ints({-1}) : dimension(builder, x, i);
-    const ValueId followed = builder.add(
-        "Pad", {unsqueeze(builder, x, axis + 1), builder.ints({0, gaps[axis]}), value, builder.ints({axis + 1})});
-    x = slice(builder, reshape(builder, followed, {concat(builder, sizes, 0)}), axis, 0, -gaps[axis]);
-  }
-  return x;
-}
-
-void map_dilate(const Operator& op, const char*) {
-  Shape gaps(op.constant_ints(1));
-  for (int64_t& gap : gaps) gap = std::max<int64_t>(gap, 0) - 1;
-  op.set_output(spread(op.builder, op.input(0), gaps, reshape_to(op.builder, op.input(2), {})));
-}
-
-void map_stablehlo_pad(const Operator& op, const char*) {
-  enum : uint8_t { kBefore, kAfter, kBetween };
-  Builder& builder = op.builder;
-  const auto list = [&](int field) { return builder.ints(op.options.vector<int64_t>(field)); };
-  const ValueId value = reshape_to(builder, op.input(1), {});
-  const ValueId spaced = spread(builder, op.input(0), Shape(op.options.vector<int64_t>(kBetween)), value);
-  const ValueId pads[] = {list(kBefore), list(kAfter)};
-  op.set_output(builder.add("Pad", {spaced, concat(builder, pads, 0), value}));
-}
-
 constexpr Mapping kMappings[] = {
     {"BATCH_TO_SPACE_ND", map_batch_to_space},
     {"BROADCAST_ARGS", map_broadcast_args},
@@ -274,7 +244,6 @@ constexpr Mapping kMappings[] = {
     {"CONCATENATION", map_concatenation},
     {"DENSIFY", map_densify},
     {"DEPTH_TO_SPACE", map_blocks},
-    {"DILATE", map_dilate},
     {"EXPAND_DIMS", map_with_list, "Unsqueeze"},
     {"FILL", map_fill},
     {"MIRROR_PAD", map_mirror_pad},
@@ -291,7 +260,6 @@ constexpr Mapping kMappings[] = {
     {"SPLIT", map_split},
     {"SPLIT_V", map_split_v},
     {"SQUEEZE", map_squeeze},
-    {"STABLEHLO_PAD", map_stablehlo_pad},
     {"TILE", map_with_list, "Tile"},
     {"TRANSPOSE", map_transpose},
     {"UNPACK", map_unpack},

@@ -17,6 +17,7 @@ std::span<const Mapping> movement_mappings();
 std::span<const Mapping> recurrent_mappings();
 std::span<const Mapping> reduction_mappings();
 std::span<const Mapping> signal_mappings();
+std::span<const Mapping> stablehlo_mappings();
 
 /// Null for an operator that Lanewise lacks.
 const Mapping* find_mapping(const OperatorCode& code);

@@ -22,6 +22,7 @@ enum TensorField : uint8_t {
   kSparsity,
   kSignature,
   kHasRank,
+  kExternalBuffer = 10,
 };
 enum QuantizationField : uint8_t { kScales = 2, kZeroPoints, kDetailsType, kDetails, kAxis };
 enum QuantizationDetails : uint8_t { kNoDetails, kBlockwise = 2 };
@@ -104,6 +105,9 @@ ConstantPtr dense_constant(const ModelFile& file, ByteRange bytes, const FileTyp
 
 /// Null for a tensor that the model computes.
 ConstantPtr constant_of(const ModelFile& file, const Table& tensor, const Shape& shape) {
+  if (tensor.scalar<uint32_t>(kExternalBuffer) != 0) {
+    fail(ErrorCode::kUnsupported, "its elements are in another file. Convert the model with its weights inside.");
+  }
   const ByteRange bytes = file.buffer(tensor.scalar<uint32_t>(kBuffer));
   const FileType& type = type_of(tensor);
   if (const Table sparsity = tensor.table(kSparsity)) {
@@ -115,7 +119,9 @@ ConstantPtr constant_of(const ModelFile& file, const Table& tensor, const Shape&
 
 /// Weights with a scale, and perhaps a zero point, for each block of their last axis, as float32.
 ConstantPtr from_blocks(const ModelFile& file, const Tables& tensors, const Table& details, const ConstantPtr& stored) {
-  enum : uint8_t { kScalesTensor, kZeroPointsTensor, kBlockSize };
+  enum : uint8_t { kScalesTensor, kZeroPointsTensor, kBlockSize, kBlockShape };
+  if (details.range(kBlockShape).size > 0)
+    fail(ErrorCode::kUnsupported, "its blocks must be given by one size, not by a shape");
   const int64_t block_size = details.scalar<int32_t>(kBlockSize);
   if (!stored || stored->shape().rank() == 0 || block_size <= 0 || stored->shape().back() % block_size != 0) {
     fail(ErrorCode::kModelInvalid, "it is not a constant whose rows divide into blocks of ", block_size);
@@ -148,7 +154,7 @@ void read_quantization(const ModelFile& file, const Tables& tensors, const Table
     info.type = kFloat32;
     return;
   }
-  if (details != kNoDetails) fail(ErrorCode::kUnsupported, "it has a custom kind of quantization");
+  if (details != kNoDetails) fail(ErrorCode::kUnsupported, "it has a kind of quantization that Lanewise lacks");
   std::vector<float> scales = table.vector<float>(kScales);
   if (scales.empty() || (scales.size() == 1 && scales[0] == 0)) return;
   info.quantization =

@@ -1,0 +1,242 @@
+// The general StableHLO operators that the PyTorch and JAX converters leave in where no builtin fits.
+
+#include <algorithm>
+
+#include "formats/idioms.h"
+#include "formats/tflite/mappings.h"
+#include "formats/tflite/subgraph.h"
+#include "ops/shape_rules.h"
+
+namespace lanewise::tflite {
+namespace {
+
+using namespace idioms;
+using enum ElementType;
+
+/// `fallback` for a list that is left out. Sizes and axes are far below 2^31.
+Shape list_option(const Operator& op, int field, const Shape& fallback = {}) {
+  const Shape list(op.options.vector<int64_t>(field));
+  if (std::ranges::any_of(list, [](int64_t item) { return item < 0 || item > INT32_MAX; })) {
+    fail(ErrorCode::kModelInvalid, "its options hold the list ", list.span());
+  }
+  return list.rank() == 0 ? fallback : list;
+}
+
+/// The graph's operator that a subgraph applies to its two inputs; empty if it just gives the second.
+std::string_view combiner(const Operator& op, int field) {
+  Graph graph;
+  Builder builder(graph);
+  const ElementType type = op.input_info(0).type;
+  const ValueId pair[] = {builder.input(type, Shape{}), builder.input(type, Shape{})};
+  Variables none;
+  const std::vector<ValueId> results = op.subgraph.call(op.options.scalar<int32_t>(field), pair, builder, none);
+  if (results.size() == 1 && results[0] == pair[1]) return {};
+  const Node* node = results.size() == 1 ? builder.producer(results[0]) : nullptr;
+  for (const std::string_view name : {"Add", "Mul", "Max", "Min", "And", "Or"}) {
+    if (node && node->is(name) && std::ranges::is_permutation(node->inputs, pair)) return name;
+  }
+  fail(ErrorCode::kUnsupported, "its subgraph must be one sum, product, maximum, minimum or logical operator");
+}
+
+/// Puts `gaps[axis]` copies of the scalar `value` between the neighbours along each axis.
+ValueId spread(Builder& builder, ValueId x, const Shape& gaps, ValueId value) {
+  for (int axis = 0; axis < gaps.rank(); ++axis) {
+    if (gaps[axis] == 0) continue;
+    std::vector<ValueId> sizes(gaps.rank());
+    for (int i = 0; i < gaps.rank(); ++i) sizes[i] = i == axis ? builder.ints({-1}) : dimension(builder, x, i);
+    const ValueId followed = builder.add(
+        "Pad", {unsqueeze(builder, x, axis + 1), builder.ints({0, gaps[axis]}), value, builder.ints({axis + 1})});
+    x = slice(builder, reshape(builder, followed, {concat(builder, sizes, 0)}), axis, 0, -gaps[axis]);
+  }
+  return x;
+}
+
+ValueId dilate(Builder& builder, ValueId x, Shape dilations, ValueId value) {
+  if (std::ranges::any_of(dilations, [](int64_t step) { return step < 1; })) {
+    fail(ErrorCode::kModelInvalid, "its dilations are ", dilations.span());
+  }
+  for (int64_t& step : dilations) --step;
+  return spread(builder, x, dilations, value);
+}
+
+void map_dilate(const Operator& op, const char*) {
+  op.set_output(dilate(op.builder, op.input(0), Shape(op.constant_ints(1)), reshape_to(op.builder, op.input(2), {})));
+}
+
+void map_pad(const Operator& op, const char*) {
+  enum : uint8_t { kBefore, kAfter, kBetween };
+  Builder& builder = op.builder;
+  const auto list = [&](int field) { return builder.ints(op.options.vector<int64_t>(field)); };
+  const ValueId value = reshape_to(builder, op.input(1), {});
+  const ValueId pads[] = {list(kBefore), list(kAfter)};
+  const ValueId spaced = spread(builder, op.input(0), list_option(op, kBetween), value);
+  op.set_output(builder.add("Pad", {spaced, concat(builder, pads, 0), value}));
+}
+
+/// A window over every axis.
+struct Windows {
+  Shape sizes;
+  Shape strides;
+  Shape dilations;
+
+  bool is_image_pool() const {
+    return sizes.rank() == 4 && sizes[0] == 1 && sizes[3] == 1 && strides[0] == 1 && strides[3] == 1;
+  }
+};
+
+ValueId pool_image(Builder& builder, ValueId x, const Windows& windows, bool sums) {
+  x = builder.add(sums ? "AveragePool" : "MaxPool", {x},
+                  {{"kernel", windows.sizes.slice(1, 3)},
+                   {"strides", windows.strides.slice(1, 3)},
+                   {"dilations", windows.dilations.slice(1, 3)}});
+  return sums ? with_number(builder, "Mul", x, static_cast<double>(windows.sizes.count())) : x;
+}
+
+/// One axis after another, combines a slice for each place in the window.
+ValueId combine_slices(Builder& builder, ValueId x, const Windows& windows, std::string_view graph_op) {
+  constexpr int64_t kMaxWindow = 4096;
+  for (int axis = 0; axis < windows.sizes.rank(); ++axis) {
+    const int64_t size = windows.sizes[axis];
+    if (size < 1 || size > kMaxWindow) {
+      fail(ErrorCode::kUnsupported, "its window spans ", size, " elements, but must span 1 to ", kMaxWindow);
+    }
+    const ValueId whole = x;
+    for (int64_t place = 0; place < size; ++place) {
+      const int64_t end = place + 1 == size ? INT64_MAX : (place + 1 - size) * windows.dilations[axis];
+      const ValueId part = slice(builder, whole, axis, place * windows.dilations[axis], end, windows.strides[axis]);
+      x = place == 0 ? part : builder.add(graph_op, {x, part});
+    }
+  }
+  return x;
+}
+
+void map_reduce_window(const Operator& op, const char*) {
+  enum : uint8_t { kSizes, kStrides, kInputDilations, kWindowDilations, kPadding, kBody };
+  Builder& builder = op.builder;
+  const Shape ones = Shape::filled(op.rank(0), 1);
+  const Windows windows{list_option(op, kSizes), list_option(op, kStrides, ones),
+                        list_option(op, kWindowDilations, ones)};
+  for (const Shape& list : {windows.sizes, windows.strides, windows.dilations})
+    expect_rank(list, ones.rank(), "a window");
+  const std::string_view graph_op = combiner(op, kBody);
+  if (graph_op.empty() || op.input_count() != 2)
+    fail(ErrorCode::kUnsupported, "it must combine the elements of one input");
+
+  const ValueId start = reshape_to(builder, op.input(1), {});
+  ValueId x = dilate(builder, op.input(0), list_option(op, kInputDilations), start);
+  const std::vector<int64_t> pairs = op.options.vector<int64_t>(kPadding);
+  if (std::ranges::count(pairs, 0) != std::ssize(pairs)) {
+    const ValueId pads = transpose(builder, reshape_to(builder, builder.ints(pairs), {-1, 2}), {1, 0});
+    x = builder.add("Pad", {x, as_list(builder, pads), start});
+  }
+  const bool pools = windows.is_image_pool() && builder[x].type == kFloat32 && (graph_op == "Add" || graph_op == "Max");
+  x = pools ? pool_image(builder, x, windows, graph_op == "Add") : combine_slices(builder, x, windows, graph_op);
+  op.set_output(builder.add(graph_op, {x, start}));
+}
+
+/// How a gather or a scatter places windows in its first input. Its second lists their starts.
+struct Placement {
+  /// The axes of the gathered or scattered tensor that run within a window. Its others choose the window.
+  Shape window_axes;
+  /// The input's axes along which a window has one element, and no axis of its own.
+  Shape collapsed_axes;
+  /// The input's axis for each coordinate of a start.
+  Shape start_axes;
+  /// The axis of the starts that holds the coordinates.
+  int64_t coordinate_axis;
+
+  /// From the options' fields from `first` on, which both operators have in this order.
+  Placement(const Operator& op, int first)
+      : window_axes(list_option(op, first)),
+        collapsed_axes(list_option(op, first + 1)),
+        start_axes(list_option(op, first + 2)),
+        coordinate_axis(op.options.scalar<int64_t>(first + 3)) {
+    if (window_axes.rank() + collapsed_axes.rank() != op.rank(0) || coordinate_axis < 0 ||
+        coordinate_axis > op.rank(1)) {
+      fail(ErrorCode::kModelInvalid, "its axes do not fit the ranks of its inputs");
+    }
+    resolve_axes(collapsed_axes, op.rank(0));
+  }
+};
+
+/// For each element of the windows, its flat position in the input. `sizes` are those of the window's own axes.
+/// A window that sticks out is moved back if `clamps`; otherwise its outside elements get the position -1.
+ValueId flat_positions(const Operator& op, const Placement& placement, ValueId sizes, bool clamps) {
+  Builder& builder = op.builder;
+  ValueId starts = cast(builder, op.input(1), kInt64);
+  const bool is_implicit = placement.coordinate_axis == op.rank(1);
+  if (is_implicit) starts = unsqueeze(builder, starts, -1);
+  const int rank = op.rank(1) - (is_implicit ? 0 : 1) + placement.window_axes.rank();
+  ValueId flat = builder.scalar(kInt64, 0);
+  ValueId inside = builder.scalar(kBool, 1);
+  for (int axis = 0, window = 0; axis < op.rank(0); ++axis) {
+    const bool is_collapsed = std::ranges::count(placement.collapsed_axes, axis) > 0;
+    const ValueId size = is_collapsed ? builder.scalar(kInt64, 1) : pick(builder, sizes, 0, window);
+    const ValueId extent = squeeze(builder, dimension(builder, op.input(0), axis), 0);
+    ValueId along = builder.scalar(kInt64, 0);
+    if (const auto* found = std::ranges::find(placement.start_axes, axis); found != placement.start_axes.end()) {
+      along = pick(builder, starts, placement.coordinate_axis, found - placement.start_axes.begin());
+      if (placement.window_axes.rank() > 0)
+        along = builder.add("Unsqueeze", {along, builder.ints(placement.window_axes.span())});
+      if (clamps)
+        along = with_number(builder, "Max", builder.add("Min", {along, builder.add("Sub", {extent, size})}), 0);
+    }
+    if (!is_collapsed) {
+      Shape trailing = Shape::filled(rank - resolve_axis(placement.window_axes[window++], rank), 1);
+      trailing[0] = -1;
+      along = builder.add("Add", {along, reshape_to(builder, count_up(builder, size), trailing)});
+    }
+    flat = builder.add("Add", {builder.add("Mul", {flat, extent}), along});
+    const ValueId fits =
+        builder.add("And", {with_number(builder, "GreaterOrEqual", along, 0), builder.add("Less", {along, extent})});
+    inside = builder.add("And", {inside, fits});
+  }
+  return clamps ? flat : builder.add("Where", {inside, flat, builder.scalar(kInt64, -1)});
+}
+
+void map_gather(const Operator& op, const char*) {
+  constexpr int kSliceSizesField = 4;
+  Builder& builder = op.builder;
+  const Placement placement(op, 0);
+  const Shape slice_sizes = list_option(op, kSliceSizesField);
+  Shape sizes;
+  for (int axis = 0; axis < slice_sizes.rank(); ++axis) {
+    if (std::ranges::count(placement.collapsed_axes, axis) == 0) sizes.push_back(slice_sizes[axis]);
+  }
+  const ValueId positions = flat_positions(op, placement, builder.ints(sizes.span()), true);
+  op.set_output(builder.add("Gather", {reshape_to(builder, op.input(0), {-1}), positions}));
+}
+
+void map_scatter(const Operator& op, const char*) {
+  constexpr int kCombinerField = 6;
+  Builder& builder = op.builder;
+  const Placement placement(op, 1);
+  const ValueId updates = op.input(2);
+  const ValueId sizes =
+      builder.add("Gather", {builder.add("Shape", {updates}), builder.ints(placement.window_axes.span())});
+  const std::string_view graph_op = combiner(op, kCombinerField);
+  const std::string_view reduction = graph_op.empty()                        ? "none"
+                                     : graph_op == "Add"                     ? "add"
+                                     : graph_op == "Mul"                     ? "mul"
+                                     : graph_op == "Max" || graph_op == "Or" ? "max"
+                                                                             : "min";
+  // An extra last element takes the updates that fall outside.
+  const ValueId roomy = builder.add("Pad", {reshape_to(builder, op.input(0), {-1}), builder.ints({0, 1})});
+  const ValueId positions = unsqueeze(builder, flat_positions(op, placement, sizes, false), -1);
+  const ValueId written = builder.add("ScatterND", {roomy, positions, updates}, {{"reduction", reduction}});
+  op.set_output(reshape(builder, slice(builder, written, 0, 0, -1), {builder.add("Shape", {op.input(0)})}));
+}
+
+constexpr Mapping kMappings[] = {
+    {"DILATE", map_dilate},
+    {"STABLEHLO_GATHER", map_gather},
+    {"STABLEHLO_PAD", map_pad},
+    {"STABLEHLO_REDUCE_WINDOW", map_reduce_window},
+    {"STABLEHLO_SCATTER", map_scatter},
+};
+
+}  // namespace
+
+std::span<const Mapping> stablehlo_mappings() { return kMappings; }
+
+}  // namespace lanewise::tflite

@@ -16,14 +16,14 @@ const [LAYERS, WIDTH] = [18, 2048];
 
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed()} MB`;
 
-function layersOfProducts(count: number): Uint8Array {
+function layersOfProducts(): Uint8Array {
   const matrix = new Tensor('float32', new Float32Array(WIDTH * WIDTH).fill(1 / WIDTH), [WIDTH, WIDTH]);
-  const layers = Array.from({ length: count }, (_, index) => String(index));
+  const layers = Array.from({ length: LAYERS }, (_, index) => String(index));
   return makeModel({
     nodes: layers.map((layer, index) => node('MatMul', `x${layer}, w${layer}`, `x${String(index + 1)}`)),
     inputs: [port('x0', 'float32', [1, WIDTH])],
     weights: Object.fromEntries(layers.map((layer) => [`w${layer}`, matrix])),
-    outputs: [`x${String(count)}`],
+    outputs: [`x${String(LAYERS)}`],
   });
 }
 
@@ -32,7 +32,8 @@ async function measure(path: string): Promise<void> {
     .filter(existsSync)
     .reduce((sum, file) => sum + statSync(file).size, 0);
   // The runtime's own start is no part of the model's cost.
-  const empty = await Session.load(layersOfProducts(0), { threads: 1 });
+  const nothing = makeModel({ nodes: [], inputs: [port('x', 'float32')], outputs: ['x'] });
+  const empty = await Session.load(nothing, { threads: 1 });
   const before = process.memoryUsage.rss();
   const session = await Session.load(path, { threads: 1 });
   const peak = process.resourceUsage().maxRSS * 1024 - before;
@@ -51,7 +52,7 @@ await main(async () => {
   const folder = mkdtempSync(join(tmpdir(), 'lanewise-load-'));
   if (paths.length === 0) {
     paths.push(join(folder, 'products.onnx'));
-    writeFileSync(paths[0], layersOfProducts(LAYERS));
+    writeFileSync(paths[0], layersOfProducts());
   }
   for (const path of paths) {
     // Through a shell, as a child that Node starts itself inherits this process's peak.

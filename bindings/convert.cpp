@@ -118,6 +118,11 @@ void report_failure(const char* code, const char* message) {
   helpers().fail(val::u8string(code), val::u8string(message));
 }
 
+TapeReader::TapeReader(const val& tape) : tape_(tape) {
+  numbers_.resize(static_cast<size_t>(next().as<double>()));
+  helpers().copy_in(static_cast<int>(ElementType::kFloat64), address_of(numbers_.data()), next());
+}
+
 RetValue TapeReader::read_value() {
   switch (static_cast<TypeCode>(read_count())) {
     case TypeCode::kNull:

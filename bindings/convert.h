@@ -4,14 +4,15 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "ffi/value.h"
 
 /// JavaScript values to and from packed ones.
 ///
 /// An exception that JavaScript throws through wasm frames skips C++ handlers, and any property of a user's value may
-/// throw. So js/ffi/tape.ts first checks a value and flattens it into a tape: an array of type codes, each followed by
-/// its parts, which is safe to read. That file gives the layout.
+/// throw. So js/ffi/tape.ts first checks a value and flattens it into a tape: type codes, each followed by its
+/// parts, which are safe to read. That file gives the layout.
 namespace lanewise::bindings {
 
 using emscripten::val;
@@ -21,12 +22,12 @@ void set_helpers(const val& helpers);
 
 class TapeReader {
  public:
-  explicit TapeReader(const val& tape) : tape_(tape) {}
+  explicit TapeReader(const val& tape);
   ffi::RetValue read_value();
 
  private:
   val next() { return tape_[position_++]; }
-  double read_number() { return next().as<double>(); }
+  double read_number() { return numbers_[numbers_read_++]; }
   uint32_t read_count() { return static_cast<uint32_t>(read_number()); }
   std::string read_text();
   ffi::RetValue read_integer();
@@ -37,6 +38,8 @@ class TapeReader {
 
   const val& tape_;
   uint32_t position_ = 0;
+  std::vector<double> numbers_;
+  size_t numbers_read_ = 0;
 };
 
 /// Tensors and bytes are copied out. JavaScript gets a share in a function or an object, and must release it.

@@ -18,7 +18,7 @@ type Callback = (...args: unknown[]) => unknown;
 
 /** What bindings/convert.cpp calls. None of these may throw: the exception would skip the C++ handlers. */
 export interface Helpers {
-  copyIn(type: number, address: number, data: TensorData): void;
+  copyIn(type: number, address: number, data: TensorData | number[]): void;
   copyText(address: number, bytes: string): void;
   copyOut(type: number, address: number, bytes: number): TensorData | undefined;
   makeTensor(type: number, address: number, bytes: number, dims: number, rank: number): Tensor | undefined;
@@ -92,7 +92,7 @@ export class Bridge {
     let result: unknown;
     this.#depth++;
     try {
-      result = this.#bindings.call(address, args.length, writer.tape);
+      result = this.#bindings.call(address, args.length, writer.finish());
     } catch (cause) {
       throw this.#crashWith(cause);
     } finally {
@@ -163,7 +163,7 @@ export class Bridge {
     const record = (...values: unknown[]): Tape => {
       const writer = new TapeWriter(this);
       for (const value of values) writer.add(value, name, 0);
-      return writer.tape;
+      return writer.finish();
     };
     try {
       if (this.#failure) throw this.#failure;

@@ -26,7 +26,7 @@ export class Heap {
     return (this.#views[type] ??= new ARRAY_OF[type](buffer)) as Tensor<T>['data'];
   }
 
-  copyIn(type: number, address: number, data: TensorData): void {
+  copyIn(type: number, address: number, data: TensorData | number[]): void {
     if (data.length === 0) return;
     const view = this.view(typeNumbered(type)) as Uint8Array;
     view.set(data as Uint8Array, address / view.BYTES_PER_ELEMENT);

@@ -35,7 +35,8 @@ const enum Spelling {
 /** `kMaxNesting` of src/base/limits.h. */
 export const MAX_NESTING = 64;
 
-export type Tape = unknown[];
+/** The parts that are numbers lie together, because C++ can then read them all with one call. */
+export type Tape = [count: number, numbers: number[], ...otherParts: unknown[]];
 
 /** A view of any buffer or view, from any realm. */
 export function asBytes(value: unknown): Uint8Array | undefined {
@@ -56,7 +57,8 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 }
 
 export class TapeWriter {
-  readonly tape: Tape = [];
+  readonly #numbers: number[] = [];
+  readonly #tape: Tape = [0, this.#numbers];
   readonly #instance: object;
   /** The containers around the current value, and the key taken in each. */
   readonly #containers: object[] = [];
@@ -64,6 +66,11 @@ export class TapeWriter {
 
   constructor(instance: object) {
     this.#instance = instance;
+  }
+
+  finish(): Tape {
+    this.#tape[0] = this.#numbers.length;
+    return this.#tape;
   }
 
   /** Adds one value. An error names it as argument `position` of the function, or as a result for position 0. */
@@ -79,50 +86,51 @@ export class TapeWriter {
   }
 
   #write(value: unknown): void {
-    const { tape } = this;
+    const numbers = this.#numbers;
     if (value === null || value === undefined) {
-      tape.push(Code.Null, value === null ? Spelling.Usual : Spelling.Undefined);
+      numbers.push(Code.Null, value === null ? Spelling.Usual : Spelling.Undefined);
     } else if (typeof value === 'object' || typeof value === 'function') {
       this.#writeObject(value);
     } else if (typeof value === 'number') {
-      if (Number.isSafeInteger(value) && !Object.is(value, -0)) tape.push(Code.Int, Spelling.Usual, value);
-      else tape.push(Code.Float, value);
+      if (Number.isSafeInteger(value) && !Object.is(value, -0)) numbers.push(Code.Int, Spelling.Usual, value);
+      else numbers.push(Code.Float, value);
     } else if (typeof value === 'boolean') {
-      tape.push(Code.Bool, Number(value));
+      numbers.push(Code.Bool, Number(value));
     } else if (typeof value === 'string') {
-      tape.push(Code.String);
+      numbers.push(Code.String);
       this.#writeText(value);
     } else if (typeof value === 'bigint') {
       const bits = BigInt.asIntN(64, value);
       if (bits !== value && BigInt.asUintN(64, value) !== value) throw new Error(`${value} does not fit 64 bits.`);
-      tape.push(Code.Int, bits === value ? Spelling.BigInt : Spelling.UnsignedBigInt, bits);
+      numbers.push(Code.Int, bits === value ? Spelling.BigInt : Spelling.UnsignedBigInt);
+      this.#tape.push(bits);
     } else {
       throw new Error(`${show(value)} cannot be passed to WebAssembly.`);
     }
   }
 
   #writeObject(value: object): void {
-    const { tape } = this;
+    const numbers = this.#numbers;
     const share = shareOf(value);
     if (share && !share.release) throw new LanewiseError('DISPOSED', 'it has been disposed of.');
     if (share?.instance === this.#instance) {
-      tape.push(Code.Object, share.address);
+      numbers.push(Code.Object, share.address);
     } else if (Array.isArray(value)) {
-      tape.push(Code.Array, value.length);
+      numbers.push(Code.Array, value.length);
       this.#enter(value);
       for (let i = 0, { length } = value; i < length; i++) this.#writeItem(i, value[i]);
       this.#containers.pop();
     } else if (isTensorLike(value)) {
       this.#writeTensor(Spelling.Usual, new Tensor(value.type as ElementType, value.data, value.dims));
     } else if (typeof value === 'function') {
-      tape.push(Code.Function);
+      numbers.push(Code.Function);
       this.#writeText(value.name);
-      tape.push(value);
+      this.#tape.push(value);
     } else if (value instanceof Handle) {
-      tape.push(Code.Handle, value.address);
+      numbers.push(Code.Handle, value.address);
     } else if (isPlainObject(value)) {
       const entries = Object.entries(value);
-      tape.push(Code.Map, entries.length);
+      numbers.push(Code.Map, entries.length);
       this.#enter(value);
       for (const [key, item] of entries) {
         this.#writeText(key);
@@ -142,20 +150,22 @@ export class TapeWriter {
     }
     const bytes = asBytes(value);
     if (!bytes) throw new Error(`${show(value)} cannot be passed to WebAssembly: it is not a plain object.`);
-    this.tape.push(Code.Bytes, bytes.length, bytes);
+    this.#numbers.push(Code.Bytes, bytes.length);
+    this.#tape.push(bytes);
   }
 
   #writeTensor(spelling: Spelling, { type, dims, data }: Tensor): void {
-    this.tape.push(Code.Tensor, spelling, ELEMENT_TYPES.indexOf(type) + 1, dims.length);
-    for (const dim of dims) this.tape.push(dim);
-    this.tape.push(data);
+    this.#numbers.push(Code.Tensor, spelling, ELEMENT_TYPES.indexOf(type) + 1, dims.length);
+    for (const dim of dims) this.#numbers.push(dim);
+    this.#tape.push(data);
   }
 
   #writeText(text: string): void {
     if (/\p{Surrogate}/u.test(text)) throw new Error(`${quote(text)} is not Unicode: it holds half a surrogate pair.`);
     // Worklets have no TextEncoder.
     const bytes = unescape(encodeURIComponent(text));
-    this.tape.push(bytes.length, bytes);
+    this.#numbers.push(bytes.length);
+    this.#tape.push(bytes);
   }
 
   #enter(container: object): void {

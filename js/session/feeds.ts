@@ -72,6 +72,11 @@ export class FeedReader {
 }
 
 export function nameOutputs(ports: readonly Port[], tensors: readonly Tensor[]): Outputs {
-  // Unlike an assignment, this is safe for the name "__proto__".
-  return Object.fromEntries(tensors.map((tensor, i) => [ports[i]?.name ?? '', tensor]));
+  const outputs: Outputs = {};
+  ports.forEach(({ name }, i) => {
+    // Assigning to this one name would set the prototype.
+    if (name === '__proto__') Object.defineProperty(outputs, name, { value: tensors[i], enumerable: true });
+    else outputs[name] = tensors[i];
+  });
+  return outputs;
 }

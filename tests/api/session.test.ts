@@ -201,6 +201,12 @@ describe('inputs', () => {
     expect(session.runSync({ x: new Tensor('bool', Uint8Array.of(255), [1]) }).y).toEqual(new Tensor('bool', [1], []));
   });
 
+  test('may be outputs too, under any name', async () => {
+    const model = makeModel({ nodes: [], inputs: [port('__proto__', 'int64', [1])], outputs: ['__proto__'] });
+    using session = await Session.load(model);
+    expect(Object.entries(session.runSync({ ['__proto__']: [7] }))).toEqual([['__proto__', new Tensor('int64', [7])]]);
+  });
+
   test.each(['__proto__', 'constructor', 'naïve 🚀'])('may be named %s', async (name) => {
     using session = await Session.load(identityOf('int64', [1], name));
     expect(session.runSync({ [name]: [7] }).y.data[0]).toBe(7n);

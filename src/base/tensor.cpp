@@ -69,7 +69,8 @@ Tensor Tensor::from_ints(std::span<const int64_t> values) {
 
 Tensor Tensor::sequence(std::vector<Tensor> items) {
   auto* held = new std::vector<Tensor>(std::move(items));
-  return {kSequence, {}, held, Buffer::owning(held, [](void* list) { delete static_cast<std::vector<Tensor>*>(list); })};
+  return {
+      kSequence, {}, held, Buffer::owning(held, [](void* list) { delete static_cast<std::vector<Tensor>*>(list); })};
 }
 
 const std::vector<Tensor>& Tensor::items() const {

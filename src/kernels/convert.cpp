@@ -13,7 +13,8 @@ void floats_from(const T* __restrict from, float* __restrict to, size_t count) {
 }
 
 template <class T, class Test>
-void compare_by(Test test, const T* a, size_t a_step, const T* b, size_t b_step, uint8_t* __restrict out, size_t count) {
+void compare_by(Test test, const T* a, size_t a_step, const T* b, size_t b_step, uint8_t* __restrict out,
+                size_t count) {
   if (a_step == 0 && b_step != 0) {
     for (size_t i = 0; i < count; ++i) out[i] = test(*a, b[i]);
   } else if (a_step != 0 && b_step == 0) {
@@ -25,9 +26,15 @@ void compare_by(Test test, const T* a, size_t a_step, const T* b, size_t b_step,
 
 }  // namespace
 
-void floats_from_uint8(const void* from, float* to, size_t count) { floats_from(static_cast<const uint8_t*>(from), to, count); }
-void floats_from_int8(const void* from, float* to, size_t count) { floats_from(static_cast<const int8_t*>(from), to, count); }
-void floats_from_int32(const void* from, float* to, size_t count) { floats_from(static_cast<const int32_t*>(from), to, count); }
+void floats_from_uint8(const void* from, float* to, size_t count) {
+  floats_from(static_cast<const uint8_t*>(from), to, count);
+}
+void floats_from_int8(const void* from, float* to, size_t count) {
+  floats_from(static_cast<const int8_t*>(from), to, count);
+}
+void floats_from_int32(const void* from, float* to, size_t count) {
+  floats_from(static_cast<const int32_t*>(from), to, count);
+}
 
 template <class T>
 void compare(Relation relation, const T* a, size_t a_step, const T* b, size_t b_step, uint8_t* out, size_t count) {

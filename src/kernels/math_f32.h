@@ -68,8 +68,7 @@ LANEWISE_INLINE F32x4 erf(F32x4 x) {
   x = clamp(x, splat<-4.3F>(), splat<4.3F>());
   const F32x4 square = x * x;
   const F32x4 ratio =
-      x *
-      polynomial<2.06643085e-6F, 0.00028506291F, 0.00373844942F, 0.0526683927F, 0.189669445F, 1.12837911F>(square) /
+      x * polynomial<2.06643085e-6F, 0.00028506291F, 0.00373844942F, 0.0526683927F, 0.189669445F, 1.12837911F>(square) /
       polynomial<3.82696235e-5F, 0.00115739834F, 0.0149144838F, 0.113820009F, 0.501422942F, 1.0F>(square);
   return clamp(ratio, splat<-1.0F>(), splat<1.0F>());
 }

@@ -55,8 +55,10 @@ LANEWISE_INLINE void transform_inputs(const Read& d, const Write& write) {
     const F32x4 d6 = d(6);
     write(0, plus(d(0) - d6, splat<5.25F>(), d4 - d2));
     write_pair(1, plus(d2 + d6, splat<-4.25F>(), d4), plus(d1 + d5, splat<-4.25F>(), d3));
-    write_pair(3, plus(plus(d6, splat<0.25F>(), d2), splat<-1.25F>(), d4), plus(plus(d5 + d5, splat<0.5F>(), d1), splat<-2.5F>(), d3));
-    write_pair(5, plus(plus(d6, splat<4.0F>(), d2), splat<-5.0F>(), d4), plus(plus(d1 + d1, splat<0.5F>(), d5), splat<-2.5F>(), d3));
+    write_pair(3, plus(plus(d6, splat<0.25F>(), d2), splat<-1.25F>(), d4),
+               plus(plus(d5 + d5, splat<0.5F>(), d1), splat<-2.5F>(), d3));
+    write_pair(5, plus(plus(d6, splat<4.0F>(), d2), splat<-5.0F>(), d4),
+               plus(plus(d1 + d1, splat<0.5F>(), d5), splat<-2.5F>(), d3));
     write(7, plus(d(7) - d1, splat<5.25F>(), d3 - d5));
   }
 }

@@ -59,7 +59,8 @@ void pack_winograd(const WinogradScheme& scheme, const float* weights, const flo
     const size_t used = std::min<size_t>(outputs - column, 8);
     const size_t count = packed_floats(inputs, used);
     LANEWISE_ROLLED for (size_t tap = 0; tap < taps; ++tap) {
-      pack_matrix({weights + (column * taps + tap) * inputs, inputs, used, 1, taps * inputs}, nullptr, scratch + tap * count);
+      pack_matrix({weights + (column * taps + tap) * inputs, inputs, used, 1, taps * inputs}, nullptr,
+                  scratch + tap * count);
     }
     float* halfway = scratch + taps * count;
     LANEWISE_ROLLED for (size_t row = 0; row < y.span(); ++row) {

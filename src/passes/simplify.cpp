@@ -53,7 +53,8 @@ bool slices_nothing(const Rewriter& rewriter, const Node& node) {
   for (size_t i = 0; i < 4; ++i) {
     if (node.input(i + 1) == kNoValue) continue;
     const ConstantPtr& list = rewriter[node.inputs[i + 1]].constant;
-    if (!list || list->shape().count() > input.rank() || (i > 0 && list->shape().count() != std::ssize(lists[0]))) return false;
+    if (!list || list->shape().count() > input.rank() || (i > 0 && list->shape().count() != std::ssize(lists[0])))
+      return false;
     lists[i] = list->load().to_ints();
   }
   const auto& [starts, ends, axes, steps] = lists;
@@ -62,7 +63,8 @@ bool slices_nothing(const Rewriter& rewriter, const Node& node) {
     if (!input.shape || axis < -input.rank() || axis >= input.rank()) return false;
     const int64_t size = (*input.shape)[resolve_axis(axis, input.rank())];
     const int64_t largest = limits::kMaxTensorBytes / std::max<int64_t>(static_cast<int64_t>(size_of(input.type)), 1);
-    if (starts[i] != 0 || (!steps.empty() && steps[i] != 1) || ends[i] < (size == kUnknownDim ? largest : size)) return false;
+    if (starts[i] != 0 || (!steps.empty() && steps[i] != 1) || ends[i] < (size == kUnknownDim ? largest : size))
+      return false;
   }
   return true;
 }

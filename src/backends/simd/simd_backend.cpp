@@ -26,8 +26,8 @@ namespace {
 using KernelCompiler = KernelPtr (*)(const Graph&, const Node&, const SimdSettings&);
 
 constexpr KernelCompiler kCompilers[] = {
-    compile_int8,   compile_chain,     compile_pool,      compile_reduction,     compile_movement,
-    compile_resize, compile_conversion, compile_attention, compile_positions, compile_block_product, compile_recurrent,
+    compile_int8,       compile_chain,     compile_pool,      compile_reduction,     compile_movement,  compile_resize,
+    compile_conversion, compile_attention, compile_positions, compile_block_product, compile_recurrent,
 };
 
 /// What enlarged weights may add to one session under the normal memory policy.
@@ -35,7 +35,8 @@ constexpr int64_t kSpareBytes = int64_t{256} << 20;
 
 class SimdBackend final : public Backend {
  public:
-  SimdBackend(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), products_(settings, spare_bytes) {}
+  SimdBackend(const SimdSettings& settings, int64_t spare_bytes)
+      : settings_(settings), products_(settings, spare_bytes) {}
 
   std::string_view id() const override { return "simd"; }
 
@@ -89,7 +90,8 @@ std::vector<OptionDeclaration> declare_simd_options() {
       {"exactRounding", false,
        "Requantizes integer layers bit for bit as the reference backend does, a little slower."},
       {"weights", "model", "With 'int8', quantizes the weights of float matrix products at load.", {"model", "int8"}},
-      {"winograd", true, "Lets float convolutions with 3 or 5 taps use Winograd's algorithm, which enlarges their weights."},
+      {"winograd", true,
+       "Lets float convolutions with 3 or 5 taps use Winograd's algorithm, which enlarges their weights."},
       {"tile",
        "auto",
        "The width of float product tiles; 'auto' times both after the first few runs.",

@@ -66,7 +66,8 @@ Comparison compare_backends(const GraphRecipe& recipe, bool is_static, const Ses
 
 SessionOptions Dice::options() {
   return {.threads = static_cast<int>(pick({1, 2, 3})),
-          .backend_options = {{"simd", {{"tile", one_in(2) ? "wide" : "narrow"}, {"cpuModel", one_in(3) ? "simd" : "auto"}}}}};
+          .backend_options = {
+              {"simd", {{"tile", one_in(2) ? "wide" : "narrow"}, {"cpuModel", one_in(3) ? "simd" : "auto"}}}}};
 }
 
 Tensor Dice::integers(ElementType type, const Shape& shape, int64_t low, int64_t high) {

@@ -20,7 +20,8 @@ class RandomGraph {
   std::vector<ValueId> build(ElementType type) {
     type_ = type;
     Shape shape;
-    for (int64_t rank = dice_.pick({1, 2, 3, 4, 4, 4}); rank > 0; --rank) shape.push_back(dice_.pick({1, 2, 3, 4, 6, 9}));
+    for (int64_t rank = dice_.pick({1, 2, 3, 4, 4, 4}); rank > 0; --rank)
+      shape.push_back(dice_.pick({1, 2, 3, 4, 6, 9}));
     if (dice_.one_in(25)) shape[0] = 0;
     values_.push_back(fresh(shape));
     for (int64_t steps = dice_.between(2, 14); steps > 0; --steps) grow();
@@ -38,10 +39,13 @@ class RandomGraph {
     Shape shape;
   };
 
-  Tensor elements(const Shape& shape) { return is_float(type_) ? dice_.reals(shape) : dice_.integers(type_, shape, 0, 100); }
+  Tensor elements(const Shape& shape) {
+    return is_float(type_) ? dice_.reals(shape) : dice_.integers(type_, shape, 0, 100);
+  }
   Known fresh(const Shape& shape) { return {graph_.feed(elements(shape)), shape}; }
 
-  void add(std::string_view op, std::initializer_list<Known> data, const Inputs& constants, const Attributes& attributes = {}, size_t count = 1) {
+  void add(std::string_view op, std::initializer_list<Known> data, const Inputs& constants,
+           const Attributes& attributes = {}, size_t count = 1) {
     std::vector<ValueId> inputs;
     std::vector<ValueId> twins;
     for (const Known& value : data) {
@@ -87,15 +91,20 @@ class RandomGraph {
       case 3:
         return add("Split", {x}, {i64({size / 2, size - size / 2})}, {{"axis", axis}}, 2);
       case 4:
-        return add("Slice", {x}, {i64({dice_.between(-2, 2)}), i64({dice_.pick({-100, -1, 100})}), i64({axis}), i64({dice_.pick({1, 1, 1, 2, -1})})});
+        return add("Slice", {x},
+                   {i64({dice_.between(-2, 2)}), i64({dice_.pick({-100, -1, 100})}), i64({axis}),
+                    i64({dice_.pick({1, 1, 1, 2, -1})})});
       case 5:
-        return add("Pad", {x}, {dice_.integers(ElementType::kInt64, {int64_t{2} * shape.rank()}, 0, 1), dice_.one_in(2) ? elements({}) : Tensor{}});
+        return add("Pad", {x},
+                   {dice_.integers(ElementType::kInt64, {int64_t{2} * shape.rank()}, 0, 1),
+                    dice_.one_in(2) ? elements({}) : Tensor{}});
       case 6:
         if (shape.rank() < 5) add("Unsqueeze", {x}, {i64({axis})});
         return;
       case 7:
         shape[axis] = size == 1 ? 3 : size;
-        return size == 1 && dice_.one_in(2) ? add("Squeeze", {x}, {i64({axis})}) : add("Expand", {x}, {Tensor::from_ints(shape.span())});
+        return size == 1 && dice_.one_in(2) ? add("Squeeze", {x}, {i64({axis})})
+                                            : add("Expand", {x}, {Tensor::from_ints(shape.span())});
       default:
         if (axis > 0 && dice_.one_in(2)) {
           shape[axis - 1] *= size;
@@ -140,7 +149,8 @@ class RandomGraph {
     if (dice_.one_in(4)) {
       add("MaxPool", {image}, {}, attributes);
     } else {
-      add("Conv", {image}, {elements({channels, size, size, channels}), dice_.one_in(2) ? elements({channels}) : Tensor{}}, attributes);
+      add("Conv", {image},
+          {elements({channels, size, size, channels}), dice_.one_in(2) ? elements({channels}) : Tensor{}}, attributes);
     }
     add("Transpose", {values_.back()}, {}, {{"perm", Shape{0, 3, 1, 2}}});
   }

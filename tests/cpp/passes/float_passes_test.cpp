@@ -17,7 +17,9 @@ using Body = std::function<ValueId(FedGraph&, ValueId)>;
 
 /// The operators that are left after the passes. It also checks the result against the reference.
 std::string rewritten(const Shape& input, const Body& body, bool is_static = true) {
-  const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> { return {body(graph, graph.feed(noise(input, 1)))}; };
+  const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
+    return {body(graph, graph.feed(noise(input, 1)))};
+  };
   CHECK(compare_backends(recipe, is_static).difference < 1e-5);
   Graph graph = make_model(recipe, is_static).model.graph;
   for (const auto pass : {simplify, sink_transposes, recognise_functions, fold_into_weights}) pass(graph);
@@ -32,7 +34,9 @@ ValueId channels_first_conv(FedGraph& graph, ValueId x, int64_t channels) {
   return graph.add("Transpose", {x}, {{"perm", Shape{0, 3, 1, 2}}});
 }
 
-ValueId with(FedGraph& graph, std::string_view op, ValueId x, double number) { return graph.add(op, {x, graph.scalar_like(x, number)}); }
+ValueId with(FedGraph& graph, std::string_view op, ValueId x, double number) {
+  return graph.add(op, {x, graph.scalar_like(x, number)});
+}
 
 }  // namespace
 
@@ -44,7 +48,8 @@ TEST_CASE("a channels-first network keeps only its first and last transposes, an
     return channels_first_conv(g, g.add("Concat", {y, channels_first_conv(g, y, 4)}, {{"axis", 1}}), 8);
   };
   for (const bool is_static : {true, false}) {
-    CHECK(rewritten({2, 4, 5, 6}, network, is_static) == "Pad Transpose Conv ReduceMean Mul Conv Concat Conv Transpose");
+    CHECK(rewritten({2, 4, 5, 6}, network, is_static) ==
+          "Pad Transpose Conv ReduceMean Mul Conv Concat Conv Transpose");
   }
 }
 
@@ -61,7 +66,8 @@ TEST_CASE("padding goes into a window only where the result is the same") {
     return [=](FedGraph& g, ValueId x) {
       if (after_relu) x = g.add("Clip", {x}, {{"min", 0.0}});
       x = g.add("Pad", {x, g.ints({0, 1, 0, 0, 0, 1, 2, 0}), g.scalar_like(x, value)});
-      return op == "Conv" ? g.add(op, {x, g.weights(noise({2, 3, 3, 3}, 2))}) : g.add(op, {x}, {{"kernel", Shape{3, 3}}});
+      return op == "Conv" ? g.add(op, {x, g.weights(noise({2, 3, 3, 3}, 2))})
+                          : g.add(op, {x}, {{"kernel", Shape{3, 3}}});
     };
   };
   CHECK(rewritten({1, 5, 5, 3}, padded("Conv", 0, false)) == "Conv");
@@ -80,11 +86,13 @@ TEST_CASE("spelt-out activations are recognised, and near misses are not") {
   CHECK(rewritten({40}, gelu(1.5)) == "Div Erf Add Mul Mul");
   CHECK(rewritten({40}, [](FedGraph& g, ValueId x) {
           const ValueId inner = g.add("Add", {x, with(g, "Mul", with(g, "Pow", x, 3), 0.044715)});
-          return g.add("Mul", {with(g, "Mul", x, 0.5), with(g, "Add", g.add("Tanh", {with(g, "Mul", inner, 0.7978846)}), 1)});
+          return g.add("Mul",
+                       {with(g, "Mul", x, 0.5), with(g, "Add", g.add("Tanh", {with(g, "Mul", inner, 0.7978846)}), 1)});
         }) == "GeluTanh");
   CHECK(rewritten({40}, [](FedGraph& g, ValueId x) { return g.add("Mul", {g.add("Sigmoid", {x}), x}); }) == "Silu");
   CHECK(rewritten({40}, [](FedGraph& g, ValueId x) {
-          return with(g, "Div", g.add("Mul", {x, g.add("Clip", {with(g, "Add", x, 3)}, {{"min", 0.0}, {"max", 6.0}})}), 6);
+          return with(g, "Div", g.add("Mul", {x, g.add("Clip", {with(g, "Add", x, 3)}, {{"min", 0.0}, {"max", 6.0}})}),
+                      6);
         }) == "HardSwish");
 }
 

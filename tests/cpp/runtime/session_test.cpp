@@ -128,12 +128,14 @@ TEST_CASE("a wrong input is named, with what was expected and the likely cure") 
   CHECK(error_of([&] { run_with(session, {i64({1})}); }).starts_with("INPUT_TYPE: input \"value0\" is int64"));
   CHECK(error_of([&] { run_with(session, {}); }).starts_with("INPUT_MISSING: input \"value0\""));
   const NamedTensor stranger[] = {{"image", f32({1})}};
-  CHECK(error_of([&] { session.run(stranger); }) == "INPUT_UNKNOWN: the model has no input \"image\". Its inputs are: \"value0\".");
+  CHECK(error_of([&] { session.run(stranger); }) ==
+        "INPUT_UNKNOWN: the model has no input \"image\". Its inputs are: \"value0\".");
 }
 
 TEST_CASE("at every memory limit a load and a run succeed or fail cleanly, and leak no buffer") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
-    const ValueId x = graph.add("Conv", {graph.feed(noise({1, 10, 10, 16}, 1)), graph.weights(noise({16, 3, 3, 16}, 2))});
+    const ValueId x =
+        graph.add("Conv", {graph.feed(noise({1, 10, 10, 16}, 1)), graph.weights(noise({16, 3, 3, 16}, 2))});
     return {graph.add("NonZero", {graph.add("Softmax", {graph.add("Transpose", {x})})})};
   };
   int failures = 0;
@@ -166,7 +168,9 @@ TEST_CASE("views, consecutive slices and the parts of a concatenation take no me
 }
 
 TEST_CASE("backends and their options are checked against what is declared") {
-  const auto load = [](const SessionOptions& options) { return error_of([&] { const Session session(doubling({1}, true), options); }); };
+  const auto load = [](const SessionOptions& options) {
+    return error_of([&] { const Session session(doubling({1}, true), options); });
+  };
   CHECK(load({.backends = {"gpu"}}).ends_with("unknown backend \"gpu\". The backends are: simd, reference."));
   CHECK(load({.backend_options = {{"gpu", {}}}}).starts_with("INVALID_OPTION"));
   CHECK(load({.backend_options = {{"simd", {{"exactRouding", true}}}}}).find("exactRounding") != std::string::npos);

@@ -65,8 +65,9 @@ ProducerPtr ProductCompiler::choose_matmul(const Graph& graph, const Node& node)
   PackedMatrix& packed = packed_[constant.get()];
   if (packed.weights.expired() || packed.is_transposed != is_transposed || !same_bytes(packed.bias, bias)) {
     const Tensor weights = constant->load();
-    const kernels::StridedMatrix matrix = is_transposed ? kernels::StridedMatrix{weights.as<float>(), width, height, 1, width}
-                                                        : kernels::StridedMatrix{weights.as<float>(), height, width, width, 1};
+    const kernels::StridedMatrix matrix = is_transposed
+                                              ? kernels::StridedMatrix{weights.as<float>(), width, height, 1, width}
+                                              : kernels::StridedMatrix{weights.as<float>(), height, width, width, 1};
     packed = {constant, is_transposed, bias, make_packed_product(matrix, bias.as<float>())};
   }
   return packed.producer;

@@ -24,10 +24,13 @@ double product_cost(double weights, double rows) {
 
 }  // namespace
 
-std::optional<kernels::WinogradScheme> choose_winograd(const Shape& weights, const Value& output, int64_t& spare_bytes) {
+std::optional<kernels::WinogradScheme> choose_winograd(const Shape& weights, const Value& output,
+                                                       int64_t& spare_bytes) {
   const Shape kernel = kernel_of(weights).padded_to(2);
   if (kernel.rank() > 2) return std::nullopt;
-  const Shape image = (output.rank() == weights.rank() ? kernel_of(*output.shape) : Shape::filled(weights.rank() - 2, kUnknownDim)).padded_to(2);
+  const Shape image =
+      (output.rank() == weights.rank() ? kernel_of(*output.shape) : Shape::filled(weights.rank() - 2, kUnknownDim))
+          .padded_to(2);
   const double height = image[0] > 0 ? static_cast<double>(image[0]) : kUsualSize;
   const double width = image[1] > 0 ? static_cast<double>(image[1]) : kUsualSize;
   const auto inputs = static_cast<double>(weights.back());
@@ -40,9 +43,12 @@ std::optional<kernels::WinogradScheme> choose_winograd(const Shape& weights, con
   for (const kernels::WinogradAxis& y : kernels::kWinogradAxes) {
     for (const kernels::WinogradAxis& x : kernels::kWinogradAxes) {
       // Eight points along both axes would lose too many digits.
-      if (static_cast<int64_t>(y.taps) != kernel[0] || static_cast<int64_t>(x.taps) != kernel[1] || y.span() + x.span() > 14) continue;
+      if (static_cast<int64_t>(y.taps) != kernel[0] || static_cast<int64_t>(x.taps) != kernel[1] ||
+          y.span() + x.span() > 14)
+        continue;
       const auto points = static_cast<double>(y.span() * x.span());
-      const double tiles = std::ceil(height / static_cast<double>(y.tile)) * std::ceil(width / static_cast<double>(x.tile));
+      const double tiles =
+          std::ceil(height / static_cast<double>(y.tile)) * std::ceil(width / static_cast<double>(x.tile));
       const double cost = product_cost(points * inputs * outputs, tiles) +
                           tiles * (kTileCost + points * (kInputPointCost * inputs + kOutputPointCost * outputs));
       const double growth = (points * inputs * outputs - direct_weights) * sizeof(float);

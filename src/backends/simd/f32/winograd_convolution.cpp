@@ -45,13 +45,14 @@ class WinogradTask {
     const double tile_products = static_cast<double>(weights.inputs) * static_cast<double>(weights.outputs) / 4;
     const auto block_tiles = static_cast<double>(block_tiles_);
     const int sharing = shares_blocks_ ? threads : 1;
-    by_block_ = WorkSplit::of(ceil_div(tile_count_, block_tiles_), block_tiles * static_cast<double>(points) * tile_products,
-                              shares_blocks_ ? 1 : threads);
+    by_block_ = WorkSplit::of(ceil_div(tile_count_, block_tiles_),
+                              block_tiles * static_cast<double>(points) * tile_products, shares_blocks_ ? 1 : threads);
     by_tile_ = WorkSplit::of(block_tiles_, 2.0 * static_cast<double>(points * input_row_), sharing);
     by_point_ = WorkSplit::of(points, block_tiles * tile_products, sharing);
     input_stride_ = block_tiles_ * input_row_ + kSkewFloats;
     output_stride_ = block_tiles_ * output_row_ + kSkewFloats;
-    thread_bytes_ = scratch_bytes_for(static_cast<int64_t>(input_stride_ + output_stride_) * static_cast<int64_t>(points));
+    thread_bytes_ =
+        scratch_bytes_for(static_cast<int64_t>(input_stride_ + output_stride_) * static_cast<int64_t>(points));
   }
 
   int64_t scratch_bytes() const { return thread_bytes_ * by_block_.threads; }
@@ -71,7 +72,8 @@ class WinogradTask {
   };
   Corner corner_of(size_t tile) const {
     const size_t line = tile / tiles_across_;
-    return {line / tiles_down_, line % tiles_down_ * weights_.scheme.y.tile, tile % tiles_across_ * weights_.scheme.x.tile};
+    return {line / tiles_down_, line % tiles_down_ * weights_.scheme.y.tile,
+            tile % tiles_across_ * weights_.scheme.x.tile};
   }
 
   void run_block(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue, size_t first,
@@ -95,7 +97,8 @@ class WinogradTask {
   }
 
   void transform_input(const float* input, Corner corner, float* points) const {
-    kernels::transform_winograd_input(weights_.scheme, {.image = input + corner.image * y_.input * x_.input * weights_.inputs,
+    kernels::transform_winograd_input(weights_.scheme,
+                                      {.image = input + corner.image * y_.input * x_.input * weights_.inputs,
                                        .height = static_cast<ptrdiff_t>(y_.input),
                                        .width = static_cast<ptrdiff_t>(x_.input),
                                        .channels = weights_.inputs,
@@ -164,7 +167,8 @@ class WinogradConvolution final : public Producer {
   WinogradConvolution(const Weights& given, const kernels::WinogradScheme& scheme) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
     const auto inputs = static_cast<size_t>(given.weights.shape.back());
-    weights_ = {scheme, inputs, outputs, kernels::packed_floats(inputs, outputs), allocate_packed(inputs, outputs, scheme.points())};
+    weights_ = {scheme, inputs, outputs, kernels::packed_floats(inputs, outputs),
+                allocate_packed(inputs, outputs, scheme.points())};
     const Buffer scratch = allocate_packed(inputs, 8, (scheme.y.taps + 1) * scheme.x.taps);
     kernels::pack_winograd(scheme, given.weights.as<float>(), given.bias.as<float>(), inputs, outputs,
                            weights_.packed.as<float>(), scratch.as<float>());
@@ -181,6 +185,8 @@ class WinogradConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme) { return std::make_shared<WinogradConvolution>(weights, scheme); }
+ProducerPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme) {
+  return std::make_shared<WinogradConvolution>(weights, scheme);
+}
 
 }  // namespace lanewise

@@ -44,7 +44,8 @@ Comparison compare(const Convolution& convolution, Dice& dice, const SessionOpti
       dice.one_in(2), options);
 }
 
-Convolution random_window(Dice& dice, const Shape& kernel, int64_t groups, int64_t depth, int64_t columns, bool is_plain) {
+Convolution random_window(Dice& dice, const Shape& kernel, int64_t groups, int64_t depth, int64_t columns,
+                          bool is_plain) {
   Convolution convolution{.input = {dice.pick({1, 1, 2})}, .weights = {groups * columns}, .has_bias = !dice.one_in(4)};
   Shape strides;
   Shape dilations;
@@ -57,7 +58,9 @@ Convolution random_window(Dice& dice, const Shape& kernel, int64_t groups, int64
     pads[axis] = is_padded ? dice.between(0, span) : 0;
     pads[kernel.rank() + axis] = is_padded ? dice.between(0, span) : 0;
     const int64_t least = std::max<int64_t>(span - pads[axis] - pads[kernel.rank() + axis], 1);
-    convolution.input.push_back(least + dice.between(0, kernel.rank() == 1 ? 60 : kernel.rank() == 2 ? 9 + 12 * axis : 3));
+    convolution.input.push_back(least + dice.between(0, kernel.rank() == 1   ? 60
+                                                        : kernel.rank() == 2 ? 9 + 12 * axis
+                                                                             : 3));
   }
   convolution.input.push_back(groups * depth);
   convolution.weights.append(kernel);
@@ -100,7 +103,8 @@ TEST_CASE("depthwise float convolutions match the reference, whatever the window
   for (int seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
     const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2, 2}), {1, 2, 3, 3, 3, 5, 5, 7});
-    const Comparison result = compare(random_window(dice, kernel, dice.between(4, 21), 1, 1, false), dice, dice.options());
+    const Comparison result =
+        compare(random_window(dice, kernel, dice.between(4, 21), 1, 1, false), dice, dice.options());
     INFO("seed ", seed, ": ", result.kernels);
     CHECK(result.difference < 1e-5);
     CHECK(result.ran("depthwise_f32"));
@@ -128,8 +132,8 @@ TEST_CASE("transposed float convolutions match the reference") {
     Dice dice(seed);
     const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2}), {1, 2, 3, 4});
     const bool windows_tile = dice.one_in(3);
-    Convolution convolution =
-        random_window(dice, kernel, windows_tile ? 1 : dice.pick({1, 1, 3}), dice.between(1, 9), dice.between(1, 20), false);
+    Convolution convolution = random_window(dice, kernel, windows_tile ? 1 : dice.pick({1, 1, 3}), dice.between(1, 9),
+                                            dice.between(1, 20), false);
     convolution.op = "ConvTranspose";
     if (windows_tile) convolution.attributes = {{"strides", kernel}};
     for (int axis = 1; axis <= kernel.rank(); ++axis) convolution.input[axis] += 12;

@@ -10,7 +10,9 @@ using namespace lanewise::op_test;
 
 namespace {
 
-bool is_binary(std::string_view name) { return std::string_view("Add Sub Mul Div Min Max PRelu").find(name) != std::string_view::npos; }
+bool is_binary(std::string_view name) {
+  return std::string_view("Add Sub Mul Div Min Max PRelu").find(name) != std::string_view::npos;
+}
 
 Shape broadcastable_to(Shape shape, Dice& dice) {
   for (int64_t& dim : shape) dim = dice.one_in(3) ? 1 : dim;
@@ -30,11 +32,14 @@ TEST_CASE("each vector function is close to the reference over all magnitudes, a
     const Tensor actual = Tensor::allocate(expected.type, expected.shape);
     function.run({inputs[0].as<float>(), inputs.back().as<float>(), actual.as<float>(), values.size(), 0.25F, 0.5F});
     // These subtract nearly equal numbers in their tails, so their error is absolute there.
-    const bool cancels = function.name.starts_with("Gelu") || function.name.starts_with("Hard") || function.name == "Elu";
+    const bool cancels =
+        function.name.starts_with("Gelu") || function.name.starts_with("Hard") || function.name == "Elu";
     for (size_t i = 0; i < values.size(); ++i) {
       const double want = expected.real_at(i);
       const double got = actual.real_at(i);
-      const bool is_close = std::isnan(want) ? std::isnan(got) : got == want || std::fabs(got - want) <= 1e-6 * std::fabs(want) + (cancels ? 1e-6 : 1e-35);
+      const bool is_close =
+          std::isnan(want) ? std::isnan(got)
+                           : got == want || std::fabs(got - want) <= 1e-6 * std::fabs(want) + (cancels ? 1e-6 : 1e-35);
       if (!is_close) FAIL_CHECK(text(function.name, "(", values[i], ", ", others[i], ") is ", got, ", not ", want));
     }
   }
@@ -49,7 +54,8 @@ TEST_CASE("elementwise operators with any broadcasting run as one pass and match
       std::vector<ValueId> made{graph.feed(dice.reals(shape))};
       for (int64_t links = dice.between(1, 7); links > 0; --links) {
         const Tensor leaf = dice.reals(broadcastable_to(shape, dice));
-        ValueId operands[] = {made.back(), dice.one_in(3) ? made[dice.between(0, std::ssize(made) - 1)] : graph.weights(leaf)};
+        ValueId operands[] = {made.back(),
+                              dice.one_in(3) ? made[dice.between(0, std::ssize(made) - 1)] : graph.weights(leaf)};
         if (dice.one_in(2)) std::swap(operands[0], operands[1]);
         made.push_back(graph.add(kOps[dice.between(0, 4)], operands, {}));
         if (dice.one_in(3)) made.push_back(graph.add("Tanh", {made.back()}));
@@ -83,8 +89,11 @@ TEST_CASE("tuned comparisons and casts match the reference") {
       const ElementType type = dice.one_in(2) ? ElementType::kInt32 : ElementType::kFloat32;
       const auto operand = [&] { return graph.feed(dice.integers(type, broadcastable_to(shape, dice), -2, 2)); };
       const auto as_float = [&](ValueId id) { return graph.add("Cast", {id}, {{"to", ElementType::kFloat32}}); };
-      const auto source = static_cast<ElementType>(dice.pick({static_cast<int>(ElementType::kInt8), static_cast<int>(ElementType::kUint8), static_cast<int>(ElementType::kInt32)}));
-      return {as_float(graph.add(kOps[seed % 5], {operand(), operand()})), as_float(graph.feed(dice.integers(source, shape, -128, 127)))};
+      const auto source = static_cast<ElementType>(
+          dice.pick({static_cast<int>(ElementType::kInt8), static_cast<int>(ElementType::kUint8),
+                     static_cast<int>(ElementType::kInt32)}));
+      return {as_float(graph.add(kOps[seed % 5], {operand(), operand()})),
+              as_float(graph.feed(dice.integers(source, shape, -128, 127)))};
     };
     const Comparison result = compare_backends(recipe);
     INFO("seed ", seed);

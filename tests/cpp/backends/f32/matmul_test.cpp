@@ -24,7 +24,8 @@ TEST_CASE("float matrix products match the reference, with constant and changing
     const bool is_constant = dice.one_in(2);
     const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
       const auto operand = [&](size_t i) { return is_constant ? graph.weights(operands[i]) : graph.feed(operands[i]); };
-      const ValueId product = graph.add("MatMul", {graph.feed(operands[0]), operand(1), operand(2)}, {{"transpose_b", transposed}});
+      const ValueId product =
+          graph.add("MatMul", {graph.feed(operands[0]), operand(1), operand(2)}, {{"transpose_b", transposed}});
       return {graph.add("Silu", {graph.add("Add", {product, graph.feed(operands[3])})})};
     };
     const Comparison result = compare_backends(recipe, dice.one_in(2), dice.options());
@@ -59,7 +60,8 @@ TEST_CASE("a matrix that two products share is packed once, unless their biases 
   const auto recipe_with = [](int second_bias) -> GraphRecipe {
     return [=](FedGraph& graph) -> std::vector<ValueId> {
       const ValueId weights = graph.weights(noise({64, 64}, 1));
-      const ValueId first = graph.add("MatMul", {graph.feed(noise({3, 64}, 2)), weights, graph.weights(noise({64}, 3))});
+      const ValueId first =
+          graph.add("MatMul", {graph.feed(noise({3, 64}, 2)), weights, graph.weights(noise({64}, 3))});
       return {graph.add("MatMul", {first, weights, graph.weights(noise({64}, second_bias))})};
     };
   };

@@ -16,7 +16,9 @@ Comparison compare_node(Dice& dice, std::string_view op, const Inputs& inputs, c
   return compare_backends(recipe, dice.one_in(2), dice.options());
 }
 
-Shape random_shape(Dice& dice) { return {dice.between(1, 3), dice.pick({1, 5, 150}), dice.between(1, 4), dice.between(1, 45)}; }
+Shape random_shape(Dice& dice) {
+  return {dice.between(1, 3), dice.pick({1, 5, 150}), dice.between(1, 4), dice.between(1, 45)};
+}
 
 }  // namespace
 
@@ -40,9 +42,9 @@ TEST_CASE("softmax and layer normalisation match the reference") {
     const Tensor x = dice.reals(random_shape(dice));
     const Shape row{x.shape.back()};
     const Inputs factors{x, dice.one_in(3) ? Tensor{} : dice.reals(row), dice.one_in(3) ? Tensor{} : dice.reals(row)};
-    for (const Comparison& result : {compare_node(dice, "Softmax", {x}, {{"axis", dice.between(0, 3)}}),
-                                     compare_node(dice, "LogSoftmax", {x}, {}),
-                                     compare_node(dice, "LayerNorm", factors, {{"rms", dice.one_in(2)}})}) {
+    for (const Comparison& result :
+         {compare_node(dice, "Softmax", {x}, {{"axis", dice.between(0, 3)}}), compare_node(dice, "LogSoftmax", {x}, {}),
+          compare_node(dice, "LayerNorm", factors, {{"rms", dice.one_in(2)}})}) {
       INFO("seed ", seed, ": ", result.kernels);
       CHECK(result.difference < 2e-5);
       CHECK(result.ran("_f32"));
@@ -58,10 +60,12 @@ TEST_CASE("float pools match the reference") {
                      dice.between(0, kernel[1] - 1)};
     const Tensor x = dice.reals({dice.between(1, 2), dice.between(8, 12), dice.between(8, 12), dice.between(1, 62)});
     const Comparison result = compare_node(dice, seed % 2 == 0 ? "MaxPool" : "AveragePool", {x},
-                                           {{"kernel", kernel}, {"pads", pads},
+                                           {{"kernel", kernel},
+                                            {"pads", pads},
                                             {"strides", Shape{dice.between(1, 3), dice.between(1, 3)}},
                                             {"dilations", Shape{dice.pick({1, 1, 2}), dice.pick({1, 1, 2})}},
-                                            {"ceil_mode", dice.one_in(2)}, {"count_include_pad", dice.one_in(2)}});
+                                            {"ceil_mode", dice.one_in(2)},
+                                            {"count_include_pad", dice.one_in(2)}});
     INFO("seed ", seed);
     CHECK(result.difference < 1e-6);
     CHECK(result.ran("pool_f32"));

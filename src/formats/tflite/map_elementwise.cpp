@@ -79,7 +79,7 @@ void map_elu(const Operator& op, const char*) { op.set_output(op.builder.add("El
 void map_gelu(const Operator& op, const char*) { map_unary(op, op.options.flag(0) ? "GeluTanh" : "Gelu"); }
 
 void map_right_shift(const Operator& op, const char*) {
-  const auto bits = static_cast<int64_t>(8 * size_of(op.input_info(0).type));
+  const auto bits = 8 * static_cast<int64_t>(size_of(op.input_info(0).type));
   const ValueId count = op.builder.add("Clip", {op.input(1)}, {{"min", 0}, {"max", bits - 1}});
   op.set_output(op.builder.add("ShiftRight", {op.input(0), count}));
 }

@@ -98,9 +98,11 @@ class Expansion {
     const int64_t first = segments_[depth].int_at(static_cast<size_t>(node));
     const int64_t last = segments_[depth].int_at(static_cast<size_t>(node + 1));
     require(first >= 0 && first <= last && last <= indices_[depth].shape[0]);
-    for (int64_t child = first; child < last; ++child) {
+    // Indices that rise also bound the work, by the size of the dense tensor.
+    for (int64_t child = first, previous = -1; child < last; ++child) {
       const int64_t index = indices_[depth].int_at(static_cast<size_t>(child));
-      require(index >= 0 && index < level.size);
+      require(index > previous && index < level.size);
+      previous = index;
       visit(depth + 1, child, position + index * level.stride);
     }
   }

@@ -12,5 +12,9 @@ const installed = Object.entries({ ...dependencies, ...devDependencies }).every(
   ([name, version]) => readManifest(new URL(`node_modules/${name}/package.json`, root)).version === version,
 );
 if (!installed) {
-  execSync('npm ci --include=dev --ignore-scripts --no-audit --no-fund --no-dry-run', { cwd: root, stdio: [0, 2, 2] });
+  // Unlike `npm ci`, this keeps the packages that are right. It follows the lock file all the same.
+  execSync('npm install --no-save --include=dev --ignore-scripts --no-audit --no-fund --no-dry-run', {
+    cwd: root,
+    stdio: [0, 2, 2],
+  });
 }

@@ -1,6 +1,7 @@
 // Draws the timing models' results as an SVG chart: tsx bench/chart.ts RESULTS.json CHART.svg
 import { readFileSync, writeFileSync } from 'node:fs';
 
+import { plural } from '../js/cli/format.js';
 import { main } from '../scripts/process.js';
 import { byNetwork, type ModelResult, type Results } from './results.js';
 
@@ -50,7 +51,7 @@ function drawChart({ setting, models }: Results): string {
     const x = LABEL_WIDTH + index * 120;
     return [box(x, 8, BAR_HEIGHT, colour), text(x + BAR_HEIGHT + 6, 20, name)];
   });
-  const note = `Time for one run; shorter is faster. ${setting.cpu}, ${setting.engine}, ${String(setting.threads)} thread(s).`;
+  const note = `Time for one run; shorter is faster. ${setting.cpu}, ${setting.engine}, ${plural(setting.threads, 'thread')}.`;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${String(WIDTH)} ${String(height)}" width="${String(WIDTH)}" role="img">`,
     '<title>Inference time of Lanewise, LiteRT.js and onnxruntime-web</title>',

@@ -16,7 +16,9 @@ set(module_options -lembind -lexports.js --no-entry -sMODULARIZE -sEXPORT_NAME=c
                    -sEXPORTED_FUNCTIONS=__emscripten_stack_restore -Wno-pthreads-mem-growth)
 # Below -O2 the link skips wasm-opt and takes seconds. The objects are the same.
 set(dev_options -O1 --profiling-funcs)
-set(release_options -O3)
+# wasm-opt would inline a kernel into its one caller. V8 never optimises a function that is already running, so it
+# would stay slow there; apart, it also compresses better.
+set(release_options -Os -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=0)
 
 foreach(mode dev release)
   foreach(variant IN LISTS variants)

@@ -30,6 +30,8 @@ struct Value {
   ConstantPtr constant;
   /// Set when a pass has changed the layout: the tensor called `name` is this one with its axes in this order.
   Shape named_order;
+  /// Set when a pass has made int8 unsigned: the tensor called `name` is this one less 128.
+  bool named_signed = false;
 
   bool is_static() const { return shape && shape->is_static(); }
   /// -1 when unknown.

@@ -39,6 +39,7 @@ bool Rewriter::replace(ValueId old, ValueId fresh) {
   if (value.name.empty()) {
     value.name = graph().values[old].name;
     value.named_order = graph().values[old].named_order;
+    value.named_signed = graph().values[old].named_signed;
   }
   return true;
 }

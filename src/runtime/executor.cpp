@@ -140,7 +140,15 @@ void Executor::observe(const Program& program, const OpCall& call) const {
     const Value& value = program.graph->values[call.node.outputs[i]];
     const Tensor& tensor = call.output(i);
     if (value.name.empty() || tensor.type == ElementType::kSequence) continue;
-    (*options_.observe)(value.name, value.named_order.rank() > 0 ? transposed(tensor, value.named_order) : tensor);
+    // A node that only restores the file's layout or type repeats what has been shown.
+    const ValueId source = call.node.input(0);
+    if (source != kNoValue && program.graph->values[source].name == value.name) continue;
+    Tensor shown = value.named_order.rank() > 0 ? transposed(tensor, value.named_order) : tensor;
+    if (value.named_signed) {
+      shown = Tensor::copy_of(ElementType::kInt8, shown.shape, shown.data);
+      for (uint8_t& byte : std::span(shown.as<uint8_t>(), shown.count())) byte ^= 0x80;
+    }
+    (*options_.observe)(value.name, shown);
   }
 }
 

@@ -50,6 +50,11 @@ class Unsigner {
   /// Lets `fresh` stand for `old`, through a flip if it has become unsigned.
   bool replace(ValueId old, ValueId fresh) {
     if (rewriter_[fresh].type == rewriter_[old].type) return rewriter_.replace(old, fresh);
+    if (Value& raised = rewriter_.graph().values[fresh]; raised.name.empty()) {
+      raised.name = rewriter_[old].name;
+      raised.named_order = rewriter_[old].named_order;
+      raised.named_signed = true;
+    }
     const Tensor table = flip_table(ElementType::kUint8, ElementType::kInt8);
     return rewriter_.replace(old, rewriter_.add("Lookup", {fresh}, {{"table", table}}));
   }

@@ -128,7 +128,13 @@ std::vector<ValueId> Builder::add_with_outputs(const OpDef& op, std::span<const 
   if (output_count > kAnyCount) fail(ErrorCode::kLimitExceeded, "it has more than ", kAnyCount, " outputs");
   std::vector<ValueId> outputs(output_count);
   for (ValueId& output : outputs) output = new_value({});
-  append({&op, op.name, origin_name_, origin_type_, {inputs.begin(), inputs.end()}, outputs, attributes,
+  append({&op,
+          op.name,
+          origin_name_,
+          origin_type_,
+          {inputs.begin(), inputs.end()},
+          outputs,
+          attributes,
           std::move(subgraphs)});
   return outputs;
 }

@@ -184,7 +184,8 @@ describeWhen([needsChromium], 'the demo, under a sub-path', () => {
       await page.evaluate(() => {
         const fetchFrom = fetch;
         // The hub is stood in for by the test's server, which has the files only from the second search on.
-        window.fetch = (url, init) => fetchFrom(String(url).replace(/^https:.*\/resolve\/main/, `${location.origin}/hub`), init);
+        window.fetch = (url, init) =>
+          fetchFrom(String(url).replace(/^https:.*\/resolve\/main/, `${location.origin}/hub`), init);
       });
       await click('Search');
       await expectStatus(/Could not download/);

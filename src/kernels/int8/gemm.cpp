@@ -76,9 +76,12 @@ LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<co
       std::array<I32x4, Vectors> step;
       LANEWISE_UNROLLED
       for (size_t v = 0; v < Vectors; ++v) step[v] = load_weights<kDot>(weights + v * kWeightBytes<kDot>);
+      // Pinned operands keep their order in each product, without which V8 cannot widen the tile to 256 bits.
+      LANEWISE_UNROLLED
+      for (I32x4& vector : step) pin(vector);
       I32x4 activations;
       update(tile, [&](I32x4 sums, size_t r, size_t v) {
-        if (v == 0) activations = load_splat(rows[r] + at);
+        if (v == 0) pin(activations = load_splat(rows[r] + at));
         return add(sums, step[v], activations);
       });
       weights += Vectors * kWeightBytes<kDot>;

@@ -101,10 +101,13 @@ void multiply_tiles(const int16_t* inputs, size_t input_length, const int16_t* w
     size_t at = 0;
     LANEWISE_ROLLED
     do {
-      const std::array halves{load(step), load(step + 8)};
+      std::array halves{load(step), load(step + 8)};
+      pin(halves[0]);
+      pin(halves[1]);
       LANEWISE_UNROLLED
       for (size_t r = 0; r < Rows; ++r) {
-        const I16x8 pair = as<int16_t>(load_splat(rows[r] + at));
+        I16x8 pair = as<int16_t>(load_splat(rows[r] + at));
+        pin(pair);
         pin(sums[2 * r] += dot_pairs(halves[0], pair));
         pin(sums[2 * r + 1] += dot_pairs(halves[1], pair));
       }

@@ -26,10 +26,14 @@ LANEWISE_INLINE Vector<T> load(const T* from) {
   return Vector<T>::load_unaligned(from);
 }
 
-template <class T>
-LANEWISE_INLINE void store(T* to, Vector<T> value) {
-  value.store_unaligned(to);
-}
+/// An object, because argument-dependent lookup would prefer xsimd's aligned `store` to a function of this name.
+struct Store {
+  template <class T>
+  LANEWISE_INLINE void operator()(T* to, Vector<T> value) const {
+    value.store_unaligned(to);
+  }
+};
+inline constexpr Store store;
 
 /// Stores the first `count` lanes, at least one; all four when `count` is larger.
 LANEWISE_INLINE void store_first(float* to, F32x4 value, size_t count) {

@@ -305,15 +305,18 @@ constexpr auto list_kernels() {
 
 void GemmKernel::multiply(GemmCall call) const {
   const size_t rest = call.rows.count % tile_rows;
-  if (rest == 0 || rest > kShortTileRows) return full_tiles(call);
   const size_t done = call.rows.count - rest;
   call.rows.count = done;
   full_tiles(call);
+  if (rest == 0) return;
+  // The last tile repeats its last row, where rows beyond it would lie outside the input.
+  uint32_t offsets[kMaxTileRows];
+  for (size_t r = 0; r < kMaxTileRows; ++r) offsets[r] = call.rows.offsets[done + std::min(r, rest - 1)];
   call.rows.count = rest;
-  call.rows.offsets += done;
+  call.rows.offsets = offsets;
   if (call.row_terms) call.row_terms += done;
   call.output = moved(static_cast<std::byte*>(call.output), static_cast<ptrdiff_t>(done * call.output_stride));
-  (rest == 1 && !call.scales ? vector : short_tiles)(call);
+  (rest == 1 && !call.scales ? vector : rest <= kShortTileRows ? short_tiles : full_tiles)(call);
 }
 
 std::span<const GemmKernel> gemm_kernels() {
@@ -325,12 +328,15 @@ void sum_rows(const GemmRows& rows, uint8_t flip, int32_t factor, int32_t* sums)
   const size_t last = (rows.segment_bytes - 1) / 16 * 16;
   const U8x16 last_mask = first_bytes(rows.segment_bytes - last);
   for (size_t row = 0; row < rows.count; row += 4) {
+    std::array<const uint8_t*, 4> starts;
+    LANEWISE_UNROLLED
+    for (size_t r = 0; r < 4; ++r) starts[r] = rows.data + rows.offsets[std::min(row + r, rows.count - 1)];
     std::array<I32x4, 4> parts;
     parts.fill(I32x4(0));
     const auto add = [&](size_t at, U8x16 mask) __attribute__((always_inline)) {
       LANEWISE_UNROLLED
       for (size_t r = 0; r < 4; ++r)
-        parts[r] += sum_quads((load(rows.data + rows.offsets[row + r] + at) ^ flip) & mask);
+        parts[r] += sum_quads((load(starts[r] + at) ^ flip) & mask);
     };
     for (const uint32_t segment : rows.segment_offsets) {
       LANEWISE_ROLLED

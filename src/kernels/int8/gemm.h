@@ -12,7 +12,6 @@ namespace lanewise::kernels::int8 {
 /// a convolution's window, which is how windows are read where they lie.
 struct GemmRows {
   const uint8_t* data = nullptr;
-  /// `kMaxTileRows` entries past `count` must also point at readable rows.
   const uint32_t* offsets = nullptr;
   size_t count = 0;
   std::span<const uint32_t> segment_offsets;

@@ -140,7 +140,6 @@ void ProductPlan::list_offsets() {
       pixel_offsets_.push_back(y * rows.stride * row + x * columns.stride * pixel);
     }
   }
-  pixel_offsets_.resize(pixel_offsets_.size() + int8::kMaxTileRows);
   const size_t segments_per_row = product_.layout().segments / rows.kernel;
   for (size_t i = 0; i < product_.layout().segments; ++i) {
     segment_offsets_.push_back(i / segments_per_row * rows.dilation * row +

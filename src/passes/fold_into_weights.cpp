@@ -64,30 +64,6 @@ bool fold_affine(Rewriter& rewriter, const Node& node, size_t side) {
   return rewriter.replace(node, rewriter.add(product->type, inputs, product->attributes));
 }
 
-/// What a constant-mode Pad adds at the starts and then the ends of the spatial axes, if it leaves the others alone.
-std::optional<std::vector<int64_t>> spatial_padding(const Rewriter& rewriter, const Node& pad) {
-  const int rank = rewriter[pad.inputs[0]].rank();
-  const auto is_known = [&](size_t input) {
-    return pad.input(input) == kNoValue || rewriter[pad.inputs[input]].constant;
-  };
-  if (pad.attributes.text("mode", "constant") != "constant" || rank < 3 || !is_known(1) || !is_known(3))
-    return std::nullopt;
-  const std::vector<int64_t> amounts = rewriter[pad.inputs[1]].constant->load().to_ints();
-  const std::vector<int64_t> axes =
-      (pad.input(3) == kNoValue ? Tensor::from_ints(first_axes(rank).span()) : rewriter[pad.inputs[3]].constant->load())
-          .to_ints();
-  if (amounts.size() != 2 * axes.size()) return std::nullopt;
-  std::vector<int64_t> spatial(size_t{2} * (rank - 2));
-  for (size_t i = 0; i < amounts.size(); ++i) {
-    const int64_t listed = axes[i % axes.size()];
-    const int64_t axis = listed < 0 ? listed + rank : listed;
-    if (amounts[i] == 0) continue;
-    if (amounts[i] < 0 || amounts[i] > INT16_MAX || axis < 1 || axis > rank - 2) return std::nullopt;
-    spatial[i / axes.size() * (rank - 2) + axis - 1] = amounts[i];
-  }
-  return spatial;
-}
-
 /// Whether a MaxPool may skip padding of this value, as it skips its own.
 bool never_wins(const Rewriter& rewriter, const Node& pool, const Node& pad, double value,
                 std::span<const int64_t> amounts) {
@@ -145,6 +121,29 @@ bool fold(Rewriter& rewriter, const Node& node) {
 }
 
 }  // namespace
+
+std::optional<std::vector<int64_t>> spatial_padding(const Rewriter& rewriter, const Node& pad) {
+  const int rank = rewriter[pad.inputs[0]].rank();
+  const auto is_known = [&](size_t input) {
+    return pad.input(input) == kNoValue || rewriter[pad.inputs[input]].constant;
+  };
+  if (pad.attributes.text("mode", "constant") != "constant" || rank < 3 || !is_known(1) || !is_known(3))
+    return std::nullopt;
+  const std::vector<int64_t> amounts = rewriter[pad.inputs[1]].constant->load().to_ints();
+  const std::vector<int64_t> axes =
+      (pad.input(3) == kNoValue ? Tensor::from_ints(first_axes(rank).span()) : rewriter[pad.inputs[3]].constant->load())
+          .to_ints();
+  if (amounts.size() != 2 * axes.size()) return std::nullopt;
+  std::vector<int64_t> spatial(size_t{2} * (rank - 2));
+  for (size_t i = 0; i < amounts.size(); ++i) {
+    const int64_t listed = axes[i % axes.size()];
+    const int64_t axis = listed < 0 ? listed + rank : listed;
+    if (amounts[i] == 0) continue;
+    if (amounts[i] < 0 || amounts[i] > INT16_MAX || axis < 1 || axis > rank - 2) return std::nullopt;
+    spatial[i / axes.size() * (rank - 2) + axis - 1] = amounts[i];
+  }
+  return spatial;
+}
 
 void fold_into_weights(Graph& graph) { Rewriter::apply(graph, &fold); }
 

@@ -335,8 +335,7 @@ void sum_rows(const GemmRows& rows, uint8_t flip, int32_t factor, int32_t* sums)
     parts.fill(I32x4(0));
     const auto add = [&](size_t at, U8x16 mask) __attribute__((always_inline)) {
       LANEWISE_UNROLLED
-      for (size_t r = 0; r < 4; ++r)
-        parts[r] += sum_quads((load(starts[r] + at) ^ flip) & mask);
+      for (size_t r = 0; r < 4; ++r) parts[r] += sum_quads((load(starts[r] + at) ^ flip) & mask);
     };
     for (const uint32_t segment : rows.segment_offsets) {
       LANEWISE_ROLLED

@@ -5,7 +5,7 @@
 
 #include "backends/simd/int8/product_output.h"
 #include "ops/registry.h"
-#include "passes/rewriter.h"
+#include "passes/fold_into_weights.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -66,11 +66,10 @@ class Fuser {
       return false;
     }
     const std::optional<double> fill = pad->input(2) == kNoValue ? 0 : rewriter_.scalar_value(pad->input(2));
-    if (pad->attributes.text("mode", "constant") != "constant" ||
-        fill != Affine::of(node.attributes, "input").zero_point) {
+    if (fill != Affine::of(node.attributes, "input").zero_point) {
       return false;
     }
-    std::optional<std::vector<int64_t>> pads = spatial_pads(*pad);
+    std::optional<std::vector<int64_t>> pads = spatial_padding(rewriter_, *pad);
     const std::span<const int64_t> own = node.attributes.ints("pads");
     if (!pads || (!own.empty() && own.size() != pads->size())) return false;
     for (size_t i = 0; i < own.size(); ++i) {
@@ -119,21 +118,6 @@ class Fuser {
   }
 
  private:
-  /// The starts and then the ends, if `pad` only adds to the axes between the first and the last.
-  std::optional<std::vector<int64_t>> spatial_pads(const Node& pad) const {
-    const int rank = rewriter_[pad.inputs[0]].rank();
-    const ConstantPtr& constant = rewriter_[pad.inputs[1]].constant;
-    if (!constant || pad.input(3) != kNoValue || constant->shape().count() != 2 * rank) return std::nullopt;
-    const std::vector<int64_t> amounts = constant->load().to_ints();
-    std::vector<int64_t> pads;
-    for (int i = 0; i < 2 * rank; ++i) {
-      const bool is_spatial = i % rank != 0 && i % rank != rank - 1;
-      if (amounts[i] < 0 || amounts[i] > (is_spatial ? INT16_MAX : 0)) return std::nullopt;
-      if (is_spatial) pads.push_back(amounts[i]);
-    }
-    return pads;
-  }
-
   /// The product that alone gives `id` to its only user, if a packed kernel will run it.
   const Node* packed_product(ValueId id) const {
     const Node* node = rewriter_.producer(id);

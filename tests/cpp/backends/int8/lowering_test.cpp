@@ -62,7 +62,8 @@ TEST_CASE("padding with the zero point joins the convolution after it, and any o
   for (const int fill : {-7, 5}) {
     ByteGraph graph(1);
     const ValueId x = convolve(graph, graph.feed(kUint8, {1, 6, 6, 4}), {8, 1, 1, 4}, {}, kInt8);
-    const ValueId padded = graph.add("Pad", {x, graph.ints({0, 1, 2, 0, 0, 0, 1, 0}), graph.scalar(kInt8, fill)});
+    const ValueId padded =
+        graph.add("Pad", {x, graph.ints({2, 1, 1, 0}), graph.scalar(kInt8, fill), graph.ints({2, 1})});
     const Attributes attributes{{"groups", 8}, {"pads", Shape{1, 0, 0, 1}}, {"input", graph.affine(0.02F, -7)}};
     graph.check(convolve(graph, padded, {8, 3, 3, 1}, attributes, kUint8));
     CHECK(graph.kernels() == kGemm + (fill == -7 ? " " : " Pad ") + kDepthwise);

@@ -83,7 +83,7 @@ async function measure(label: string, layer: Layer): Promise<string> {
   const session = await Session.load(model, { threads: 1 });
   const feeds = { x: noise(layer.dims, 'uint8', 0, 256) };
   const steps = [];
-  for (const start = performance.now(); performance.now() - start < MILLISECONDS_EACH; ) {
+  for (const start = performance.now(); performance.now() - start < MILLISECONDS_EACH;) {
     // ONNX's windows come between two changes of layout, which a whole network would cancel.
     steps.push(...(await session.profile(feeds)).filter(({ kernel }) => kernel.includes('_i8')));
   }

@@ -75,7 +75,7 @@ LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<co
     do {
       std::array<I32x4, Vectors> step;
       LANEWISE_UNROLLED
-      for (size_t v = 0; v < Vectors; ++v) step[v] = load_weights<kDot>(weights + v * kWeightBytes<kDot>);
+      for (size_t v = 0; v < Vectors; ++v) step[v] = load_weights<kDot>(weights + v * weight_bytes(kDot));
       // Pinned operands keep their order in each product, without which V8 cannot widen the tile to 256 bits.
       LANEWISE_UNROLLED
       for (I32x4& vector : step) pin(vector);
@@ -84,7 +84,7 @@ LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<co
         if (v == 0) pin(activations = load_splat(rows[r] + at));
         return add(sums, step[v], activations);
       });
-      weights += Vectors * kWeightBytes<kDot>;
+      weights += Vectors * weight_bytes(kDot);
       at += kStepBytes;
       pin(weights);
       pin(at);
@@ -232,7 +232,7 @@ template <Dot kDot, size_t Vectors>
 void gemm_vector(const GemmCall& call) {
   constexpr size_t kPanels = 8 / Vectors;
   constexpr size_t kColumns = 4 * Vectors;
-  constexpr size_t kStepWeights = Vectors * kWeightBytes<kDot>;
+  constexpr size_t kStepWeights = Vectors * weight_bytes(kDot);
   const size_t steps = ceil_div<size_t>(call.rows.segment_bytes, kStepBytes);
   const size_t last = (call.columns - 1) / kColumns;
   const Accumulator<kDot> add;
@@ -255,7 +255,7 @@ void gemm_vector(const GemmCall& call) {
         LANEWISE_UNROLLED
         for (size_t i = 0; i < kPanels * Vectors; ++i) {
           I32x4& sum = tile[i / Vectors][i % Vectors];
-          sum = add(sum, load_weights<kDot>(panels[i / Vectors] + at + i % Vectors * kWeightBytes<kDot>), activations);
+          sum = add(sum, load_weights<kDot>(panels[i / Vectors] + at + i % Vectors * weight_bytes(kDot)), activations);
           pin(sum);
         }
       }

@@ -19,8 +19,7 @@ LANEWISE_INLINE I32x4 accumulate(I32x4 sum, I32x4 weights, I32x4 activations) {
 }
 
 /// The packed bytes of one vector of weights.
-template <Dot kDot>
-inline constexpr size_t kWeightBytes = 4 * depth_of(kDot);
+constexpr size_t weight_bytes(Dot dot) { return 4 * depth_of(dot); }
 
 template <Dot kDot>
 LANEWISE_INLINE I32x4 load_weights(const int8_t* from) {

@@ -154,7 +154,7 @@ bool PackedProduct::bound(float extra_share) {
     return static_cast<size_t>(extra_share * static_cast<float>(count * steps_each));
   };
   const Buffer steps(static_cast<int64_t>(allowed(panels) * sizeof(int8::ExtraStep)));
-  const Buffer bounds = Buffer::zeroed(static_cast<int64_t>(panels * width + 4));
+  const Buffer bounds = Buffer::zeroed(static_cast<int64_t>(panels) * static_cast<int64_t>(width) + 4);
   int8::ExtraSteps extras{steps.as<int8::ExtraStep>()};
   for (size_t panel = 0; panel < panels; ++panel) {
     const size_t column = panel % panels_each * width;

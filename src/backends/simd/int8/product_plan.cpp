@@ -95,7 +95,8 @@ std::string_view ProductPlan::name() const {
 
 int64_t ProductPlan::band_bytes(int rows, int columns) const {
   const int64_t pixels = checked_mul(geometry_.window.rows.span(rows), geometry_.window.columns.span(columns));
-  return checked_mul(pixels, static_cast<int64_t>(input_channels_ * int8::staged_size(product_.kernel().dot)));
+  const size_t pixel_bytes = input_channels_ * int8::staged_size(product_.kernel().dot);
+  return checked_mul(pixels, static_cast<int64_t>(pixel_bytes));
 }
 
 void ProductPlan::choose_pixel_blocks(size_t images, int threads) {

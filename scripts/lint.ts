@@ -4,14 +4,16 @@
 //
 // With paths, only the files under them. --fix lets the formatters and ESLint rewrite.
 import { execFile, execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { parseArgs, promisify } from 'node:util';
 
 import { wrongIncludes } from './check-includes.js';
 import { main, projectRoot, run } from './process.js';
 import { findClangTool, findToolchain } from './toolchain/toolchain.js';
+
+const COMMON_HEADERS = 'algorithm cmath deque functional memory optional span string variant vector'.split(' ');
 
 function listFiles(paths: readonly string[]): string[] {
   const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...paths];
@@ -25,7 +27,16 @@ function runOn(files: readonly string[], program: string, ...args: string[]): vo
 
 const nodeTool = (name: string): string => join(projectRoot, 'node_modules', '.bin', name);
 
-/** Parses as the relaxed wasm build does, but with no precompiled header to hide a missing include. */
+/** Parsing the standard library takes as long as checking a file, so it is done once. Returns the flags that use it. */
+function precompileHeaders(flags: readonly string[]): string[] {
+  const header = join(projectRoot, 'build', 'lint.h');
+  mkdirSync(dirname(header), { recursive: true });
+  writeFileSync(header, COMMON_HEADERS.map((name) => `#include <${name}>\n`).join(''));
+  run(findClangTool('clang'), [...flags, '-fpch-instantiate-templates', '-xc++-header', header, '-o', `${header}.pch`]);
+  return ['-include-pch', `${header}.pch`];
+}
+
+/** Parses as the relaxed wasm build does. */
 async function tidy(sources: readonly string[]): Promise<void> {
   const { emscripten, env, headers } = findToolchain();
   const clangTidy = findClangTool('clang-tidy');
@@ -36,9 +47,19 @@ async function tidy(sources: readonly string[]): Promise<void> {
   const flags = [
     ...ask(join(emscripten, 'em++'), '--cflags', ...target).split(' '),
     `-resource-dir=${ask(join(llvm, 'clang'), '-print-resource-dir')}`,
-    ...['-std=c++20', '-msimd128', '-mrelaxed-simd', '-Isrc', '-Wall', '-Wextra', '-Wno-missing-field-initializers'],
+    ...[
+      '-std=c++20',
+      '-msimd128',
+      '-mrelaxed-simd',
+      '-Isrc',
+      '-Itests/cpp',
+      '-Wall',
+      '-Wextra',
+      '-Wno-missing-field-initializers',
+    ],
     ...[headers, 'node_modules/protozero/include'].flatMap((folder) => ['-isystem', folder]),
   ];
+  flags.push(...precompileHeaders(flags), '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-DDOCTEST_CONFIG_NO_MULTITHREADING');
   const queue = [...sources];
   let failures = 0;
   const work = async (): Promise<void> => {
@@ -83,7 +104,7 @@ await main(async () => {
     eslint() {
       runOn(typescript, nodeTool('eslint'), '--max-warnings=0', '--no-warn-ignored', ...(values.fix ? ['--fix'] : []));
     },
-    tidy: () => tidy(matching(/^(src|bindings)\/.*\.cpp$/)),
+    tidy: () => tidy(matching(/\.cpp$/)),
   };
 
   for (const name of values.only?.split(',') ?? Object.keys(checks)) {

@@ -63,7 +63,7 @@ export function findToolchain(): Toolchain {
 }
 
 /** The pinned version where conda can supply it, because versions format differently. */
-export function findClangTool(name: 'clang-format' | 'clang-tidy'): string {
+export function findClangTool(name: 'clang' | 'clang-format' | 'clang-tidy'): string {
   const conda = findConda();
-  return conda ? join(condaEnvironment(conda, 'clang-tools-22', ['clang-tools=22.1.0']), 'bin', name) : name;
+  return conda ? join(condaEnvironment(conda, 'clang-22', ['clang=22.1.0', 'clang-tools=22.1.0']), 'bin', name) : name;
 }

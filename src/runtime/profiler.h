@@ -17,7 +17,8 @@ class Profiler {
   void start();
   /// Counts a step that began at `began` and has just ended.
   void record(const Step& step, const OpCall& call, std::string_view kernel, double began);
-  /// The first call for a backend measures its ceiling.
+  const std::vector<NodeProfile>& nodes() const { return nodes_; }
+  /// The same with ceilings. The first call for a backend measures them.
   std::vector<NodeProfile> report(int threads);
 
  private:

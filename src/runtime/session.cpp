@@ -89,7 +89,9 @@ std::vector<Tensor> Session::finish() {
 
 void Session::cancel() { parts_->executor.cancel(); }
 
-std::vector<NodeProfile> Session::profile() { return parts_->profiler.report(parts_->threads); }
+std::vector<NodeProfile> Session::profile(bool with_ceilings) {
+  return with_ceilings ? parts_->profiler.report(parts_->threads) : parts_->profiler.nodes();
+}
 
 void Session::reset() { parts_->state.reset(); }
 

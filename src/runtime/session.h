@@ -64,7 +64,8 @@ class Session {
   void cancel();
 
   /// The nodes of the last run that had `RunOptions::profile`, in the order in which they first ran.
-  std::vector<NodeProfile> profile();
+  /// Their ceilings take some tens of milliseconds to measure, once for the session.
+  std::vector<NodeProfile> profile(bool with_ceilings = true);
   /// Puts all state back to its starting value.
   void reset();
 

@@ -15,7 +15,7 @@ std::vector<Tensor> run_graph(const GraphRecipe& recipe, bool is_static, const S
   for (int run = 1; run < runs; ++run) session.run(inputs);
   const std::vector<Tensor> outputs = session.run(inputs, {.profile = true});
   kernels.clear();
-  for (const NodeProfile& node : session.profile()) kernels += text(node.kernel, " ");
+  for (const NodeProfile& node : session.profile(false)) kernels += text(node.kernel, " ");
   return outputs;
 }
 

@@ -17,10 +17,10 @@ LANEWISE_INLINE F32x4 combine(F32x4 so_far, F32x4 next) {
   return (Kind == Reducer::kMax ? at_least(so_far, next) : at_most(so_far, next)) | nan;
 }
 
-template <Reducer Kind>
-constexpr float kNeutral = Kind == Reducer::kSum   ? 0.0F
-                           : Kind == Reducer::kMin ? INFINITY
-                                                   : -INFINITY;
+constexpr float neutral(Reducer kind) {
+  if (kind == Reducer::kSum) return 0;
+  return kind == Reducer::kMin ? INFINITY : -INFINITY;
+}
 
 /// `x` with `filler` in the lanes from `count` on.
 LANEWISE_INLINE F32x4 keep_first(F32x4 x, size_t count, float filler) {
@@ -31,7 +31,7 @@ LANEWISE_INLINE F32x4 keep_first(F32x4 x, size_t count, float filler) {
 /// Reduces `map(vector, position)` over a row, and leaves the result in every lane. A vector may pass the row's end.
 template <Reducer Kind, class Map>
 LANEWISE_INLINE F32x4 reduce_row(const float* row, size_t length, const Map& map) {
-  F32x4 even(kNeutral<Kind>);
+  F32x4 even(neutral(Kind));
   F32x4 odd = even;
   size_t i = 0;
   LANEWISE_ROLLED for (; i + 8 <= length; i += 8) {
@@ -39,7 +39,7 @@ LANEWISE_INLINE F32x4 reduce_row(const float* row, size_t length, const Map& map
     odd = combine<Kind>(odd, map(load(row + i + 4), i + 4, 4));
   }
   LANEWISE_ROLLED for (; i < length; i += 4) {
-    even = combine<Kind>(even, keep_first(map(load(row + i), i, length - i), length - i, kNeutral<Kind>));
+    even = combine<Kind>(even, keep_first(map(load(row + i), i, length - i), length - i, neutral(Kind)));
   }
   even = combine<Kind>(even, odd);
   even = combine<Kind>(xsimd::zip_lo(even, even), xsimd::zip_hi(even, even));
@@ -98,7 +98,7 @@ void reduce_rows_by(const float* input, size_t rows, size_t length, float scale,
   // Summing a long row in pieces keeps small elements from vanishing beside the total.
   constexpr size_t kPiece = 4096;
   LANEWISE_ROLLED for (size_t row = 0; row < rows; ++row, input += length) {
-    F32x4 result(kNeutral<Kind>);
+    F32x4 result(neutral(Kind));
     LANEWISE_ROLLED for (size_t i = 0; i < length; i += kPiece) {
       result = combine<Kind>(result, reduce_row<Kind>(input + i, std::min(kPiece, length - i), kUnchanged));
     }

@@ -90,7 +90,8 @@ Task plan_filtering(const OpCall& call, int threads) {
   const size_t output_line = found->output_width * found->item;
   const WorkSplit split =
       WorkSplit::of(found->images * found->output_height, 2.0 * static_cast<double>(input_line + output_line), threads);
-  const auto thread_bytes = round_up<int64_t>(static_cast<int64_t>(input_line * sizeof(float)), Buffer::kAlignment);
+  const auto thread_bytes =
+      round_up<int64_t>(static_cast<int64_t>(input_line) * int64_t{sizeof(float)}, Buffer::kAlignment);
   const auto run = [=, resize = *std::move(found)](const RunContext& context) {
     split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* blended = reinterpret_cast<float*>(context.scratch + thread_bytes * thread.index);

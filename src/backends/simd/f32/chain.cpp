@@ -28,12 +28,12 @@ std::optional<Chain::Link> Chain::link_for(const Graph& graph, const Node& node)
 Chain Chain::read(const Attributes& attributes) {
   if (!attributes.has("chain")) return {.leaf_count = 1};
   const Tensor& bytes = attributes.tensor("chain");
-  const Link* links = bytes.as<Link>();
-  return {static_cast<size_t>(attributes.integer("leaves")), {links, links + bytes.count() / sizeof(Link)}};
+  const std::span links(bytes.as<Link>(), bytes.count() / sizeof(Link));
+  return {static_cast<size_t>(attributes.integer("leaves")), {links.begin(), links.end()}};
 }
 
 void Chain::write(Attributes& attributes) const {
-  const auto bytes = static_cast<int64_t>(links.size() * sizeof(Link));
+  const auto bytes = static_cast<int64_t>(std::span(links).size_bytes());
   attributes.set({"chain", Tensor::copy_of(ElementType::kUint8, {bytes}, links.data())});
   attributes.set({"leaves", leaf_count});
 }

@@ -16,6 +16,8 @@ export interface OperatorUse {
 }
 
 export interface Inspection extends ModelDescription {
+  /** The elements of all its constants. */
+  parameters: number;
   weightBytes: number;
   /** As the file spells them, in alphabetical order. */
   operators: OperatorUse[];

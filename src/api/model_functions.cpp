@@ -18,13 +18,20 @@ struct OperatorUse {
   bool supported = true;
 };
 
-int64_t count_weight_bytes(const Graph& graph) {
+struct WeightCount {
+  int64_t elements = 0;
   int64_t bytes = 0;
-  for (const Value& value : graph.values) bytes += value.constant ? value.constant->bytes() : 0;
-  for (const Node& node : graph.nodes) {
-    for (const Graph& subgraph : node.subgraphs) bytes += count_weight_bytes(subgraph);
+};
+
+void count_weights(const Graph& graph, WeightCount& count) {
+  for (const Value& value : graph.values) {
+    if (!value.constant) continue;
+    count.elements += value.constant->shape().count();
+    count.bytes += value.constant->bytes();
   }
-  return bytes;
+  for (const Node& node : graph.nodes) {
+    for (const Graph& subgraph : node.subgraphs) count_weights(subgraph, count);
+  }
 }
 
 /// Imports a model without packing it. Operators that Lanewise lacks are part of the answer, not an error.
@@ -49,10 +56,13 @@ ObjectRef inspect(const ffi::ArgValue& source, const ffi::MapObject& options) {
   const ObjectRef census = ffi::make_array(uses, [](const auto& use) {
     return make_map({{"name", use.first}, {"count", use.second.count}, {"supported", use.second.supported}});
   });
+  WeightCount weights;
+  count_weights(model.graph, weights);
   return make_map({{"file", describe_file(model)},
                    {"inputs", describe_ports(model.inputs)},
                    {"outputs", describe_ports(model.outputs)},
-                   {"weightBytes", count_weight_bytes(model.graph)},
+                   {"parameters", weights.elements},
+                   {"weightBytes", weights.bytes},
                    {"operators", census},
                    {"problem", problem}});
 }

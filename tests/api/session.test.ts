@@ -257,7 +257,7 @@ describe('information', () => {
   });
 
   test('inspect counts operators, and lists those that are lacking', async () => {
-    expect(await inspect(addModel)).toMatchObject({ format: 'onnx', weightBytes: 12, problem: '' });
+    expect(await inspect(addModel)).toMatchObject({ format: 'onnx', parameters: 3, weightBytes: 12, problem: '' });
     const nodes = [node('Neg', 'x', 'a'), node('Blur', 'a', 'b'), node('Blur', 'b', 'y')];
     const { operators, problem } = await inspect(makeModel({ nodes, inputs: [port('x', 'float32')], outputs: ['y'] }));
     expect(operators).toEqual([

@@ -29,6 +29,7 @@ async function run(args: Arguments): Promise<boolean> {
   const operators = model.operators.toSorted((a, b) => b.count - a.count || a.name.localeCompare(b.name));
   const facts = [
     ['Format', model.format],
+    ['Parameters', model.problem ? '' : model.parameters.toLocaleString('en')],
     ['Weights', model.problem ? '' : formatBytes(model.weightBytes)],
     ['Labels', String(model.labels.length || '')],
     ['Signatures', model.signatures.join(', ')],

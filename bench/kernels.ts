@@ -1,5 +1,5 @@
-// Times the int8 kernels one layer at a time, with the kernels that this Node runs: relaxed SIMD needs Node 24.
-//   npx tsx bench/int8-kernels.ts [PATTERN]
+// Times the float and int8 kernels one layer at a time, with the kernels that this Node runs: relaxed SIMD needs Node 24.
+//   npx tsx bench/kernels.ts [PATTERN]
 import { cpuInfo, Session, type Tensor } from 'lanewise';
 
 import { main } from '../scripts/process.js';
@@ -72,20 +72,29 @@ const LAYERS: Record<string, () => Layer> = {
   }),
 };
 
+const FLOAT_TWINS: Partial<Record<string, string>> = { QLinearMatMul: 'MatMul', QLinearConv: 'Conv' };
+
+function floatTwin(layer: Layer): Layer | undefined {
+  const operator = FLOAT_TWINS[layer.operator];
+  if (!operator || !layer.weights) return undefined;
+  return { ...layer, operator, inputs: 'x, w', weights: noise([...layer.weights.dims]) };
+}
+
 async function measure(label: string, layer: Layer): Promise<string> {
   const constants = { scale: floats(0.01), zero: scalar('uint8', 128), w_zero: scalar('int8', 0) };
+  const type = layer.weights?.type === 'float32' ? 'float32' : 'uint8';
   const model = makeModel({
     nodes: [node(layer.operator, layer.inputs, 'y', layer.attributes)],
-    inputs: [port('x', 'uint8', layer.dims)],
+    inputs: [port('x', type, layer.dims)],
     weights: { ...constants, ...(layer.weights && { w: layer.weights }) },
     outputs: ['y'],
   });
   const session = await Session.load(model, { threads: 1 });
-  const feeds = { x: noise(layer.dims, 'uint8', 0, 256) };
+  const feeds = { x: noise(layer.dims, type, 0, 256) };
   const steps = [];
   for (const start = performance.now(); performance.now() - start < MILLISECONDS_EACH;) {
     // ONNX's windows come between two changes of layout, which a whole network would cancel.
-    steps.push(...(await session.profile(feeds)).filter(({ kernel }) => kernel.includes('_i8')));
+    steps.push(...(await session.profile(feeds)).filter(({ kernel }) => /_i8|_f32/.test(kernel)));
   }
   session.dispose();
   const { kernel, time, gflops } = steps.reduce((best, step) => (step.time < best.time ? step : best));
@@ -96,7 +105,10 @@ await main(async () => {
   const pattern = new RegExp(process.argv.at(2) ?? '');
   console.log('| Layer | Kernel | Best time, µs | GOP/s |\n| --- | --- | --: | --: |');
   for (const [label, layer] of Object.entries(LAYERS)) {
-    if (pattern.test(label)) console.log(await measure(label, layer()));
+    if (!pattern.test(label)) continue;
+    for (const each of [layer(), floatTwin(layer())]) {
+      if (each) console.log(await measure(label, each));
+    }
   }
   console.log(`\nCpuModel ${(await cpuInfo()).model}, Node ${process.versions.node}, one thread`);
 });

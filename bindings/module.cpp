@@ -7,6 +7,7 @@
 
 #include "api/api.h"
 #include "base/error.h"
+#include "base/memory_account.h"
 #include "convert.h"
 #include "platform/host.h"
 
@@ -25,7 +26,7 @@ double initialize(const val& helpers, int cores, bool may_wait) {
 }
 
 val call(double function, int count, const val& tape) {
-  constexpr const char* kNoRoom = "there is no more memory. Dispose of other sessions, or use smaller inputs.";
+  const OutOfMemory no_room;
   try {
     const ffi::PackedFunc callee{ffi::RetValue(ffi::ObjectRef(pointer_at<ffi::Object>(function)))};
     TapeReader reader(tape);
@@ -36,10 +37,12 @@ val call(double function, int count, const val& tape) {
     return to_javascript(callee.call_packed(arguments).value());
   } catch (const Error& error) {
     report(error.code(), error.what());
+  } catch (const OutOfMemory& error) {
+    report(error.code(), error.what());
   } catch (const std::bad_alloc&) {
-    report(ErrorCode::kOutOfMemory, kNoRoom);
+    report(ErrorCode::kOutOfMemory, no_room.what());
   } catch (const std::length_error&) {
-    report(ErrorCode::kOutOfMemory, kNoRoom);
+    report(ErrorCode::kOutOfMemory, no_room.what());
   } catch (const std::exception& error) {
     report(ErrorCode::kInternal, error.what());
   }

@@ -3,6 +3,7 @@
 #include "api/api.h"
 #include "api/load_options.h"
 #include "api/model_description.h"
+#include "formats/load_limits.h"
 #include "formats/mxnet/import.h"
 #include "formats/onnx/import.h"
 #include "formats/tflite/import.h"
@@ -44,10 +45,12 @@ ObjectRef inspect(const ffi::ArgValue& source, const ffi::MapObject& options) {
     ++use.count;
     use.supported &= supported;
   };
+  const ByteSourcePtr file = to_byte_source(source);
+  const LoadLimits load_limits(*file, import_options, std::make_shared<MemoryAccount>());
   Model model;
   std::string problem;
   try {
-    model = import_model(to_byte_source(source), import_options);
+    model = import_model(file, import_options);
     remove_unused(model.graph);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kUnsupportedOperator && error.code() != ErrorCode::kUnsupported) throw;

@@ -1,6 +1,7 @@
 #include "api/api.h"
 #include "api/load_options.h"
 #include "api/model_description.h"
+#include "formats/load_limits.h"
 #include "platform/thread_pool.h"
 
 namespace lanewise::api {
@@ -54,8 +55,10 @@ ObjectRef create(const ArgValue& source, const MapObject& options) {
   const SessionOptions session_options = to_session_options(options);
   ObjectRef made = ffi::make_object<SessionObject>(options);
   SessionObject& object = *made.get_if<SessionObject>();
-  const MemoryScope charged(session_options.memory);
-  Model model = import_model(to_byte_source(source), to_import_options(options, object.operators));
+  const ByteSourcePtr file = to_byte_source(source);
+  ImportOptions import_options = to_import_options(options, object.operators);
+  const LoadLimits load_limits(*file, import_options, session_options.memory);
+  Model model = import_model(file, import_options);
   object.file = describe_file(model);
   start_threads(session_options.threads);
   object.session = std::make_unique<Session>(std::move(model), session_options);

@@ -9,14 +9,11 @@
 #include "base/limits.h"
 
 namespace lanewise {
-namespace {
-
-thread_local MemoryScope* current_scope = nullptr;
-
-}  // namespace
 
 /// Sits at the start of the allocation that it describes.
 struct Buffer::Block {
+  static const size_t kOverhead;
+
   size_t owners = 1;
   size_t size = 0;
   void* data = nullptr;
@@ -24,19 +21,17 @@ struct Buffer::Block {
   std::shared_ptr<MemoryAccount> account;
 };
 
-MemoryScope::MemoryScope(std::shared_ptr<MemoryAccount> account)
-    : account_(std::move(account)), outer_(std::exchange(current_scope, this)) {}
-
-MemoryScope::~MemoryScope() { current_scope = outer_; }
+const size_t Buffer::Block::kOverhead = sizeof(Block) + kAlignment + kSlack;
 
 Buffer::Buffer(int64_t bytes) {
-  MemoryAccount* account = current_scope ? current_scope->account_.get() : nullptr;
-  if (account && bytes > account->limit - account->used) {
-    fail(ErrorCode::kOutOfMemory, "the session holds ", account->used, " bytes and needs ", bytes,
+  const std::shared_ptr<MemoryAccount>* owner = MemoryScope::current_account();
+  MemoryAccount* account = owner ? owner->get() : nullptr;
+  if (account && bytes > account->limit - account->charged()) {
+    fail(ErrorCode::kOutOfMemory, "the session holds ", account->charged(), " bytes and needs ", bytes,
          " more, but its memoryLimit is ", account->limit, ". Raise the limit, or use smaller inputs.");
   }
   const bool addressable = bytes >= 0 && bytes <= limits::kMaxModelBytes;
-  void* memory = addressable ? std::malloc(sizeof(Block) + kAlignment + static_cast<size_t>(bytes) + kSlack) : nullptr;
+  void* memory = addressable ? std::malloc(Block::kOverhead + static_cast<size_t>(bytes)) : nullptr;
   if (!memory) {
     fail(ErrorCode::kOutOfMemory, "there is no room for ", bytes,
          " more bytes. Dispose of other sessions, or use smaller inputs or memoryPolicy 'minimize'.");
@@ -46,8 +41,9 @@ Buffer::Buffer(int64_t bytes) {
   auto* after_block = reinterpret_cast<std::byte*>(block_ + 1);
   block_->data = after_block + (-reinterpret_cast<uintptr_t>(after_block) & (kAlignment - 1));
   if (account) {
-    block_->account = current_scope->account_;
+    block_->account = *owner;
     account->used += bytes;
+    account->bookkeeping += Block::kOverhead;
     account->peak = std::max(account->peak, account->used);
   }
 }
@@ -78,7 +74,10 @@ Buffer& Buffer::operator=(Buffer other) noexcept {
 Buffer::~Buffer() {
   if (!block_ || --block_->owners > 0) return;
   if (block_->destroy) block_->destroy(block_->data);
-  if (block_->account) block_->account->used -= static_cast<int64_t>(block_->size);
+  if (block_->account) {
+    block_->account->used -= static_cast<int64_t>(block_->size);
+    block_->account->bookkeeping -= Block::kOverhead;
+  }
   block_->~Block();
   std::free(block_);
 }

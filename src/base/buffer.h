@@ -2,30 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+
+#include "base/memory_account.h"
 
 namespace lanewise {
-
-/// Counts the buffers of one session, and refuses those that would take it past its limit.
-struct MemoryAccount {
-  int64_t limit = INT64_MAX;
-  int64_t used = 0;
-  int64_t peak = 0;
-};
-
-/// While it lives, buffers that this thread allocates are charged to `account`.
-class MemoryScope {
- public:
-  explicit MemoryScope(std::shared_ptr<MemoryAccount> account);
-  ~MemoryScope();
-  MemoryScope(const MemoryScope&) = delete;
-  MemoryScope& operator=(const MemoryScope&) = delete;
-
- private:
-  friend class Buffer;
-  std::shared_ptr<MemoryAccount> account_;
-  MemoryScope* outer_;
-};
 
 /// Shared, uninitialised memory for tensors, packed weights and arenas. Kernels may read, never write,
 /// `kSlack` bytes past its end. The count of owners is not atomic: pool workers only borrow pointers.

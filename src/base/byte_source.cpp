@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 
 namespace lanewise {
 namespace {
@@ -31,6 +32,7 @@ void ByteSource::check_range(int64_t offset, int64_t length) const {
 
 void ByteSource::read(int64_t offset, int64_t length, void* destination) const {
   check_range(offset, length);
+  count_steps(length / 16);
   if (length > 0) read_unchecked(offset, static_cast<size_t>(length), destination);
 }
 

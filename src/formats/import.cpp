@@ -59,6 +59,11 @@ bool looks_like_onnx(std::string_view head) { return head[0] == '\x08' || head[0
 }  // namespace
 
 Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
+  for (const ByteSource* file : {source.get(), options.params.get()}) {
+    if (!file || file->size() <= limits::kMaxModelBytes) continue;
+    fail(ErrorCode::kLimitExceeded, "the file has ", file->size(), " bytes, but WebAssembly has room for only ",
+         limits::kMaxModelBytes, ". Use a quantized or smaller model.");
+  }
   std::string head(static_cast<size_t>(std::min(source->size(), kHeadBytes)), '\0');
   source->read(0, static_cast<int64_t>(head.size()), head.data());
   if (head.empty()) fail_not_a_model("empty. Check its path, or download it again.");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "ops/registry.h"
 
 namespace lanewise {
@@ -85,9 +86,10 @@ void Builder::set_origin(std::string_view name, std::string_view op_type) {
 }
 
 ValueId Builder::new_value(Value value) {
-  if (static_cast<int64_t>(graph_.values.size()) >= 8 * limits::kMaxNodes) {
-    fail(ErrorCode::kLimitExceeded, "the graph has more than ", 8 * limits::kMaxNodes, " tensors");
+  if (static_cast<int64_t>(graph_.values.size()) >= limits::kMaxValues) {
+    fail(ErrorCode::kLimitExceeded, "the graph has more than ", limits::kMaxValues, " tensors");
   }
+  count_steps(1);
   graph_.values.push_back(std::move(value));
   return static_cast<ValueId>(graph_.values.size() - 1);
 }
@@ -144,6 +146,7 @@ void Builder::append(Node node) {
     fail(ErrorCode::kLimitExceeded, "the graph has more than ", limits::kMaxNodes, " nodes");
   }
   check_arity(node);
+  count_steps(std::ssize(node.inputs));
   std::vector<const Value*> inputs;
   for (const ValueId id : node.inputs) inputs.push_back(id == kNoValue ? nullptr : &(*this)[id]);
   std::vector<Value*> outputs;

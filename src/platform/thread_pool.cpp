@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "platform/host.h"
-#include "platform/tile_watch.h"
 
 namespace lanewise {
 namespace {
@@ -53,15 +53,6 @@ struct Pool {
 };
 
 constinit Pool pool{};
-constinit thread_local const FunctionRef<void()>* tile_check = nullptr;
-
-void check_cancellation() {
-  if (tile_check) (*tile_check)();
-  const uint32_t running = pool.cancellation.running.load(std::memory_order_relaxed);
-  if (running != 0 && running == pool.cancellation.cancelled.load(std::memory_order_relaxed)) {
-    fail(ErrorCode::kTimeout, "the run was stopped.");
-  }
-}
 
 void take_tiles(int index) {
   const ThreadInfo thread{index, pool.threads, &cpu_info()};
@@ -71,7 +62,7 @@ void take_tiles(int index) {
       while (!pool.failed.load(std::memory_order_relaxed) && share.next.load(std::memory_order_relaxed) < share.end) {
         const size_t tile = share.next.fetch_add(1, std::memory_order_relaxed);
         if (tile >= share.end) break;
-        check_cancellation();
+        check_interrupt();
         (*pool.work)(tile, thread);
       }
     }
@@ -139,7 +130,7 @@ void parallel_for(int threads, size_t tiles, Work work) {
   // A tile that calls this again finds the pool busy, and does the inner work itself.
   if (threads <= 1 || pool.busy.exchange(true)) {
     for (size_t tile = 0; tile < tiles; ++tile) {
-      check_cancellation();
+      check_interrupt();
       work(tile, ThreadInfo{0, 1, &cpu});
     }
     return;
@@ -151,10 +142,6 @@ void parallel_for(int threads, size_t tiles, Work work) {
   pool.busy.store(false);
   if (error) std::rethrow_exception(error);
 }
-
-TileWatch::TileWatch(const FunctionRef<void()>* check) : outer_(std::exchange(tile_check, check)) {}
-
-TileWatch::~TileWatch() { tile_check = outer_; }
 
 void start_threads(int threads) {
   while (pool.started_workers.load() + 1 < std::min(threads, kMaxThreads)) {

@@ -19,7 +19,8 @@ struct ThreadInfo {
 
 /// Runs `work` once for each tile in [0, tiles) on at most `threads` threads of the one persistent pool, and
 /// returns when all are done. The caller takes part, and threads claim tiles as they come free, so a tile's result
-/// must not depend on which thread runs it. An exception from any tile is rethrown here.
+/// must not depend on which thread runs it. An exception from any tile is rethrown here. The caller's
+/// `InterruptWatch` is checked before each of its tiles.
 void parallel_for(int threads, size_t tiles, FunctionRef<void(size_t tile, const ThreadInfo&)> work);
 
 /// Starts workers until the pool has `threads` threads with the caller. They come up in the background. In wasm it
@@ -38,8 +39,8 @@ void serve_pool(int index);
 /// A worker that trapped in a tile says so, and the caller traps too instead of waiting for ever.
 void abandon_pool();
 
-/// Lets another thread cut a long operator short: while `cancelled` equals a non-zero `running`, `parallel_for` takes
-/// no more tiles and throws a TIMEOUT error.
+/// Lets another thread cut a long operator short: while `cancelled` equals a non-zero `running`, a run ends with a
+/// TIMEOUT error.
 struct Cancellation {
   std::atomic<uint32_t> running;
   std::atomic<uint32_t> cancelled;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "ops/registry.h"
 #include "platform/thread_pool.h"
-#include "platform/tile_watch.h"
 
 namespace lanewise {
 namespace {
@@ -37,32 +37,44 @@ void Executor::start(Program& program, std::vector<Tensor>& inputs, const RunOpt
 
 bool Executor::resume(double slice) {
   if (frames_.empty()) fail(ErrorCode::kInternal, "no run was started");
-  ready_threads_ = threads_ > 1 ? std::min(threads_, ready_threads()) : 1;
-  const double pause = slice > 0 ? now_in_milliseconds() + slice : 0;
-  const auto is_done = [&] { return frames_.size() == 1 && frames_[0].is_done(); };
-  const auto check_deadline = [this] {
-    if (now_in_milliseconds() <= deadline_) return;
-    fail(ErrorCode::kTimeout, "the run took longer than its timeout of ", options_.timeout,
-         " ms. Raise the timeout, or use smaller inputs.");
-  };
-  const FunctionRef<void()> between_tiles = check_deadline;
-  const TileWatch watch(deadline_ > 0 ? &between_tiles : nullptr);
   try {
-    while (!is_done()) {
-      advance();
-      if (is_done()) break;
-      if (deadline_ > 0) check_deadline();
-      if (pause > 0 && now_in_milliseconds() > pause) return false;
-    }
-  } catch (Error& error) {
-    add_context(error);
-    cancel();
-    throw;
+    return work(slice);
   } catch (...) {
     cancel();
     throw;
   }
+}
+
+bool Executor::work(double slice) {
+  ready_threads_ = threads_ > 1 ? std::min(threads_, ready_threads()) : 1;
+  const double pause = slice > 0 ? now_in_milliseconds() + slice : 0;
+  const auto is_done = [&] { return frames_.size() == 1 && frames_[0].is_done(); };
+  const auto check = [this](int64_t /*steps*/) { check_stop(); };
+  const InterruptWatch watch(check);
+  try {
+    while (!is_done()) {
+      advance();
+      if (is_done()) break;
+      check_stop();
+      if (pause > 0 && now_in_milliseconds() > pause) return false;
+    }
+  } catch (Error& error) {
+    add_context(error);
+    throw;
+  }
   return true;
+}
+
+void Executor::check_stop() const {
+  const Cancellation& signal = cancellation();
+  const uint32_t running = signal.running.load(std::memory_order_relaxed);
+  if (running != 0 && running == signal.cancelled.load(std::memory_order_relaxed)) {
+    fail(ErrorCode::kTimeout, "the run was stopped.");
+  }
+  if (deadline_ > 0 && now_in_milliseconds() > deadline_) {
+    fail(ErrorCode::kTimeout, "the run took longer than its timeout of ", options_.timeout,
+         " ms. Raise the timeout, or use smaller inputs.");
+  }
 }
 
 std::vector<Tensor> Executor::finish() {

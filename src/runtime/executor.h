@@ -37,6 +37,8 @@ class Executor {
     Segment& current() const { return program->segments[segment]; }
   };
 
+  bool work(double slice);
+  void check_stop() const;
   void advance();
   void enter(Program& program, std::vector<Tensor>& inputs);
   std::vector<Tensor> leave();

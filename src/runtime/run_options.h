@@ -13,7 +13,7 @@ struct NamedTensor {
 };
 
 struct RunOptions {
-  /// Milliseconds, or 0 for no limit. Checked between steps.
+  /// Milliseconds, or 0 for no limit.
   double timeout = 0;
   /// Times each node, for `Session::profile`.
   bool profile = false;

@@ -37,6 +37,7 @@ struct Session::Parts {
   size_t segment_count = 0;
   Program program;
   int64_t weight_bytes;
+  int64_t loaded_bookkeeping = 0;
   Workspace workspace;
   Profiler profiler;
   Executor executor;
@@ -47,6 +48,7 @@ struct Session::Parts {
 Session::Session(Model model, const SessionOptions& options) {
   const MemoryScope scope(options.memory);
   parts_ = std::make_unique<Parts>(std::move(model), options);
+  parts_->loaded_bookkeeping = options.memory->bookkeeping;
 }
 
 Session::~Session() = default;
@@ -68,6 +70,8 @@ std::vector<Tensor> Session::run(std::span<const NamedTensor> inputs, const RunO
 void Session::start(std::span<const NamedTensor> inputs, const RunOptions& options) {
   const MemoryScope scope(parts_->account);
   cancel();
+  // Messages and results are freed outside the scope, so the count would creep up from run to run.
+  parts_->account->bookkeeping = parts_->loaded_bookkeeping;
   // Moved out, so that an error leaves no input behind.
   std::vector<Tensor> ordered = std::move(parts_->ordered_inputs);
   order_inputs(parts_->model.inputs, inputs, ordered);

@@ -10,9 +10,6 @@ namespace {
 
 using nlohmann::json;
 
-/// The largest published symbols have a few megabytes.
-constexpr int64_t kMaxSymbolBytes = int64_t{32} << 20;
-
 /// Windows programs save "Unicode" text as UTF-16. Outside ASCII, JSON can only be within a string: an escape does.
 std::string from_utf16(std::string_view bytes) {
   std::string ascii;
@@ -28,14 +25,31 @@ std::string from_utf16(std::string_view bytes) {
   return ascii;
 }
 
+void check_nesting(std::string_view content) {
+  int depth = 0;
+  bool is_in_string = false;
+  for (size_t at = 0; at < content.size(); ++at) {
+    const char letter = content[at];
+    if (letter == '"') is_in_string = !is_in_string;
+    if (is_in_string) {
+      at += letter == '\\';
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > limits::kMaxNesting) {
+      fail(ErrorCode::kLimitExceeded, "the JSON is nested more than ", limits::kMaxNesting, " deep");
+    }
+  }
+}
+
 json parse(const ByteSource& source) {
-  if (source.size() > kMaxSymbolBytes) {
+  if (source.size() > limits::kMaxJsonBytes) {
     fail(ErrorCode::kLimitExceeded, "the JSON file has ", source.size(), " bytes, but an MXNet symbol may have only ",
-         kMaxSymbolBytes);
+         limits::kMaxJsonBytes);
   }
   std::string content(static_cast<size_t>(source.size()), '\0');
   source.read(0, source.size(), content.data());
   if (content.starts_with("\xff\xfe")) content = from_utf16(content);
+  check_nesting(content);
   json root = json::parse(content, nullptr, false);
   if (root.is_discarded()) {
     fail(ErrorCode::kModelInvalid,

@@ -10,7 +10,7 @@ namespace lanewise::onnx {
 namespace {
 
 constexpr int64_t kWindowBytes = 32 << 10;
-constexpr int64_t kMaxEntries = 8 * limits::kMaxNodes;
+constexpr int64_t kMaxEntries = limits::kMaxValues;
 constexpr int64_t kMaxTextBytes = 16 << 20;
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 
 namespace lanewise {
 namespace {
@@ -68,20 +69,16 @@ TEST_CASE("a tile may itself call parallel_for") {
   CHECK(successes == 8);
 }
 
-TEST_CASE("cancelling the current run stops a job between tiles") {
+TEST_CASE("a watch stops a job between tiles") {
   start_pool();
-  Cancellation& words = cancellation();
-  words.running = 7;
-  words.cancelled = 6;
   size_t last = 0;
-  const auto work = [&](size_t tile, const ThreadInfo& /*thread*/) {
-    last = tile;
-    if (tile == 3) words.cancelled = 7;
+  const auto check = [&](int64_t /*steps*/) {
+    if (last == 3) fail(ErrorCode::kTimeout, "stopped");
   };
-  CHECK_THROWS_AS(parallel_for(1, 100, work), Error);
+  const InterruptWatch watch(check);
+  CHECK_THROWS_AS(parallel_for(1, 100, [&](size_t tile, const ThreadInfo& /*thread*/) { last = tile; }), Error);
   CHECK(last == 3);
-  CHECK_THROWS_AS(runs_each_tile_once(4, 100), Error);
-  words.running = 0;
+  last = 0;
   CHECK(runs_each_tile_once(4, 100));
 }
 

@@ -1,0 +1,33 @@
+#include "formats/load_limits.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace lanewise {
+
+LoadLimits::LoadLimits(const ByteSource& source, ImportOptions& options, const std::shared_ptr<MemoryAccount>& account)
+    : account_(*account), scope_(account) {
+  if (options.open_external) {
+    options.open_external = [this, open = std::move(options.open_external)](std::string_view location) {
+      ByteSourcePtr file = open(location);
+      allow_for(file.get());
+      return file;
+    };
+  }
+  allow_for(&source);
+  allow_for(options.params.get());
+}
+
+void LoadLimits::allow_for(const ByteSource* file) {
+  if (file) file_bytes_ += std::clamp<int64_t>(file->size(), 0, limits::kMaxModelBytes - file_bytes_);
+  account_.bookkeeping_limit = limits::kMaxGraphBytes + limits::kGraphBytesPerFileByte * file_bytes_;
+}
+
+void LoadLimits::operator()(int64_t steps) const {
+  const int64_t limit = limits::kMaxLoadSteps + limits::kLoadStepsPerFileByte * file_bytes_;
+  if (steps <= limit) return;
+  fail(ErrorCode::kLimitExceeded, "loading takes more than ", limit, " steps, the limit for a model of ", file_bytes_,
+       " bytes. Export it with its constants folded and its functions inlined.");
+}
+
+}  // namespace lanewise

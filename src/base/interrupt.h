@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include "base/function_ref.h"
@@ -34,6 +35,10 @@ void check_interrupt();
 /// Notes about this much work, in elements touched or multiply-adds, and calls the watch once enough has gathered.
 /// Every loop whose length a model can make far greater than its tensors' sizes calls this.
 void count_steps(int64_t steps);
+template <std::unsigned_integral Count>
+void count_steps(Count steps) {
+  count_steps(static_cast<int64_t>(steps));
+}
 
 /// The same where nothing may be thrown: it leaves the check to the next `count_steps`.
 void add_steps(int64_t steps) noexcept;

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 
 namespace lanewise {
 namespace {
@@ -115,6 +116,7 @@ Shape broadcast_strides(const Shape& shape, const Shape& target) {
 }
 
 bool next_index(Shape& index, const Shape& shape) {
+  count_steps(1);
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     if (++index[axis] < shape[axis]) return true;
     index[axis] = 0;

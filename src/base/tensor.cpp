@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 
 namespace lanewise {
 namespace {
@@ -121,6 +122,7 @@ int64_t Tensor::int_at(size_t index) const {
 }
 
 void Tensor::set_real(size_t index, double value) const {
+  count_steps(1);
   if (type == kFloat32) {
     as<float>()[index] = static_cast<float>(value);
   } else if (type == kFloat16) {
@@ -135,6 +137,7 @@ void Tensor::set_real(size_t index, double value) const {
 }
 
 void Tensor::set_int(size_t index, int64_t value) const {
+  count_steps(1);
   if (is_float(type)) {
     set_real(index, static_cast<double>(value));
   } else if (type == kBool) {

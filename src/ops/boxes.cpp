@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/interrupt.h"
+
 namespace lanewise {
 
 float overlap_of(const Box& a, const Box& b, float margin) {
+  count_steps(1);
   float shared = 1;
   float area_a = 1;
   float area_b = 1;
@@ -21,6 +24,7 @@ float overlap_of(const Box& a, const Box& b, float margin) {
 
 void sort_by_score(std::vector<Candidate>& candidates) {
   std::ranges::stable_sort(candidates, [](const Candidate& a, const Candidate& b) {
+    count_steps(1);
     return a.score > b.score || (std::isnan(b.score) && !std::isnan(a.score));
   });
 }
@@ -30,6 +34,7 @@ std::vector<Candidate> suppress_overlaps(const std::vector<Candidate>& ranked, c
   std::vector<Candidate> kept;
   for (const Candidate& candidate : ranked) {
     if (std::ssize(kept) >= limit) break;
+    count_steps(std::ssize(kept));
     const bool is_covered = std::ranges::any_of(kept, [&](const Candidate& better) {
       return better.label == candidate.label && overlap_of(boxes[better.box], boxes[candidate.box], margin) > threshold;
     });

@@ -53,6 +53,13 @@ struct Recipe {
   }
 };
 
+bool is_cheap(const OpCall& call) {
+  if (!call.node.op->operations) return true;
+  double allowed = limits::kMaxFoldedOperations;
+  for (const Tensor* input : call.inputs) allowed += input ? 4 * static_cast<double>(input->count()) : 0;
+  return call.node.op->operations(call) <= allowed;
+}
+
 void check_arity(const Node& node) {
   const OpDef& op = *node.op;
   const auto input_count = static_cast<int64_t>(node.inputs.size());
@@ -193,7 +200,7 @@ bool Builder::infer_and_fold(const Node& node) {
     }
     return true;
   }
-  return all_constant && !op.has(kImpure) && fold(node);
+  return all_constant && !op.has(kImpure) && is_cheap(operands.call()) && fold(node);
 }
 
 bool Builder::fold(const Node& node) {

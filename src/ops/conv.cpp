@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
 #include "ops/window.h"
@@ -55,6 +56,7 @@ class PixelProduct {
         group_outputs_(outputs_ / static_cast<size_t>(call.attributes().integer("groups", 1))) {}
 
   void add(const float* input, size_t tap, float* output) const {
+    count_steps(outputs_);
     const float* weights = weights_ + tap * depth_;
     for (size_t first = 0; first < outputs_; first += group_outputs_, input += depth_) {
       for (size_t channel = first; channel < first + group_outputs_; ++channel) {

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/interrupt.h"
+
 namespace lanewise {
 namespace {
 
@@ -47,6 +49,7 @@ ElementRun run_of(size_t first, size_t count, size_t step) {
 }
 
 void read_run(const Tensor& tensor, const ElementRun& run, double* values) {
+  count_steps(run.count);
   switch (tensor.type) {
     case kFloat32:
       return widen<float>(tensor, run, values);
@@ -61,6 +64,7 @@ void read_run(const Tensor& tensor, const ElementRun& run, double* values) {
 }
 
 void read_run(const Tensor& tensor, const ElementRun& run, int64_t* values) {
+  count_steps(run.count);
   switch (tensor.type) {
     case kInt64:
     case kUint64:
@@ -146,6 +150,7 @@ Tensor converted(const Tensor& tensor, ElementType type) {
 }
 
 float dot(const float* a, const float* b, size_t count) {
+  count_steps(count / 4);
   // Separate sums round less than one long sum, and do not wait for each other.
   float sums[4] = {};
   size_t i = 0;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
 
@@ -66,6 +67,7 @@ class Fourier {
       if (i < mirrored) std::swap(values[i], values[mirrored]);
     }
     for (size_t half = 1, root_step = padded_ / 2; half < padded_; half *= 2, root_step /= 2) {
+      count_steps(padded_);
       for (Complex* group = values; group < values + padded_; group += 2 * half) {
         for (size_t i = 0; i < half; ++i) {
           const Complex even = group[i];

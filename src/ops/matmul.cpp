@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/interrupt.h"
 #include "ops/arithmetic.h"
 #include "ops/shape_rules.h"
 #include "ops/strided.h"
@@ -44,6 +45,7 @@ struct RowProduct {
     }
     std::memset(output, 0, columns * sizeof(float));
     for (size_t k = 0; k < depth; ++k, b += columns) {
+      count_steps(columns / 4);
       const float factor = a[k];
       for (size_t column = 0; column < columns; ++column) output[column] += factor * b[column];
     }
@@ -53,6 +55,7 @@ struct RowProduct {
     const Tensor& a = call.input(0);
     const Tensor& b = call.input(1);
     for (size_t column = 0; column < columns; ++column) {
+      count_steps(depth);
       double real = 0;
       uint64_t integer = 0;
       for (size_t k = 0; k < depth; ++k) {
@@ -127,11 +130,16 @@ double determinant(double* matrix, size_t size) {
     if (pivot != top) std::swap_ranges(top, top + size, pivot);
     product *= pivot == top ? top[column] : -top[column];
     for (double* row = top + size; row < end; row += size) {
+      count_steps(size);
       const double factor = row[column] / top[column];
       for (size_t i = column; i < size; ++i) row[i] -= factor * top[i];
     }
   }
   return product;
+}
+
+double count_eliminations(const OpCall& call) {
+  return static_cast<double>(call.input(0).count()) * static_cast<double>(call.input(0).shape.back()) * 2 / 3;
 }
 
 void evaluate_determinant(const OpCall& call) {
@@ -144,7 +152,11 @@ void evaluate_determinant(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Det", .sketch = sketch_determinant, .infer = infer_determinant, .evaluate = evaluate_determinant},
+    {.name = "Det",
+     .sketch = sketch_determinant,
+     .infer = infer_determinant,
+     .evaluate = evaluate_determinant,
+     .operations = count_eliminations},
     {.name = "MatMul",
      .min_inputs = 2,
      .max_inputs = 3,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/interrupt.h"
+
 namespace lanewise {
 namespace {
 
@@ -43,6 +45,7 @@ void infer_checked(const OpCall& call) {
 void evaluate_reference(const OpCall& call) {
   const auto is_empty = [](const Tensor* output) { return output->count() == 0; };
   if (std::all_of(call.outputs.begin(), call.outputs.end(), is_empty)) return;
+  for (const Tensor* output : call.outputs) count_steps(static_cast<int64_t>(output->bytes() / 16));
   if (call.node.op->has(kView)) {
     std::memcpy(call.output().data, call.input(0).data, call.output().bytes());
   } else {

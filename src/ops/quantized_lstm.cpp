@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/interrupt.h"
 #include "ops/quantized.h"
 #include "quant/fixed_point.h"
 
@@ -98,6 +99,7 @@ void run_lstm(const OpCall& call) {
     int16_t* cells = call.output(2).as<int16_t>() + row % shape[1] * units;
     const int8_t* weights = call.input(kWeights).as<int8_t>();
     for (size_t i = 0; i < gates.size(); ++i) {
+      count_steps(units);
       int32_t sum = 0;
       for (size_t k = 0; k < units; ++k) sum += (hidden[k] - recurrent.input_zero_point) * *weights++;
       gates[i] = kFixed16.saturate(int64_t{*from_input++} + multiply_rounding_twice(sum, recurrent.multipliers[i]));

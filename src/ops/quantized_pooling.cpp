@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/interrupt.h"
 #include "ops/reduce.h"
 #include "ops/registry.h"
 #include "ops/window.h"
@@ -46,6 +47,7 @@ void average_pool(const OpCall& call) {
                                 ? static_cast<int64_t>(std::min<double>(padded_tap_count(window, position), INT32_MAX))
                                 : inside;
       for (size_t channel = 0; channel < channels; ++channel) {
+        count_steps(inside);
         int64_t sum = (count - inside) * parameters.input.zero_point;
         for (const WindowTap& tap : taps) sum += input[(first_pixel + tap.input) * channels + channel].stored();
         call.output().set_int(next++, parameters.apply(sum, count));

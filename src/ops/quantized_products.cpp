@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "ops/quantized.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
@@ -155,6 +156,7 @@ class Product {
 };
 
 int64_t dot(const int32_t* a, const int32_t* b, size_t b_stride, size_t length) {
+  count_steps(length);
   int64_t sum = 0;
   for (size_t i = 0; i < length; ++i) sum += int64_t{a[i]} * b[i * b_stride];
   return sum;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
 
@@ -175,6 +176,7 @@ class RecurrentLayer::Sweep {
                from_input_);
       for (size_t i = 0; i < count; ++i) {
         const size_t within = backwards ? count - 1 - i : i;
+        count_steps(uint64_t{batch_} * width_ * hidden_);
         step(first + within, from_input_ + within * batch_ * width_);
       }
     }

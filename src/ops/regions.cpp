@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/interrupt.h"
 #include "ops/boxes.h"
 #include "ops/shape_rules.h"
 
@@ -218,6 +219,7 @@ float largest_in(const float* plane, size_t width, const Span& rows, const Span&
   if (rows.first >= rows.last || columns.first >= columns.last) return 0;
   float largest = plane[rows.first * width + columns.first];
   for (size_t y = rows.first; y < rows.last; ++y) {
+    count_steps(columns.last - columns.first);
     for (size_t x = columns.first; x < columns.last; ++x) largest = std::max(largest, plane[y * width + x]);
   }
   return largest;

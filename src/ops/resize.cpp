@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/interrupt.h"
 #include "ops/shape_rules.h"
 #include "ops/strided.h"
 
@@ -182,6 +183,7 @@ AxisSampling Resize::sampling(int index) const {
   const int64_t last = axis.input - 1;
 
   for (int64_t position = 0; position < axis.output; ++position) {
+    count_steps(taps);
     int32_t* indices = sampling.indices.data() + position * taps;
     float* weights = sampling.weights.data() + position * taps;
     if (!axis.changes()) {
@@ -234,6 +236,7 @@ void filter_axis(const Tensor& from, int axis, const AxisSampling& sampling, con
   auto* target = to.as<float>();
   for (size_t outer = 0; outer < lines.outer; ++outer) {
     for (size_t first = 0; first < sampling.indices.size(); first += sampling.taps, target += lines.inner) {
+      count_steps(int64_t{sampling.taps} * static_cast<int64_t>(lines.inner));
       for (size_t tap = first; tap < first + sampling.taps; ++tap) {
         const float* source = from.as<float>() + (outer * lines.length + sampling.indices[tap]) * lines.inner;
         const float weight = sampling.weights[tap];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
 #include "ops/window.h"
@@ -50,6 +51,7 @@ class Sample {
   }
 
   float sum(const float* plane) const {
+    count_steps(std::ssize(taps_));
     float total = 0;
     for (const Tap& tap : taps_) total += tap.weight * plane[tap.pixel];
     return total;
@@ -213,6 +215,7 @@ void evaluate_roi_align(const OpCall& call) {
         const float y = rows.point(bin / shape[3], point / columns.samples);
         const float x = columns.point(bin % shape[3], point % columns.samples);
         const bool inside = is_near(y, input.shape[2]) && is_near(x, input.shape[3]);
+        count_steps(shape[1]);
         sample.set_point(y, x, input.shape);
         for (int64_t channel = 0; channel < shape[1]; ++channel) {
           const float* plane = first_plane + channel * input.shape[2] * input.shape[3];

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/interrupt.h"
 #include "ops/shape_rules.h"
 #include "ops/strided.h"
 
@@ -17,6 +18,7 @@ using enum ElementType;
 void rank_positions(std::span<int32_t> positions, size_t count, FunctionRef<int(int32_t, int32_t)> compare) {
   std::partial_sort(positions.data(), positions.data() + count, positions.data() + positions.size(),
                     [&](int32_t a, int32_t b) {
+                      count_steps(1);
                       const int order = compare(a, b);
                       return order != 0 ? order < 0 : a < b;
                     });
@@ -199,6 +201,7 @@ void evaluate_suppression(const OpCall& call) {
   for (int64_t row = 0; most > 0 && row < scores.shape.count(0, 2); ++row) {
     const int64_t image = row / scores.shape[1];
     const float* score = scores.as<float>() + row * count;
+    count_steps(count);
     size_t candidate_count = 0;
     for (size_t i = 0; i < count; ++i) {
       const bool passes = call.optional(4) ? score[i] > threshold : !std::isnan(score[i]);
@@ -207,6 +210,7 @@ void evaluate_suppression(const OpCall& call) {
     rank_positions({candidates.data(), candidate_count}, candidate_count,
                    [&](int32_t a, int32_t b) { return three_way(score[b], score[a]); });
     for (size_t i = 0, kept_count = 0; i < candidate_count && kept_count < most; ++i) {
+      count_steps(kept_count);
       const Box box = Box::read(boxes.as<float>() + (image * count + candidates[i]) * 4, centred);
       const auto suppresses = [&](const Box& better) { return better.overlaps(box, share); };
       if (std::any_of(kept.data(), kept.data() + kept_count, suppresses)) continue;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/interrupt.h"
+
 namespace lanewise {
 namespace {
 
@@ -67,6 +69,7 @@ void copy_plane(const std::byte* from, std::byte* to, const Axis& columns, const
   const ptrdiff_t strip = dense || from_step == 0 ? width : 32;
   for (ptrdiff_t first = 0; first < width; first += strip) {
     const ptrdiff_t count = std::min(strip, width - first);
+    count_steps(count * static_cast<ptrdiff_t>(rows.length));
     for (ptrdiff_t row = 0; row < static_cast<ptrdiff_t>(rows.length); ++row) {
       const std::byte* source = from + row * rows.steps[0] * kSize + first * from_step;
       std::byte* target = to + row * rows.steps[1] * kSize + first * to_step;
@@ -106,6 +109,7 @@ void for_each_run(const Shape& shape, std::initializer_list<Shape> strides,
         runs[i] = {walk.offsets[i] + static_cast<ptrdiff_t>(first) * row.steps[i],
                    std::min(kRunLength, row.length - first), row.steps[i]};
       }
+      count_steps(runs[0].count);
       visit(runs);
     }
   } while (walk.advance(1));

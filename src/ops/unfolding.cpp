@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/interrupt.h"
 #include "ops/arithmetic.h"
 #include "ops/shape_rules.h"
 #include "ops/strided.h"
@@ -48,6 +49,7 @@ void evaluate_col2im(const OpCall& call) {
   for (size_t block = 0; block < blocks; ++block, next_index(position, window.output)) {
     list_taps(window, position, taps);
     for (size_t plane = 0; plane < planes; ++plane) {
+      count_steps(std::ssize(taps));
       for (const WindowTap& tap : taps) {
         combine_one(kAddition, output, plane * pixels + tap.input, call.input(0),
                     (plane * block_size + tap.kernel) * blocks + block);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "ops/shape_rules.h"
 
 namespace lanewise {
@@ -155,6 +156,7 @@ void list_taps(const Window& window, const Shape& position, std::vector<WindowTa
     // Each tap so far becomes `count` taps; going backwards does so in place.
     const size_t before = taps.size();
     taps.resize(before * count);
+    count_steps(std::ssize(taps));
     for (size_t i = taps.size(); i-- > 0;) {
       const WindowTap outer = taps[i / count];
       const int64_t k = first + static_cast<int64_t>(i % count);

@@ -20,6 +20,11 @@ void sketch_attention(const Sketch& sketch) {
   expect_type(sketch, {kQuery, kKey, kValue, kSinks}, ElementType::kFloat32);
   const Value* mask = sketch.optional(kMask);
   if (mask && mask->type != ElementType::kBool) expect_type(sketch, {kMask}, ElementType::kFloat32);
+  // At any other stage, nothing would write the second output.
+  const int64_t stage = sketch.attributes().integer("scores", 0);
+  if (stage < 0 || stage > static_cast<int64_t>(ScoreStage::kSoftmax)) {
+    fail(ErrorCode::kModelInvalid, "the mode of its scores is ", stage, ", but must be from 0 to 3");
+  }
   sketch_with_rank(sketch, sketch.input(kQuery).rank());
 }
 

@@ -29,6 +29,12 @@ void infer_pool(const OpCall& call) {
   for (Tensor* output : call.outputs) output->shape = windowed_shape(input[0], window, input.back());
 }
 
+/// The maximum of a window that lies wholly in the padding.
+double lowest_of(ElementType type) {
+  if (is_float(type)) return -INFINITY;
+  return is_unsigned(type) ? 0 : -std::ldexp(0.5, static_cast<int>(8 * size_of(type)));
+}
+
 void evaluate_pool(const OpCall& call, Pool pool) {
   const Tensor& input = call.input(0);
   const Window window = window_of(call);
@@ -43,7 +49,7 @@ void evaluate_pool(const OpCall& call, Pool pool) {
   Shape position = Shape::filled(window.output.rank(), 0);
   for (size_t first = 0, image = 0, count = call.output().count(); first < count; first += channels) {
     list_taps(window, position, taps);
-    std::fill_n(results.data(), channels, pool == Pool::kMax ? -INFINITY : 0);
+    std::fill_n(results.data(), channels, pool == Pool::kMax ? lowest_of(input.type) : 0);
     std::fill_n(winners.data(), channels, -1);
     for (const WindowTap& tap : taps) {
       const size_t source = (image * pixels + tap.input) * channels;

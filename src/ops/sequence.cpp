@@ -26,7 +26,8 @@ void evaluate_construct(const OpCall& call) {
   std::vector<Tensor> items;
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     const Tensor& item = call.input(i);
-    if (item.type == ElementType::kSequence && !item.items().empty() && item.items()[0].type == item.type) {
+    // Deeper nesting, which a loop could build without end, would be released by as deep a recursion.
+    if (item.type == ElementType::kSequence && std::ranges::count(item.items(), item.type, &Tensor::type) > 0) {
       fail(ErrorCode::kUnsupported, "sequences are nested more than two deep");
     }
     items.push_back(item.owned());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/checked.h"
 #include "ops/shape_rules.h"
@@ -11,38 +12,50 @@ namespace {
 
 void sketch_reshape(const Sketch& sketch) { sketch_with_rank(sketch, sketched_count(sketch, 1)); }
 
+/// The product of the dimensions that are not 0.
+int64_t product_without_zeros(Shape shape) {
+  std::replace(shape.begin(), shape.end(), int64_t{0}, int64_t{1});
+  return dim_product(shape);
+}
+
+/// The size that `have` leaves for the one axis that `placed` lacks, or nothing if none fits. Any size would fit an
+/// empty result; as in TensorFlow, it is then the one that would fit if the zeros were ones.
+std::optional<int64_t> remaining_size(const Shape& have, const Shape& placed) {
+  const bool is_empty = dim_product(placed) == 0;
+  if (is_empty && dim_product(have) > 0) return std::nullopt;
+  const int64_t count = is_empty ? product_without_zeros(have) : dim_product(have);
+  const int64_t divisor = product_without_zeros(placed);
+  if (count == kUnknownDim) return kUnknownDim;
+  return count % divisor == 0 ? std::optional(count / divisor) : std::nullopt;
+}
+
 void infer_reshape(const OpCall& call) {
   const Shape& input = call.input(0).shape;
   const Shape asked = list_of(call.input(1));
   const bool zero_copies = !call.attributes().flag("allowzero");
   Shape shape = asked;
-  // An unknown dimension that is copied cancels out of both counts.
+  // A dimension that is copied cancels out of both, so it may be unknown or 0.
   Shape have = input;
-  int64_t placed = 1;
+  Shape placed;
   int inferred = -1;
   bool valid = true;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
+  for (int axis = 0; valid && axis < shape.rank(); ++axis) {
     if (asked[axis] == 0 && zero_copies) {
-      valid &= axis < input.rank();
-      shape[axis] = valid ? input[axis] : 0;
-      if (shape[axis] == kUnknownDim) {
-        have[axis] = 1;
-        continue;
-      }
-    }
-    if (shape[axis] >= 0) {
-      placed = checked_mul(placed, shape[axis]);
+      valid = axis < input.rank();
+      if (valid) shape[axis] = std::exchange(have[axis], 1);
+    } else if (asked[axis] >= 0) {
+      placed.push_back(asked[axis]);
     } else {
-      valid &= shape[axis] == -1 && inferred < 0;
+      valid = asked[axis] == -1 && inferred < 0;
       inferred = axis;
     }
   }
-  const int64_t count = dim_product(have);
-  if (inferred >= 0 && count != kUnknownDim) {
-    valid &= placed > 0 && count % placed == 0;
-    if (valid) shape[inferred] = count / placed;
-  } else if (input.is_static()) {
-    valid &= placed == count;
+  if (valid && inferred >= 0) {
+    const std::optional<int64_t> size = remaining_size(have, placed);
+    valid = size.has_value();
+    shape[inferred] = size.value_or(0);
+  } else if (valid && input.is_static()) {
+    valid = dim_product(shape) == dim_product(input);
   }
   if (!valid) fail(ErrorCode::kShapeMismatch, "dims ", input, " cannot be reshaped to ", asked.span());
   call.output().shape = shape;
@@ -149,7 +162,10 @@ void infer_range(const OpCall& call) {
   const double limit = real_of(&call.input(1), 0, "the limit");
   const double delta = real_of(&call.input(2), 0, "the step");
   double count = std::ceil((limit - start) / delta);
-  if (delta != 0 && !is_float(call.input(0).type)) {
+  if (call.input(0).type == ElementType::kFloat32) {
+    // In its own type, 0.3 / 0.1 is 3; in a wider one it is a little more, which would add an element.
+    count = std::ceil(static_cast<float>(limit - start) / static_cast<float>(delta));
+  } else if (delta != 0 && !is_float(call.input(0).type)) {
     // Exact, where a double would round the ends.
     const int64_t low = call.input(delta > 0 ? 0 : 1).int_at(0);
     const int64_t high = call.input(delta > 0 ? 1 : 0).int_at(0);

@@ -46,6 +46,16 @@ Term convert_with(SourceNode& node, std::initializer_list<const char*> attribute
   return node.set_outputs(emit_outputs(node.type(), node.inputs(), node.output_count(), node.copy(attribute_names)));
 }
 
+Term convert_in_float32(SourceNode& node, Term (*convert)(SourceNode&)) {
+  if (node.input().type() != ElementType::kFloat64) return convert(node);
+  std::vector<Term> inputs(node.inputs().begin(), node.inputs().end());
+  for (Term& input : inputs) {
+    if (input && input.type() == ElementType::kFloat64) input = cast(input, ElementType::kFloat32);
+  }
+  node.replace_inputs(std::move(inputs));
+  return cast(convert(node), ElementType::kFloat64);
+}
+
 Term convert_unchanged(SourceNode& node) { return convert_with(node, {}); }
 
 }  // namespace lanewise::onnx

@@ -23,6 +23,13 @@ Term convert_unchanged(SourceNode& node);
 /// The same, with these attributes.
 Term convert_with(SourceNode& node, std::initializer_list<const char*> attribute_names);
 
+/// For an operator that the graph has only in float32: narrows float64 inputs, and widens the first output again.
+Term convert_in_float32(SourceNode& node, Term (*convert)(SourceNode&));
+template <Term (*Convert)(SourceNode&)>
+Term in_float32(SourceNode& node) {
+  return convert_in_float32(node, Convert);
+}
+
 // Each family's file defines its table.
 std::span<const Converter> elementwise_converters();
 std::span<const Converter> window_converters();

@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <cmath>
 
 #include "formats/onnx/converters.h"
@@ -41,14 +42,26 @@ Term convert_bit_shift(SourceNode& node) {
   return emit(is_left ? "ShiftLeft" : "ShiftRight", {node.input(), node.input(1)});
 }
 
+/// A bound that is left out is the type's largest finite number, so an infinity does not pass.
+double default_bound(const Term& x) {
+  constexpr double kLargestHalf = 65504;
+  if (!is_float(x.type())) return HUGE_VAL;
+  if (x.narrow == Narrow::kFloat16) return kLargestHalf;
+  return x.type() == kFloat64 ? DBL_MAX : FLT_MAX;
+}
+
 Term convert_clip(SourceNode& node) {
   Term x = node.input();
-  if (node.opset() < 11) return emit("Clip", {x}, node.copy({"min", "max"}));
-  const Term low = node.optional(1);
-  const Term high = node.optional(2);
-  if (is_float(x.type()) && (!low || low.known_scalar()) && (!high || high.known_scalar())) {
-    const double min = low ? low.known_scalar().value_or(0) : -HUGE_VAL;
-    const double max = high ? high.known_scalar().value_or(0) : HUGE_VAL;
+  const double bound = default_bound(x);
+  if (node.opset() < 11)
+    return emit("Clip", {x}, {{"min", node.real("min", -bound)}, {"max", node.real("max", bound)}});
+  Term low = node.optional(1);
+  Term high = node.optional(2);
+  if (is_float(x.type())) {
+    if (!low) low = x.scalar(-bound);
+    if (!high) high = x.scalar(bound);
+    const double min = low.known_scalar().value_or(NAN);
+    const double max = high.known_scalar().value_or(NAN);
     if (min <= max) return emit("Clip", {x}, {{"min", min}, {"max", max}});
   }
   if (low) x = emit("Max", {x, to_scalar(low)});

@@ -44,6 +44,16 @@ Term convert_scatter_elements(SourceNode& node) {
   return emit_outputs("ScatterElements", node.inputs(), 1, node.copy({"axis", "reduction"}))[0];
 }
 
+Term convert_one_hot(SourceNode& node) {
+  Term indices = node.input();
+  if (node.opset() < 11) {
+    // A negative index does not yet count from the end, and so matches nothing.
+    indices = cast(indices, kInt64);
+    indices = where(emit("Less", {indices, indices.integer(0)}), indices.integer(INT64_MAX), indices);
+  }
+  return emit("OneHot", {indices, node.input(1), node.input(2)}, node.copy({"axis"}));
+}
+
 Term convert_top_k(SourceNode& node) {
   const Term k = node.has("k") ? node.input().ints({node.integer("k")}) : node.input(1);
   return node.set_outputs(emit_outputs("TopK", {node.input(), k}, 2, node.copy({"axis", "largest", "sorted"})));
@@ -115,7 +125,7 @@ constexpr Converter kConverters[] = {
     {"GatherND", convert_gather_nd},
     {"NonMaxSuppression", convert_suppression},
     {"NonZero", convert_unchanged},
-    {"OneHot", convert_with_axis},
+    {"OneHot", convert_one_hot},
     {"ReverseSequence", convert_reverse_sequence},
     {"Scatter", convert_scatter_elements},
     {"ScatterElements", convert_scatter_elements},

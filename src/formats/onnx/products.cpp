@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "formats/onnx/converters.h"
@@ -19,13 +20,20 @@ Term convert_gemm(SourceNode& node) {
   const bool transpose_b = node.flag("transB") && b.rank() != 1;
   const double alpha = node.real("alpha", 1);
   const double beta = node.real("beta", 1);
-  const Term c = node.optional(2) && beta != 0 ? node.input(2) * beta : Term{};
+  // The factors are real numbers even where the matrices hold integers.
+  const bool has_fractions = !is_float(a.type()) && (alpha != std::trunc(alpha) || beta != std::trunc(beta));
+  const auto scaled = [&](const Term& x, double factor) {
+    return (has_fractions ? cast(x, ElementType::kFloat64) : x) * factor;
+  };
+  const Term c = node.optional(2) && beta != 0 ? scaled(node.input(2), beta) : Term{};
   const int64_t columns = b.rank() == 2 ? b.dim(transpose_b ? 0 : 1) : kUnknownDim;
-  const bool is_bias = c && alpha == 1 && columns != kUnknownDim && c.dim(-1) == columns &&
+  const bool is_bias = c && alpha == 1 && !has_fractions && columns != kUnknownDim && c.dim(-1) == columns &&
                        (c.rank() == 1 || (c.rank() == 2 && c.dim(0) == 1));
   const Term bias = is_bias ? reshape(c, {columns}) : Term{};
   const Term product = emit("MatMul", {a, b, bias}, {{"transpose_b", transpose_b}});
-  return is_bias ? product : add_optional(product * alpha, c);
+  if (is_bias) return product;
+  const Term sum = add_optional(scaled(product, alpha), c);
+  return has_fractions ? cast(sum, a.type()) : sum;
 }
 
 Term convert_grouped_mat_mul(SourceNode& node) {

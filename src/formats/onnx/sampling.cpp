@@ -58,11 +58,11 @@ Term convert_max_unpool(SourceNode& node) { return convert_with(node, {"kernel_s
 constexpr Converter kConverters[] = {
     {"AffineGrid", convert_affine_grid},  //
     {"Col2Im", convert_col_to_image},
-    {"DeformConv", convert_deform_conv},
-    {"GridSample", convert_grid_sample},
-    {"MaxRoiPool", convert_max_roi_pool},
+    {"DeformConv", in_float32<convert_deform_conv>},
+    {"GridSample", in_float32<convert_grid_sample>},
+    {"MaxRoiPool", in_float32<convert_max_roi_pool>},
     {"MaxUnpool", convert_max_unpool},
-    {"RoiAlign", convert_roi_align},
+    {"RoiAlign", in_float32<convert_roi_align>},
     {"com.microsoft.GridSample", convert_grid_sample},
 };
 

@@ -1,5 +1,6 @@
 #include "formats/onnx/scope.h"
 
+#include "base/interrupt.h"
 #include "formats/onnx/converters.h"
 
 namespace lanewise::onnx {
@@ -7,6 +8,17 @@ namespace {
 
 /// Each of the nodes that one node becomes has a copy of its name.
 constexpr size_t kMaxNodeName = 1024;
+
+/// A function's body is read again for each call, so a small file could ask for any amount of this work.
+void count_lookup(std::string_view name) {
+  constexpr int64_t kLookupSteps = 8;
+  count_steps(kLookupSteps + std::ssize(name) / 4);
+}
+
+void count_reading(const NodeProto& node) {
+  for (const std::string* name : {&node.op_type, &node.domain, &node.overload}) count_lookup(*name);
+  count_steps(std::ssize(node.inputs) + std::ssize(node.outputs));
+}
 
 std::string function_key(const NodeProto& node) { return node.qualified_type() + ":" + node.overload; }
 
@@ -90,6 +102,7 @@ std::vector<Term> Scope::convert(const GraphProto& graph, std::span<const Term> 
 
 Term Scope::find(std::string_view name) const {
   for (const Scope* scope = this; scope; scope = scope->outer_) {
+    count_lookup(name);
     const auto found = scope->terms_.find(name);
     if (found != scope->terms_.end()) return frame_.reach(found->second);
   }
@@ -104,12 +117,14 @@ SourceNode::BoundAttribute Scope::call_attribute(std::string_view name) {
   if (!call_) fail(ErrorCode::kModelInvalid, "an attribute refers to ", Quoted{name}, " outside a function");
   if (const SourceNode::BoundAttribute* given = call_->find(name)) return *given;
   for (const AttributeProto& fallback : function_->signature.attributes) {
+    count_lookup(name);
     if (fallback.name == name) return {name, &fallback, this};
   }
   return {};
 }
 
 void Scope::define(std::string_view name, const Term& term) {
+  count_lookup(name);
   if (!terms_.emplace(name, term).second) fail(ErrorCode::kModelInvalid, "two values have the name ", Quoted{name});
   // A function's names repeat with each call, so they would identify nothing.
   if (!term || function_) return;
@@ -121,6 +136,7 @@ void Scope::convert_node(const NodeProto& proto) {
   const std::string& name = proto.name.empty() && !proto.outputs.empty() ? proto.outputs[0] : proto.name;
   try {
     model_.enter_node();
+    count_reading(proto);
     SourceNode node(proto, *this);
     builder().set_origin(std::string_view(name).substr(0, kMaxNodeName), proto.op_type);
     if (const FunctionProto* function = model_.function_for(proto)) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <nlohmann/json.hpp>
 
+#include "base/interrupt.h"
 #include "formats/onnx/scope.h"
 
 namespace lanewise::onnx {
@@ -34,7 +35,12 @@ SourceNode::SourceNode(const NodeProto& proto, Scope& scope)
   for (const AttributeProto& attribute : proto.attributes) {
     BoundAttribute bound{{}, &attribute, &scope};
     if (!attribute.reference.empty()) bound = scope.call_attribute(attribute.reference);
-    if (bound.proto) attributes_.push_back({attribute.name, bound.proto, bound.scope});
+    count_steps(1 + std::ssize(attribute.name));
+    if (!bound.proto) continue;
+    // A function's attributes are read again for each call.
+    count_steps(std::ssize(bound.proto->ints));
+    for (const std::string& item : bound.proto->strings) count_steps(1 + std::ssize(item));
+    attributes_.push_back({attribute.name, bound.proto, bound.scope});
   }
 }
 
@@ -65,6 +71,7 @@ Term SourceNode::set_outputs(std::span<const Term> terms) {
 
 const SourceNode::BoundAttribute* SourceNode::find(std::string_view name) const {
   for (const BoundAttribute& attribute : attributes_) {
+    count_steps(1 + (attribute.name.size() == name.size() ? std::ssize(name) : 0));
     if (attribute.name == name) return &attribute;
   }
   return nullptr;

@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -17,6 +18,7 @@ Tensor read_listed(const ByteSourcePtr& source, ByteRange range, const std::stri
                    const Shape& shape) {
   enum Field : uint8_t { kFloats = 4, kInt32s, kInt64s = 7, kDoubles = 10, kUint64s };
   using Encoding = Message::Encoding;
+  count_steps(range.length);
   WireFile file(source);
   std::vector<int64_t> bits;
   for (Message message(file, range); const uint32_t field = message.next();) {
@@ -125,6 +127,7 @@ ConstantPtr Weights::sparse(const TensorProto& tensor, const Shape& shape) {
   }
   const Shape indexed = is_flat ? Shape{shape.count()} : shape;
   return Constant::deferred(values->type(), shape, [values, indices, indexed] {
+    count_steps(checked_byte_size(values->type(), indexed));
     const Tensor elements = values->load();
     const Tensor coordinates = indices->load();
     Tensor dense = Tensor::zeros(elements.type, indexed);

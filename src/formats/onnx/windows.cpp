@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/checked.h"
 #include "formats/onnx/converters.h"
 #include "ops/window.h"
 
@@ -34,6 +35,26 @@ Term transposed_weights(const Term& weights, int rank, int64_t groups) {
   return reshape(moved, {-1, dims_of(moved, 2)});
 }
 
+/// With a kernel smaller than its stride, the "same" paddings are negative: outputs that no input reaches are added at
+/// both ends. The graph adds them all at the end, so half of them move to the start.
+Term centre_added_outputs(Term y, const Term& weights, const Attributes& attributes) {
+  const std::span<const int64_t> strides = attributes.ints("strides");
+  for (size_t i = 0; i < strides.size(); ++i) {
+    const auto entry = [&](const char* name, int64_t fallback) {
+      const std::span<const int64_t> list = attributes.ints(name);
+      return i < list.size() ? list[i] : fallback;
+    };
+    const auto axis = static_cast<int64_t>(i) + 2;
+    const int64_t size = weights.dim(axis);
+    if (size < 1) continue;
+    const int64_t reach = checked_add(checked_mul(size - 1, entry("dilations", 1)), entry("output_padding", 0));
+    if (reach < 0 || reach >= strides[i]) continue;
+    const int64_t moved = (strides[i] - reach - 1) / 2;
+    if (moved > 0) y = concat({slice(y, axis, -moved), slice(y, axis, 0, -moved)}, axis);
+  }
+  return y;
+}
+
 Term convert_conv_transpose(SourceNode& node) {
   const Term& weights = node.input(1);
   const int rank = convolution_rank(node, weights);
@@ -43,8 +64,9 @@ Term convert_conv_transpose(SourceNode& node) {
   if (std::ssize(output_shape) == rank) output_shape = output_shape.subspan(2);
   if (!output_shape.empty()) attributes.set({"output_shape", output_shape});
   const Term arranged = transposed_weights(weights, rank, attributes.integer("groups"));
-  return channels_first(
+  const Term y = channels_first(
       emit("ConvTranspose", {channels_last(node.input(), rank), arranged, node.optional(2)}, attributes), rank);
+  return attributes.has("padding") && output_shape.empty() ? centre_added_outputs(y, weights, attributes) : y;
 }
 
 Term convert_pool(SourceNode& node) {
@@ -115,8 +137,8 @@ Term convert_resize(SourceNode& node) {
 
 constexpr Converter kConverters[] = {
     {"AveragePool", convert_pool},
-    {"Conv", convert_conv},
-    {"ConvTranspose", convert_conv_transpose},
+    {"Conv", in_float32<convert_conv>},
+    {"ConvTranspose", in_float32<convert_conv_transpose>},
     {"GlobalAveragePool", convert_global_pool},
     {"GlobalLpPool", convert_global_pool},
     {"GlobalMaxPool", convert_global_pool},

@@ -64,7 +64,9 @@ struct Transposition {
     const int rank = strides.rank();
     dilations = rank == 3 ? spatial_option(op, 5, 1) : Shape{1, 1};
     const bool is_constant = op.builder[op.input(0)].constant != nullptr;
-    const Shape whole = is_constant ? Shape(op.constant_ints(0)) : op.output_info().signature;
+    Shape whole = is_constant ? Shape(op.constant_ints(0)) : op.output_info().signature;
+    // Files leave sizes that depend on data at 1, so the declared ones count only if the converter marked the others.
+    if (!is_constant && whole.is_static()) whole = {};
     output = whole.rank() == rank + 2 ? whole.slice(1, rank + 1) : Shape::filled(rank, kUnknownDim);
     if (is_constant && !output.is_static()) fail(ErrorCode::kModelInvalid, "its output cannot have dims ", whole);
     for (int axis = 0; axis < rank; ++axis) {
@@ -157,6 +159,7 @@ std::span<const Mapping> layer_mappings() { return kMappings; }
 
 void set_transposed_padding(const Operator& op, size_t data_index, bool same, const Shape& spans, const Shape& output,
                             Attributes& attributes) {
+  checked_byte_size(ElementType::kUint8, output);
   const Shape strides(attributes.ints("strides"));
   const int rank = strides.rank();
   Shape pads = Shape::filled(int64_t{2} * rank, 0);

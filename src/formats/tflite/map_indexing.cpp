@@ -51,8 +51,13 @@ void map_strided_slice(const Operator& op, const char*) {
     if (has(kBeginMask, i) && has(kEndMask, i) && strides[i] == 1) continue;
     const bool rises = strides[i] > 0;
     firsts.push_back(has(kBeginMask, i) ? builder.ints({rises ? 0 : -1}) : slice(builder, begins, 0, i, i + 1));
-    lasts.push_back(has(kEndMask, i) ? builder.ints({rises ? INT64_MAX : INT64_MIN})
-                                     : slice(builder, ends, 0, i, i + 1));
+    ValueId last = has(kEndMask, i) ? builder.ints({rises ? INT64_MAX : INT64_MIN}) : slice(builder, ends, 0, i, i + 1);
+    if (!rises && !has(kBeginMask, i)) {
+      // Going down from before the first element takes nothing, where the graph's Slice would start at that element.
+      const ValueId lowest = builder.add("Neg", {dimension(builder, op.input(0), axis_of(i))});
+      last = builder.add("Where", {builder.add("Less", {firsts.back(), lowest}), builder.ints({0}), last});
+    }
+    lasts.push_back(last);
     axes.push_back(axis_of(i));
     steps.push_back(strides[i]);
   }

@@ -34,8 +34,14 @@ void map_reshape(const Operator& op, const char*) {
 }
 
 void map_squeeze(const Operator& op, const char*) {
-  const std::vector<int64_t> axes = op.options.ints(0);
-  op.set_output(op.builder.add("Squeeze", {op.input(0), axes.empty() ? kNoValue : op.builder.ints(axes)}));
+  // An axis may be named twice.
+  const int rank = op.builder[op.input(0)].rank();
+  Shape axes;
+  for (int64_t axis : op.options.ints(0)) {
+    if (rank >= 0) axis = resolve_axis(axis, rank);
+    if (std::ranges::count(axes, axis) == 0) axes.push_back(axis);
+  }
+  op.set_output(op.builder.add("Squeeze", {op.input(0), axes.rank() == 0 ? kNoValue : op.builder.ints(axes.span())}));
 }
 
 /// For operators whose second input is a list of numbers.

@@ -198,7 +198,9 @@ LstmResults looped_lstm(const Operator& op, Lstm lstm, const LstmResults& start)
     parameter = pass_in(outer[parameter], inner);
   }
   const LstmResults step = lstm_step(op, inner, lstm, time, hidden, cell);
-  body[0].outputs = {goes_on, step[1], step[2], step[0]};
+  // The states must keep the rank that the body declares, whatever they were broadcast with.
+  const auto as_matrix = [&](ValueId x) { return inner[x].rank() == 2 ? x : reshape_to(inner, x, {0, -1}); };
+  body[0].outputs = {goes_on, as_matrix(step[1]), as_matrix(step[2]), step[0]};
   const std::vector<ValueId> outputs = outer.add_with_outputs("Loop", inputs, 3, {{"carried", 2}}, std::move(body));
   return {outputs[2], outputs[0], outputs[1]};
 }

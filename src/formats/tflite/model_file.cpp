@@ -73,9 +73,9 @@ const OperatorCode& ModelFile::code_of(const Table& op) const {
 
 ByteRange ModelFile::buffer(int64_t index) const {
   enum : uint8_t { kData, kOffset, kSize };
-  const Tables buffers = root_.tables(field::kBuffers);
-  if (index == 0 && buffers.size() == 0) return {};
-  const Table table = buffers.at(index, "buffer");
+  // Number 0 stands for no buffer, whatever the first entry holds.
+  if (index == 0) return {};
+  const Table table = root_.tables(field::kBuffers).at(index, "buffer");
   const ByteRange outside{table.scalar<int64_t>(kOffset), table.scalar<int64_t>(kSize)};
   // Converters leave an offset of 1 in a buffer that has no bytes.
   if (outside.offset == 0 || outside.offset == 1) return table.range(kData);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "formats/tflite/layers.h"
 #include "formats/tflite/quantized_lstm.h"
 #include "formats/tflite/quantized_tables.h"
@@ -47,6 +48,8 @@ bool emit(const Operator& op, std::string_view graph_op, std::initializer_list<V
 }
 
 ValueId look_up(const Operator& op, ValueId stored, const Tensor& table) {
+  constexpr int64_t kStepsPerEntry = 4;
+  count_steps(kStepsPerEntry * table.shape.count());
   return op.builder.add("Lookup", {stored}, {{"table", table}});
 }
 

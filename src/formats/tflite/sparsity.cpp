@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -121,8 +122,10 @@ ConstantPtr densified(const ByteSourcePtr& source, const Table& sparsity, const 
                       const Shape& shape) {
   checked_byte_size(values->type(), shape);
   return Constant::deferred(values->type(), shape, [levels = read_levels(source, sparsity, shape), values, shape] {
+    count_steps(checked_byte_size(values->type(), shape));
     Tensor dense = Tensor::zeros(values->type(), shape);
-    Expansion(levels, values->load(), dense).visit(0, 0, 0);
+    // The other axes of an empty tensor may be of any length.
+    if (dense.count() > 0) Expansion(levels, values->load(), dense).visit(0, 0, 0);
     return dense;
   });
 }

@@ -1,10 +1,17 @@
 #include "formats/tflite/subgraph.h"
 
+#include "base/interrupt.h"
 #include "formats/tflite/mappings.h"
 #include "formats/tflite/quantized.h"
 
 namespace lanewise::tflite {
 namespace {
+
+/// Many operators may share one tensor, and each node has a copy of its name.
+std::string short_name(const TensorInfo& info) {
+  constexpr size_t kMaxLength = 1024;
+  return info.name.substr(0, kMaxLength);
+}
 
 bool has_quantized_operand(const Operator& op) {
   for (size_t i = 0; i < op.input_count(); ++i) {
@@ -44,6 +51,7 @@ std::vector<ValueId> Subgraph::map(std::span<const ValueId> inputs) {
 
 std::vector<ValueId> Subgraph::call(int64_t index, std::span<const ValueId> inputs, Builder& target,
                                     Variables& current) const {
+  count_steps(std::ssize(current));
   if (depth_ >= limits::kMaxNesting) {
     fail(ErrorCode::kLimitExceeded, "subgraphs call each other more than ", limits::kMaxNesting, " deep");
   }
@@ -56,7 +64,7 @@ void Subgraph::map_operator(const Table& table) {
   }
   const OperatorCode& code = context.file.code_of(table);
   const Operator op(*this, table, code.name);
-  const Node origin{.name = op.output_count() > 0 ? op.output_info().name : "", .origin = code.name};
+  const Node origin{.name = op.output_count() > 0 ? short_name(op.output_info()) : "", .origin = code.name};
   builder.set_origin(origin.name, origin.origin);
   try {
     const Mapping* mapping = find_mapping(code);
@@ -76,7 +84,10 @@ ValueId Subgraph::value(int64_t tensor) {
   if (declared.is_variable) {
     const int64_t number = variable_of(tensor);
     ConstantPtr& initial = context.initial_values[number];
-    if (!initial) initial = Constant::from_tensor(Tensor::filled(declared.type, declared.shape, stored_zero(declared)));
+    if (!initial) {
+      count_steps(checked_byte_size(declared.type, declared.shape));
+      initial = Constant::from_tensor(Tensor::filled(declared.type, declared.shape, stored_zero(declared)));
+    }
     return read_variable(number);
   }
   // An empty constant has no buffer to tell it by.
@@ -97,7 +108,7 @@ void Subgraph::define(int64_t tensor, ValueId value) {
          ", but comes out as ", builder[value].type);
   }
   std::string& name = builder.graph().values[value].name;
-  if (name.empty()) name = declared.name;
+  if (name.empty()) name = short_name(declared);
   values_[tensor] = value;
 }
 

@@ -162,8 +162,8 @@ void infer_range(const OpCall& call) {
   const double limit = real_of(&call.input(1), 0, "the limit");
   const double delta = real_of(&call.input(2), 0, "the step");
   double count = std::ceil((limit - start) / delta);
-  if (call.input(0).type == ElementType::kFloat32) {
-    // In its own type, 0.3 / 0.1 is 3; in a wider one it is a little more, which would add an element.
+  if (call.input(0).type == ElementType::kFloat32 && call.attributes().flag("narrow_count")) {
+    // In float32, 0.3 / 0.1 is 3; in a double it is a little more, which adds an element.
     count = std::ceil(static_cast<float>(limit - start) / static_cast<float>(delta));
   } else if (delta != 0 && !is_float(call.input(0).type)) {
     // Exact, where a double would round the ends.

@@ -120,9 +120,10 @@ describe('an operator follows its definition', () => {
     ),
   );
 
-  test('Range counts its elements in its own type', () => {
+  test('Range counts float32 elements in float64', () => {
     const [start, limit, delta] = [0, 0.3, 0.1].map((value) => scalar('float32', value));
-    return expectResult({ operator: 'Range', feeds: { start, limit, delta } }, floats(0, 0.1, 0.2));
+    const feeds = { start, limit, delta };
+    return expectAsOracle(specOf({ operator: 'Range', feeds }), feeds);
   });
 
   test('Gemm scales integers by fractions', () => {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/interrupt.h"
 #include "formats/idioms.h"
 #include "formats/mxnet/operator.h"
 
@@ -156,7 +157,9 @@ ValueId map_multibox_detection(Operator& op, const char*) {
 Tensor first_anchors(const Operator& op, double stride) {
   const std::vector<double> scales = op.reals("scales", {4, 8, 16, 32});
   const std::vector<double> ratios = op.reals("ratios", {0.5, 1, 2});
-  const Tensor anchors = Tensor::allocate(kFloat32, {int64_t{std::ssize(scales)} * std::ssize(ratios), 4});
+  const Shape shape{int64_t{std::ssize(scales)} * std::ssize(ratios), 4};
+  count_steps(checked_byte_size(kFloat32, shape));
+  const Tensor anchors = Tensor::allocate(kFloat32, shape);
   size_t next = 0;
   for (const double ratio : ratios) {
     const double width = std::floor(std::sqrt(std::floor(stride * stride / ratio)) + 0.5);

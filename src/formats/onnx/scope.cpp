@@ -11,7 +11,7 @@ constexpr size_t kMaxNodeName = 1024;
 
 /// A function's body is read again for each call, so a small file could ask for any amount of this work.
 void count_lookup(std::string_view name) {
-  constexpr int64_t kLookupSteps = 8;
+  constexpr int64_t kLookupSteps = 32;
   count_steps(kLookupSteps + std::ssize(name) / 4);
 }
 

@@ -68,7 +68,7 @@ void map_fill(const Operator& op, const char*) {
 void map_zeros_like(const Operator& op, const char*) { op.set_output(filled_like(op.builder, op.input(0), 0)); }
 
 void map_range(const Operator& op, const char*) {
-  op.set_output(op.builder.add("Range", {op.input(0), op.input(1), op.input(2)}));
+  op.set_output(op.builder.add("Range", {op.input(0), op.input(1), op.input(2)}, {{"narrow_count", true}}));
 }
 
 void map_broadcast_args(const Operator& op, const char*) {

@@ -20,6 +20,7 @@ constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
 struct Helpers {
   val copy_in;
   val copy_text;
+  val read_text;
   val copy_out;
   val make_tensor;
   val make_map;
@@ -34,7 +35,16 @@ Helpers& helpers() {
   return *functions;
 }
 
-val make_string(std::string_view text) { return val(std::string(text)); }
+// Embind's own conversions of strings ignore a failed allocation, and read on past a cut-off character.
+val make_string(std::string_view text) {
+  return helpers().read_text(address_of(text.data()), static_cast<double>(text.size()));
+}
+
+void copy_in(ElementType type, void* destination, size_t bytes, const val& data) {
+  if (!helpers().copy_in(static_cast<int>(type), address_of(destination), static_cast<double>(bytes), data).isTrue()) {
+    fail(ErrorCode::kInvalidArgument, "an array was detached or resized while it was being passed to WebAssembly.");
+  }
+}
 
 class JavaScriptFunction final : public ffi::FunctionObject {
  public:
@@ -42,9 +52,10 @@ class JavaScriptFunction final : public ffi::FunctionObject {
   const void* foreign() const override { return &function_; }
 
   RetValue call(const ffi::Args& args) override {
-    val arguments = val::array();
-    for (size_t i = 0; i < args.size(); ++i) arguments.set(i, to_javascript(args.values()[i]));
-    const val outcome = helpers().invoke(function_, arguments);
+    val parts = val::array();
+    parts.set(size_t{0}, function_);
+    for (size_t i = 0; i < args.size(); ++i) parts.set(i + 1, to_javascript(args.values()[i]));
+    const val outcome = helpers().invoke(parts);
     TapeReader reader(outcome);
     if (!reader.read_value().as<bool>()) fail(ErrorCode::kCallback, reader.read_value().as<std::string_view>());
     return reader.read_value();
@@ -105,6 +116,7 @@ val function_to_javascript(ffi::FunctionObject& function) {
 void set_helpers(const val& given) {
   helpers() = {.copy_in = given["copyIn"],
                .copy_text = given["copyText"],
+               .read_text = given["readText"],
                .copy_out = given["copyOut"],
                .make_tensor = given["makeTensor"],
                .make_map = given["makeMap"],
@@ -114,13 +126,13 @@ void set_helpers(const val& given) {
                .fail = given["fail"]};
 }
 
-void report_failure(const char* code, const char* message) {
-  helpers().fail(val::u8string(code), val::u8string(message));
+void report_failure(std::string_view code, std::string_view message) {
+  helpers().fail(make_string(code), make_string(message));
 }
 
 TapeReader::TapeReader(const val& tape) : tape_(tape) {
   numbers_.resize(static_cast<size_t>(next().as<double>()));
-  helpers().copy_in(static_cast<int>(ElementType::kFloat64), address_of(numbers_.data()), next());
+  copy_in(ElementType::kFloat64, numbers_.data(), numbers_.size() * sizeof(double), next());
 }
 
 RetValue TapeReader::read_value() {
@@ -169,7 +181,7 @@ RetValue TapeReader::read_integer() {
 RetValue TapeReader::read_bytes() {
   const auto size = static_cast<int64_t>(read_number());
   std::string bytes(static_cast<size_t>(checked_byte_size(ElementType::kUint8, {size})), '\0');
-  helpers().copy_in(static_cast<int>(ElementType::kUint8), address_of(bytes.data()), next());
+  copy_in(ElementType::kUint8, bytes.data(), bytes.size(), next());
   return RetValue::owning(TypeCode::kBytes, std::move(bytes));
 }
 
@@ -179,7 +191,7 @@ RetValue TapeReader::read_tensor() {
   Shape shape = Shape::filled(read_count(), 0);
   for (int64_t& dim : shape) dim = static_cast<int64_t>(read_number());
   Tensor tensor = Tensor::allocate(type, shape);
-  helpers().copy_in(static_cast<int>(type), address_of(tensor.data), next());
+  copy_in(type, tensor.data, tensor.bytes(), next());
   return spelt(ffi::make_tensor(std::move(tensor)), spelling);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ffi/value.h"
@@ -17,7 +18,7 @@ namespace lanewise::bindings {
 
 using emscripten::val;
 
-/// `helpers` is the `Helpers` object of js/ffi/bridge.ts. None of its functions throws.
+/// `helpers` is the `Helpers` object of js/ffi/bridge.ts. Its functions throw only once the instance is lost.
 void set_helpers(const val& helpers);
 
 class TapeReader {
@@ -46,7 +47,7 @@ class TapeReader {
 val to_javascript(const ffi::Value& value);
 
 /// Has JavaScript throw this error once the current call has returned. It allocates nothing.
-void report_failure(const char* code, const char* message);
+void report_failure(std::string_view code, std::string_view message);
 
 /// Addresses cross as doubles, which stay positive above 2 GB.
 inline double address_of(const void* pointer) { return static_cast<double>(reinterpret_cast<uintptr_t>(pointer)); }

@@ -14,12 +14,16 @@
 namespace lanewise::bindings {
 namespace {
 
-void report(ErrorCode code, const char* message) { report_failure(name_of(code).data(), message); }
+void report(ErrorCode code, const char* message) { report_failure(name_of(code), message); }
+
+void report_lost_thread() {
+  report_failure("WORKER", "a thread died in the middle of a run, and this realm's sessions with it. Load them again.");
+}
 
 /// Returns the address of the function `registry.get`, which is never released.
 double initialize(const val& helpers, int cores, bool may_wait) {
   set_helpers(helpers);
-  host::describe(cores, may_wait);
+  host::describe(cores, may_wait, report_lost_thread);
   const ffi::PackedFunc get = api::registry().get("registry.get");
   get.get()->retain();
   return address_of(get.get());
@@ -27,7 +31,10 @@ double initialize(const val& helpers, int cores, bool may_wait) {
 
 val call(double function, int count, const val& tape) {
   const OutOfMemory no_room;
+  // This may be a call from a session's callback, whose memoryLimit has nothing to do with it.
+  const MemoryScope uncharged(nullptr);
   try {
+    host::check_stack();
     const ffi::PackedFunc callee{ffi::RetValue(ffi::ObjectRef(pointer_at<ffi::Object>(function)))};
     TapeReader reader(tape);
     std::vector<ffi::RetValue> owned(static_cast<size_t>(count));

@@ -25,6 +25,8 @@ export type ErrorCode =
   | 'WASM_LOAD'
   | 'WORKER';
 
+const MAX_MESSAGE_LENGTH = 10_000;
+
 /** Every failure but an abort. The message names the cause and, where there is one, the cure. */
 export class LanewiseError extends Error {
   override readonly name = 'LanewiseError';
@@ -38,7 +40,11 @@ export class LanewiseError extends Error {
 
 /** The built-in class of a value, such as "Float32Array". Unlike `instanceof`, it sees through realms. */
 export function classOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice(8, -1);
+  try {
+    return Object.prototype.toString.call(value).slice(8, -1);
+  } catch {
+    return 'Object';
+  }
 }
 
 /** Users' text as messages show it: quoted, shortened, with control characters escaped. */
@@ -61,8 +67,34 @@ export function show(value: unknown): string {
   return `${/^[AEIO]/.test(name) ? 'an' : 'a'} ${name}`;
 }
 
+// Anything can be thrown, such as a revoked proxy, which throws again at a touch. The functions below never do.
+
 /** The message of whatever was thrown, in any realm. */
 export function messageOf(thrown: unknown): string {
-  const message = (thrown as { message?: unknown } | null | undefined)?.message;
-  return typeof message === 'string' ? message : show(thrown);
+  try {
+    const message = (thrown as { message?: unknown } | null | undefined)?.message;
+    if (typeof message !== 'string') return show(thrown);
+    return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH)}...` : message;
+  } catch {
+    return show(thrown);
+  }
+}
+
+/** The code of a `LanewiseError`, and undefined for all else. */
+export function codeOf(thrown: unknown): ErrorCode | undefined {
+  try {
+    return thrown instanceof LanewiseError ? thrown.code : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** What to throw for an error that came of reading a user's value, whose getters and proxies may throw anything. */
+export function readingError(what: string, cause: unknown, code: ErrorCode = 'INVALID_ARGUMENT'): LanewiseError {
+  if (codeOf(cause)) return cause as LanewiseError;
+  return new LanewiseError(code, `could not read ${what}: ${messageOf(cause)}`, { cause });
+}
+
+export function noRoomError(bytes: number, cause: unknown): LanewiseError {
+  return new LanewiseError('OUT_OF_MEMORY', `JavaScript has no room for ${bytes} more bytes.`, { cause });
 }

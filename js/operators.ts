@@ -1,6 +1,6 @@
 import { type ElementType, isElementType } from './element-types.js';
-import { LanewiseError, show } from './errors.js';
-import { checkOptions } from './options.js';
+import { LanewiseError, messageOf, show } from './errors.js';
+import { readOptions } from './options.js';
 import { isTensorLike, Tensor, type TensorInput, type TensorLike } from './tensor.js';
 
 /** A node's attributes, as its file gives them. */
@@ -45,7 +45,7 @@ function toOutput(result: unknown, { type, dims }: TensorSpec): Tensor {
     if (isTensorLike(result)) return new Tensor(result.type as ElementType, result.data, result.dims);
     return new Tensor(type, result as TensorInput, dims);
   } catch (cause) {
-    throw new LanewiseError('CALLBACK', `the operator's result is unusable: ${(cause as Error).message}`, { cause });
+    throw new LanewiseError('CALLBACK', `the operator's result is unusable: ${messageOf(cause)}`, { cause });
   }
 }
 
@@ -60,11 +60,11 @@ export function registerOperator(
     const given = [name, shapeRule, compute].map(show).join(', ');
     throw new LanewiseError('INVALID_ARGUMENT', `registerOperator takes a name and two functions, but got ${given}.`);
   }
-  checkOptions('registerOperator', options, {
+  const { outputTypes } = readOptions('registerOperator', options, {
     outputTypes: ['an array of element types', (value) => Array.isArray(value) && value.every(isElementType)],
   });
   operators.set(name, {
-    outputTypes: options?.outputTypes?.slice(),
+    outputTypes,
     shapeRule(inputs: TensorSpec[], attributes: string): unknown {
       const shapes: unknown = shapeRule(inputs, JSON.parse(attributes) as OperatorAttributes);
       if (Array.isArray(shapes) && shapes.every(isDims)) return shapes;

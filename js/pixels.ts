@@ -1,6 +1,6 @@
 import type { ElementType } from './element-types.js';
-import { classOf, LanewiseError, show, showDims } from './errors.js';
-import { checkOptions, positiveInteger, type Rule } from './options.js';
+import { classOf, LanewiseError, readingError, show, showDims } from './errors.js';
+import { positiveInteger, readOptions, type Rule } from './options.js';
 import type { Quantization } from './quantization.js';
 import { withRuntime } from './runtime/runtime.js';
 import { Tensor } from './tensor.js';
@@ -82,8 +82,16 @@ export function pictureShape({ dims }: Pick<PictureInput, 'dims'>): PictureShape
   return isChannels(first) ? { layout: 'nchw', channels: first, height: fixed(b), width: fixed(c) } : undefined;
 }
 
+function readPixels(pixels: Pixels | undefined): Partial<Pixels> {
+  try {
+    return { data: pixels?.data, width: pixels?.width, height: pixels?.height };
+  } catch (cause) {
+    throw readingError('the pixels', cause);
+  }
+}
+
 function toByteTensor(pixels: Pixels): Tensor {
-  const { data, width = 0, height = 0 } = (pixels as Partial<Pixels> | undefined) ?? {};
+  const { data, width = 0, height = 0 } = readPixels(pixels);
   if (!data || !/^Uint8(Clamped)?Array$/.test(classOf(data))) {
     throw new LanewiseError(
       'INVALID_ARGUMENT',
@@ -139,14 +147,14 @@ function channelWeights(options: PixelOptions, type: ElementType, channels: numb
 
 /** Resizes (bilinearly), normalises, lays out and quantizes a picture in one SIMD pass. */
 export async function pixelsToTensor(pixels: Pixels, options: PixelOptions = {}): Promise<Tensor> {
-  checkOptions('pixelsToTensor', options, RULES);
+  options = readOptions('pixelsToTensor', options, RULES);
   const source = toByteTensor(pixels);
   const { input } = options;
   const shape = input && pictureShape(input);
   if (input && !shape)
     throw new LanewiseError('INVALID_OPTION', `no picture fits an input of dims ${showDims(input.dims)}.`);
 
-  const whole = options.region ?? { x: 0, y: 0, width: pixels.width, height: pixels.height };
+  const whole = options.region ?? { x: 0, y: 0, width: source.dims[1], height: source.dims[0] };
   const width = options.width ?? shape?.width ?? Math.ceil(whole.width);
   const height = options.height ?? shape?.height ?? Math.ceil(whole.height);
   const channels = options.channels ?? shape?.channels ?? 3;

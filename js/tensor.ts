@@ -8,7 +8,7 @@ import {
   isElementType,
   type TensorData,
 } from './element-types.js';
-import { type ErrorCode, LanewiseError, show, showDims } from './errors.js';
+import { type ErrorCode, LanewiseError, noRoomError, show, showDims } from './errors.js';
 
 /** A typed array, or plain elements to be converted. */
 export type TensorInput = ArrayBufferView | readonly (number | bigint | boolean)[];
@@ -71,9 +71,22 @@ export function countOf(dims: readonly number[]): number {
 
 /** With data in a buffer of their own. A Node Buffer's `slice` would share them. */
 export function copyOf({ type, data, dims }: Tensor): Tensor {
-  const copy = new ARRAY_OF[type](data.length) as Uint8Array;
-  copy.set(data as Uint8Array);
-  return new Tensor(type, copy, dims);
+  return new Tensor(type, copyData(type, data), dims);
+}
+
+/** A detached array gives an empty one. */
+export function copyData(type: ElementType, data: TensorData): TensorData {
+  const copy = allocate(type, data.length);
+  if (copy.length > 0) (copy as Uint8Array).set(data as Uint8Array);
+  return copy;
+}
+
+function allocate(type: ElementType, length: number): TensorData {
+  try {
+    return new ARRAY_OF[type](length);
+  } catch (cause) {
+    throw noRoomError(length * ARRAY_OF[type].BYTES_PER_ELEMENT, cause);
+  }
 }
 
 export function isTensorLike(value: unknown): value is TensorLike {
@@ -116,10 +129,10 @@ function toData(type: ElementType, data: unknown): TensorData {
 }
 
 function convertElements(type: ElementType, elements: ArrayLike<unknown>): TensorData {
-  const data = new ARRAY_OF[type](elements.length);
+  const data = allocate(type, elements.length);
   const isWide = type === 'int64' || type === 'uint64';
   const mustBeExact = type.includes('int');
-  for (let i = 0; i < elements.length; i++) {
+  for (let i = 0; i < data.length; i++) {
     const element = elements[i];
     const isNumeric = typeof element === 'number' || typeof element === 'bigint' || typeof element === 'boolean';
     let value: number | bigint = isNumeric ? Number(type === 'bool' ? Boolean(element) : element) : NaN;
@@ -136,7 +149,7 @@ function toDims(type: ElementType, data: TensorData, given: unknown): readonly n
   const length = type === 'complex64' ? data.length / 2 : data.length;
   const dims = given ?? [length];
   if (!Array.isArray(dims)) throw new TensorError('INPUT_SHAPE', `dims must be an array, but got ${show(dims)}.`);
-  const copy = dims.slice() as number[];
+  const copy = [...(dims as number[])];
   for (const dim of copy) {
     if (!Number.isSafeInteger(dim) || dim < 0) {
       throw new TensorError('INPUT_SHAPE', `dims must be whole numbers from 0, but got ${showDims(copy.map(show))}.`);

@@ -1,6 +1,6 @@
 import { DISPOSE } from '../dispose.js';
 import type { TensorData } from '../element-types.js';
-import { type ErrorCode, LanewiseError, messageOf, quote } from '../errors.js';
+import { codeOf, type ErrorCode, LanewiseError, messageOf, noRoomError, quote } from '../errors.js';
 import type { Tensor } from '../tensor.js';
 import type { Heap } from './heap.js';
 import {
@@ -16,17 +16,18 @@ import { MAX_NESTING, type Tape, TapeWriter } from './tape.js';
 
 type Callback = (...args: unknown[]) => unknown;
 
-/** What bindings/convert.cpp calls. None of these may throw: the exception would skip the C++ handlers. */
+/** What bindings/convert.cpp calls. An exception would skip the C++ handlers, so only a lost instance gets one. */
 export interface Helpers {
-  copyIn(type: number, address: number, data: TensorData | number[]): void;
+  copyIn(type: number, address: number, bytes: number, data: TensorData | number[]): boolean;
   copyText(address: number, bytes: string): void;
+  readText(address: number, length: number): string;
   copyOut(type: number, address: number, bytes: number): TensorData | undefined;
   makeTensor(type: number, address: number, bytes: number, dims: number, rank: number): Tensor | undefined;
   makeMap(keysAndValues: unknown[]): object;
   makeHandle(address: number): Handle;
   wrap(address: number, name: string, isFunction: boolean): object;
   /** Returns a tape of true and the result, or of false and the message of what was thrown. */
-  invoke(callback: Callback, args: unknown[]): Tape;
+  invoke(callbackAndArguments: unknown[]): Tape;
   fail(code: ErrorCode, message: string): void;
 }
 
@@ -50,77 +51,91 @@ export class Bridge {
   readonly heap: Heap;
   readonly #bindings: Bindings;
   readonly #owner: BridgeOwner;
-  /** The library's own functions, which do not keep the instance alive. */
+  /** The library's own functions, which do not keep the instance alive, and which no registration replaces. */
   readonly #builtIns = new Map<string, number>();
+  /** The arguments of each call that is under way, the innermost last. */
+  readonly #calls: TapeWriter[] = [];
   #failure: LanewiseError | undefined;
   #thrownByCallback: { cause: unknown } | undefined;
-  #crash: LanewiseError | undefined;
-  #depth = 0;
-  #isFindingBuiltIn = false;
+  /** What came out through the wasm frames, if anything has. */
+  #trap: { cause: unknown } | undefined;
+  #isFindingBuiltIns = true;
 
   constructor(bindings: Bindings, heap: Heap, owner: BridgeOwner, cores: number, mayWait: boolean) {
     this.heap = heap;
     this.#bindings = bindings;
     this.#owner = owner;
-    this.#builtIns.set('registry.get', bindings.initialize(this.#helpers(), cores, mayWait));
+    const get = bindings.initialize(this.#helpers(), cores, mayWait);
+    const find = (name: string): number => (this.#callAt(get, name, [name]) as Handle).address;
+    for (const name of this.#callAt(find('registry.names'), '', []) as string[]) this.#builtIns.set(name, find(name));
+    this.#isFindingBuiltIns = false;
+  }
+
+  get isLost(): boolean {
+    return this.#trap !== undefined;
   }
 
   /** Calls a function of src/api. */
   call(name: string, ...args: unknown[]): unknown {
-    return this.#callAt(this.#builtIns.get(name) ?? this.#findBuiltIn(name), name, args);
+    const address = this.#builtIns.get(name);
+    if (!address) throw new LanewiseError('INTERNAL', `no function is named ${quote(name)}.`);
+    return this.#callAt(address, name, args);
   }
 
-  #findBuiltIn(name: string): number {
-    this.#isFindingBuiltIn = true;
-    try {
-      const { address } = this.call('registry.get', name) as Handle;
-      this.#builtIns.set(name, address);
-      return address;
-    } finally {
-      this.#isFindingBuiltIn = false;
-    }
-  }
-
-  #callAt(address: number, name: string, args: readonly unknown[]): unknown {
-    if (this.#crash) throw this.#crash;
-    if (this.#depth >= MAX_NESTING) {
+  #callAt(address: number, name: string, args: readonly unknown[], callee?: Share): unknown {
+    const calls = this.#calls;
+    const depth = calls.length;
+    if (depth >= MAX_NESTING) {
       throw new LanewiseError('LIMIT_EXCEEDED', `calls into WebAssembly are nested more than ${MAX_NESTING} deep.`);
     }
     const writer = new TapeWriter(this);
+    if (callee) writer.use(callee);
     for (let i = 0; i < args.length; i++) writer.add(args[i], name, i + 1);
+    const tape = writer.finish();
 
     let result: unknown;
-    this.#depth++;
+    calls.push(writer);
     try {
-      result = this.#bindings.call(address, args.length, writer.finish());
+      if (!this.#trap) result = this.#bindings.call(address, args.length, tape);
     } catch (cause) {
-      throw this.#crashWith(cause);
-    } finally {
-      this.#depth--;
+      // No function is called here: the cause may be that JavaScript's stack is full.
+      this.#trap ??= { cause };
     }
+    calls.length = depth;
+    if (this.#trap) throw this.#lose(this.#trap);
     const failure = this.#failure;
     this.#failure = this.#thrownByCallback = undefined;
     if (failure) throw failure;
     return result;
   }
 
-  #crashWith(cause: unknown): LanewiseError {
+  #lose(trap: { cause: unknown }): LanewiseError {
     this.#owner.abandon();
-    return (this.#crash ??= new LanewiseError(
-      'INTERNAL',
-      `the WebAssembly instance stopped (${messageOf(cause)}), and its sessions with it. Load the model again.`,
-      { cause },
-    ));
+    if (this.#failure?.code === 'WORKER') return this.#failure;
+    const message = `the WebAssembly instance stopped (${messageOf(trap.cause)}), and its sessions with it. Load the model again.`;
+    return new LanewiseError('INTERNAL', message, trap);
   }
 
   #helpers(): Helpers {
     const { heap } = this;
     return {
-      copyIn: (type, address, data) => {
-        heap.copyIn(type, address, data);
+      copyIn: (type, address, bytes, data) => {
+        try {
+          return heap.copyIn(type, address, bytes, data);
+        } catch {
+          return false;
+        }
       },
       copyText: (address, bytes) => {
         heap.copyText(address, bytes);
+      },
+      readText: (address, length) => {
+        try {
+          return heap.readText(address, length);
+        } catch (cause) {
+          this.#failToAllocate(length, cause);
+          return '';
+        }
       },
       copyOut: (type, address, bytes) => {
         try {
@@ -142,42 +157,45 @@ export class Bridge {
         Object.fromEntries(Array.from({ length: flat.length / 2 }, (_, i) => [flat[2 * i] as string, flat[2 * i + 1]])),
       makeHandle: (address) => new Handle(address),
       wrap: (address, name, isFunction) => this.#wrap(address, name, isFunction),
-      invoke: (callback, args) => this.#invoke(callback, args),
+      // Emptied, because Embind keeps its last arguments, and a callback may lead to a whole model's bytes.
+      invoke: (parts) => this.#invoke(parts.shift() as Callback, parts.splice(0)),
       fail: (code, message) => {
         const thrown = code === 'CALLBACK' ? this.#thrownByCallback : undefined;
-        this.#failure = new LanewiseError(
-          thrown?.cause instanceof LanewiseError ? thrown.cause.code : code,
-          message,
-          thrown,
-        );
+        this.#failure = new LanewiseError(codeOf(thrown?.cause) ?? code, message, thrown);
       },
     };
   }
 
   #failToAllocate(bytes: number, cause: unknown): void {
-    this.#failure = new LanewiseError('OUT_OF_MEMORY', `JavaScript has no room for ${bytes} more bytes.`, { cause });
+    this.#failure = noRoomError(bytes, cause);
   }
 
   #invoke(callback: Callback, args: unknown[]): Tape {
-    const { name } = callback;
+    let name = '';
     const record = (...values: unknown[]): Tape => {
       const writer = new TapeWriter(this);
       for (const value of values) writer.add(value, name, 0);
       return writer.finish();
     };
+    let outcome: Tape;
     try {
       if (this.#failure) throw this.#failure;
-      return record(true, callback(...args));
+      name = String(callback.name);
+      outcome = record(true, callback(...args));
+      // A run whose session is gone must not go on: it may be an endless loop.
+      this.#calls.at(-1)?.checkShares();
     } catch (cause) {
       this.#thrownByCallback = { cause };
-      const prefix =
-        cause instanceof LanewiseError ? '' : `the JavaScript function ${name && `${quote(name)} `}threw: `;
-      return record(false, (prefix + messageOf(cause)).replace(/\p{Surrogate}/gu, '\ufffd'));
+      const prefix = codeOf(cause) ? '' : `the JavaScript function ${name && `${quote(name)} `}threw: `;
+      outcome = record(false, (prefix + messageOf(cause)).replace(/\p{Surrogate}/gu, '\ufffd'));
     }
+    // A call that the callback made has trapped, perhaps with the allocator's lock held, so no more C++ may run.
+    if (this.#trap) throw this.#trap.cause;
+    return outcome;
   }
 
   #wrap(address: number, name: string, isFunction: boolean): object {
-    if (this.#isFindingBuiltIn) return new Handle(address);
+    if (this.#isFindingBuiltIns) return new Handle(address);
     const wrapper = isFunction ? this.#wrapFunction(address, name) : new PackedObject(name);
     attachShare(wrapper, this.#share(address));
     return wrapper;
@@ -187,7 +205,11 @@ export class Bridge {
   #share(address: number): Share {
     this.#owner.hold();
     const release = (): void => {
-      if (!this.#crash) this.#bindings.release(address);
+      try {
+        if (!this.#trap) this.#bindings.release(address);
+      } catch (cause) {
+        this.#trap = { cause };
+      }
       this.#owner.release();
     };
     return { address, instance: this, release };
@@ -195,8 +217,9 @@ export class Bridge {
 
   #wrapFunction(address: number, name: string): PackedFunction {
     const call = (...args: unknown[]): unknown => {
-      if (!shareOf(call)?.release) throw new LanewiseError('DISPOSED', `function ${quote(name)} has been disposed of.`);
-      return this.#callAt(address, name, args);
+      const share = shareOf(call);
+      if (!share?.release) throw new LanewiseError('DISPOSED', `function ${quote(name)} has been disposed of.`);
+      return this.#callAt(address, name, args, share);
     };
     const dispose = (): void => {
       disposeOf(call);

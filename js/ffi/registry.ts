@@ -1,6 +1,6 @@
 import { DISPOSE } from '../dispose.js';
 import { LanewiseError, show } from '../errors.js';
-import { checkOptions, flag } from '../options.js';
+import { flag, readOptions } from '../options.js';
 import { keepRegistration, withRuntime } from '../runtime/runtime.js';
 import type { PackedFunction } from './references.js';
 
@@ -15,7 +15,7 @@ export async function registerFunction(
   callback: (...args: never[]) => unknown,
   options?: { override?: boolean },
 ): Promise<void> {
-  checkOptions('registerFunction', options, { override: flag });
+  const { override = false } = readOptions('registerFunction', options, { override: flag });
   if (typeof callback !== 'function') {
     throw new LanewiseError('INVALID_ARGUMENT', `registerFunction takes a function, but got ${show(callback)}.`);
   }
@@ -25,7 +25,7 @@ export async function registerFunction(
     Object.defineProperty(registered, 'name', { value: name });
     const nothingToFree = (): void => undefined;
     Object.assign(registered, { dispose: nothingToFree, [DISPOSE]: nothingToFree });
-    bridge.call('registry.set', name, registered, options?.override ?? false);
+    bridge.call('registry.set', name, registered, override);
     keepRegistration(name, registered);
   });
 }

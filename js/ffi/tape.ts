@@ -4,9 +4,9 @@
 //   tensor: spelling, element type, rank, dims..., data  array: length, values...            map: size, (text, value)...
 // A text is its length in UTF-8, and a string with a character for each of those bytes.
 import { ELEMENT_TYPES, type ElementType, elementTypeOf } from '../element-types.js';
-import { classOf, LanewiseError, messageOf, quote, show } from '../errors.js';
+import { classOf, codeOf, LanewiseError, messageOf, quote, show } from '../errors.js';
 import { isTensorLike, Tensor } from '../tensor.js';
-import { Handle, shareOf } from './references.js';
+import { Handle, type Share, shareOf } from './references.js';
 
 /** `TypeCode` and `Spelling` of src/ffi. */
 const enum Code {
@@ -34,6 +34,8 @@ const enum Spelling {
 
 /** `kMaxNesting` of src/base/limits.h. */
 export const MAX_NESTING = 64;
+/** A few arrays that each hold the next twice, or one sparse array, would otherwise fill JavaScript's heap. */
+const MAX_ITEMS = 2 ** 22;
 
 /** The parts that are numbers lie together, because C++ can then read them all with one call. */
 export type Tape = [count: number, numbers: number[], ...otherParts: unknown[]];
@@ -63,12 +65,27 @@ export class TapeWriter {
   /** The containers around the current value, and the key taken in each. */
   readonly #containers: object[] = [];
   readonly #keys: (string | number)[] = [];
+  readonly #shares: Share[] = [];
+  #items = 0;
 
   constructor(instance: object) {
     this.#instance = instance;
   }
 
+  /** Notes that the call needs this object. */
+  use(share: Share): void {
+    this.#shares.push(share);
+  }
+
+  /** Any getter or callback may dispose of an object whose address is on the tape. */
+  checkShares(): void {
+    for (const { release } of this.#shares) {
+      if (!release) throw new LanewiseError('DISPOSED', 'a session or function was disposed of while it was in use.');
+    }
+  }
+
   finish(): Tape {
+    this.checkShares();
     this.#tape[0] = this.#numbers.length;
     return this.#tape;
   }
@@ -80,7 +97,7 @@ export class TapeWriter {
     } catch (cause) {
       const path = this.#keys.map((key) => `[${show(key)}]`).join('');
       const place = position > 0 ? `argument ${position}` : 'result';
-      const code = cause instanceof LanewiseError ? cause.code : 'INVALID_ARGUMENT';
+      const code = codeOf(cause) ?? 'INVALID_ARGUMENT';
       throw new LanewiseError(code, `function ${quote(functionName)}, ${place}${path}: ${messageOf(cause)}`, { cause });
     }
   }
@@ -115,10 +132,13 @@ export class TapeWriter {
     if (share && !share.release) throw new LanewiseError('DISPOSED', 'it has been disposed of.');
     if (share?.instance === this.#instance) {
       numbers.push(Code.Object, share.address);
+      this.use(share);
     } else if (Array.isArray(value)) {
-      numbers.push(Code.Array, value.length);
-      this.#enter(value);
-      for (let i = 0, { length } = value; i < length; i++) this.#writeItem(i, value[i]);
+      // A proxy may give anything as its length, and something else the next time.
+      const length = value.length >>> 0;
+      numbers.push(Code.Array, length);
+      this.#enter(value, length);
+      for (let i = 0; i < length; i++) this.#writeItem(i, value[i]);
       this.#containers.pop();
     } else if (isTensorLike(value)) {
       this.#writeTensor(Spelling.Usual, new Tensor(value.type as ElementType, value.data, value.dims));
@@ -131,7 +151,7 @@ export class TapeWriter {
     } else if (isPlainObject(value)) {
       const entries = Object.entries(value);
       numbers.push(Code.Map, entries.length);
-      this.#enter(value);
+      this.#enter(value, entries.length);
       for (const [key, item] of entries) {
         this.#writeText(key);
         this.#writeItem(key, item);
@@ -168,7 +188,13 @@ export class TapeWriter {
     this.#tape.push(bytes);
   }
 
-  #enter(container: object): void {
+  #enter(container: object, items: number): void {
+    if ((this.#items += items) > MAX_ITEMS) {
+      throw new LanewiseError(
+        'LIMIT_EXCEEDED',
+        `arrays and objects hold more than ${MAX_ITEMS} items. Use typed arrays.`,
+      );
+    }
     if (this.#containers.includes(container)) throw new Error('it contains itself (a cycle).');
     if (this.#containers.push(container) > MAX_NESTING) throw new Error(`it is nested more than ${MAX_NESTING} deep.`);
   }

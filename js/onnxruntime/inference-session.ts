@@ -1,5 +1,5 @@
 import type { ElementType } from '../element-types.js';
-import { LanewiseError, quote, show, showDims } from '../errors.js';
+import { LanewiseError, quote, readingError, show, showDims } from '../errors.js';
 import { Session } from '../session/session.js';
 import type { Feeds, LoadOptions, Outputs, Port } from '../session/types.js';
 import type { FileSource } from '../sources/resolve.js';
@@ -25,6 +25,14 @@ export interface ValueMetadata {
 
 /** Output names, or an object of them with null or a tensor to be filled. */
 export type Fetches = readonly string[] | Readonly<Record<string, TensorLike | null>>;
+
+function reading<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (cause) {
+    throw readingError('an argument', cause);
+  }
+}
 
 function toMetadata({ name, type, dims }: Port): ValueMetadata {
   return { name, isTensor: true, type, shape: dims[0] === '...' ? [] : dims.map((dim) => (dim === '?' ? '' : dim)) };
@@ -90,19 +98,21 @@ export class InferenceSession {
   ): Promise<InferenceSession> {
     const range = rest.filter((argument) => typeof argument === 'number');
     const options = rest.find((argument) => typeof argument === 'object') ?? undefined;
-    const source = range.length > 0 ? new Uint8Array(model as ArrayBufferLike, range[0], range.at(1)) : model;
-    return new InferenceSession(await Session.load(source, toLoadOptions(options)));
+    const source = (): FileSource =>
+      range.length > 0 ? new Uint8Array(model as ArrayBufferLike, range[0], range.at(1)) : model;
+    const loading = reading(() => Session.load(source(), toLoadOptions(options)));
+    return new InferenceSession(await loading);
   }
 
   /** The second argument is run options, which have no effect, unless it names an output. */
   run(feeds: Feeds, fetchesOrOptions?: Fetches | Readonly<Record<string, unknown>>, options?: object): Promise<Outputs>;
   async run(feeds: Feeds, fetches?: Fetches | Readonly<Record<string, unknown>>): Promise<Outputs> {
-    const wanted = this.#readFetches(fetches);
+    const wanted = reading(() => this.#readFetches(fetches));
     const outputs = await this.#session.run(feeds);
     return Object.fromEntries(
       wanted.map(([name, target]) => [
         name,
-        target ? fill(name, target, outputs[name]) : withNativeHalves(outputs[name]),
+        target ? reading(() => fill(name, target, outputs[name])) : withNativeHalves(outputs[name]),
       ]),
     );
   }

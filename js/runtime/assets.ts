@@ -1,6 +1,6 @@
 import { asBytes } from '../ffi/tape.js';
-import { classOf } from '../errors.js';
-import { checkOptions, type Rule } from '../options.js';
+import { classOf, LanewiseError } from '../errors.js';
+import { readOptions, type Rule } from '../options.js';
 
 /** A URL (in Node, a path too), the file's bytes, or a `WebAssembly.Module`. A URL that ends in "/" is a folder. */
 export type WasmSource = string | URL | ArrayBuffer | ArrayBufferView | object;
@@ -29,14 +29,32 @@ const RULES: Record<keyof Configuration, Rule> = {
 };
 
 let configuration: Configuration = {};
+let isLocating = false;
 
 export function isModule(value: unknown): boolean {
   return classOf(value) === 'WebAssembly.Module';
 }
 
-export function setConfiguration(changes: Configuration): void {
-  checkOptions('configure', changes, RULES);
-  configuration = { ...configuration, ...changes };
+/** Returns the changes, once they are checked. */
+export function setConfiguration(changes: Configuration): Configuration {
+  const checked = readOptions('configure', changes, RULES);
+  configuration = { ...configuration, ...checked };
+  return checked;
+}
+
+/** What a configured function starts would call that function again, without end. */
+export function checkNotLocating(): void {
+  if (isLocating) throw new LanewiseError('BUSY', 'Lanewise was called from a function that was given to configure.');
+}
+
+function locate<T>(ask: () => T): T {
+  checkNotLocating();
+  isLocating = true;
+  try {
+    return ask();
+  } finally {
+    isLocating = false;
+  }
 }
 
 export function wasmFileName({ relaxed, threads }: Variant): string {
@@ -54,7 +72,8 @@ function packagedWasm({ relaxed, threads }: Variant): URL {
 export async function wasmSource(variant: Variant): Promise<WasmSource> {
   const { wasm = packagedWasm(variant) } = configuration;
   const name = wasmFileName(variant);
-  const source = typeof wasm === 'function' ? await (wasm as (name: string) => Promise<WasmSource>)(name) : wasm;
+  const source =
+    typeof wasm === 'function' ? await locate(() => (wasm as (name: string) => Promise<WasmSource>)(name)) : wasm;
   const location = isLocation(source) ? (source as string | URL).toString() : undefined;
   return location?.endsWith('/') ? location + name : (location ?? source);
 }
@@ -66,5 +85,7 @@ function packagedScript(name: ScriptName): URL {
 
 export function scriptUrl(name: ScriptName): string {
   const { workers = packagedScript } = configuration;
-  return typeof workers === 'function' ? String(workers(name)) : `${String(workers).replace(/\/$/, '')}/${name}`;
+  return typeof workers === 'function'
+    ? String(locate(() => workers(name)))
+    : `${String(workers).replace(/\/$/, '')}/${name}`;
 }

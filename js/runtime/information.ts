@@ -64,8 +64,7 @@ export function listOperators(): Promise<Record<'onnx' | 'tflite' | 'mxnet', str
 
 /** Says where the package's files are. Sessions that are already loaded keep what they have. */
 export function configure(configuration: Configuration = {}): void {
-  setConfiguration(configuration);
-  if (!('wasm' in configuration)) return;
+  if (!('wasm' in setConfiguration(configuration))) return;
   forgetCompiledWasm();
   retireRuntime();
 }

@@ -29,6 +29,7 @@ function instantiate({ module, memory }: LoadedWasm): Promise<Bindings> {
 export class Runtime implements BridgeOwner {
   readonly ready: Promise<Instance>;
   readonly pool: ThreadPool;
+  #bridge: Bridge | undefined;
   #holders = 0;
   #cancelDrop: (() => void) | undefined;
 
@@ -48,7 +49,12 @@ export class Runtime implements BridgeOwner {
     });
     const bridge = new Bridge(bindings, new Heap(loaded.memory), this, coreCount(), mayWait());
     for (const [name, callback] of registrations) bridge.call('registry.set', name, callback, true);
+    this.#bridge = bridge;
     return { ...loaded, bridge };
+  }
+
+  get isLost(): boolean {
+    return this.#bridge?.isLost ?? false;
   }
 
   hold(): void {
@@ -74,6 +80,8 @@ export class Runtime implements BridgeOwner {
 
 /** This realm's runtime, made if there is none. The caller must release it. */
 export function holdRuntime(): Runtime {
+  // With JavaScript's stack full, the call that lost the instance could not say so.
+  if (current?.isLost) current.abandon();
   current ??= new Runtime();
   current.hold();
   return current;

@@ -15,6 +15,12 @@ export interface ThreadGrant {
   threadsReason?: string | undefined;
 }
 
+interface Seat {
+  link: WorkerLink;
+  storage: Handle;
+  stackTop: Handle;
+}
+
 /** The most threads that a session can get for its `threads` option. */
 export function cappedThreads(requested: number | undefined): number {
   return Math.min(requested ?? DEFAULT_THREADS, coreCount(), MAX_THREADS);
@@ -24,10 +30,10 @@ export function cappedThreads(requested: number | undefined): number {
 export class ThreadPool {
   readonly #instance: Promise<Instance>;
   readonly #mayHaveThreads: boolean;
-  /** Each worker that has been started, until it is ready. */
+  /** Each worker that has been started, and when it is ready. */
   readonly #workers = new Map<WorkerLink, Promise<void>>();
-  #lastIndex = 0;
-  #serving = 0;
+  /** By thread index, from 1. A worker that has ended leaves its seat to the next, as a stack is never freed. */
+  readonly #seats: Seat[] = [];
 
   constructor(instance: Promise<Instance>, mayHaveThreads: boolean) {
     this.#instance = instance;
@@ -43,7 +49,8 @@ export class ThreadPool {
     if (threadsObstacle) return { threads: 1, threadsReason: requested === 1 ? undefined : threadsObstacle };
     const error = await failure;
     if (error && requested) throw error;
-    if (error) return { threads: Math.min(threads, 1 + this.#serving), threadsReason: error.message };
+    const serving = this.#seats.filter(({ link }) => !link.isClosed).length;
+    if (error) return { threads: Math.min(threads, 1 + serving), threadsReason: error.message };
     const isCapped = requested !== undefined && threads < requested;
     return {
       threads,
@@ -59,13 +66,13 @@ export class ThreadPool {
   /** Resolves to the first failure, if there is one. */
   async #grow(count: number): Promise<LanewiseError | undefined> {
     try {
+      for (const link of this.#workers.keys()) if (link.isClosed) this.#workers.delete(link);
       while (this.#workers.size < count) {
         const link = new WorkerLink('lanewise-thread.js');
         const ready = this.#enlist(link);
         this.#workers.set(link, ready);
         ready.catch((error: unknown) => {
           link.close(error as LanewiseError);
-          this.#workers.delete(link);
         });
       }
       await Promise.all([...this.#workers.values()].slice(0, count));
@@ -78,18 +85,18 @@ export class ThreadPool {
   async #enlist(link: WorkerLink): Promise<void> {
     const [{ module, memory, bridge, threadsObstacle }] = await Promise.all([this.#instance, link.started]);
     if (threadsObstacle) throw new LanewiseError('WORKER', threadsObstacle);
-    const { storage, stackTop } = bridge.call('platform.allocateThread') as Record<'storage' | 'stackTop', Handle>;
-    // Indices are given out only now, so that a worker which never starts leaves no gap.
-    const index = ++this.#lastIndex;
+    // Seats are given out only now, so that a worker which never starts leaves no gap.
+    let seat = this.#seats.find((taken) => taken.link.isClosed);
+    if (seat) seat.link = link;
+    else this.#seats.push((seat = { link, ...(bridge.call('platform.allocateThread') as Omit<Seat, 'link'>) }));
     const order: ThreadOrder = {
       kind: 'thread',
       module,
       memory,
-      index,
-      storage: storage.address,
-      stackTop: stackTop.address,
+      index: this.#seats.indexOf(seat) + 1,
+      storage: seat.storage.address,
+      stackTop: seat.stackTop.address,
     };
-    await link.ask(order);
-    this.#serving++;
+    await link.askQuickly(order);
   }
 }

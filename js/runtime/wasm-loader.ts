@@ -1,8 +1,8 @@
-import { LanewiseError, messageOf } from '../errors.js';
+import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { asBytes } from '../ffi/tape.js';
 import { request } from '../sources/download.js';
 import { localPath } from '../sources/local-file.js';
-import { isModule, type Variant, wasmFileName, wasmSource } from './assets.js';
+import { checkNotLocating, isModule, type Variant, wasmFileName, wasmSource } from './assets.js';
 import { buildId, hasRelaxedBuild, memoryLimits } from './glue.js';
 import { canStartWorkers, isNode, nodeModule, realm } from './host.js';
 
@@ -81,7 +81,7 @@ async function compile(variant: Variant): Promise<WebAssembly.Module> {
     if (!isMarked(module, buildId)) throw new Error(`it belongs to another version than this script (${buildId})`);
     return module;
   } catch (cause) {
-    const problem = messageOf(cause instanceof LanewiseError ? cause.cause : cause);
+    const problem = messageOf(codeOf(cause) ? ((cause as Error).cause ?? cause) : cause);
     throw new LanewiseError('WASM_LOAD', `could not load ${origin}: ${problem}. ${CURE}`, { cause });
   }
 }
@@ -98,6 +98,7 @@ function compileOnce(variant: Variant): Promise<WebAssembly.Module> {
 }
 
 async function finishLoading(shared: WebAssembly.Memory | string): Promise<LoadedWasm> {
+  checkNotLocating();
   if (!realm.WebAssembly)
     throw new LanewiseError('WASM_LOAD', 'WebAssembly is missing or switched off in this engine.');
   const obstacle = typeof shared === 'string' ? shared : undefined;

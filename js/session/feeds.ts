@@ -1,5 +1,5 @@
 import { arrayClassOf, type ElementType } from '../element-types.js';
-import { LanewiseError, quote, show, showDims } from '../errors.js';
+import { codeOf, LanewiseError, quote, readingError, show, showDims } from '../errors.js';
 import { countOf, isTensorLike, Tensor, TensorError, type TensorInput } from '../tensor.js';
 import type { Inputs } from './engine.js';
 import type { Outputs, Port } from './types.js';
@@ -39,6 +39,14 @@ export class FeedReader {
   }
 
   read(feeds: unknown): Inputs {
+    try {
+      return this.#read(feeds);
+    } catch (cause) {
+      throw readingError('the inputs', cause);
+    }
+  }
+
+  #read(feeds: unknown): Inputs {
     if (
       typeof feeds !== 'object' ||
       feeds === null ||
@@ -63,7 +71,7 @@ export class FeedReader {
       try {
         if (given !== undefined && given !== null) inputs[position] = toInput(port, given);
       } catch (error) {
-        if (!(error instanceof TensorError)) throw error;
+        if (!codeOf(error) || !(error instanceof TensorError)) throw error;
         throw new LanewiseError(error.inputCode, `input ${quote(name)}: ${error.message}`);
       }
     }

@@ -1,5 +1,5 @@
 import { findOperator } from '../operators.js';
-import { checkOptions } from '../options.js';
+import { readOptions } from '../options.js';
 import { unlessAborted } from '../runtime/host.js';
 import { holdRuntime } from '../runtime/runtime.js';
 import { withSources } from '../sources/external-data.js';
@@ -27,8 +27,7 @@ export interface Inspection extends ModelDescription {
 
 /** Describes a model without preparing it to run. An unsupported operator is part of the answer, not an error. */
 export async function inspect(source: ModelSource, options?: ImportOptions): Promise<Inspection> {
-  checkOptions('inspect', options, IMPORT_RULES);
-  const { externalData = {}, signal, onProgress, ...settings } = options ?? {};
+  const { externalData = {}, signal, onProgress, ...settings } = readOptions('inspect', options, IMPORT_RULES);
   return withTransfer({ signal, onProgress }, async (transfer) => {
     const runtime = holdRuntime();
     try {

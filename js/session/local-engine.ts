@@ -118,8 +118,8 @@ export class LocalEngine implements Engine {
 
   dispose(): void {
     this.#isDisposed = true;
-    // A call that is under way holds the session until it returns, and then lets go of it.
-    if (!this.#isInside) this.#session.dispose();
+    // A call that is under way holds the session, and fails as soon as the callback that got here returns.
+    this.#session.dispose();
   }
 
   #checkEntry(): void {
@@ -134,16 +134,12 @@ export class LocalEngine implements Engine {
 
   #call(name: string, ...args: unknown[]): unknown {
     this.#checkEntry();
-    let result: unknown;
     this.#isInside = true;
     try {
-      result = this.#bridge.call(name, this.#session, ...args);
+      return this.#bridge.call(name, this.#session, ...args);
     } finally {
       this.#isInside = false;
-      if (this.#isDisposed) this.#session.dispose();
     }
-    this.#checkEntry();
-    return result;
   }
 
   #enqueue<T>(job: () => Promise<T>): Promise<T> {

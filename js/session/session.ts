@@ -1,7 +1,7 @@
 import { DISPOSE } from '../dispose.js';
 import { LanewiseError } from '../errors.js';
 import { findOperator } from '../operators.js';
-import { checkOptions } from '../options.js';
+import { readOptions } from '../options.js';
 import { type ModelSource, resolveModel } from '../sources/resolve.js';
 import { withTransfer } from '../sources/transfer.js';
 import { disposedError, type Engine, type RunRequest, type RunResult } from './engine.js';
@@ -19,8 +19,6 @@ import type {
   RunOptions,
 } from './types.js';
 import { WorkerEngine } from './worker-engine.js';
-
-const NO_OPTIONS: RunRequest = {};
 
 /** A model that is ready to run. After any error it is as it was before the call. */
 export class Session implements ModelDescription, Disposable {
@@ -53,8 +51,8 @@ export class Session implements ModelDescription, Disposable {
 
   /** Loads an ONNX, TFLite or MXNet model. The format is recognised by content. */
   static async load(source: ModelSource, options?: LoadOptions): Promise<Session> {
-    checkOptions('Session.load', options, LOAD_RULES);
-    const { externalData = {}, signal, onProgress, worker, ...settings } = options ?? {};
+    const checked = readOptions('Session.load', options, LOAD_RULES);
+    const { externalData = {}, signal, onProgress, worker, ...settings } = checked;
     const engine = await withTransfer<Engine>({ signal, onProgress }, (transfer) => {
       const files = resolveModel(source, externalData, transfer);
       return worker
@@ -66,21 +64,20 @@ export class Session implements ModelDescription, Disposable {
 
   /** Calls that overlap take turns. The outputs are the caller's own copies. */
   async run(feeds: Feeds, options?: RunOptions): Promise<Outputs> {
-    checkOptions('run', options, RUN_RULES);
-    const result = this.#start(feeds, options ?? NO_OPTIONS);
+    const result = this.#start(feeds, readOptions('run', options, RUN_RULES));
     return nameOutputs(this.outputs, ('outputs' in result ? result : await result).outputs);
   }
 
   /** For where nothing may be awaited, such as an AudioWorklet's `process`. */
   runSync(feeds: Feeds, options?: Pick<RunOptions, 'timeout' | 'observe'>): Outputs {
-    checkOptions('runSync', options, SYNC_RUN_RULES);
-    return nameOutputs(this.outputs, this.#live().runSync(this.#feeds.read(feeds), options ?? NO_OPTIONS).outputs);
+    const request = readOptions('runSync', options, SYNC_RUN_RULES);
+    return nameOutputs(this.outputs, this.#live().runSync(this.#feeds.read(feeds), request).outputs);
   }
 
   /** Runs once, and gives each node's time and kernel in place of the outputs. */
   async profile(feeds: Feeds, options?: RunOptions): Promise<NodeProfile[]> {
-    checkOptions('profile', options, RUN_RULES);
-    return (await this.#start(feeds, { ...options, profile: true })).nodes ?? [];
+    const request = readOptions('profile', options, RUN_RULES);
+    return (await this.#start(feeds, { ...request, profile: true })).nodes ?? [];
   }
 
   memory(): MemoryUse {
@@ -109,7 +106,9 @@ export class Session implements ModelDescription, Disposable {
 
   #start(feeds: Feeds, request: RunRequest): RunResult | Promise<RunResult> {
     const engine = this.#live();
+    const inputs = this.#feeds.read(feeds);
+    // Last, because a getter of the feeds may be what aborts it.
     request.signal?.throwIfAborted();
-    return engine.run(this.#feeds.read(feeds), request);
+    return engine.run(inputs, request);
   }
 }

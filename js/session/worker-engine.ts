@@ -1,12 +1,12 @@
-import { LanewiseError, messageOf } from '../errors.js';
+import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
 import { unlessAborted } from '../runtime/host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
 import { type Progress, reportProgress, type Transfer } from '../sources/download.js';
-import type { ModelFile } from '../sources/model-file.js';
+import { checkUnchanged, type ModelFile } from '../sources/model-file.js';
 import type { ModelFiles } from '../sources/resolve.js';
-import { copyOf, Tensor } from '../tensor.js';
-import type { LoadOrder, LoadReply, Observation, RunOrder, RunReply } from '../worker/messages.js';
+import { copyData, copyOf, Tensor } from '../tensor.js';
+import type { CancelWord, LoadOrder, LoadReply, Observation, RunOrder, RunReply } from '../worker/messages.js';
 import { locateScript, WorkerLink } from '../worker/worker-link.js';
 import {
   disposedError,
@@ -35,7 +35,10 @@ function isTransferable({ buffer, byteLength }: ArrayBufferView): boolean {
 /** Makes the chunks fit to be transferred, and returns their buffers. */
 function claimBuffers(file: ModelFile | undefined): ArrayBufferLike[] {
   if (!file || 'path' in file) return [];
-  file.chunks = file.chunks.map((chunk) => (file.isOwned && isTransferable(chunk) ? chunk : new Uint8Array(chunk)));
+  checkUnchanged(file);
+  file.chunks = file.chunks.map((chunk) =>
+    file.isOwned && isTransferable(chunk) ? chunk : (copyData('uint8', chunk) as Uint8Array),
+  );
   return file.chunks.map(({ buffer }) => buffer);
 }
 
@@ -43,18 +46,17 @@ function claimBuffers(file: ModelFile | undefined): ArrayBufferLike[] {
 export class WorkerEngine implements Engine {
   readonly description: SessionDescription;
   readonly #link: WorkerLink;
-  /** Where the worker's kernels look between tiles for the number of a run to stop, if its memory is shared. */
-  readonly #cancelled: Uint32Array | undefined;
+  /** The worker's `CancelWord`, once it has sent one. */
+  #cancelled: Uint32Array | undefined;
   /** The runs that the worker has not answered, oldest first, and whether each has been aborted. */
   readonly #unanswered = new Map<number, boolean>();
   #lastRun = 0;
   #memory: MemoryUse;
 
-  private constructor(link: WorkerLink, { description, memory, cancelled }: LoadReply) {
+  private constructor(link: WorkerLink, { description, memory }: LoadReply) {
     this.#link = link;
     this.description = description;
     this.#memory = memory;
-    this.#cancelled = cancelled && new Uint32Array(cancelled.memory.buffer, cancelled.address, 1);
     collector.register(this, link);
   }
 
@@ -96,25 +98,31 @@ export class WorkerEngine implements Engine {
       timeout,
       profile,
       observe: !!observe,
-      mayAbort: !!signal,
+      mayAbort: !!signal || !!observe,
     };
     const buffers = sent.flatMap((input) => (input ? [input.data.buffer] : []));
     this.#unanswered.set(run, false);
     signal?.addEventListener('abort', abort);
-    const answered = this.#link
-      .ask(order, buffers, (event) => {
-        const { name, tensor } = event as Observation;
-        try {
-          observe?.(name, revive(tensor));
-        } catch (cause) {
-          throw new LanewiseError('CALLBACK', `observe threw: ${messageOf(cause)}`, { cause });
-        }
-      })
-      .finally(() => {
-        signal?.removeEventListener('abort', abort);
-        this.#unanswered.delete(run);
+    let failure: LanewiseError | undefined;
+    const onEvent = (event: Observation | CancelWord): void => {
+      if ('address' in event) {
+        this.#cancelled = new Uint32Array(event.memory.buffer, event.address, 1);
         this.#stopCurrentIfAborted();
-      });
+      } else if (!this.#unanswered.get(run)) {
+        try {
+          observe?.(event.name, revive(event.tensor));
+        } catch (cause) {
+          failure = new LanewiseError(codeOf(cause) ?? 'CALLBACK', `observe threw: ${messageOf(cause)}`, { cause });
+          abort();
+        }
+      }
+    };
+    const answered = this.#link.ask(order, buffers, onEvent as (event: unknown) => void).finally(() => {
+      signal?.removeEventListener('abort', abort);
+      this.#unanswered.delete(run);
+      this.#stopCurrentIfAborted();
+      if (failure) throw failure;
+    });
     const { outputs, nodes, memory } = (await unlessAborted(answered, signal)) as RunReply;
     this.#memory = memory;
     return { outputs: outputs.map(revive), nodes };

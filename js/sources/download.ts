@@ -1,10 +1,10 @@
-import { LanewiseError, messageOf } from '../errors.js';
+import { classOf, codeOf, LanewiseError, messageOf, show } from '../errors.js';
 import { inBackground, realm } from '../runtime/host.js';
 
 /** A connection that is silent for this long counts as dropped. */
 const STALL_SECONDS = 30;
 /** `kMaxModelBytes` of src/base/limits.h. */
-const MAX_FILE_BYTES = 4000 * 2 ** 20;
+const MAX_MODEL_BYTES = 4000 * 2 ** 20;
 
 export interface Progress {
   /** The file's URL or path; empty for bytes. */
@@ -17,6 +17,18 @@ export interface Progress {
 export interface Transfer {
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
+  /** The bytes of all of one load's streams: those that have arrived, and those that are announced. */
+  bytes: number;
+}
+
+/** Streams are held in memory until the import, so they are refused as soon as they cannot all fit a session. */
+function expectBytes(transfer: Transfer, bytes: number, file: string): void {
+  if ((transfer.bytes += bytes) <= MAX_MODEL_BYTES) return;
+  throw new LanewiseError(
+    'LIMIT_EXCEEDED',
+    `${file || 'a file'} brings the model to ${transfer.bytes} bytes, past the limit of ${MAX_MODEL_BYTES}. ` +
+      'Use a smaller or a quantized model.',
+  );
 }
 
 export function reportProgress({ onProgress }: Transfer, progress: Progress): void {
@@ -75,7 +87,7 @@ export async function readStream(
   file: string,
   total: number | undefined,
   transfer: Transfer,
-): Promise<Uint8Array[]> {
+): Promise<{ chunks: Uint8Array[]; size: number }> {
   const { signal } = transfer;
   const reader = stream.getReader();
   const cancel = (): void => {
@@ -84,18 +96,19 @@ export async function readStream(
   signal?.addEventListener('abort', cancel);
   const chunks: Uint8Array[] = [];
   let loaded = 0;
+  let expected = 0;
   try {
     for (;;) {
-      if (Math.max(loaded, total ?? 0) > MAX_FILE_BYTES) {
-        throw new LanewiseError(
-          'LIMIT_EXCEEDED',
-          `${file || 'the model'} is past the limit of ${MAX_FILE_BYTES} bytes.`,
-        );
-      }
+      const known = Math.max(loaded, total ?? 0);
+      expectBytes(transfer, known - expected, file);
+      expected = known;
       signal?.throwIfAborted();
       const { done, value } = await unlessStalled(reader.read());
       signal?.throwIfAborted();
       if (done) break;
+      if (classOf(value) !== 'Uint8Array') {
+        throw new LanewiseError('INVALID_ARGUMENT', `a model's stream must give Uint8Arrays, but gave ${show(value)}.`);
+      }
       chunks.push(value);
       loaded += value.length;
       // Another origin may hide that the length is that of a compressed body.
@@ -103,11 +116,11 @@ export async function readStream(
       reportProgress(transfer, { file, loaded, total });
     }
     if (total !== loaded) reportProgress(transfer, { file, loaded, total: loaded });
-    return chunks;
+    return { chunks, size: loaded };
   } catch (cause) {
     cancel();
     signal?.throwIfAborted();
-    if (cause instanceof LanewiseError) throw cause;
+    if (codeOf(cause)) throw cause;
     throw networkError(file, cause, `The connection dropped after ${loaded} bytes: try again.`);
   } finally {
     signal?.removeEventListener('abort', cancel);

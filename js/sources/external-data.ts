@@ -7,15 +7,6 @@ import { externalKey, type ModelFiles, resolveFile } from './resolve.js';
 
 const CURE = 'Put it beside the model, or hand it over in the option externalData.';
 
-/** Stands for a file that is still to be fetched, so that one import can name all such files. */
-const UNFETCHED: Reader = {
-  size: 2 ** 40,
-  read() {
-    throw new Error('the file has not been fetched.');
-  },
-  close: () => undefined,
-};
-
 function missing(location: string, problem: string, cause?: unknown): LanewiseError {
   return new LanewiseError('EXTERNAL_DATA', `the weights file ${quote(location)} ${problem} ${CURE}`, { cause });
 }
@@ -48,6 +39,8 @@ function pathBeside(modelPath: string, location: string): string {
 class Attempt {
   /** URLs by location. */
   readonly unfetched = new Map<string, string>();
+  /** Whether one of those was read. Otherwise fetching them would not mend a failure. */
+  needsUnfetched = false;
   readonly #files: ModelFiles;
   readonly #heap: Heap;
   readonly #readers = new Map<string, Reader>();
@@ -75,10 +68,19 @@ class Attempt {
     let reader = this.#readers.get(key);
     if (!reader) {
       const file = locate();
-      reader = file ? openFile(file) : UNFETCHED;
+      reader = file ? openFile(file) : this.#standIn();
       this.#readers.set(key, reader);
     }
     return toByteSource(reader, this.#heap);
+  }
+
+  /** Stands for a file that is still to be fetched, so that one import can name all such files. */
+  #standIn(): Reader {
+    const read = (): never => {
+      this.needsUnfetched = true;
+      throw new Error('the file has not been fetched.');
+    };
+    return { size: 2 ** 40, read, close: () => undefined };
   }
 
   #locate(location: string): ModelFile | undefined {
@@ -114,7 +116,7 @@ export async function withSources<T extends object>(
       // Success means that no byte of an unfetched file was needed.
       return use(attempt.sources());
     } catch (error) {
-      if (attempt.unfetched.size === 0) throw error;
+      if (!attempt.needsUnfetched) throw error;
     } finally {
       attempt.close();
     }

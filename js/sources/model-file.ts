@@ -1,3 +1,4 @@
+import { LanewiseError } from '../errors.js';
 import type { Heap } from '../ffi/heap.js';
 import type { Handle } from '../ffi/references.js';
 import { LocalFile } from './local-file.js';
@@ -8,6 +9,8 @@ export type ModelFile =
   | {
       /** Never joined: that would double the memory, and one array cannot hold every model. */
       chunks: Uint8Array[];
+      /** Of all the chunks, when they arrived. */
+      size: number;
       /** Whether the chunks are the library's own, and may be transferred. */
       isOwned: boolean;
       /** Where it was fetched from. */
@@ -18,6 +21,17 @@ export interface Reader {
   readonly size: number;
   read(offset: number, destination: Uint8Array): void;
   close(): void;
+}
+
+function changedBytesError(): LanewiseError {
+  const message =
+    "the model's bytes were detached or resized while it loaded. Leave them alone until the load has ended.";
+  return new LanewiseError('INVALID_ARGUMENT', message);
+}
+
+/** The caller's arrays are not copied, and a load waits several times before it reads them. */
+export function checkUnchanged({ chunks, size }: { chunks: Uint8Array[]; size: number }): void {
+  if (chunks.reduce((sum, { length }) => sum + length, 0) !== size) throw changedBytesError();
 }
 
 class ChunkReader implements Reader {
@@ -37,7 +51,7 @@ class ChunkReader implements Reader {
     let done = 0;
     for (let index = this.#indexOf(offset); done < destination.length; index++) {
       const chunk = this.#chunks[index];
-      if (!chunk) throw new Error("the model's bytes were detached while it loaded.");
+      if (!chunk) throw changedBytesError();
       const start = offset + done - (this.#starts[index] ?? 0);
       const part = chunk.subarray(start, start + destination.length - done);
       destination.set(part, done);
@@ -62,7 +76,9 @@ class ChunkReader implements Reader {
 }
 
 export function openFile(file: ModelFile): Reader {
-  return 'path' in file ? new LocalFile(file.path) : new ChunkReader(file.chunks);
+  if ('path' in file) return new LocalFile(file.path);
+  checkUnchanged(file);
+  return new ChunkReader(file.chunks);
 }
 
 /** The form that src/api/load_options.h takes. Reads go straight to their place in the wasm heap. */

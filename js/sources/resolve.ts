@@ -1,4 +1,4 @@
-import { classOf, LanewiseError, show } from '../errors.js';
+import { classOf, LanewiseError, readingError, show } from '../errors.js';
 import { asBytes, isPlainObject } from '../ffi/tape.js';
 import { absoluteUrl, checkStatus, readStream, reportProgress, request, type Transfer } from './download.js';
 import { findParams, localPath, sizeOfFile } from './local-file.js';
@@ -23,8 +23,8 @@ async function readResponse(response: Response, url: string, transfer: Transfer,
   if (response.bodyUsed || response.body?.locked)
     refuse("the Response's body has already been read. Pass a clone of it.");
   const length = response.headers.has('content-encoding') ? null : response.headers.get('content-length');
-  const chunks = response.body ? await readStream(response.body, url, Number(length) || undefined, transfer) : [];
-  return { chunks, isOwned, url: url || undefined };
+  const body = response.body && (await readStream(response.body, url, Number(length) || undefined, transfer));
+  return { chunks: [], size: 0, ...body, isOwned, url: url || undefined };
 }
 
 export async function resolveFile(source: unknown, transfer: Transfer): Promise<ModelFile> {
@@ -46,13 +46,14 @@ export async function resolveFile(source: unknown, transfer: Transfer): Promise<
   }
   if (kind === 'Blob' || kind === 'File') {
     const blob = source as Blob & { name?: string };
-    return { chunks: await readStream(blob.stream(), blob.name ?? '', blob.size, transfer), isOwned: false };
+    return { ...(await readStream(blob.stream(), blob.name ?? '', blob.size, transfer)), isOwned: false };
   }
   const bytes = asBytes(source);
   if (!bytes)
     refuse(`a model must be a path, URL, Uint8Array, ArrayBuffer, Blob or Response, but got ${show(source)}.`);
-  reportProgress(transfer, { file: '', loaded: bytes.length, total: bytes.length });
-  return { chunks: [bytes], isOwned: false };
+  const size = bytes.length;
+  reportProgress(transfer, { file: '', loaded: size, total: size });
+  return { chunks: [bytes], size, isOwned: false };
 }
 
 /** The same for "./weights.bin" and "weights.bin". */
@@ -60,8 +61,7 @@ export function externalKey(location: string): string {
   return location.replace(/^(\.\/)+/, '');
 }
 
-/** Gets all that the user named, side by side. */
-export async function resolveModel(
+async function resolveAll(
   source: unknown,
   externalData: Readonly<Record<string, FileSource>>,
   transfer: Transfer,
@@ -81,4 +81,12 @@ export async function resolveModel(
   ]);
   const beside = !params && 'path' in model ? findParams(model.path) : undefined;
   return { model, params: beside ? await resolveFile(beside, transfer) : params, external: new Map(external) };
+}
+
+/** Gets all that the user named, side by side. */
+export function resolveModel(...[source, externalData, transfer]: Parameters<typeof resolveAll>): Promise<ModelFiles> {
+  return resolveAll(source, externalData, transfer).catch((cause: unknown) => {
+    transfer.signal?.throwIfAborted();
+    throw readingError('the model', cause);
+  });
 }

@@ -28,10 +28,15 @@ export interface LoadOrder {
 export interface LoadReply {
   description: SessionDescription;
   memory: MemoryUse;
-  cancelled: { memory: WebAssembly.Memory; address: number } | undefined;
 }
 
-/** Its events are `Observation`s. */
+/** Where the worker's kernels look between tiles for the number of a run to stop. */
+export interface CancelWord {
+  memory: WebAssembly.Memory;
+  address: number;
+}
+
+/** Its events are `Observation`s and, for the first that may be aborted, the `CancelWord` if there is one. */
 export interface RunOrder {
   kind: 'run';
   run: number;
@@ -60,7 +65,7 @@ export interface ToWorker {
 }
 
 export type FromWorker =
-  | { buildId: string }
+  | { buildId: string; lock?: string | undefined }
   | { id: number; event: unknown }
   | { id: number; reply: unknown }
   | { id: number; code: ErrorCode; message: string };

@@ -8,8 +8,8 @@ interface Parent {
   onmessage: (event: { data: ToWorker }) => void;
 }
 
-/** The worker's side of a `WorkerLink`. */
-export function serveOrders(carryOut: (order: Order, answer: Answer) => Promise<void>): void {
+/** The worker's side of a `WorkerLink`. `lock` names a Web Lock that it holds for life. */
+export function serveOrders(carryOut: (order: Order, answer: Answer) => Promise<void>, lock?: string): void {
   const parent = (isNode() ? nodeModule('worker_threads').parentPort : globalThis) as unknown as Parent;
   parent.onmessage = ({ data: { id, order } }) => {
     const answer: Answer = {
@@ -25,5 +25,5 @@ export function serveOrders(carryOut: (order: Order, answer: Answer) => Promise<
       parent.postMessage({ id, code, message: messageOf(error) });
     });
   };
-  parent.postMessage({ buildId });
+  parent.postMessage({ buildId, lock });
 }

@@ -4,19 +4,22 @@ import { setConfiguration } from '../runtime/assets.js';
 import { withRuntime } from '../runtime/runtime.js';
 import { LocalEngine } from '../session/local-engine.js';
 import type { Tensor } from '../tensor.js';
-import type { Answer, LoadOrder, LoadReply, RunOrder, RunReply } from './messages.js';
+import type { Answer, CancelWord, LoadOrder, LoadReply, RunOrder, RunReply } from './messages.js';
 
 /** The worker's side of js/session/worker-engine.ts. */
 export class SessionHost {
   readonly #engine: LocalEngine;
   /** `Cancellation::running` of src/platform/thread_pool.h. */
   readonly #running: Uint32Array | undefined;
+  /** Sent only once it is needed: whoever has the memory keeps it from being freed when this worker ends. */
+  #unsentWord: CancelWord | undefined;
   readonly #aborts = new Map<number, AbortController>();
   #queue: Promise<unknown> = Promise.resolve();
 
-  private constructor(engine: LocalEngine, running: Uint32Array | undefined) {
+  private constructor(engine: LocalEngine, words: CancelWord | undefined) {
     this.#engine = engine;
-    this.#running = running;
+    this.#running = words && new Uint32Array(words.memory.buffer, words.address, 1);
+    this.#unsentWord = words && { ...words, address: words.address + Uint32Array.BYTES_PER_ELEMENT };
   }
 
   static async load(order: LoadOrder, answer: Answer): Promise<SessionHost> {
@@ -29,8 +32,8 @@ export class SessionHost {
           'worker. Load it without worker: true, or register the operator and load the model in a worker of your own.',
       );
     };
-    const onProgress = answer.event.bind(answer);
-    const engine = await LocalEngine.load(Promise.resolve(order.files), order.settings, { onProgress }, refuseOperator);
+    const transfer = { onProgress: answer.event.bind(answer), bytes: 0 };
+    const engine = await LocalEngine.load(Promise.resolve(order.files), order.settings, transfer, refuseOperator);
     const words = await withRuntime((bridge, { memory, threadsObstacle }) =>
       threadsObstacle ? undefined : { memory, address: (bridge.call('platform.cancellation') as Handle).address },
     );
@@ -41,15 +44,18 @@ export class SessionHost {
         threadsReason: description.threadsReason && (order.threadsObstacle ?? description.threadsReason),
       },
       memory: engine.memory(),
-      cancelled: words && { memory: words.memory, address: words.address + Uint32Array.BYTES_PER_ELEMENT },
     };
     answer.reply(reply);
-    return new SessionHost(engine, words && new Uint32Array(words.memory.buffer, words.address, 1));
+    return new SessionHost(engine, words);
   }
 
   async run({ run, inputs, timeout, profile, observe, mayAbort }: RunOrder, answer: Answer): Promise<void> {
     const controller = mayAbort ? new AbortController() : undefined;
     if (controller) this.#aborts.set(run, controller);
+    if (controller && this.#unsentWord) {
+      answer.event(this.#unsentWord);
+      this.#unsentWord = undefined;
+    }
     const show = (name: string, tensor: Tensor): void => {
       answer.event({ name, tensor });
     };

@@ -1,12 +1,28 @@
 // The script lanewise-worker.js.
+import { isNode, realm } from '../runtime/host.js';
+import type { Answer, Order } from './messages.js';
 import { serveOrders } from './serve-orders.js';
 import { SessionHost } from './session-host.js';
 
 let host: SessionHost | undefined;
 
-serveOrders(async (order, answer) => {
+async function carryOut(order: Order, answer: Answer): Promise<void> {
   if (order.kind === 'load') host = await SessionHost.load(order, answer);
   else if (order.kind === 'run') await host?.run(order, answer);
   else if (order.kind === 'reset') await host?.reset();
   else if (order.kind === 'abort') host?.abort(order.run);
+}
+
+/** Browsers have no event for a worker's end, but they free its locks. Insecure and sandboxed pages have none. */
+function holdLockForLife(): Promise<string | undefined> {
+  const locks = isNode() ? undefined : realm.navigator?.locks;
+  if (!locks) return Promise.resolve(undefined);
+  const name = `lanewise ${crypto.randomUUID()}`;
+  return new Promise((resolve) => {
+    locks.request(name, () => new Promise(() => resolve(name))).catch(() => resolve(undefined));
+  });
+}
+
+void holdLockForLife().then((lock) => {
+  serveOrders(carryOut, lock);
 });

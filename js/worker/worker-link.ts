@@ -1,4 +1,4 @@
-import { LanewiseError, messageOf } from '../errors.js';
+import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { type ScriptName, scriptUrl } from '../runtime/assets.js';
 import { buildId } from '../runtime/glue.js';
 import { isNode, nodeModule, realm } from '../runtime/host.js';
@@ -26,10 +26,14 @@ interface Question {
 
 /** An absolute URL, or in Node a path. */
 export function locateScript(name: ScriptName): string {
-  const location = scriptUrl(name);
-  return isNode()
-    ? (localPath(location) ?? location)
-    : new URL(location, realm.document?.baseURI ?? realm.location?.href).href;
+  try {
+    const location = scriptUrl(name);
+    return isNode()
+      ? (localPath(location) ?? location)
+      : new URL(location, realm.document?.baseURI ?? realm.location?.href).href;
+  } catch (cause) {
+    throw new LanewiseError('WORKER', `could not find the worker ${name}: ${messageOf(cause)}. ${CURE}`, { cause });
+  }
 }
 
 function spawn(url: string, onMessage: (message: FromWorker) => void, onFailure: (problem: string) => void): AnyWorker {
@@ -92,10 +96,15 @@ export class WorkerLink {
       const url = locateScript(name);
       if (!url.startsWith('data:')) this.#location = url;
       this.#worker = spawn(url, this.#receive.bind(this), this.#fail.bind(this));
-      this.#awaitStart(START_SECONDS);
+      this.#awaitAnswer(START_SECONDS);
     } catch (cause) {
-      this.#fail(messageOf(cause));
+      if (codeOf(cause) === 'WORKER') this.close(cause as LanewiseError);
+      else this.#fail(messageOf(cause));
     }
+  }
+
+  get isClosed(): boolean {
+    return this.#closedBy !== undefined;
   }
 
   /** What `onEvent` throws becomes the answer. */
@@ -115,6 +124,14 @@ export class WorkerLink {
     });
   }
 
+  /** For an order that takes no time, to a worker that holds no lock, and so may have ended unheard. */
+  askQuickly(order: Order): Promise<unknown> {
+    this.#awaitAnswer(START_SECONDS);
+    return this.ask(order).finally(() => {
+      clearTimeout(this.#deadline);
+    });
+  }
+
   tell(order: Order): void {
     this.#worker?.postMessage({ id: 0, order }, []);
   }
@@ -130,9 +147,9 @@ export class WorkerLink {
   }
 
   /** Counts single seconds, so that time in which this thread is busy loading is not held against the worker. */
-  #awaitStart(seconds: number): void {
+  #awaitAnswer(seconds: number): void {
     this.#deadline = setTimeout(() => {
-      if (seconds > 1) this.#awaitStart(seconds - 1);
+      if (seconds > 1) this.#awaitAnswer(seconds - 1);
       else this.#fail(`it gave no answer within ${START_SECONDS} seconds`);
     }, 1000);
   }
@@ -165,11 +182,14 @@ export class WorkerLink {
   }
 
   #greet(message: unknown): void {
-    if ((message as { buildId?: unknown } | null)?.buildId !== buildId) {
+    const greeting = message as { buildId?: unknown; lock?: string } | null;
+    if (greeting?.buildId !== buildId) {
       this.#fail(`it belongs to another version than this script (${buildId})`);
       return;
     }
     this.#hasStarted = true;
+    if (greeting.lock)
+      realm.navigator?.locks.request(greeting.lock, () => this.#fail('it ended')).catch(() => undefined);
     clearTimeout(this.#deadline);
     this.#questions.get(0)?.resolve(undefined);
     this.#forget(0);

@@ -105,16 +105,18 @@ void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue
   RunOptions parsed;
   object.is_started = false;
   object.observer = {};
+  Observer observer;
   if (!options.is_null()) {
     const MapObject& given = *options.ptr<MapObject>();
     if (const RetValue& timeout = given["timeout"]; !timeout.is_null()) parsed.timeout = timeout.as<double>();
     if (const RetValue& profile = given["profile"]; !profile.is_null()) parsed.profile = profile.as<bool>();
     if (const RetValue& observe = given["observe"]; !observe.is_null()) {
-      object.observer.function = ffi::PackedFunc(observe);
+      observer.function = ffi::PackedFunc(observe);
       parsed.observe = &object.observe;
     }
   }
   object.session->start(name_inputs(*object.session, inputs.items), parsed);
+  object.observer = std::move(observer);
   object.is_started = true;
 }
 
@@ -122,10 +124,14 @@ void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue
 ObjectRef resume(SessionObject& object, double slice) {
   const Entry entry(object);
   if (!std::exchange(object.is_started, false)) fail(ErrorCode::kInvalidArgument, "the session has no run to resume.");
-  if (!object.session->resume(slice)) {
-    object.is_started = true;
-    return {};
+  try {
+    object.is_started = !object.session->resume(slice);
+  } catch (...) {
+    // The function may refer to the session, which could then never be collected.
+    object.observer = {};
+    throw;
   }
+  if (object.is_started) return {};
   object.observer = {};
   return ffi::make_array(object.session->finish(), ffi::make_tensor);
 }

@@ -1,8 +1,32 @@
 #include "ffi/packed_func.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace lanewise::ffi {
+namespace {
+
+/// Room for JavaScript's own limit, each level of which is a C++ function and a callback, and as much again.
+constexpr int kMaxCallDepth = 4 * limits::kMaxNesting;
+
+/// Functions can call each other without JavaScript between them, and nothing guards the end of a wasm stack.
+class CallLevel {
+ public:
+  CallLevel() {
+    if (depth >= kMaxCallDepth) {
+      fail(ErrorCode::kLimitExceeded, "packed calls are nested more than ", kMaxCallDepth, " deep.");
+    }
+    ++depth;
+  }
+  ~CallLevel() { --depth; }
+  CallLevel(const CallLevel&) = delete;
+  CallLevel& operator=(const CallLevel&) = delete;
+
+ private:
+  static inline constinit thread_local int depth = 0;
+};
+
+}  // namespace
 
 ArgValue Args::operator[](size_t index) const {
   if (index >= size()) {
@@ -24,6 +48,7 @@ FunctionObject::~FunctionObject() = default;
 
 RetValue PackedFunc::call_packed(std::span<const Value> values) const {
   if (!*this) fail(ErrorCode::kInvalidArgument, "an empty function was called.");
+  const CallLevel level;
   // The function may replace or drop itself while it runs.
   const PackedFunc kept = *this;
   return kept.function().call(Args(kept.name(), values));

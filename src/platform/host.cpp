@@ -1,15 +1,16 @@
 #include "platform/host.h"
 
+#include <cstdlib>
+
 #include "platform/thread_pool.h"
 
 #ifdef __wasm__
 #include <emscripten/emscripten.h>
 
-#include <cstdlib>
-
 #include "base/checked.h"
 #include "base/error.h"
 #else
+#include <chrono>
 #include <thread>
 #endif
 
@@ -24,12 +25,30 @@ constexpr size_t kStackAlignment = 64;
 
 int described_cores = 1;
 bool described_may_wait = false;
+void (*report_lost_worker)() = nullptr;
 
 }  // namespace
 
-void describe(int cores, bool caller_may_wait) {
+void describe(int cores, bool caller_may_wait, void (*on_lost_worker)()) {
   described_cores = cores;
   described_may_wait = caller_may_wait;
+  report_lost_worker = on_lost_worker;
+}
+
+// The linker places these.
+extern "C" char __stack_low, __stack_high;  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
+
+void check_stack() {
+  const auto low = reinterpret_cast<uintptr_t>(&__stack_low);
+  const auto high = reinterpret_cast<uintptr_t>(&__stack_high);
+  if (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < low + (high - low) / 2) {
+    fail(ErrorCode::kLimitExceeded, "calls into WebAssembly are nested too deeply for its stack.");
+  }
+}
+
+void stop_for_lost_worker() {
+  if (report_lost_worker) report_lost_worker();
+  __builtin_trap();
 }
 
 int core_count() { return described_cores; }
@@ -74,9 +93,18 @@ bool start_worker(int index) {
   return true;
 }
 
+void stop_for_lost_worker() { std::abort(); }
+
 bool may_wait() { return true; }
 
-void wait(std::atomic<uint32_t>& word, uint32_t value, int /*milliseconds*/) { word.wait(value); }
+void wait(std::atomic<uint32_t>& word, uint32_t value, int milliseconds) {
+  // The standard wait cannot time out.
+  if (milliseconds < 0) {
+    word.wait(value);
+  } else {
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
 
 void wake(std::atomic<uint32_t>& word) { word.notify_one(); }
 

@@ -18,9 +18,17 @@ bool may_wait();
 void wait(std::atomic<uint32_t>& word, uint32_t value, int milliseconds);
 void wake(std::atomic<uint32_t>& word);
 
+/// Ends the program, or in wasm the instance, because a worker has died in a tile.
+[[noreturn]] void stop_for_lost_worker();
+
 #ifdef __wasm__
-/// Wasm can discover neither, so JavaScript says, before anything else runs.
-void describe(int cores, bool caller_may_wait);
+/// Wasm can discover neither of the first two, so JavaScript says, before anything else runs. `on_lost_worker` is the
+/// last thing that runs in `stop_for_lost_worker`.
+void describe(int cores, bool caller_may_wait, void (*on_lost_worker)());
+
+/// A LIMIT_EXCEEDED error unless half of the main stack is free, which is more than any one call needs. An overflow
+/// would not trap, but overwrite the static data.
+void check_stack();
 
 /// The memory that a worker needs before it can run any code: its thread-local storage and its stack. Never freed.
 struct WorkerMemory {

@@ -1,6 +1,7 @@
 #include "platform/thread_pool.h"
 
 #include <algorithm>
+#include <chrono>
 #include <exception>
 #include <utility>
 
@@ -12,13 +13,20 @@ namespace lanewise {
 namespace {
 
 using Work = FunctionRef<void(size_t, const ThreadInfo&)>;
+using Clock = std::chrono::steady_clock;
 
 /// Two cache lines, because CPUs fetch them in pairs.
 constexpr size_t kUnshared = 128;
 /// A few tenths of a millisecond: enough to bridge the operators that run inline between two parallel ones.
 constexpr uint32_t kSpinsBeforeSleep = 1U << 20;
-/// A worker that holds a tile through this many of the caller's waits (half a minute or more) has been killed.
-constexpr int kMaxStalledRounds = 100'000;
+/// A killed worker leaves no sign, so one counts as dead that holds a tile and gives no pulse for this long, plus this
+/// many times as long as the job's other tiles took.
+constexpr std::chrono::seconds kPatience{5};
+constexpr int kPatienceInTiles = 100;
+/// A job that fails may do so before the caller has learnt how long its tiles take.
+constexpr std::chrono::seconds kPatienceAfterFailure{100};
+/// The most that one round of waiting counts for: the whole process may have been suspended.
+constexpr std::chrono::milliseconds kLongestRound{20};
 constexpr int kStalledWaitMilliseconds = 1;
 /// Set in `Pool::attendance` while workers may join the job. The bits below count those who have.
 constexpr uint32_t kOpen = 1U << 30;
@@ -32,6 +40,7 @@ struct alignas(kUnshared) Share {
 struct alignas(kUnshared) Doorbell {
   std::atomic<uint32_t> rings;
   std::atomic<bool> asleep;
+  std::atomic<bool> enlisted;
 };
 
 /// The caller never waits for a worker to arrive, only for those that have joined to leave: one that is asleep, slow
@@ -44,6 +53,8 @@ struct Pool {
   std::exception_ptr* error;
   alignas(kUnshared) std::atomic<uint32_t> attendance;
   std::atomic<bool> caller_asleep;
+  /// Raised by the workers within their long tiles.
+  alignas(kUnshared) std::atomic<uint32_t> pulses;
   alignas(kUnshared) std::atomic<bool> busy;
   std::atomic<int> started_workers;
   std::atomic<int> ready_workers;
@@ -54,6 +65,11 @@ struct Pool {
 
 constinit Pool pool{};
 
+/// Keeps the first exception, and has all threads stop.
+void fail_job() {
+  if (!pool.failed.exchange(true)) *pool.error = std::current_exception();
+}
+
 void take_tiles(int index) {
   const ThreadInfo thread{index, pool.threads, &cpu_info()};
   try {
@@ -62,12 +78,12 @@ void take_tiles(int index) {
       while (!pool.failed.load(std::memory_order_relaxed) && share.next.load(std::memory_order_relaxed) < share.end) {
         const size_t tile = share.next.fetch_add(1, std::memory_order_relaxed);
         if (tile >= share.end) break;
-        check_interrupt();
+        if (index == 0) check_interrupt();
         (*pool.work)(tile, thread);
       }
     }
   } catch (...) {
-    if (!pool.failed.exchange(true)) *pool.error = std::current_exception();
+    fail_job();
   }
 }
 
@@ -98,17 +114,36 @@ bool spin_for_change(const std::atomic<uint32_t>& word, uint32_t value) {
   return false;
 }
 
-void close_job() {
-  uint32_t present = pool.attendance.fetch_and(~kOpen) & ~kOpen;
-  for (int stalled_rounds = 0; present != 0; present = pool.attendance.load()) {
-    if (spin_for_change(pool.attendance, present)) continue;
-    // The worker may still write to memory that the caller would free, so there is no safe way to go on.
-    if (pool.abandoned.load() || ++stalled_rounds > kMaxStalledRounds) __builtin_trap();
+/// A worker that does not leave may still write to memory that the caller would free, so there is no safe way to go on
+/// without it.
+void await_straggler(uint32_t present, Clock::duration tile_time) {
+  const Clock::duration patience =
+      (pool.failed.load() ? kPatienceAfterFailure : kPatience) + kPatienceInTiles * tile_time;
+  Clock::duration silence{};
+  Clock::time_point last = Clock::now();
+  while (pool.attendance.load() == present) {
+    if (pool.abandoned.load()) __builtin_trap();
+    if (pool.pulses.exchange(0) != 0) silence = {};
+    if (silence > patience) host::stop_for_lost_worker();
+    try {
+      if (!pool.failed.load()) check_interrupt();
+    } catch (...) {
+      fail_job();
+    }
     if (host::may_wait()) {
       pool.caller_asleep.store(true);
       host::wait(pool.attendance, present, kStalledWaitMilliseconds);
       pool.caller_asleep.store(false);
     }
+    const Clock::time_point now = Clock::now();
+    silence += std::min<Clock::duration>(now - std::exchange(last, now), kLongestRound);
+  }
+}
+
+void close_job(Clock::time_point opened, size_t tiles) {
+  for (uint32_t present = pool.attendance.fetch_and(~kOpen) & ~kOpen; present != 0; present = pool.attendance.load()) {
+    if (spin_for_change(pool.attendance, present)) continue;
+    await_straggler(present, (Clock::now() - opened) * pool.threads / static_cast<int64_t>(tiles));
   }
 }
 
@@ -137,8 +172,9 @@ void parallel_for(int threads, size_t tiles, Work work) {
   }
   std::exception_ptr error;
   open_job(threads, tiles, work, error);
+  const Clock::time_point opened = Clock::now();
   take_tiles(0);
-  close_job();
+  close_job(opened, tiles);
   pool.busy.store(false);
   if (error) std::rethrow_exception(error);
 }
@@ -155,7 +191,13 @@ int ready_threads() { return 1 + pool.ready_workers.load(std::memory_order_relax
 void serve_pool(int index) {
   Doorbell& doorbell = pool.doorbells[index];
   uint32_t answered = doorbell.rings.load();
-  pool.ready_workers.fetch_add(1);
+  // A worker may take the place of one that has died.
+  if (!doorbell.enlisted.exchange(true)) pool.ready_workers.fetch_add(1);
+  const auto within_tile = [](int64_t /*steps*/) {
+    pool.pulses.fetch_add(1, std::memory_order_relaxed);
+    if (pool.failed.load(std::memory_order_relaxed)) fail(ErrorCode::kTimeout, "the job was stopped.");
+  };
+  const InterruptWatch watch(within_tile);
   for (bool expect_more = false;; expect_more = true) {
     if (!expect_more || !spin_for_change(doorbell.rings, answered)) {
       doorbell.asleep.store(true);

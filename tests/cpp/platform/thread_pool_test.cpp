@@ -82,5 +82,21 @@ TEST_CASE("a watch stops a job between tiles") {
   CHECK(runs_each_tile_once(4, 100));
 }
 
+TEST_CASE("the caller's watch stops an endless tile on another thread") {
+  const int threads = start_pool();
+  std::atomic<bool> has_begun = false;
+  const auto check = [&](int64_t /*steps*/) {
+    if (has_begun) fail(ErrorCode::kTimeout, "stopped");
+  };
+  const auto work = [&](size_t /*tile*/, const ThreadInfo& thread) {
+    if (thread.index == threads - 1) {
+      for (has_begun = true;;) count_steps(1000);
+    }
+    while (!has_begun) std::this_thread::yield();
+  };
+  const InterruptWatch watch(check);
+  CHECK_THROWS_WITH_AS(parallel_for(threads, threads, work), "stopped", Error);
+}
+
 }  // namespace
 }  // namespace lanewise

@@ -10,6 +10,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(LANEWISE_HEADERS "" CACHE PATH "A folder that holds xsimd, flatbuffers, nlohmann, dlpack and doctest")
 set(LANEWISE_SANITIZERS "" CACHE STRING "The value of -fsanitize for a native build")
+option(LANEWISE_FUZZ "Makes a native build one for libFuzzer")
 
 include(cmake/precompile.cmake)
 
@@ -66,4 +67,5 @@ endforeach()
 if(EMSCRIPTEN)
   include(cmake/modules.cmake)
 endif()
+include(cmake/fuzz.cmake)
 include(cmake/tests.cmake)

@@ -30,7 +30,7 @@ set_source_files_properties(tests/cpp/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADER
 foreach(variant IN LISTS variants)
   add_executable(tests_${variant} ${kernel_test_sources})
   add_test_options(tests_${variant} -O1 ${${variant}_options})
-  target_link_libraries(tests_${variant} PRIVATE core kernels_${variant} test_cases)
+  target_link_libraries(tests_${variant} PRIVATE core kernels_${variant} test_cases fuzz_targets)
   if(kernel_test_sources)
     precompile(tests_${variant} <ostream> <random> <doctest/doctest.h> <xsimd/xsimd.hpp>)
   endif()
@@ -38,5 +38,8 @@ foreach(variant IN LISTS variants)
     target_link_options(tests_${variant} PRIVATE -O1 --profiling-funcs -sENVIRONMENT=node,worker -sEXIT_RUNTIME
                                                  ${${variant}_options})
     set_target_properties(tests_${variant} PROPERTIES SUFFIX .cjs)
+  elseif(NOT LANEWISE_TESTS)
+    # Only compiled, so that it keeps up with the sources.
+    add_dependencies(tests_${variant} fuzz_search)
   endif()
 endforeach()

@@ -28,6 +28,12 @@ export class BuildTree {
     return new BuildTree(`native-${sanitizers.replaceAll(',', '-')}`, toolchain, settings);
   }
 
+  /** Native, optimised, and instrumented for libFuzzer. */
+  static fuzz(toolchain: Toolchain): BuildTree {
+    const { settings } = BuildTree.native(toolchain, 'address,undefined');
+    return new BuildTree('native-fuzz', toolchain, { ...settings, LANEWISE_FUZZ: 'ON' });
+  }
+
   /** Sets cache variables. With none, it configures only a new folder, or one made for another toolchain. */
   configure(variables: Readonly<Record<string, string>> = {}): void {
     const settings = { ...this.settings, LANEWISE_HEADERS: this.toolchain.headers };

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 
 import { BuildTree } from './cmake.js';
+import { projectRoot } from './process.js';
 import { findToolchain } from './toolchain/toolchain.js';
 
 export interface Counts {
@@ -36,6 +37,7 @@ export function runCppTests(options: CppTestOptions): Counts {
   const [program, ...args]: string[] = options.sanitize ? [output] : [toolchain.node, `${output}.cjs`];
   args.push('--no-intro', '--no-colors', `--test-case=${options.case ?? '*'}`);
   const { status, stdout } = spawnSync(program, args, {
+    cwd: projectRoot,
     stdio: ['ignore', 'pipe', 2],
     encoding: 'utf8',
     maxBuffer: 1 << 28,

@@ -1,4 +1,8 @@
 // Writes small ONNX models for tests.
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
 import type { ElementType, Tensor } from 'lanewise';
 import type { onnx } from 'onnx-proto';
 
@@ -75,7 +79,10 @@ export function opsets(version: number): onnx.IOperatorSetIdProto[] {
 
 export function makeModel(spec: ModelSpec): Uint8Array {
   const model = { irVersion: 10, opsetImport: opsets(spec.opset ?? 21), graph: graph(spec), functions: spec.functions };
-  return new Uint8Array(messages.ModelProto.encode(model).finish());
+  const bytes = new Uint8Array(messages.ModelProto.encode(model).finish());
+  // This is how the fuzzer gets its seeds.
+  if (process.env.LANEWISE_SAVE_MODELS) writeFileSync(join(process.env.LANEWISE_SAVE_MODELS, randomUUID()), bytes);
+  return bytes;
 }
 
 export const ints = (...values: number[]): Tensor => tensorOf('int64', [values.length], values);

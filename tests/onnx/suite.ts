@@ -29,7 +29,7 @@ export interface Outcome {
   detail?: string;
 }
 
-function suitePath(...parts: string[]): string {
+export function suitePath(...parts: string[]): string {
   const folder = join(projectRoot, 'build', SUITE);
   if (!existsSync(folder)) {
     const partial = `${folder}.${String(process.pid)}`;

@@ -1,0 +1,42 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "../fuzz/call_grammar.h"
+#include "../fuzz/model_input.h"
+#include "../fuzz/small_models.h"
+#include "../fuzz/targets.h"
+#include "api/api.h"
+#include "base/error.h"
+
+namespace lanewise::fuzz {
+namespace {
+
+TEST_CASE("an internal error or a foreign exception is a finding") {
+  std::string outcome;
+  CHECK_THROWS_AS(attempt(outcome, [] { fail(ErrorCode::kInternal, "a bug"); }), Finding);
+  CHECK_THROWS_AS(attempt(outcome, [] { throw std::out_of_range("an index"); }), Finding);
+  CHECK(!attempt(outcome, [] { fail(ErrorCode::kModelInvalid, "a bad file"); }));
+  CHECK(outcome == "MODEL_INVALID ");
+}
+
+TEST_CASE("the formats' fuzz target takes a sound model through two runs") {
+  const Header header{.settings = 1 << kGrowSecondRun, .feeds = {{.dims = {3}}}};
+  std::vector<uint8_t> input(sizeof(header));
+  std::memcpy(input.data(), &header, sizeof(header));
+  input.insert(input.end(), small_models()[0].begin(), small_models()[0].end());
+  CHECK(run_model(input) == "float32[3] float32[4] ");
+}
+
+TEST_CASE("the fuzz target of the calls knows every function") {
+  for (const std::string& name : api::registry().names()) {
+    CAPTURE(name);
+    // The first's memory is never freed, and the second would fail the target's own allocations.
+    if (name == "platform.allocateThread" || name == "platform.failAllocations") continue;
+    CHECK(std::ranges::count(signatures(), name, &Signature::name) == 1);
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::fuzz

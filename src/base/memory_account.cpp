@@ -10,6 +10,7 @@
 #include <malloc.h>
 #endif
 
+#include "base/allocation_faults.h"
 #include "base/interrupt.h"
 #include "base/limits.h"
 
@@ -35,7 +36,7 @@ void* try_allocate(size_t bytes, OutOfMemory::Cause& cause) {
     if (total - MemoryAccount::kFreeBookkeeping > account->limit - account->used) cause = kMemoryLimit;
     if (cause != kHeapIsFull) return nullptr;
   }
-  void* memory = std::malloc(bytes > 0 ? bytes : 1);
+  void* memory = allocate_or_null(bytes);
   if (memory && account) {
     account->bookkeeping += static_cast<int64_t>(malloc_usable_size(memory));
     // Whatever is allocated gets filled, so this sees the work that no loop counts.

@@ -19,14 +19,14 @@ LoadLimits::LoadLimits(const ByteSource& source, ImportOptions& options, const s
 }
 
 void LoadLimits::allow_for(const ByteSource* file) {
-  if (file) file_bytes_ += std::clamp<int64_t>(file->size(), 0, limits::kMaxModelBytes - file_bytes_);
-  account_.bookkeeping_limit = limits::kMaxGraphBytes + limits::kGraphBytesPerFileByte * file_bytes_;
+  if (file) folding_.file_bytes += std::clamp<int64_t>(file->size(), 0, limits::kMaxModelBytes - folding_.file_bytes);
+  account_.bookkeeping_limit = limits::kMaxGraphBytes + limits::kGraphBytesPerFileByte * folding_.file_bytes;
 }
 
 void LoadLimits::operator()(int64_t steps) const {
-  const int64_t limit = limits::kMaxLoadSteps + limits::kLoadStepsPerFileByte * file_bytes_;
+  const int64_t limit = limits::kMaxLoadSteps + limits::kLoadStepsPerFileByte * folding_.file_bytes;
   if (steps <= limit) return;
-  fail(ErrorCode::kLimitExceeded, "loading takes more than ", limit, " steps, the limit for a model of ", file_bytes_,
+  fail(ErrorCode::kLimitExceeded, "loading takes more than ", limit, " steps, the limit for a model of ", folding_.file_bytes,
        " bytes. Export it with its constants folded and its functions inlined.");
 }
 

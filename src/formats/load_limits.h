@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/memory_account.h"
 #include "formats/import.h"
+#include "ops/fold_budget.h"
 
 namespace lanewise {
 
@@ -28,7 +29,7 @@ class LoadLimits {
   MemoryAccount& account_;
   MemoryScope scope_;
   InterruptWatch watch_{*this};
-  int64_t file_bytes_ = 0;
+  FoldBudget folding_;
 };
 
 }  // namespace lanewise

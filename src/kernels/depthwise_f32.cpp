@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "kernels/vector.h"
 
 namespace lanewise::kernels {
@@ -161,6 +162,7 @@ void depthwise_by_pixel(const DepthwiseLine& line) {
                                   static_cast<int64_t>(line.kernel_width));
     const auto taps = static_cast<size_t>(std::max<int64_t>(last - first, 0));
     const size_t offset = taps > 0 ? static_cast<size_t>(origin + first * dilation) * line.input_step : 0;
+    count_steps(taps * line.row_count * line.channels / 16);
     LANEWISE_ROLLED for (size_t start = 0; start < line.channels; start += 4) {
       const size_t channel = std::min(start, line.channels - 4);
       const float* group = line.packed + packed_offset(start, line.kernel_height * line.kernel_width);

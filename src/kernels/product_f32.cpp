@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "kernels/vector.h"
 
 namespace lanewise::kernels {
@@ -159,6 +160,7 @@ constexpr const TileFunction* kTileFunctions[2][3] = {{kByRows<1, false>, kByRow
 constexpr size_t kTilesAtOnce = 8;
 
 void multiply_rows(ProductTile tile, const Product& p, size_t tile_rows, size_t row, size_t row_end) {
+  count_steps(uint64_t{row_end - row} * p.depth * (p.last_column - p.first_column) / 64);
   for (size_t column = p.first_column; column < p.last_column;) {
     const size_t left = p.last_column - column;
     const size_t width = tile.wide && left >= 16 ? 16 : panel_width(column, p.last_column);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
+#include "ops/fold_budget.h"
 #include "ops/registry.h"
 
 namespace lanewise {
@@ -206,11 +207,13 @@ bool Builder::infer_and_fold(const Node& node) {
 bool Builder::fold(const Node& node) {
   const auto recipe = std::make_shared<Recipe>(node);
   int64_t input_bytes = 0;
+  int64_t largest_input_bytes = 0;
   int cost = 1;
   for (const ValueId id : node.inputs) {
     recipe->inputs.push_back(id == kNoValue ? nullptr : graph_.values[id].constant);
     if (id == kNoValue) continue;
     input_bytes += recipe->inputs.back()->bytes();
+    largest_input_bytes = std::max(largest_input_bytes, recipe->inputs.back()->bytes());
     cost += recipe->inputs.back()->cost();
   }
   int64_t output_bytes = 0;
@@ -220,12 +223,8 @@ bool Builder::fold(const Node& node) {
     output_bytes += checked_byte_size(output.type, *output.shape);
   }
 
-  // Widening 8-bit or 16-bit weights to float32 is no growth that the file's size did not announce.
-  if (output_bytes > 4 * input_bytes && output_bytes > Constant::kSmallBytes) {
-    const int64_t growth = output_bytes - input_bytes;
-    if (growth > limits::kMaxFoldedBytes || folded_growth_ + growth > limits::kMaxFoldedBytesPerGraph) return false;
-    folded_growth_ += growth;
-  }
+  FoldBudget* budget = FoldBudget::current();
+  if (budget && !budget->take(input_bytes, largest_input_bytes, output_bytes)) return false;
 
   if (node.outputs.size() == 1 && output_bytes > Constant::kSmallBytes && cost <= kMaxRecipeCost) {
     Value& output = graph_.values[node.outputs[0]];

@@ -1,5 +1,7 @@
 #include "runtime/session.h"
 
+#include <unordered_set>
+
 #include "passes/rewriter.h"
 #include "passes/simplify.h"
 #include "runtime/carried_state.h"
@@ -9,8 +11,25 @@
 namespace lanewise {
 namespace {
 
+/// Before they are read. Subgraphs may share a constant.
+void check_weights_fit(Graph& graph) {
+  std::unordered_set<const Constant*> seen;
+  int64_t bytes = 0;
+  for_each_graph(graph, [&](Graph& each) {
+    for (const Value& value : each.values) {
+      if (value.constant && value.constant->bytes() > Constant::kSmallBytes && seen.insert(value.constant.get()).second) {
+        bytes += value.constant->bytes();
+      }
+    }
+  });
+  if (bytes <= limits::kMaxModelBytes) return;
+  fail(ErrorCode::kLimitExceeded, "the model's weights take ", bytes, " bytes, but WebAssembly has room for only ",
+       limits::kMaxModelBytes, ". Use a quantized or smaller model.");
+}
+
 Program prepare(Graph& graph, std::span<const std::unique_ptr<Backend>> backends, size_t& segment_count) {
   for_each_graph(graph, &simplify);
+  check_weights_fit(graph);
   for_each_graph(graph, [&](Graph& each) { backends[0]->lower(each); });
   return compile_program(graph, backends, segment_count);
 }

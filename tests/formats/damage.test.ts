@@ -2,36 +2,11 @@ import { expect, test } from '@jest/globals';
 import { LanewiseError, Session } from 'lanewise';
 
 import { readCases, type Case } from '../support/cases.js';
+import { below, damageNumber, damageWord } from '../support/damage.js';
 import { sourceOf, tensorsOf } from './fixtures.js';
 
-/** Damaged copies of each file. Raise it, and change the seed, for a longer search. */
+/** Damaged copies of each file. Raise it for a longer search. */
 const ROUNDS = Number(process.env.LANEWISE_DAMAGE_ROUNDS ?? 2);
-let seed = Number(process.env.LANEWISE_DAMAGE_SEED ?? 1);
-
-function below(limit: number): number {
-  seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
-  return Math.floor((seed / 2 ** 32) * limit);
-}
-
-function anyOf<T>(items: T[]): T {
-  return items[below(items.length)];
-}
-
-/** Most of these files are 32-bit offsets and small counts, so the changes are to whole words. */
-function damageWord(bytes: Buffer): Buffer {
-  const copy = Buffer.from(bytes);
-  const at = 4 * below(Math.floor(copy.length / 4));
-  const word = copy.readInt32LE(at);
-  copy.writeInt32LE(anyOf([0, 1, -1, 9, 2 ** 31 - 1, -(2 ** 31), 65536, word + 1, word - 1, word + 4, -word]) | 0, at);
-  return copy;
-}
-
-function damageNumber(json: Buffer): Buffer {
-  const text = json.toString();
-  const { 0: digits, index } = anyOf([...text.matchAll(/-?\d+/g)]);
-  const other = anyOf(['0', '1', '2', '7', '-1', '-5', '65536', '2147483647', '-2147483647', '1e30', 'None', '1, 1']);
-  return Buffer.from(text.slice(0, index) + other + text.slice(index + digits.length));
-}
 
 function damaged(entry: Case): ReturnType<typeof sourceOf> {
   const source = sourceOf(entry);

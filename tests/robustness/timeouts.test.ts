@@ -67,7 +67,7 @@ const MODELS: Record<string, Uint8Array> = {
   ),
   LSTM: model(
     node('LSTM', 'x, w, r', ', y', { hidden_size: 900 }),
-    ones('x', [4 * M, 1, 1]),
+    ones('x', [M / 2, 1, 1]),
     fixed('w', [1, 3600, 1]),
     fixed('r', [1, 3600, 900]),
   ),

@@ -9,6 +9,8 @@
 namespace lanewise {
 namespace {
 
+constexpr double kMaxLineCost = 1e9;
+
 /// Neighbouring outputs along one axis whose windows are cut alike by the edges.
 struct WindowRun {
   size_t first = 0;
@@ -56,6 +58,8 @@ Task plan_pool(const OpCall& call, int threads) {
   const bool is_max = call.node.is("MaxPool");
   const double line_cost =
       static_cast<double>(x.output * channels) * static_cast<double>(y.kernel) * static_cast<double>(x.kernel);
+  // A timeout cannot act within a line, but it can within the reference kernel.
+  if (line_cost > kMaxLineCost && y.kernel * x.kernel > 64) return {};
   const WorkSplit split = WorkSplit::of(shape[0] * y.output, line_cost, threads);
   const auto run = [=, rows = std::move(rows), columns = std::move(columns)](const RunContext& context) {
     split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/limits.h"
 
 namespace lanewise::tflite {
 namespace {
-
-using nlohmann::json;
 
 enum Type : uint8_t {
   kNull,
@@ -43,25 +40,25 @@ class Parser {
       : bytes_(bytes), allowance_(std::min<int64_t>(16 * std::ssize(bytes), kMaxWork)) {}
 
   /// `packed` holds the type, and the width of whatever the slot points to.
-  json value(int64_t slot, int64_t slot_width, uint8_t packed, int depth) {
+  Json value(int64_t slot, int64_t slot_width, uint8_t packed, int depth) {
     require(depth <= limits::kMaxNesting);
     spend(1);
     const int type = packed >> 2;
     const int64_t width = int64_t{1} << (packed & 3);
     if (type <= kFloat || type == kBool) return number(slot, slot_width, type);
     const int64_t start = target(slot, slot_width);
-    if (type == kKey) return key(start);
-    if (type == kString) return characters(start, length(start, width));
+    if (type == kKey) return {key(start)};
+    if (type == kString) return {characters(start, length(start, width))};
     if (type <= kIndirectFloat) return number(start, width, type - kIndirectInt + kInt);
     if (type == kMap) return map(start, width, depth);
-    if (type == kBlob) return list(start, length(start, width), 1, kUint, depth);
+    if (type == kBlob) return {list(start, length(start, width), 1, kUint, depth)};
     if (type >= kIntPair && type <= kFloatQuad) {
-      return list(start, (type - kIntPair) / 3 + 2, width, (type - kIntPair) % 3 + kInt, depth);
+      return {list(start, (type - kIntPair) / 3 + 2, width, (type - kIntPair) % 3 + kInt, depth)};
     }
     require(type <= kStringVector || type == kBoolVector);
     // The strings of a typed vector have no reliable length, but end as keys do.
     const int item_type = type == kBoolVector ? kBool : std::min<int>(type - kVector, kKey);
-    return list(start, length(start, width), width, item_type, depth);
+    return {list(start, length(start, width), width, item_type, depth)};
   }
 
   uint64_t unsigned_at(int64_t position, int64_t width) const {
@@ -89,15 +86,15 @@ class Parser {
   int64_t target(int64_t slot, int64_t width) const { return slot - size_at(slot, width); }
   int64_t length(int64_t start, int64_t width) const { return size_at(start - width, width); }
 
-  json number(int64_t position, int64_t width, int type) const {
+  Json number(int64_t position, int64_t width, int type) const {
     const uint64_t bits = unsigned_at(position, width);
-    if (type == kNull) return nullptr;
-    if (type == kBool) return bits != 0;
-    if (type == kUint) return bits;
+    if (type == kNull) return {};
+    if (type == kBool) return {bits != 0};
+    if (type == kUint) return {bits};
     const int64_t unused = 64 - 8 * width;
-    if (type == kInt) return static_cast<int64_t>(bits << unused) >> unused;
+    if (type == kInt) return {static_cast<int64_t>(bits << unused) >> unused};
     require(width >= 4);
-    return width == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
+    return {width == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits)};
   }
 
   std::string characters(int64_t start, int64_t count) {
@@ -113,8 +110,8 @@ class Parser {
   }
 
   /// With an `item_type` of `kNull`, each item's type follows the items.
-  json list(int64_t start, int64_t count, int64_t width, int item_type, int depth) {
-    json items = json::array();
+  Json::Array list(int64_t start, int64_t count, int64_t width, int item_type, int depth) {
+    Json::Array items;
     for (int64_t i = 0; i < count; ++i) {
       const uint64_t packed = item_type == kNull ? unsigned_at(start + count * width + i, 1) : item_type << 2;
       items.push_back(value(start + i * width, width, static_cast<uint8_t>(packed), depth + 1));
@@ -122,17 +119,17 @@ class Parser {
     return items;
   }
 
-  json map(int64_t start, int64_t width, int depth) {
-    json values = list(start, length(start, width), width, kNull, depth);
+  Json map(int64_t start, int64_t width, int depth) {
+    Json::Array values = list(start, length(start, width), width, kNull, depth);
     const int64_t keys = target(start - 3 * width, width);
     const int64_t key_width = size_at(start - 2 * width, width);
-    json object = json::object();
+    Json::Object members;
     int64_t slot = keys;
-    for (json& item : values) {
-      object[key(target(slot, key_width))] = std::move(item);
+    for (Json& item : values) {
+      members.push_back({key(target(slot, key_width)), std::move(item)});
       slot += key_width;
     }
-    return object;
+    return {std::move(members)};
   }
 
   std::span<const uint8_t> bytes_;
@@ -141,7 +138,7 @@ class Parser {
 
 }  // namespace
 
-json parse_flexbuffer(std::span<const uint8_t> bytes) {
+Json parse_flexbuffer(std::span<const uint8_t> bytes) {
   require(bytes.size() >= 3);
   const int64_t width = bytes.back();
   return Parser(bytes).value(std::ssize(bytes) - 2 - width, width, bytes[bytes.size() - 2], 0);

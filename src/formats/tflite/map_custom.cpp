@@ -1,7 +1,6 @@
 // The custom operators of TensorFlow's Object Detection API and of MediaPipe, and users' own.
 
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "formats/idioms.h"
 #include "formats/tflite/flexbuffer.h"
@@ -15,7 +14,6 @@ namespace {
 
 using namespace idioms;
 using enum ElementType;
-using nlohmann::json;
 
 /// MediaPipe's options are the bytes of a C structure. Only pools have a kernel and an activation.
 struct WindowOptions {
@@ -101,19 +99,16 @@ void map_unpool(const Operator& op, const char*) {
   op.set_output(reshape(builder, spread, {sizes}));
 }
 
-double number_option(const json& options, const char* name, std::optional<double> fallback = std::nullopt) {
-  const auto found = options.find(name);
-  if (found != options.end() && found->is_boolean()) return found->get<bool>();
-  if (found != options.end() && found->is_number() && std::abs(found->get<double>()) < INT32_MAX) {
-    return found->get<double>();
-  }
-  if (found != options.end() || !fallback)
+double number_option(const Json& options, const char* name, std::optional<double> fallback = std::nullopt) {
+  const Json* found = options.find(name);
+  const std::optional<double> number = found ? found->number() : fallback;
+  if (!number || !(std::abs(*number) < INT32_MAX))
     fail(ErrorCode::kModelInvalid, "its option ", name, " is missing or no number");
-  return *fallback;
+  return *number;
 }
 
 /// Boxes come as (y, x, height, width) relative to anchors of that form, and leave as two corners.
-ValueId decode_boxes(const Operator& op, const json& options) {
+ValueId decode_boxes(const Operator& op, const Json& options) {
   Builder& builder = op.builder;
   const auto scaled = [&](int64_t first, const char* y_name, const char* x_name) {
     const float scales[] = {static_cast<float>(number_option(options, y_name)),
@@ -133,7 +128,7 @@ ValueId decode_boxes(const Operator& op, const json& options) {
 
 void map_detection(const Operator& op, const char*) {
   constexpr double kDefaultPerClass = 100;
-  const json options = parse_flexbuffer(op.custom_options());
+  const Json options = parse_flexbuffer(op.custom_options());
   const auto count = [&](const char* name, std::optional<double> fallback = std::nullopt) {
     return static_cast<int64_t>(number_option(options, name, fallback));
   };
@@ -157,16 +152,16 @@ constexpr Mapping kMappings[] = {
 
 /// Options that are not a FlexBuffer's map are handed over as they are, under the name `bytes`.
 std::string options_as_json(const std::vector<uint8_t>& bytes) {
-  json options = json::object();
-  if (!bytes.empty()) {
-    try {
-      options = parse_flexbuffer(bytes);
-    } catch (const Error&) {
-      options = nullptr;
-    }
-    if (!options.is_object()) options = json::object({{"bytes", bytes}});
+  if (bytes.empty()) return "{}";
+  try {
+    const Json options = parse_flexbuffer(bytes);
+    if (options.get_if<Json::Object>()) return options.to_text();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kModelInvalid) throw;
   }
-  return options.dump(-1, ' ', false, json::error_handler_t::replace);
+  Json::Array items;
+  for (const uint8_t byte : bytes) items.push_back({uint64_t{byte}});
+  return Json{Json::Object{{"bytes", {std::move(items)}}}}.to_text();
 }
 
 }  // namespace

@@ -133,7 +133,9 @@ ObjectRef resume(SessionObject& object, double slice) {
   }
   if (object.is_started) return {};
   object.observer = {};
-  return ffi::make_array(object.session->finish(), ffi::make_tensor);
+  ObjectRef packed;
+  object.session->finish([&](std::span<const Tensor> outputs) { packed = ffi::make_array(outputs, ffi::make_tensor); });
+  return packed;
 }
 
 ObjectRef run(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue& options) {

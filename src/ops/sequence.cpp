@@ -35,8 +35,15 @@ void evaluate_construct(const OpCall& call) {
   call.output() = Tensor::sequence(std::move(items));
 }
 
+/// Taken when nothing else refers to them, so that a loop which appends does not cost the square of its length.
+std::vector<Tensor> items_to_change(const Tensor& sequence) {
+  const std::vector<Tensor>& items = sequence.items();
+  if (!sequence.owner.is_unique()) return items;
+  return std::move(*sequence.as<std::vector<Tensor>>());
+}
+
 void evaluate_insert(const OpCall& call) {
-  std::vector<Tensor> items = call.input(0).items();
+  std::vector<Tensor> items = items_to_change(call.input(0));
   const int64_t size = std::ssize(items);
   const int64_t position = int_of(call.optional(2), size, "the position");
   items.push_back(tensor_input(call, 1).owned());
@@ -51,8 +58,9 @@ size_t position_in_sequence(const OpCall& call) {
 }
 
 void evaluate_erase(const OpCall& call) {
-  std::vector<Tensor> items = call.input(0).items();
-  items.erase(items.begin() + static_cast<ptrdiff_t>(position_in_sequence(call)));
+  const auto position = static_cast<ptrdiff_t>(position_in_sequence(call));
+  std::vector<Tensor> items = items_to_change(call.input(0));
+  items.erase(items.begin() + position);
   call.output() = Tensor::sequence(std::move(items));
 }
 

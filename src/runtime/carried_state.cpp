@@ -83,7 +83,6 @@ void CarriedState::append_to(std::vector<Tensor>& inputs, std::span<const Port> 
 void CarriedState::take_from(std::vector<Tensor>& outputs) {
   const size_t first = outputs.size() - entries_.size();
   for (size_t i = 0; i < entries_.size(); ++i) entries_[i].current = std::move(outputs[first + i]);
-  outputs.resize(first);
 }
 
 void CarriedState::reset() {

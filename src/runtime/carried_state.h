@@ -18,7 +18,7 @@ class CarriedState {
 
   /// Appends the state to a run's inputs, which are those of `ports`.
   void append_to(std::vector<Tensor>& inputs, std::span<const Port> ports) const;
-  /// Takes the new state off the end of a run's outputs.
+  /// Takes the new state from the end of a run's outputs.
   void take_from(std::vector<Tensor>& outputs);
   void reset();
 

@@ -171,6 +171,8 @@ void Executor::run_allocating_step(Frame& frame) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (node.inputs[i] != kNoValue) inputs[i] = frame.program->values[node.inputs[i]];
   }
+  // An operator may then reuse an input that it alone holds.
+  for (const ValueId id : frame.current().released) frame.program->values[id] = {};
   if (node.is("If")) {
     Program& branch = step.subprograms[single_integer(inputs[0], "condition") != 0 ? 0 : 1];
     inputs.erase(inputs.begin());

@@ -83,7 +83,9 @@ MemoryUse Session::memory() const {
 std::vector<Tensor> Session::run(std::span<const NamedTensor> inputs, const RunOptions& options) {
   start(inputs, options);
   resume(0);
-  return finish();
+  std::vector<Tensor> results;
+  finish([&](std::span<const Tensor> outputs) { results.assign(outputs.begin(), outputs.end()); });
+  return results;
 }
 
 void Session::start(std::span<const NamedTensor> inputs, const RunOptions& options) {
@@ -104,10 +106,10 @@ bool Session::resume(double slice) {
   return parts_->executor.resume(slice);
 }
 
-std::vector<Tensor> Session::finish() {
-  std::vector<Tensor> outputs = parts_->executor.finish();
-  parts_->state.take_from(outputs);
-  return outputs;
+void Session::finish(FunctionRef<void(std::span<const Tensor>)> receive) {
+  std::vector<Tensor> tensors = parts_->executor.finish();
+  receive(std::span(tensors).first(outputs().size()));
+  parts_->state.take_from(tensors);
 }
 
 void Session::cancel() { parts_->executor.cancel(); }

@@ -59,7 +59,8 @@ class Session {
   /// done (true), or for about `slice` milliseconds (0 for no limit); then `finish` hands over the outputs.
   void start(std::span<const NamedTensor> inputs, const RunOptions& options = {});
   bool resume(double slice);
-  std::vector<Tensor> finish();
+  /// The state moves on only if `receive` returns.
+  void finish(FunctionRef<void(std::span<const Tensor> outputs)> receive);
   /// Drops an unfinished run.
   void cancel();
 

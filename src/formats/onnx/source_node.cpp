@@ -1,9 +1,9 @@
 #include "formats/onnx/source_node.h"
 
 #include <bit>
-#include <nlohmann/json.hpp>
 
 #include "base/interrupt.h"
+#include "formats/json.h"
 #include "formats/onnx/scope.h"
 
 namespace lanewise::onnx {
@@ -191,24 +191,23 @@ void SourceNode::check_attributes_read() const {
 }
 
 std::string SourceNode::attributes_as_json() {
-  nlohmann::json object = nlohmann::json::object();
+  Json::Object members;
   for (const BoundAttribute& attribute : attributes_) {
     const std::string name(attribute.name);
     const Type type = attribute.proto->type;
-    if (type == Type::kInt) object[name] = integer(name);
-    if (type == Type::kFloat) object[name] = real(name, 0);
-    if (type == Type::kString) object[name] = std::string(text(name));
-    if (type != Type::kInts && type != Type::kFloats && type != Type::kStrings) continue;
-    nlohmann::json& list = object[name] = nlohmann::json::array();
-    if (type == Type::kInts) {
-      for (const int64_t item : ints(name)) list.push_back(item);
-    } else if (type == Type::kFloats) {
-      for (const double item : reals(name)) list.push_back(item);
-    } else {
-      for (const std::string& item : texts(name)) list.push_back(item);
-    }
+    const auto add_list = [&](const auto& values) {
+      Json::Array items;
+      for (const auto& value : values) items.push_back({value});
+      members.push_back({name, {std::move(items)}});
+    };
+    if (type == Type::kInt) members.push_back({name, {integer(name)}});
+    if (type == Type::kFloat) members.push_back({name, {real(name, 0)}});
+    if (type == Type::kString) members.push_back({name, {std::string(text(name))}});
+    if (type == Type::kInts) add_list(ints(name));
+    if (type == Type::kFloats) add_list(reals(name));
+    if (type == Type::kStrings) add_list(texts(name));
   }
-  return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return Json{std::move(members)}.to_text();
 }
 
 }  // namespace lanewise::onnx

@@ -91,7 +91,8 @@ TEST_CASE("a loop can be paused and resumed, and ended by a timeout") {
   session.start(named_inputs(session, {i64({}, {3000}), f32({0.5})}));
   int slices = 1;
   while (!session.resume(1e-9)) ++slices;
-  const std::vector<Tensor> outputs = session.finish();
+  std::vector<Tensor> outputs;
+  session.finish([&](std::span<const Tensor> given) { outputs.assign(given.begin(), given.end()); });
   CHECK(slices > 1);
   CHECK(shown(outputs[0]) == "float32 [1] 3000.5");
   CHECK(outputs[1].shape == Shape{3000, 1});

@@ -111,8 +111,22 @@ bool sink_per_axis(Rewriter& rewriter, const Node& node, const Stored& weights) 
   return quantization && run_on_stored(rewriter, node, inputs, quantization);
 }
 
-bool compares_elements(const Node& node) {
-  return node.is("MaxPool") || node.is("ArgMax") || node.is("ArgMin") || node.is("ReduceMax") || node.is("ReduceMin");
+/// The extreme of no elements is an infinity, which has no stored form.
+bool may_reduce_nothing(const Rewriter& rewriter, const Node& node) {
+  const std::optional<Shape>& shape = rewriter[node.inputs[0]].shape;
+  if (!shape) return true;
+  const ConstantPtr list = node.input(1) == kNoValue ? nullptr : rewriter[node.inputs[1]].constant;
+  const std::vector<int64_t> axes = list ? list->load().to_ints() : std::vector<int64_t>{};
+  for (int axis = 0; axis < shape->rank(); ++axis) {
+    const auto names_it = [&](int64_t listed) { return listed == axis || listed == axis - shape->rank(); };
+    if ((*shape)[axis] < 1 && (axes.empty() || std::ranges::any_of(axes, names_it))) return true;
+  }
+  return false;
+}
+
+bool compares_elements(const Rewriter& rewriter, const Node& node) {
+  if (node.is("ReduceMax") || node.is("ReduceMin")) return !may_reduce_nothing(rewriter, node);
+  return node.is("MaxPool") || node.is("ArgMax") || node.is("ArgMin");
 }
 
 }  // namespace
@@ -126,13 +140,15 @@ bool sink_dequantize(Rewriter& rewriter, const Node& node) {
 
   std::vector<ValueId> inputs = node.inputs;
   inputs[0] = stored->value;
-  if (pads_with_value(node)) {
+  if (node.is("Pad")) {
+    // In the other modes the value is unused, but must still have the type of the data.
     constexpr size_t kValue = 2;
-    if (node.input(kValue) != kNoValue && rewriter.scalar_value(node.inputs[kValue]) != 0.0) return false;
+    const bool is_zero = node.input(kValue) == kNoValue || rewriter.scalar_value(node.inputs[kValue]) == 0.0;
+    if (pads_with_value(node) && !is_zero) return false;
     inputs.resize(std::max(inputs.size(), kValue + 1));
     inputs[kValue] = rewriter.scalar_like(stored->value, quantization->zero_points[0]);
   } else if (!moves_elements(node) && !node.is("Shape") && !node.is("Size") &&
-             !(compares_elements(node) && quantization->scales[0] > 0)) {
+             !(compares_elements(rewriter, node) && quantization->scales[0] > 0)) {
     return false;
   }
   return run_on_stored(rewriter, node, inputs, quantization);

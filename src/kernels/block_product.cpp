@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "kernels/int8/instructions.h"
 
@@ -31,8 +32,9 @@ LANEWISE_INLINE void store_pairs(const I32x4 (&numbers)[4], size_t bits, int32_t
   }
 }
 
-void round_block(const float* values, size_t size, size_t bits, int32_t* rounded) {
-  // Compared as integers, a NaN is the largest, and so reaches the output through the scale.
+/// Returns the largest magnitude.
+float round_block(const float* values, size_t size, size_t bits, int32_t* rounded) {
+  // Compared as integers, a NaN is the largest.
   I32x4 magnitudes(std::bit_cast<int32_t>(1e-30F));
   LANEWISE_ROLLED for (size_t i = 0; i < size; i += 4) {
     magnitudes = xsimd::max(magnitudes, as<int32_t>(xsimd::abs(load(values + i))));
@@ -52,6 +54,7 @@ void round_block(const float* values, size_t size, size_t bits, int32_t* rounded
   }
   rounded[0] = std::bit_cast<int32_t>(largest / INT16_MAX);
   rounded[1] = std::bit_cast<int32_t>(xsimd::reduce_add(xsimd::to_float(sums)));
+  return largest;
 }
 
 /// Adds one block's integer products to `sums`, and moves the pointers past them.
@@ -156,16 +159,38 @@ void pack_block_column(const BlockFormat& format, const BlockColumn& column, siz
   }
 }
 
-void round_block_row(const BlockFormat& format, const float* row, std::byte* rounded) {
+bool round_block_row(const BlockFormat& format, const float* row, std::byte* rounded) {
   const size_t size = format.block_size;
   float padded[kMaxBlockSize];
+  bool is_finite = true;
   for (size_t first = 0; first < format.depth; first += size, rounded += 2 * size + 8) {
     const float* values = row + first;
     if (format.depth - first < size) {
       std::fill(std::copy(values, row + format.depth, padded), padded + size, 0.0F);
       values = padded;
     }
-    round_block(values, size, format.bits, reinterpret_cast<int32_t*>(rounded));
+    is_finite &= std::isfinite(round_block(values, size, format.bits, reinterpret_cast<int32_t*>(rounded)));
+  }
+  return is_finite;
+}
+
+void multiply_non_finite_row(const BlockFormat& format, const float* row, const std::byte* packed, size_t columns,
+                             float* out) {
+  const size_t words = format.block_words();
+  LANEWISE_ROLLED for (size_t column = 0; column < columns; ++column) {
+    const auto* panel = reinterpret_cast<const int32_t*>(packed + column / kBlockPanelColumns * format.panel_bytes());
+    const auto word_at = [&](size_t index) { return panel[index * kBlockPanelColumns + column % kBlockPanelColumns]; };
+    auto sum = std::bit_cast<float>(word_at(0));
+    LANEWISE_ROLLED for (size_t i = 0; i < format.depth && !std::isnan(sum); ++i) {
+      if (std::isfinite(row[i])) continue;
+      const size_t block = 1 + i / format.block_size * (words + (format.has_zero_points ? 2 : 1));
+      const size_t bit = i % format.block_size * format.bits;
+      const int32_t stored = word_at(block + bit / 32) >> bit % 32 & ((1 << format.bits) - 1);
+      const float zero_point = format.has_zero_points ? std::bit_cast<float>(word_at(block + words + 1))
+                                                      : static_cast<float>(1 << (format.bits - 1));
+      sum += row[i] * ((static_cast<float>(stored) - zero_point) * std::bit_cast<float>(word_at(block + words)));
+    }
+    out[column] = sum;
   }
 }
 

@@ -44,7 +44,8 @@ struct BlockColumn {
 /// Writes one column into a zeroed row of panels.
 void pack_block_column(const BlockFormat& format, const BlockColumn& column, size_t index, std::byte* packed);
 
-void round_block_row(const BlockFormat& format, const float* row, std::byte* rounded);
+/// False if the row holds a NaN or an infinity.
+bool round_block_row(const BlockFormat& format, const float* row, std::byte* rounded);
 
 struct BlockProduct {
   const std::byte* rounded = nullptr;
@@ -59,5 +60,9 @@ struct BlockProduct {
 
 /// A row's result does not depend on which other rows and panels are computed with it.
 void multiply_blocks(const BlockFormat& format, const BlockProduct& product);
+
+/// For a row that holds a NaN or an infinity, beside which its other elements do not count.
+void multiply_non_finite_row(const BlockFormat& format, const float* row, const std::byte* packed, size_t columns,
+                             float* out);
 
 }  // namespace lanewise::kernels

@@ -58,8 +58,7 @@ LANEWISE_INLINE void map_row(const float* row, size_t length, float* out, const 
 template <Reducer Kind, int Vectors>
 LANEWISE_INLINE void reduce_channels(const WindowReduction& r, const float* input, float* out, size_t count) {
   F32x4 results[Vectors];
-  LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) results[v] =
-      Kind == Reducer::kSum ? F32x4(0.0F) : load(input + 4 * v);
+  LANEWISE_UNROLLED for (F32x4& result : results) result = splat<neutral(Kind)>();
   const size_t step = r.column_stride;
   LANEWISE_ROLLED for (size_t rows = r.rows; rows > 0; --rows, input += r.row_stride) {
     const float* at = input;
@@ -107,6 +106,11 @@ void reduce_rows_by(const float* input, size_t rows, size_t length, float scale,
 }
 
 }  // namespace
+
+bool all_finite(const float* values, size_t count) {
+  const auto zero_or_nan = [](F32x4 x, size_t /*position*/, size_t /*left*/) { return x * F32x4(0.0F); };
+  return reduce_row<Reducer::kSum>(values, count, zero_or_nan).get(0) == 0;
+}
 
 void reduce_windows(Reducer reducer, const WindowReduction& reduction) {
   constexpr void (*kFunctions[])(const WindowReduction&) = {

@@ -7,8 +7,10 @@
 
 namespace lanewise::kernels {
 
-/// `kPoolMax` is the maximum as pools define it, which may pass over a NaN.
+/// `kPoolMax` is the maximum as pools define it, which passes over a NaN.
 enum class Reducer : uint8_t { kSum, kMax, kMin, kPoolMax };
+
+bool all_finite(const float* values, size_t count);
 
 /// For each of `outputs` windows and each channel, scale * the reduction over `rows` x `columns` inputs. Neither
 /// of those may be 0.

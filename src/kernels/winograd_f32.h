@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 
 // Winograd's convolution. Along one axis, `tile` outputs of a kernel of `taps` take tile + taps - 1 products: one
 // for each of the points 0, +-1, +-2, +-1/2 (as many as are needed) and infinity. Channels go four at a time, and
@@ -31,6 +32,15 @@ struct WinogradScheme {
 /// `scratch` holds (y taps + 1) * x taps packed matrices of eight columns.
 void pack_winograd(const WinogradScheme& scheme, const float* weights, const float* bias, size_t inputs, size_t outputs,
                    float* packed, float* scratch);
+
+/// Writes a byte for each four weights: its low bits say which are positive, and its high bits which are negative.
+void pack_signs(const float* weights, size_t count, uint8_t* signs);
+
+/// 1, 0 or -1.
+inline float sign_at(const uint8_t* signs, size_t index) {
+  const int bits = signs[index / 4] >> index % 4;
+  return static_cast<float>((bits & 1) - (bits >> 4 & 1));
+}
 
 struct WinogradInput {
   const float* image = nullptr;

@@ -48,6 +48,14 @@ void mix_point(const WinogradAxis& axis, size_t point, const float* runs, size_t
 
 }  // namespace
 
+void pack_signs(const float* weights, size_t count, uint8_t* signs) {
+  const F32x4 zero(0.0F);
+  LANEWISE_ROLLED for (size_t i = 0; i < count; i += 4) {
+    const F32x4 four = load(weights + i);
+    *signs++ = static_cast<uint8_t>((four > zero).mask() | (four < zero).mask() << 4);
+  }
+}
+
 void pack_winograd(const WinogradScheme& scheme, const float* weights, const float* bias, size_t inputs, size_t outputs,
                    float* packed, float* scratch) {
   const auto [y, x] = scheme;

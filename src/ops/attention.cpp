@@ -18,6 +18,7 @@ int64_t entry_for(const Tensor& numbers, size_t batch_index) {
 
 void sketch_attention(const Sketch& sketch) {
   expect_type(sketch, {kQuery, kKey, kValue, kSinks}, ElementType::kFloat32);
+  expect_type(sketch, {kFilled}, ElementType::kBool);
   const Value* mask = sketch.optional(kMask);
   if (mask && mask->type != ElementType::kBool) expect_type(sketch, {kMask}, ElementType::kFloat32);
   // At any other stage, nothing would write the second output.
@@ -44,6 +45,7 @@ class ReferenceAttention {
         scores_(scratch_.data(), static_cast<size_t>(layout_.key.tokens)),
         shown_stage_(call.attributes().choice<ScoreStage>("scores")) {
     if (const Tensor* mask = call.optional(kMask)) mask_strides_ = broadcast_strides(mask->shape, layout_.scores);
+    if (const Tensor* flags = call.optional(kFilled)) filled_strides_ = broadcast_strides(flags->shape, layout_.scores);
   }
 
   void run() {
@@ -85,11 +87,16 @@ class ReferenceAttention {
     const size_t first = visibility.first(query_);
     const size_t last = visibility.last(query_);
     const Tensor* mask = call_.optional(kMask);
+    const Tensor* filled = call_.optional(kFilled);
+    const bool filled_if = call_.attributes().flag("filled_if");
     for (size_t key = 0; key < scores_.size(); ++key) {
+      const auto position = [&](const Shape& strides) {
+        return static_cast<size_t>(batch_ * strides[0] + head_ * strides[1] + query_ * strides[2] + key * strides[3]);
+      };
+      if (filled && (filled->as<uint8_t>()[position(filled_strides_)] != 0) == filled_if) scores_[key] = 0;
       bool seen = key >= first && key < last;
       if (mask) {
-        const auto at = static_cast<size_t>(batch_ * mask_strides_[0] + head_ * mask_strides_[1] +
-                                            query_ * mask_strides_[2] + key * mask_strides_[3]);
+        const size_t at = position(mask_strides_);
         if (mask->type == ElementType::kBool) {
           seen &= mask->as<uint8_t>()[at] != 0;
         } else {
@@ -105,10 +112,11 @@ class ReferenceAttention {
     const double sink = call_.optional(kSinks) ? call_.input(kSinks).real_at(head_) : -INFINITY;
     double largest = sink;
     for (const float score : scores_) largest = std::max<double>(largest, score);
-    if (largest == -INFINITY) largest = 0;
+    if (largest == -INFINITY && layout_.form == AttentionForm::kOperator) largest = 0;
     double sum = std::exp(sink - largest);
     for (float& score : scores_) sum += score = static_cast<float>(std::exp(score - largest));
-    for (float& score : scores_) score = sum == 0 ? 0 : static_cast<float>(score / sum);
+    const bool sees_nothing = sum == 0 || (std::isnan(sum) && layout_.form == AttentionForm::kGuarded);
+    for (float& score : scores_) score = sees_nothing ? 0 : static_cast<float>(score / sum);
     show(ScoreStage::kSoftmax);
   }
 
@@ -118,7 +126,7 @@ class ReferenceAttention {
     std::fill_n(output, size, 0.0F);
     for (size_t key = 0; key < scores_.size(); ++key) {
       // The unused part of a cache may hold anything.
-      if (scores_[key] == 0) continue;
+      if (scores_[key] == 0 && layout_.form == AttentionForm::kOperator) continue;
       const float* value = call_.input(kValue).as<float>() + layout_.value.offset(batch_, key_head_, key);
       for (size_t i = 0; i < size; ++i) output[i] += scores_[key] * value[i];
     }
@@ -130,6 +138,7 @@ class ReferenceAttention {
   std::span<float> scores_;
   ScoreStage shown_stage_;
   Shape mask_strides_;
+  Shape filled_strides_;
   size_t batch_ = 0;
   size_t head_ = 0;
   size_t key_head_ = 0;
@@ -147,7 +156,7 @@ double count_operations(const OpCall& call) {
 constexpr OpDef kOps[] = {
     {.name = "Attention",
      .min_inputs = 3,
-     .max_inputs = 7,
+     .max_inputs = 8,
      .max_outputs = 2,
      .sketch = sketch_attention,
      .infer = infer_attention,
@@ -187,7 +196,7 @@ size_t Visibility::last(size_t query) const {
                                     : length);
 }
 
-AttentionLayout::AttentionLayout(const OpCall& call) {
+AttentionLayout::AttentionLayout(const OpCall& call) : form(call.attributes().choice<AttentionForm>("form")) {
   const Attributes& attributes = call.attributes();
   const int64_t tokens_first = attributes.integer("tokens_first", 0);
   const int64_t heads = attributes.integer("heads", 0);
@@ -196,6 +205,10 @@ AttentionLayout::AttentionLayout(const OpCall& call) {
   query = Heads::of(query_shape, heads, (tokens_first & kQueryTokensFirst) != 0, "the query");
   key = Heads::of(call.input(kKey).shape, key_heads, (tokens_first & kKeyTokensFirst) != 0, "the key");
   value = Heads::of(call.input(kValue).shape, key_heads, (tokens_first & kValueTokensFirst) != 0, "the value");
+  const Tensor* mask = call.optional(kMask);
+  if (form != AttentionForm::kOperator) {
+    broadcast_operands(mask ? mask->shape : Shape{}, attributes.integer("key_repeats", 1));
+  }
   const bool heads_fit =
       std::min(query.heads, key.heads) == kUnknownDim || (key.heads > 0 && query.heads % key.heads == 0);
   if (!heads_fit || !dims_agree(query.size, key.size) || !dims_agree(key.heads, value.heads) ||
@@ -203,11 +216,12 @@ AttentionLayout::AttentionLayout(const OpCall& call) {
     fail(ErrorCode::kShapeMismatch, "the query ", query_shape, ", the key ", call.input(kKey).shape, " and the value ",
          call.input(kValue).shape, " do not fit each other");
   }
-  const Tensor* mask = call.optional(kMask);
   const int64_t mask_batch = mask && mask->rank() == 4 ? mask->shape[0] : 1;
   const int64_t batch = broadcast(broadcast({query.batch}, {key.batch}), broadcast({value.batch}, {mask_batch}))[0];
   scores = {batch, query.heads, query.tokens, key.tokens};
-  if (mask) expect_broadcasts_to(mask->shape, scores, "the mask");
+  for (const Tensor* each : {mask, call.optional(kFilled)}) {
+    if (each) expect_broadcasts_to(each->shape, scores, "the mask");
+  }
   for (const Tensor* numbers : {call.optional(kKeyLengths), call.optional(kOffsets)}) {
     if (numbers && dim_product(numbers->shape) != 1) expect_count(numbers, batch, "the list of lengths or offsets");
   }
@@ -224,6 +238,23 @@ AttentionLayout::AttentionLayout(const OpCall& call) {
   softcap = static_cast<float>(attributes.real("softcap", 0));
   window = attributes.integer("window", 0);
   causal = attributes.flag("causal");
+}
+
+void AttentionLayout::broadcast_operands(const Shape& mask, int64_t key_repeats) {
+  const auto stretch = [](int64_t& count, size_t& stride, int64_t wanted) {
+    if (count != 1) return;
+    count = wanted;
+    stride = 0;
+  };
+  const Shape keys{dim_product(key.heads, key_repeats), 1, key.tokens};
+  const Shape values{dim_product(value.heads, key_repeats), 1, 1};
+  const Shape all = broadcast(broadcast(broadcast({query.heads, query.tokens, 1}, keys), values), mask).padded_to(4);
+  stretch(query.heads, query.head_stride, all[1]);
+  stretch(query.tokens, query.token_stride, all[2]);
+  stretch(key.tokens, key.token_stride, all[3]);
+  stretch(key.heads, key.head_stride, value.heads);
+  stretch(value.heads, value.head_stride, key.heads);
+  if (all[1] == 0) key.heads = value.heads = 1;
 }
 
 Visibility AttentionLayout::visibility(const OpCall& call, size_t batch_index) const {

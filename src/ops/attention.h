@@ -15,6 +15,14 @@ enum TokensFirst : uint8_t {
   kOutputTokensFirst = 8
 };
 
+/// The attribute `form` of Attention. One that stands for two MatMul nodes and a Softmax broadcasts as they do, and
+/// gives NaN where they do: for a query that sees no key, and for a weight of zero times an infinite value.
+enum class AttentionForm : uint8_t {
+  kOperator,
+  kSpeltOut,
+  kGuarded,  ///< Spelt out, with weights that are NaN set to zero.
+};
+
 /// An operand as [batch, heads, tokens, size], however it is stored. Each vector of `size` is contiguous.
 struct Heads {
   /// `shape` has 4 axes, or 3 with `count` heads in the last. Its dimensions may be unknown.
@@ -47,7 +55,7 @@ struct Visibility {
 };
 
 struct AttentionLayout {
-  enum Input : uint8_t { kQuery, kKey, kValue, kMask, kKeyLengths, kOffsets, kSinks };
+  enum Input : uint8_t { kQuery, kKey, kValue, kMask, kKeyLengths, kOffsets, kSinks, kFilled };
 
   /// Checks that the operands fit.
   explicit AttentionLayout(const OpCall& call);
@@ -66,6 +74,10 @@ struct AttentionLayout {
   float softcap = 0;
   int64_t window = 0;
   bool causal = false;
+  AttentionForm form;
+
+ private:
+  void broadcast_operands(const Shape& mask, int64_t key_repeats);
 };
 
 }  // namespace lanewise

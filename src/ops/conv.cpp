@@ -1,5 +1,7 @@
 // Conv and ConvTranspose, channels-last, over any number of spatial axes.
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "base/interrupt.h"
@@ -90,6 +92,10 @@ void evaluate_convolution(const OpCall& call, bool transposed) {
   const Window window = transposed ? reversed(window_of(call, true)) : window_of(call, false);
   const auto tapped_pixels = static_cast<size_t>(window.input.count());
   const PixelProduct product(call);
+  // Zero times a weight adds nothing, unless the weight is not finite.
+  const std::span weights(call.input(1).as<const float>(), call.input(1).count());
+  const bool padding_counts = !transposed && !std::ranges::all_of(weights, [](float x) { return std::isfinite(x); });
+  const std::vector<float> zeros(padding_counts ? in_channels : 0);
   std::vector<WindowTap> taps;
   Shape position = Shape::filled(window.output.rank(), 0);
   size_t pixel = 0;
@@ -100,6 +106,13 @@ void evaluate_convolution(const OpCall& call, bool transposed) {
         const size_t tapped = image * tapped_pixels + tap.input;
         product.add(input.as<float>() + (transposed ? pixel : tapped) * in_channels, tap.kernel,
                     output.as<float>() + (transposed ? tapped : pixel) * out_channels);
+      }
+      for (size_t tap = 0, next = 0; padding_counts && std::cmp_less(tap, window.kernel.count()); ++tap) {
+        if (next < taps.size() && taps[next].kernel == tap) {
+          ++next;
+        } else {
+          product.add(zeros.data(), tap, output.as<float>() + pixel * out_channels);
+        }
       }
       ++pixel;
     } while (next_index(position, window.output));

@@ -58,7 +58,8 @@ void evaluate_pool(const OpCall& call, Pool pool) {
         if (pool != Pool::kMax) {
           results[c] += pool == Pool::kAverage ? values[c] : std::pow(std::fabs(values[c]), power);
         } else if (values[c] > results[c] || winners[c] < 0) {
-          results[c] = values[c];
+          // As in the formats' own reference kernels, a NaN never wins.
+          results[c] = std::max(results[c], values[c]);
           winners[c] = static_cast<int64_t>(source) + static_cast<int64_t>(c);
         }
       }

@@ -181,8 +181,9 @@ void quantize_dynamically(const OpCall& call) {
     float min = 0;
     float max = 0;
     for (const float real : reals) {
-      min = std::min(min, real);
-      max = std::max(max, real);
+      // A NaN takes both places and keeps them, and so reaches the scale.
+      if (real < min || std::isnan(real)) min = real;
+      if (real > max || std::isnan(real)) max = real;
     }
     const DynamicRange range = DynamicRange::of(call.attributes().choice<DynamicRule>("rule"), min, max);
     uint8_t* stored = call.output(0).as<uint8_t>() + group * length;

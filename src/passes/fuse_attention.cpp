@@ -41,6 +41,7 @@ class AttentionMatch {
 
   bool find() {
     const Node* softmax = find_softmax(mix_.input(0));
+    form_ = softmax == graph_.producer(mix_.input(0)) ? AttentionForm::kSpeltOut : AttentionForm::kGuarded;
     if (!softmax || (rank_ != 3 && rank_ != 4) || graph_[mix_.outputs[0]].type != ElementType::kFloat32) return false;
     const int64_t axis = softmax->attributes.integer("axis", -1);
     if (axis != -1 && axis != rank_ - 1) return false;
@@ -61,7 +62,9 @@ class AttentionMatch {
   ValueId emit() {
     const RepeatedHeads keys = find_repeated_heads(graph_, key_.source);
     const RepeatedHeads values = find_repeated_heads(graph_, value_.source);
+    int64_t repeats = 1;
     if (keys.repeats == values.repeats && key_.order == first_axes(4) && value_.order == key_.order) {
+      repeats = keys.repeats;
       key_ = trace(keys.source, false, false);
       value_ = trace(values.source, false, false);
     }
@@ -69,8 +72,16 @@ class AttentionMatch {
     for (const ValueId factor : run_time_factors_) query = graph_.add("Mul", {query, factor});
     const ValueId key = arrange(key_, kKeyTokensFirst);
     const ValueId value = arrange(value_, kValueTokensFirst);
-    return graph_.add("Attention", {query, key, value, joined_masks()},
-                      {{"scale", scale_}, {"heads", 1}, {"tokens_first", tokens_first_}});
+    const Mask fills = joined_fills();
+    const ValueId inputs[] = {query,    key,      value,    with_head_axis(joined_masks()),
+                              kNoValue, kNoValue, kNoValue, with_head_axis(fills.condition)};
+    return graph_.add("Attention", inputs,
+                      {{"scale", scale_},
+                       {"heads", 1},
+                       {"tokens_first", tokens_first_},
+                       {"form", form_},
+                       {"key_repeats", repeats},
+                       {"filled_if", fills.hides_if}});
   }
 
  private:
@@ -186,8 +197,27 @@ class AttentionMatch {
       const ValueId kept = sum == kNoValue ? graph_.scalar_like(mask.term, 0) : sum;
       sum = graph_.add("Where", {mask.condition, mask.hides_if ? mask.term : kept, mask.hides_if ? kept : mask.term});
     }
-    const bool lacks_head_axis = sum != kNoValue && rank_ == 3 && graph_[sum].rank() == 3;
-    return lacks_head_axis ? graph_.add("Unsqueeze", {sum, graph_.ints({1})}) : sum;
+    return sum;
+  }
+
+  /// One condition for all the places where a score is replaced rather than added to.
+  Mask joined_fills() {
+    Mask all;
+    for (const Mask& mask : masks_) {
+      if (mask.condition == kNoValue) continue;
+      if (all.condition == kNoValue) {
+        all = mask;
+        continue;
+      }
+      const ValueId alike = mask.hides_if == all.hides_if ? mask.condition : graph_.add("Not", {mask.condition});
+      all.condition = graph_.add(all.hides_if ? "Or" : "And", {all.condition, alike});
+    }
+    return all;
+  }
+
+  ValueId with_head_axis(ValueId mask) {
+    const bool lacks_it = mask != kNoValue && rank_ == 3 && graph_[mask].rank() == 3;
+    return lacks_it ? graph_.add("Unsqueeze", {mask, graph_.ints({1})}) : mask;
   }
 
   Rewriter& graph_;
@@ -196,6 +226,7 @@ class AttentionMatch {
   Operand query_;
   Operand key_;
   Operand value_;
+  AttentionForm form_ = AttentionForm::kSpeltOut;
   double scale_ = 1;
   std::vector<ValueId> run_time_factors_;
   /// In the order in which they apply.

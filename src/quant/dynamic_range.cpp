@@ -23,6 +23,8 @@ DynamicRange asymmetric(double min, double max) {
 
 DynamicRange DynamicRange::of(DynamicRule rule, float min, float max) {
   if (min == max) return {rule};
+  // No scale fits an infinity. ONNX defines the result all the same.
+  if (rule != DynamicRule::kUnsigned && (std::isinf(min) || std::isinf(max))) return {rule, NAN, NAN};
   if (rule == DynamicRule::kAsymmetric) return asymmetric(min, max);
   if (rule == DynamicRule::kSymmetric) {
     const float magnitude = std::max(-min, max);

@@ -1,8 +1,10 @@
 // Attention holds the scores of one tile of queries at a time, so its memory grows with the number of keys only.
+// Where a NaN or an infinity turns up, it matters just how a key is hidden, so the reference kernel takes over.
 
 #include "backends/simd/attention.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "backends/simd/parallel.h"
@@ -10,6 +12,7 @@
 #include "kernels/attention_f32.h"
 #include "kernels/copy.h"
 #include "kernels/product_f32.h"
+#include "kernels/reduce_f32.h"
 #include "ops/attention.h"
 
 namespace lanewise {
@@ -76,7 +79,7 @@ AttentionPlan::AttentionPlan(const OpCall& call, const TileChoice& product_tile,
   split = WorkSplit::of(static_cast<size_t>(layout.output.batch) * heads * tiles, cost, threads);
 }
 
-/// Computes one item in a thread's own scratch memory.
+/// Computes one item in a thread's own scratch memory. Each way to do so gives false on meeting a NaN or an infinity.
 class QueryTile {
  public:
   QueryTile(const AttentionPlan& plan, const OpCall& call, size_t item, float* scratch)
@@ -96,7 +99,8 @@ class QueryTile {
         mask_row_(scratch + round_up<size_t>(plan.packed_size, 16)),
         scores_(mask_row_ + plan.score_stride) {}
 
-  void run_unpacked() const {
+  /// Does not notice them among the values.
+  bool run_unpacked() const {
     for (size_t row = 0; row < rows_; ++row) {
       const auto [first, count] = keys_seen_by(row);
       const size_t key_stride = layout_.key.token_stride;
@@ -104,9 +108,11 @@ class QueryTile {
       kernels::multiply_keys(queries_ + row * layout_.query.token_stride,
                              {keys_ + first * key_stride, key_stride, count, plan_.size}, scores_);
       const float factor = weigh(row, scores_);
+      if (!is_regular(factor)) return false;
       kernels::mix_values(scores_, {values_ + first * value_stride, value_stride, count, plan_.value_size}, factor,
                           output_ + row * layout_.output.token_stride);
     }
+    return true;
   }
 
   void pack() const {
@@ -120,7 +126,7 @@ class QueryTile {
     }
   }
 
-  void run_packed() const {
+  bool run_packed() const {
     const size_t begin = visibility_.first(first_query_) / kBlockKeys * kBlockKeys;
     const size_t end = std::min(round_up(visibility_.last(first_query_ + rows_ - 1), kBlockKeys), length());
     for (size_t first = begin; first < end; first += kBlockKeys) {
@@ -138,6 +144,7 @@ class QueryTile {
       const auto [first, count] = keys_seen_by(row);
       float* scores = scores_ + row * plan_.score_stride;
       factors[row] = weigh(row, scores + first);
+      if (!is_regular(factors[row])) return false;
       if (begin < first) kernels::zero_bytes(scores + begin, (first - begin) * sizeof(float));
       if (first + count < end) kernels::zero_bytes(scores + first + count, (end - first - count) * sizeof(float));
     }
@@ -154,6 +161,8 @@ class QueryTile {
                                            .residual = first == begin ? nullptr : output_,
                                            .residual_stride = stride});
     }
+    // Every row has met every value, if only with a weight of zero.
+    if (begin < end && !kernels::all_finite(output_, plan_.value_size)) return false;
     for (size_t row = 0; row < rows_; ++row) {
       if (factors[row] == 0 || begin >= end) {
         std::fill_n(output_ + row * stride, plan_.value_size, 0.0F);
@@ -161,9 +170,14 @@ class QueryTile {
         kernels::scale_in_place(output_ + row * stride, plan_.value_size, factors[row]);
       }
     }
+    return true;
   }
 
  private:
+  bool is_regular(float factor) const {
+    return factor > 0 || (factor == 0 && layout_.form != AttentionForm::kSpeltOut);
+  }
+
   size_t length() const { return static_cast<size_t>(visibility_.length); }
 
   /// The block's values follow its keys.
@@ -224,19 +238,23 @@ class QueryTile {
 void run_attention(const AttentionPlan& plan, const RunContext& context) {
   // For each thread, one more than the number of the key head that it has packed.
   size_t packed[kMaxThreads] = {};
+  std::atomic<bool> is_finite = true;
   plan.split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
     float* scratch = reinterpret_cast<float*>(context.scratch) + thread.index * plan.thread_scratch;
     for (size_t item = begin; item < end; ++item) {
       const QueryTile tile(plan, context.call, item, scratch);
       if (!plan.packs) {
-        tile.run_unpacked();
+        if (!tile.run_unpacked()) is_finite = false;
         continue;
       }
       const size_t key_head = item / plan.tiles / plan.group + 1;
       if (std::exchange(packed[thread.index], key_head) != key_head) tile.pack();
-      tile.run_packed();
+      if (!tile.run_packed()) is_finite = false;
     }
   });
+  const Tensor& output = context.call.output();
+  if (is_finite && (plan.packs || kernels::all_finite(output.as<float>(), output.count()))) return;
+  evaluate_reference(context.call);
 }
 
 class AttentionKernel final : public Kernel {
@@ -244,7 +262,7 @@ class AttentionKernel final : public Kernel {
   explicit AttentionKernel(const TileChoice& tile) : tile_(tile) {}
 
   Task plan(const OpCall& call, int threads) const override {
-    if (call.input(kKey).count() == 0) {
+    if (call.input(kKey).count() == 0 || call.input(kValue).count() == 0) {
       return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
     }
     const AttentionPlan plan(call, tile_, threads);

@@ -1,8 +1,11 @@
 #include "backends/simd/block_product.h"
 
+#include <atomic>
+
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "kernels/block_product.h"
+#include "kernels/reduce_f32.h"
 #include "ops/block_quantized.h"
 #include "ops/elements.h"
 
@@ -56,14 +59,22 @@ class BlockProductKernel final : public Kernel {
  private:
   void run(const RunContext& context, const WorkSplit& rounding, const WorkSplit& product) const {
     const auto* input = context.call.input(kInput).as<float>();
+    std::atomic<bool> is_finite = true;
     rounding.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
       for (size_t row = begin; row < end; ++row) {
-        kernels::round_block_row(format_, input + row * format_.depth, context.scratch + row * format_.row_bytes());
+        std::byte* rounded = context.scratch + row * format_.row_bytes();
+        if (!kernels::round_block_row(format_, input + row * format_.depth, rounded)) is_finite = false;
       }
     });
     product.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
       kernels::multiply_blocks(format_, {context.scratch, rounding.count, packed_.as<std::byte>(), begin, end,
                                          context.call.output().as<float>(), columns_});
+    });
+    if (is_finite) return;
+    parallel_for(context.threads, rounding.count, [&](size_t row, const ThreadInfo& /*thread*/) {
+      if (kernels::all_finite(input + row * format_.depth, format_.depth)) return;
+      kernels::multiply_non_finite_row(format_, input + row * format_.depth, packed_.as<std::byte>(), columns_,
+                                       context.call.output().as<float>() + row * columns_);
     });
   }
 

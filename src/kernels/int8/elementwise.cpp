@@ -1,5 +1,8 @@
 #include "kernels/int8/elementwise.h"
 
+#include <bit>
+#include <cmath>
+
 #include "kernels/int8/lanes.h"
 
 namespace lanewise::kernels::int8 {
@@ -163,27 +166,35 @@ void dequantize(const ByteInput& input, float scale, const uint8_t* from, size_t
   }
 }
 
+// The bits of positive floats are ordered as signed integers, and those of negative ones, by magnitude, as unsigned
+// integers. Either way a NaN comes last.
 RealBounds widen_bounds(RealBounds bounds, const float* from, size_t count) {
-  Sixteen<float> mins;
-  Sixteen<float> maxes;
-  mins.fill(F32x4(bounds.min));
-  maxes.fill(F32x4(bounds.max));
+  auto low = std::bit_cast<uint32_t>(bounds.min) | std::bit_cast<uint32_t>(-0.0F);
+  auto high = std::bit_cast<int32_t>(std::fabs(bounds.max));
+  Sixteen<uint32_t> lows;
+  Sixteen<int32_t> highs;
+  lows.fill(Vector<uint32_t>(low));
+  highs.fill(I32x4(high));
   const float* const end = from + count;
   LANEWISE_ROLLED
   for (; end - from >= 16; from += 16) {
     pin(from);
     LANEWISE_UNROLLED
-    for (size_t i = 0; i < mins.size(); ++i) {
+    for (size_t i = 0; i < lows.size(); ++i) {
       const F32x4 reals = load(from + 4 * i);
-      mins[i] = at_most(mins[i], reals);
-      maxes[i] = at_least(maxes[i], reals);
+      lows[i] = xsimd::max(lows[i], as<uint32_t>(reals));
+      highs[i] = xsimd::max(highs[i], as<int32_t>(reals));
     }
   }
-  bounds.min = xsimd::reduce_min(at_most(at_most(mins[0], mins[1]), at_most(mins[2], mins[3])));
-  bounds.max = xsimd::reduce_max(at_least(at_least(maxes[0], maxes[1]), at_least(maxes[2], maxes[3])));
+  low = xsimd::reduce_max(xsimd::max(xsimd::max(lows[0], lows[1]), xsimd::max(lows[2], lows[3])));
+  high = xsimd::reduce_max(xsimd::max(xsimd::max(highs[0], highs[1]), xsimd::max(highs[2], highs[3])));
   LANEWISE_ROLLED
-  for (; from != end; ++from) bounds = {std::min(bounds.min, *from), std::max(bounds.max, *from)};
-  return bounds;
+  for (; from != end; ++from) {
+    low = std::max(low, std::bit_cast<uint32_t>(*from));
+    high = std::max(high, std::bit_cast<int32_t>(*from));
+  }
+  bounds = {std::bit_cast<float>(low), std::bit_cast<float>(high)};
+  return bounds.min <= bounds.max ? bounds : RealBounds{NAN, NAN};
 }
 
 }  // namespace lanewise::kernels::int8

@@ -66,7 +66,7 @@ struct RealBounds {
   float max = 0;
 };
 
-/// `bounds`, widened to hold all the numbers but NaN.
+/// `bounds`, widened to hold all the numbers. With a NaN among them, both ends are NaN.
 RealBounds widen_bounds(RealBounds bounds, const float* from, size_t count);
 
 }  // namespace lanewise::kernels::int8

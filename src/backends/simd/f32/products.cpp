@@ -5,6 +5,7 @@
 
 #include "backends/simd/f32/fused_ops.h"
 #include "backends/simd/f32/winograd_choice.h"
+#include "kernels/reduce_f32.h"
 
 namespace lanewise {
 namespace {
@@ -41,12 +42,14 @@ ProducerPtr ProductCompiler::choose_convolution(const Graph& graph, const Node& 
     return make_packed_product({weights.weights.as<float>(), depth, static_cast<size_t>(shape[0]), 1, depth},
                                weights.bias.as<float>());
   }
-  if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2) {
+  // The depthwise kernels skip the padding, which times such a weight is NaN, and Winograd's mix the weights.
+  const auto is_finite = [&] { return kernels::all_finite(weights.weights.as<float>(), weights.weights.count()); };
+  if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2 && is_finite()) {
     return make_depthwise_convolution(weights, attributes);
   }
   if (settings_.winograd && is_plain && all_equal(attributes.ints("dilations"), 1)) {
     const auto scheme = choose_winograd(shape, graph.values[node.outputs[0]], spare_bytes_);
-    if (scheme) return make_winograd_convolution(weights, *scheme);
+    if (scheme && is_finite()) return make_winograd_convolution(weights, *scheme);
   }
   return make_direct_convolution(weights, static_cast<size_t>(groups));
 }

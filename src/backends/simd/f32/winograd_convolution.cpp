@@ -1,10 +1,15 @@
 // Convolution by Winograd's algorithm, a block of tiles at a time: transform the inputs, multiply for each of
-// the points, and transform back.
+// the points, and transform back. The transforms would spread a NaN or an infinity over a whole tile, so a tile that
+// holds one is done again without it, and gets its products one by one.
+
+#include <cmath>
+#include <utility>
 
 #include "backends/simd/f32/product_blocks.h"
 #include "backends/simd/f32/products.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/window_axes.h"
+#include "kernels/reduce_f32.h"
 #include "kernels/winograd_f32.h"
 
 namespace lanewise {
@@ -19,6 +24,8 @@ struct WinogradWeights {
   size_t outputs;
   size_t matrix_stride;
   Buffer packed;
+  /// Of the untransformed weights: all that matters in a product with an infinity.
+  Buffer signs;
 };
 
 class WinogradTask {
@@ -91,7 +98,19 @@ class WinogradTask {
     by_tile_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
       ChainRun rest = epilogue.rest_run();
       for (size_t i = begin; i < std::min(end, count); ++i) {
-        transform_output(outputs + i * output_row_, corner_of(first + i), epilogue, rest);
+        float* points = outputs + i * output_row_;
+        const Corner corner = corner_of(first + i);
+        const float* residual = epilogue.residual;
+        if (!has_finite_inputs(points)) {
+          const float* input = context.call.input(0).as<float>();
+          transform_finite_input(input, corner, inputs + i * input_row_);
+          for (size_t point = 0; point < weights_.scheme.points(); ++point) {
+            multiply_point(tile, point, 1, inputs + i * input_row_, points);
+          }
+          write_other_products(input, corner, epilogue);
+          residual = epilogue.out;
+        }
+        transform_output(points, corner, residual, epilogue, rest);
       }
     });
   }
@@ -106,6 +125,82 @@ class WinogradTask {
                                        .x = static_cast<ptrdiff_t>(x_.origin(corner.x)),
                                        .points = points,
                                        .point_stride = input_stride_});
+  }
+
+  /// Along each axis, the first two points and the last cover all inputs, and each point reaches every channel.
+  bool has_finite_inputs(const float* products) const {
+    const size_t height = weights_.scheme.y.span();
+    const size_t width = weights_.scheme.x.span();
+    const size_t second = width > 1 ? output_stride_ : 0;
+    const size_t last = (width - 1) * output_stride_;
+    const auto sum_of = [&](size_t row) {
+      const float* first = products + row * width * output_stride_;
+      return first[0] + first[second] + first[last];
+    };
+    return std::isfinite(sum_of(0) + sum_of(height > 1 ? 1 : 0) + sum_of(height - 1));
+  }
+
+  /// The pixel at this distance from the start of the window of `corner`, or null in the padding.
+  const float* pixel_at(const float* input, Corner corner, size_t down, size_t across) const {
+    const int64_t y = y_.origin(corner.y + down);
+    const int64_t x = x_.origin(corner.x + across);
+    if (y < 0 || x < 0 || std::cmp_greater_equal(y, y_.input) || std::cmp_greater_equal(x, x_.input)) return nullptr;
+    return input + ((corner.image * y_.input + y) * x_.input + x) * weights_.inputs;
+  }
+
+  /// As `transform_input`, with zeros for what is not finite.
+  [[gnu::noinline]] void transform_finite_input(const float* input, Corner corner, float* points) const {
+    constexpr size_t kChannels = 16;
+    constexpr size_t kMaxPoints = 64;
+    float patch[kMaxPoints * kChannels] = {};
+    const size_t width = weights_.scheme.x.span();
+    for (size_t first = 0; first < weights_.inputs; first += kChannels) {
+      const size_t count = std::min(kChannels, weights_.inputs - first);
+      for (size_t i = 0; i < weights_.scheme.points(); ++i) {
+        const float* pixel = pixel_at(input, corner, i / width, i % width);
+        for (size_t c = 0; c < count; ++c) {
+          patch[i * count + c] = pixel && std::isfinite(pixel[first + c]) ? pixel[first + c] : 0;
+        }
+      }
+      kernels::transform_winograd_input(weights_.scheme, {.image = patch,
+                                                          .height = static_cast<ptrdiff_t>(weights_.scheme.y.span()),
+                                                          .width = static_cast<ptrdiff_t>(width),
+                                                          .channels = count,
+                                                          .points = points + first,
+                                                          .point_stride = input_stride_});
+    }
+  }
+
+  /// Sets a tile of the output to its residual, plus the products of the inputs that are not finite.
+  [[gnu::noinline]] void write_other_products(const float* input, Corner corner, const Epilogue& epilogue) const {
+    const size_t channels = weights_.outputs;
+    for (size_t y = corner.y; y < std::min(corner.y + weights_.scheme.y.tile, y_.output); ++y) {
+      for (size_t x = corner.x; x < std::min(corner.x + weights_.scheme.x.tile, x_.output); ++x) {
+        const size_t offset = ((corner.image * y_.output + y) * x_.output + x) * channels;
+        float* out = epilogue.out + offset;
+        for (size_t c = 0; c < channels; ++c) out[c] = epilogue.residual ? epilogue.residual[offset + c] : 0;
+        add_other_products(input, {corner.image, y, x}, out);
+      }
+    }
+  }
+
+  void add_other_products(const float* input, Corner position, float* out) const {
+    const size_t taps = y_.kernel * x_.kernel;
+    const size_t depth = weights_.inputs;
+    const auto* signs = weights_.signs.as<uint8_t>();
+    for (size_t tap = 0; tap < taps; ++tap) {
+      const float* pixel = pixel_at(input, position, tap / x_.kernel, tap % x_.kernel);
+      if (!pixel || kernels::all_finite(pixel, depth)) continue;
+      for (size_t i = 0; i < depth; ++i) {
+        if (std::isfinite(pixel[i])) continue;
+        bool is_settled = true;
+        for (size_t c = 0; c < weights_.outputs; ++c) {
+          out[c] += pixel[i] * kernels::sign_at(signs, (c * taps + tap) * depth + i);
+          is_settled &= std::isnan(out[c]);
+        }
+        if (is_settled) return;
+      }
+    }
   }
 
   void multiply_point(kernels::ProductTile tile, size_t point, size_t tiles, const float* inputs,
@@ -125,7 +220,8 @@ class WinogradTask {
     }
   }
 
-  void transform_output(const float* points, Corner corner, const Epilogue& epilogue, ChainRun& rest) const {
+  void transform_output(const float* points, Corner corner, const float* residual, const Epilogue& epilogue,
+                        ChainRun& rest) const {
     const size_t channels = weights_.outputs;
     const size_t offset = ((corner.image * y_.output + corner.y) * x_.output + corner.x) * channels;
     const kernels::WinogradOutput output{.points = points,
@@ -135,7 +231,7 @@ class WinogradTask {
                                          .line_stride = x_.output * channels,
                                          .rows = std::min(weights_.scheme.y.tile, y_.output - corner.y),
                                          .columns = std::min(weights_.scheme.x.tile, x_.output - corner.x),
-                                         .residual = epilogue.residual ? epilogue.residual + offset : nullptr,
+                                         .residual = residual ? residual + offset : nullptr,
                                          .min = epilogue.min,
                                          .max = epilogue.max};
     kernels::transform_winograd_output(weights_.scheme, output);
@@ -167,8 +263,13 @@ class WinogradConvolution final : public Producer {
   WinogradConvolution(const Weights& given, const kernels::WinogradScheme& scheme) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
     const auto inputs = static_cast<size_t>(given.weights.shape.back());
-    weights_ = {scheme, inputs, outputs, kernels::packed_floats(inputs, outputs),
-                allocate_packed(inputs, outputs, scheme.points())};
+    weights_ = {scheme,
+                inputs,
+                outputs,
+                kernels::packed_floats(inputs, outputs),
+                allocate_packed(inputs, outputs, scheme.points()),
+                Buffer(ceil_div<int64_t>(given.weights.shape.count(), 4))};
+    kernels::pack_signs(given.weights.as<float>(), given.weights.count(), weights_.signs.as<uint8_t>());
     const Buffer scratch = allocate_packed(inputs, 8, (scheme.y.taps + 1) * scheme.x.taps);
     kernels::pack_winograd(scheme, given.weights.as<float>(), given.bias.as<float>(), inputs, outputs,
                            weights_.packed.as<float>(), scratch.as<float>());

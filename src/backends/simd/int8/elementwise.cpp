@@ -151,7 +151,9 @@ Task quantize_one_group(const OpCall& call, DynamicRule rule, int threads) {
       found[thread.index] = int8::widen_bounds(found[thread.index], reals + begin, end - begin);
     });
     int8::RealBounds bounds;
-    for (const int8::RealBounds part : found) bounds = {std::min(bounds.min, part.min), std::max(bounds.max, part.max)};
+    for (const int8::RealBounds& part : found) {
+      bounds = int8::widen_bounds(int8::widen_bounds(bounds, &part.min, 1), &part.max, 1);
+    }
     const int8::QuantizeRule chosen = choose_range(context.call, rule, 0, bounds);
     split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo&) {
       int8::quantize(chosen, reals + begin, end - begin, context.call.output().as<uint8_t>() + begin);

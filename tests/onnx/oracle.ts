@@ -1,35 +1,16 @@
 // Compares Lanewise with ONNX Runtime on the same model.
 import { expect } from '@jest/globals';
 import { Session, type Tensor } from 'lanewise';
-import * as ort from 'onnxruntime-web';
 
-import type { TensorParts } from '../support/npy.js';
 import { difference } from './compare.js';
 import { makeModel, port, type ModelSpec } from './make-model.js';
+import { loadOracle } from './oracle-session.js';
+
+export { loadOracle };
 
 export type Feeds = Record<string, Tensor>;
 
 export const BACKEND_ORDERS = [['simd', 'reference'], ['reference']];
-
-export interface Oracle {
-  run(feeds: Feeds): Promise<Record<string, TensorParts>>;
-  release(): Promise<void>;
-}
-
-export async function loadOracle(model: Uint8Array): Promise<Oracle> {
-  ort.env.wasm.numThreads = 1;
-  const session = await ort.InferenceSession.create(model, { graphOptimizationLevel: 'disabled', logSeverityLevel: 3 });
-  return {
-    async run(feeds) {
-      const tensors = Object.entries(feeds).map(([name, { type, data, dims }]) => [
-        name,
-        new ort.Tensor(type as never, data as never, dims),
-      ]);
-      return (await session.run(Object.fromEntries(tensors) as never)) as never;
-    },
-    release: () => session.release(),
-  };
-}
 
 export async function runOnce(model: Uint8Array, feeds: Feeds, backends?: string[]): Promise<Feeds> {
   const session = await Session.load(model, { backends, threads: 1 });

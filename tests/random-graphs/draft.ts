@@ -240,6 +240,7 @@ export class Draft {
       const dims = range(rank).map(() => this.dim());
       if (rank > 2) dims[0] = dims[0].map((size) => (size > 3 ? 1 : size));
       if (rank > 2 && this.isDeep) dims[1] = fixed(dice.pick([12, 16, 20, 23, 32, 36, 68]));
+      if (rank === 4 && this.isDeep && tries < 50 && mostElements(dims.slice(2)) < 40) continue;
       const count = mostElements(dims);
       const isTooSmall = (this.isLarge || this.isDeep) && tries < 50 && count < this.mostElements / 5;
       if (fits(dims) && count <= this.mostElements && !isTooSmall) return this.input(type, dims);

@@ -8,7 +8,7 @@ import { Draft, type Input, type Pattern, type Value } from './draft.js';
 import { attention, rotation, speltAttention } from './patterns/attention.js';
 import { branching, loop } from './patterns/control-flow.js';
 import { activation, arithmetic, chain, choice, rounding } from './patterns/elementwise.js';
-import { MOVES, pixelShuffle } from './patterns/movement.js';
+import { concatenation, MOVES, pixelShuffle, slice, split, transposition, view } from './patterns/movement.js';
 import { batchedProduct, blockProduct, dense, gemm, recurrent } from './patterns/products.js';
 import * as quantized from './patterns/quantized.js';
 import { normalization, reduction, search, softmax, speltNormalization } from './patterns/reductions.js';
@@ -46,10 +46,27 @@ const TOKENS = [
 ];
 const RARE = [choice, rounding, search, pixelShuffle, gemm, gemm, blockProduct, recurrent, attention, rotation, loop];
 const QUANTIZED = Object.values(quantized).concat(quantized.qdqProduct, quantized.qdqProduct, quantized.qdqGroup);
-const DEEP = [convolution, convolution, quantized.qdqProduct, quantized.linearProduct];
+const DEEP = [convolution, quantized.qdqProduct, quantized.linearProduct];
 const GENERAL = [...ELEMENTWISE, move, move, move, reduction];
 
-const THEMES: { ranks: number[]; patterns: Pattern[] }[] = [
+const ALIASING = [concatenation, concatenation, split, slice, view, activation, arithmetic, arithmetic, softmax, loop];
+const LAYOUT = [
+  transposition,
+  transposition,
+  transposition,
+  move,
+  move,
+  move,
+  arithmetic,
+  choice,
+  reduction,
+  search,
+  softmax,
+];
+
+const THEMES: { ranks: number[]; patterns: Pattern[]; mostPatterns?: number }[] = [
+  { ranks: [1, 2, 3], patterns: ALIASING, mostPatterns: 12 },
+  { ranks: [3, 4], patterns: LAYOUT, mostPatterns: 9 },
   { ranks: [4], patterns: [...WINDOWS, ...GENERAL] },
   { ranks: [4, 4, 3, 5], patterns: [...WINDOWS, move] },
   { ranks: [3, 3, 4, 2], patterns: [...TOKENS, ...GENERAL] },
@@ -74,13 +91,13 @@ function filled({ type, data, dims }: Tensor, byte: number): Tensor {
 
 export function generate(seed: number): RandomGraph {
   const dice = new Dice(seed);
-  const { ranks, patterns } = dice.pick(THEMES);
+  const { ranks, patterns, mostPatterns = 5 } = dice.pick(THEMES);
   const g = new Draft(dice, dice.pick(ranks));
   const next = (): Pattern =>
     dice.oneIn(20)
       ? (): Value => branching(g, next)
-      : dice.pick(dice.oneIn(10) ? RARE : g.isDeep && dice.oneIn(2) ? DEEP : patterns);
-  for (let count = dice.between(1, g.isLarge || g.isDeep ? 2 : 5); count > 0; count--) next()(g);
+      : dice.pick(dice.oneIn(10) ? RARE : g.isDeep && !dice.oneIn(4) ? DEEP : patterns);
+  for (let count = dice.between(1, g.isLarge || g.isDeep ? 2 : mostPatterns); count > 0; count--) next()(g);
 
   const isOutput = (value: Value): boolean => !g.hidden.has(value) && (!g.read.has(value) || dice.oneIn(14));
   const outputs = g.computed.filter(isOutput);

@@ -1,7 +1,7 @@
 import { tensorOf } from '../../onnx/protos.js';
 import { softmaxError, summing, type ErrorRule } from '../bounds.js';
 import { broadcast, eachRun, fixed, isFixed, isFull, mostElements, ONE, product, range, type Dims } from '../dims.js';
-import type { Draft, Pattern, Value } from '../draft.js';
+import type { Draft, Need, Pattern, Value } from '../draft.js';
 import { binary, withNumber } from './elementwise.js';
 import { reshaped, sizesOf, transposed } from './movement.js';
 import { multiply } from './products.js';
@@ -10,6 +10,13 @@ import { softmaxOf } from './reductions.js';
 const LOWEST = -3.4028234663852886e38;
 
 const isAffordable = (dims: Dims): boolean => mostElements(dims.slice(0, -1)) < 700;
+
+/** Now and then a single token, as in decoding, for which the kernel does not pack the keys. */
+function pickQuery(g: Draft, need: Need): Value {
+  const { dice } = g;
+  if (!dice.oneIn(4)) return g.pick(need);
+  return g.input('float32', [dice.between(1, 2), dice.pick([1, 2, 6]), 1, dice.pick([4, 20, 52])].map(fixed));
+}
 
 /** Some of its elements are `hidden`; the others lie within 1 of zero. */
 function addedMask(g: Draft, dims: Dims, hidden: number): Value {
@@ -69,7 +76,7 @@ function heads(g: Draft, dims: Dims, repeats: number): Value {
 
 export const speltAttention: Pattern = (g) => {
   const { dice } = g;
-  let query = g.pick({ ranks: [3, 4], fits: isAffordable });
+  let query = pickQuery(g, { ranks: [3, 4], fits: isAffordable });
   if (query.dims.length === 3 && query.dims[2].every((size) => size % 2 === 0) && dice.oneIn(2)) {
     const parted = [...query.dims.slice(0, 2), fixed(2), query.dims[2].map((size) => size / 2)];
     query = transposed(g, reshaped(g, query, parted), [0, 2, 1, 3]);
@@ -114,7 +121,7 @@ export const speltAttention: Pattern = (g) => {
 
 export const attention: Pattern = (g) => {
   const { dice } = g;
-  const query = g.pick({ ranks: [4], fits: (dims) => dims.every(isFull) && isAffordable(dims) });
+  const query = pickQuery(g, { ranks: [4], fits: (dims) => dims.every(isFull) && isAffordable(dims) });
   const [batch, queryHeads, queries, size] = query.dims;
   const keyHeads = dice.pick([queryHeads, ONE, queryHeads.map((count) => (count % 2 === 0 ? count / 2 : count))]);
   const isCausal = dice.oneIn(3);

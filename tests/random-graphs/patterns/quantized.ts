@@ -9,7 +9,7 @@ import type { Attributes, Draft, Need, Pattern, Value } from '../draft.js';
 import { activation, alongAxis, binary, partner, rectify } from './elementwise.js';
 import { MOVES } from './movement.js';
 import { columnsFor, productDims, ROWS } from './products.js';
-import { reduction, softmax } from './reductions.js';
+import { reduction, search, softmax } from './reductions.js';
 import { averagePool, CHANNELS, maxPool, padImage, planConvolution, resize } from './windows.js';
 
 const BYTES = ['uint8', 'int8'] as const;
@@ -237,9 +237,18 @@ export const qdqGroup: Pattern = (g) => {
   let y: Value | undefined = dequantize(g, stored);
   for (let count = dice.pick([0, 1, 1, 1, 2]); y && count > 0; count--) {
     g.focus = y;
-    y = dice.pick([dice.pick(MOVES), dice.pick(MOVES), activation, maxPool, averagePool, resize, reduction, softmax])(
-      g,
-    );
+    y = dice.pick([
+      dice.pick(MOVES),
+      dice.pick(MOVES),
+      activation,
+      maxPool,
+      averagePool,
+      resize,
+      reduction,
+      reduction,
+      search,
+      softmax,
+    ])(g);
   }
   if (y?.type !== 'float32' || !g.pool.includes(y)) return y;
   return quantize(g, y, dice.oneIn(2) ? gridOf(g, stored) : newGrid(g));

@@ -108,8 +108,16 @@ void reduce_rows_by(const float* input, size_t rows, size_t length, float scale,
 }  // namespace
 
 bool all_finite(const float* values, size_t count) {
-  const auto zero_or_nan = [](F32x4 x, size_t /*position*/, size_t /*left*/) { return x * F32x4(0.0F); };
-  return reduce_row<Reducer::kSum>(values, count, zero_or_nan).get(0) == 0;
+  // Zero times a finite number stays zero, and times any other is NaN from then on.
+  F32x4 zeros[8];
+  LANEWISE_UNROLLED for (F32x4& zero : zeros) zero = F32x4(0.0F);
+  LANEWISE_ROLLED for (; count >= 32; count -= 32, values += 32) {
+    pin(values);
+    LANEWISE_UNROLLED for (size_t v = 0; v < 8; ++v) zeros[v] *= load(values + 4 * v);
+  }
+  LANEWISE_ROLLED for (size_t i = 0; i < count; i += 4) zeros[0] *= keep_first(load(values + i), count - i, 0);
+  LANEWISE_UNROLLED for (size_t v = 1; v < 8; ++v) zeros[0] += zeros[v];
+  return !xsimd::any(xsimd::isnan(zeros[0]));
 }
 
 void reduce_windows(Reducer reducer, const WindowReduction& reduction) {

@@ -47,8 +47,9 @@ export function windowsOf<T>(plane: number[], { side, kernel, stride = 1 }: Geom
   const starts = range(Math.ceil(side / stride)).map((index) => index * stride);
   const at = (y: number, x: number) => (Math.min(y, x) < 0 || Math.max(y, x) >= side ? padding : plane[y * side + x]);
   const [height, width] = kernel;
+  const taps = range(height * width);
   const windowAt = (y: number, x: number) =>
-    range(height * width).map((tap) =>
+    taps.map((tap) =>
       at(y + Math.floor(tap / width) - (height >> 1), x + (tap % width) - (width >> 1)),
     );
   return starts.flatMap((y) => starts.map((x) => windowAt(y, x)));
@@ -57,14 +58,16 @@ export function windowsOf<T>(plane: number[], { side, kernel, stride = 1 }: Geom
 export function convolve(x: number[], weights: number[], outputs: number, groups: number, shape: Geometry): number[] {
   const planes = rowsOf(x, shape.side ** 2).map((plane) => windowsOf(plane, shape, 0));
   const depth = planes.length / groups;
-  const patches = range(groups).map((group) =>
-    planes[0].map((_, pixel) => planes.slice(group * depth, (group + 1) * depth).flatMap((plane) => plane[pixel])),
-  );
-  return rowsOf(weights, weights.length / outputs).flatMap((filter, output) =>
-    patches[Math.floor((output * groups) / outputs)].map((patch) =>
-      patch.reduce((total, value, i) => total + value * filter[i], 0),
-    ),
-  );
+  return rowsOf(weights, weights.length / outputs).flatMap((filter, output) => {
+    const first = Math.floor((output * groups) / outputs) * depth;
+    return planes[0].map((_, pixel) => {
+      let total = 0;
+      for (let channel = first, tap = 0; channel < first + depth; channel++) {
+        for (const value of planes[channel][pixel]) total += value * filter[tap++];
+      }
+      return total;
+    });
+  });
 }
 
 /** Along one axis, from weights of [inputs, outputs, taps]. */

@@ -21,10 +21,11 @@ export interface Reading {
   descriptors: number;
   workers: number;
   javaScriptHeap: number;
+  /** V8 enlarges it for a program that allocates fast. */
+  javaScriptHeapSize: number;
   arrayBuffers: number;
-  resident: number;
   /** Before the collection that the others follow. */
-  residentUncollected: number;
+  resident: number;
 }
 
 setFlagsFromString('--expose-gc');
@@ -36,12 +37,12 @@ process.on('worker', (worker) => {
 });
 
 async function read(probe: Probe, lastingWorkers: number): Promise<Reading> {
-  const residentUncollected = process.memoryUsage.rss();
+  const resident = process.memoryUsage.rss();
   // A worker ends some time after its session.
   for (let tries = 0; tries < 500 && workers > lastingWorkers; tries++) await setTimeout(10);
   collectGarbage();
   await setTimeout(10);
-  const { heapUsed, arrayBuffers, rss } = process.memoryUsage();
+  const { heapUsed, heapTotal, arrayBuffers } = process.memoryUsage();
   const { inUse, reserved } = await memoryInfo();
   return {
     wasmInUse: inUse,
@@ -50,9 +51,9 @@ async function read(probe: Probe, lastingWorkers: number): Promise<Reading> {
     descriptors: readdirSync('/dev/fd').length,
     workers,
     javaScriptHeap: heapUsed,
+    javaScriptHeapSize: heapTotal,
     arrayBuffers,
-    resident: rss,
-    residentUncollected,
+    resident,
   };
 }
 

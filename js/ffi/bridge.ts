@@ -53,8 +53,9 @@ export class Bridge {
   readonly #owner: BridgeOwner;
   /** The library's own functions, which do not keep the instance alive, and which no registration replaces. */
   readonly #builtIns = new Map<string, number>();
-  /** The arguments of each call that is under way, the innermost last. */
-  readonly #calls: TapeWriter[] = [];
+  /** The arguments of the innermost call that is under way. */
+  #innermost: TapeWriter | undefined;
+  #depth = 0;
   #failure: LanewiseError | undefined;
   #thrownByCallback: { cause: unknown } | undefined;
   /** What came out through the wasm frames, if anything has. */
@@ -83,9 +84,7 @@ export class Bridge {
   }
 
   #callAt(address: number, name: string, args: readonly unknown[], callee?: Share): unknown {
-    const calls = this.#calls;
-    const depth = calls.length;
-    if (depth >= MAX_NESTING) {
+    if (this.#depth >= MAX_NESTING) {
       throw new LanewiseError('LIMIT_EXCEEDED', `calls into WebAssembly are nested more than ${MAX_NESTING} deep.`);
     }
     const writer = new TapeWriter(this);
@@ -94,14 +93,17 @@ export class Bridge {
     const tape = writer.finish();
 
     let result: unknown;
-    calls.push(writer);
+    const outer = this.#innermost;
+    this.#innermost = writer;
+    this.#depth++;
     try {
       if (!this.#trap) result = this.#bindings.call(address, args.length, tape);
     } catch (cause) {
       // No function is called here: the cause may be that JavaScript's stack is full.
       this.#trap ??= { cause };
     }
-    calls.length = depth;
+    this.#depth--;
+    this.#innermost = outer;
     if (this.#trap) throw this.#lose(this.#trap);
     const failure = this.#failure;
     this.#failure = this.#thrownByCallback = undefined;
@@ -183,7 +185,7 @@ export class Bridge {
       name = String(callback.name);
       outcome = record(true, callback(...args));
       // A run whose session is gone must not go on: it may be an endless loop.
-      this.#calls.at(-1)?.checkShares();
+      this.#innermost?.checkShares();
     } catch (cause) {
       this.#thrownByCallback = { cause };
       const prefix = codeOf(cause) ? '' : `the JavaScript function ${name && `${quote(name)} `}threw: `;

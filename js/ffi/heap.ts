@@ -14,24 +14,29 @@ function typeNumbered(type: number): ElementType {
   return ELEMENT_TYPES[type - 1] ?? 'uint8';
 }
 
-/** Copies to and from a wasm memory. */
+/**
+ * Copies to and from a wasm memory. It also stands in for the memory in Emscripten's glue, which would ask the engine
+ * for the buffer at every access, in case another thread had grown it. None does.
+ */
 export class Heap {
-  readonly memory: WebAssembly.Memory;
-  #buffer: ArrayBufferLike | undefined;
+  buffer: ArrayBufferLike;
+  readonly #memory: WebAssembly.Memory;
   #views: Partial<Record<ElementType, TensorData>> = {};
 
   constructor(memory: WebAssembly.Memory) {
-    this.memory = memory;
+    this.#memory = memory;
+    this.buffer = memory.buffer;
+  }
+
+  grow(pages: number): void {
+    this.#memory.grow(pages);
+    this.buffer = this.#memory.buffer;
+    this.#views = {};
   }
 
   /** All of the memory. The view is good until the next call into wasm, which may grow it. */
   view<T extends ElementType>(type: T): Tensor<T>['data'] {
-    const { buffer } = this.memory;
-    if (buffer !== this.#buffer) {
-      this.#buffer = buffer;
-      this.#views = {};
-    }
-    return (this.#views[type] ??= new ARRAY_OF[type](buffer)) as Tensor<T>['data'];
+    return (this.#views[type] ??= new ARRAY_OF[type](this.buffer)) as Tensor<T>['data'];
   }
 
   /** Whether `data` was of that size. A getter that ran after it was checked, or another thread, may have resized it. */

@@ -2,7 +2,8 @@
 import type { Bindings } from '../ffi/bridge.js';
 
 export interface GlueOptions {
-  wasmMemory: WebAssembly.Memory;
+  /** All that the glue uses of a memory. */
+  wasmMemory: { readonly buffer: ArrayBufferLike; grow(pages: number): void };
   instantiateWasm(imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void): void;
 }
 

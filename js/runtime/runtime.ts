@@ -1,6 +1,7 @@
 import { LanewiseError, messageOf } from '../errors.js';
 import { type Bindings, Bridge, type BridgeOwner } from '../ffi/bridge.js';
 import { Heap } from '../ffi/heap.js';
+import { hastenCollection } from './collection.js';
 import { createGlue } from './glue.js';
 import { coreCount, hasTimers, inBackground, mayWait } from './host.js';
 import { ThreadPool } from './thread-pool.js';
@@ -16,12 +17,14 @@ export interface Instance extends LoadedWasm {
 const registrations = new Map<string, unknown>();
 let current: Runtime | undefined;
 
-function instantiate({ module, memory }: LoadedWasm): Promise<Bindings> {
+function instantiate({ module, memory }: LoadedWasm, heap: Heap): Promise<Bindings> {
   return new Promise((resolve, reject) => {
     const instantiateWasm = (imports: WebAssembly.Imports, receive: (made: WebAssembly.Instance) => void): void => {
-      WebAssembly.instantiate(module, imports).then(receive).catch(reject);
+      WebAssembly.instantiate(module, { ...imports, env: { ...imports.env, memory } })
+        .then(receive)
+        .catch(reject);
     };
-    createGlue({ wasmMemory: memory, instantiateWasm }).then(resolve, reject);
+    createGlue({ wasmMemory: heap, instantiateWasm }).then(resolve, reject);
   });
 }
 
@@ -29,7 +32,7 @@ function instantiate({ module, memory }: LoadedWasm): Promise<Bindings> {
 export class Runtime implements BridgeOwner {
   readonly ready: Promise<Instance>;
   readonly pool: ThreadPool;
-  #bridge: Bridge | undefined;
+  #instance: Instance | undefined;
   #holders = 0;
   #cancelDrop: (() => void) | undefined;
 
@@ -44,17 +47,17 @@ export class Runtime implements BridgeOwner {
 
   async #start(loading: Promise<LoadedWasm>): Promise<Instance> {
     const loaded = await loading;
-    const bindings = await instantiate(loaded).catch((cause: unknown) => {
+    const heap = new Heap(loaded.memory);
+    const bindings = await instantiate(loaded, heap).catch((cause: unknown) => {
       throw new LanewiseError('WASM_LOAD', `the wasm module did not start: ${messageOf(cause)}`, { cause });
     });
-    const bridge = new Bridge(bindings, new Heap(loaded.memory), this, coreCount(), mayWait());
+    const bridge = new Bridge(bindings, heap, this, coreCount(), mayWait());
     for (const [name, callback] of registrations) bridge.call('registry.set', name, callback, true);
-    this.#bridge = bridge;
-    return { ...loaded, bridge };
+    return (this.#instance = { ...loaded, bridge });
   }
 
   get isLost(): boolean {
-    return this.#bridge?.isLost ?? false;
+    return this.#instance?.bridge.isLost ?? false;
   }
 
   hold(): void {
@@ -75,6 +78,7 @@ export class Runtime implements BridgeOwner {
   abandon(): void {
     if (current === this) current = undefined;
     this.pool.stop();
+    if (this.#instance) hastenCollection(this.#instance.memory);
   }
 }
 

@@ -1,5 +1,6 @@
 import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
+import { hastenCollection } from '../runtime/collection.js';
 import { unlessAborted } from '../runtime/host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
 import { type Progress, reportProgress, type Transfer } from '../sources/download.js';
@@ -47,7 +48,7 @@ export class WorkerEngine implements Engine {
   readonly description: SessionDescription;
   readonly #link: WorkerLink;
   /** The worker's `CancelWord`, once it has sent one. */
-  #cancelled: Uint32Array | undefined;
+  #cancelled: { memory: WebAssembly.Memory; word: Uint32Array } | undefined;
   /** The runs that the worker has not answered, oldest first, and whether each has been aborted. */
   readonly #unanswered = new Map<number, boolean>();
   #lastRun = 0;
@@ -57,7 +58,7 @@ export class WorkerEngine implements Engine {
     this.#link = link;
     this.description = description;
     this.#memory = memory;
-    collector.register(this, link);
+    collector.register(this, link, this);
   }
 
   static async load(arriving: Promise<ModelFiles>, settings: Settings, transfer: Transfer): Promise<WorkerEngine> {
@@ -106,7 +107,7 @@ export class WorkerEngine implements Engine {
     let failure: LanewiseError | undefined;
     const onEvent = (event: Observation | CancelWord): void => {
       if ('address' in event) {
-        this.#cancelled = new Uint32Array(event.memory.buffer, event.address, 1);
+        this.#cancelled = { memory: event.memory, word: new Uint32Array(event.memory.buffer, event.address, 1) };
         this.#stopCurrentIfAborted();
       } else if (!this.#unanswered.get(run)) {
         try {
@@ -144,7 +145,10 @@ export class WorkerEngine implements Engine {
   }
 
   dispose(): void {
+    // The link keeps its error, whose stack trace keeps this engine.
+    collector.unregister(this);
     this.#link.close(disposedError());
+    if (this.#cancelled) hastenCollection(this.#cancelled.memory);
   }
 
   #abort(run: number): void {
@@ -155,6 +159,6 @@ export class WorkerEngine implements Engine {
 
   #stopCurrentIfAborted(): void {
     const [oldest] = this.#unanswered;
-    if (oldest?.[1] && this.#cancelled) Atomics.store(this.#cancelled, 0, oldest[0]);
+    if (oldest?.[1] && this.#cancelled) Atomics.store(this.#cancelled.word, 0, oldest[0]);
   }
 }

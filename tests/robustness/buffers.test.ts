@@ -1,5 +1,5 @@
 // Arrays that are detached, resized or overwritten between the call that hands them over and their use.
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { getFunction, inspect, pixelsToTensor, registerOperator, Session, Tensor } from 'lanewise';
 
 import { failure } from '../api/failure.js';
@@ -135,6 +135,16 @@ test("an operator may detach its inputs and the run's, but not its result", asyn
   expect((await session.run({ x })).y).toEqual(row(1, 2));
   spoilsResult = true;
   await expect(session.run({ x: row(1) })).rejects.toThrow(failure('CALLBACK', 'detached'));
+});
+
+test('an output for which JavaScript has no room is OUT_OF_MEMORY', async () => {
+  using session = await Session.load(addModel, { threads: 1 });
+  const slice = jest.spyOn(Float32Array.prototype, 'slice').mockImplementation(() => {
+    throw new RangeError('Array buffer allocation failed');
+  });
+  await expect(session.run({ x: row(1, 2, 3) })).rejects.toThrow(failure('OUT_OF_MEMORY', 'JavaScript has no room'));
+  slice.mockRestore();
+  expect((await session.run({ x: row(1, 2, 3) })).y).toEqual(row(11, 22, 33));
 });
 
 test('pixels that go before they are converted are refused', async () => {

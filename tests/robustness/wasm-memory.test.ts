@@ -154,11 +154,12 @@ describe('the stack', () => {
 
   test('does not overflow when loads at that limit are nested in each other', async () => {
     await startInstance();
+    const atStart = unusedStack();
     using create = await getFunction('session.create');
     const model = nestedModel(63, 'local.Unknown');
     const load = (): unknown => create(model, { findOperator: load });
     expect(load).toThrow(failure('LIMIT_EXCEEDED', 'nested'));
-    expect(unusedStack()).toBeLessThan(1 << 20);
+    expect(unusedStack()).toBeLessThan(atStart);
     expect(await runOnce(addModel, { x: row(1, 2, 3) })).toEqual(row(11, 22, 33));
   });
 });

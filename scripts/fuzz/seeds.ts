@@ -10,13 +10,20 @@ import { sharedPath } from '../shared.js';
 export const TARGETS = ['onnx', 'tflite', 'mxnet', 'calls'] as const;
 export type Target = (typeof TARGETS)[number];
 
-export const MAX_INPUT_BYTES = 16384;
+export const MAX_INPUT_BYTES = 49152;
 
 const CASE_FILES = {
   onnx: ['quantized/onnx_cases'],
-  tflite: ['formats/tflite_operators', 'formats/tflite_models', 'formats/tflite_samples', 'quantized/tflite_cases'],
+  tflite: [
+    'formats/tflite_operators',
+    'formats/tflite_models',
+    'formats/tflite_samples',
+    'quantized/tflite_cases',
+    'robustness/tflite_corners',
+  ],
   mxnet: ['formats/mxnet_operators', 'formats/mxnet_models'],
 };
+const RANDOM_GRAPHS = 2500;
 const FEEDS = 8;
 const FEED_BYTES = 16;
 const REFERENCE_BACKEND = 1;
@@ -30,7 +37,7 @@ function feedLike({ type, dims, data }: TensorParts): Int8Array {
   return feed;
 }
 
-/** One input for each backend. The model is fed tensors that resemble `feeds`. */
+/** One input for each backend, the SIMD one first. The model is fed tensors that resemble `feeds`. */
 export function inputsFor(files: readonly Uint8Array[], feeds: readonly TensorParts[] = []): Buffer[] {
   const plain: TensorParts = { type: 'int8', dims: [2, 2], data: Int8Array.of(1, 0, 2) };
   const records = Array.from({ length: FEEDS }, (_, index) => Buffer.from(feedLike(feeds.at(index) ?? plain).buffer));
@@ -55,6 +62,13 @@ function fromOnnxTests(folder: string): Buffer[] {
   return readdirSync(folder).flatMap((name) => inputsFor([readFileSync(join(folder, name))]));
 }
 
+async function fromRandomGraphs(): Promise<Buffer[]> {
+  const { generate } = await import('../../tests/random-graphs/generate.js');
+  return Array.from({ length: RANDOM_GRAPHS }, (_, seed) => generate(seed)).flatMap(({ model, feeds }) =>
+    inputsFor([model], Object.values(feeds[0])).slice(0, 1),
+  );
+}
+
 /** Each small case as it is, and with all but its first input made weights. */
 async function fromOnnxSuite(): Promise<Buffer[]> {
   if (!existsSync(sharedPath('suites'))) return [];
@@ -65,7 +79,7 @@ async function fromOnnxSuite(): Promise<Buffer[]> {
     const file = readFileSync(suitePath(name, 'model.onnx'));
     const model = messages.ModelProto.decode(file);
     const { input: ports, initializer: weights } = model.graph ?? {};
-    if (file.length > MAX_INPUT_BYTES / 4 || !ports || !weights) return [];
+    if (file.length > 4096 || !ports || !weights) return [];
     const isPlain = ports.every(({ type }) => isSupportedType(type?.tensorType?.elemType));
     if (!isPlain || weights.length > 0) return inputsFor([file]);
     const stored = ports.map((_, index) => readFileSync(suitePath(name, 'test_data_set_0', `input_${index}.pb`)));
@@ -92,5 +106,6 @@ export async function makeSeeds(target: Target, scratchFolder: string): Promise<
   if (target === 'calls') return Array.from({ length: 200 }, (_, index) => noise(index));
   run('npm', ['run', '-s', 'build:dev']);
   const seeds = await fromCases(CASE_FILES[target]);
-  return target === 'onnx' ? [...seeds, ...fromOnnxTests(scratchFolder), ...(await fromOnnxSuite())] : seeds;
+  if (target !== 'onnx') return seeds;
+  return [...seeds, ...fromOnnxTests(scratchFolder), ...(await fromRandomGraphs()), ...(await fromOnnxSuite())];
 }

@@ -13,6 +13,20 @@
 namespace lanewise::fuzz {
 namespace {
 
+TEST_CASE("what the fuzzers once found now runs, or is refused with a typed error") {
+  int count = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator("tests/fuzz/findings")) {
+    if (!entry.is_regular_file()) continue;
+    const std::string path = entry.path().string();
+    CAPTURE(path);
+    // The name ends in what must come of it: an error's code, or the type of the first result.
+    const std::string expected = entry.path().extension().string().substr(1);
+    CHECK(replay(path).substr(0, expected.size()) == expected);
+    ++count;
+  }
+  CHECK(count > 0);
+}
+
 TEST_CASE("an internal error or a foreign exception is a finding") {
   std::string outcome;
   CHECK_THROWS_AS(attempt(outcome, [] { fail(ErrorCode::kInternal, "a bug"); }), Finding);

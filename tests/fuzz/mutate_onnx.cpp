@@ -181,10 +181,10 @@ class Mutation {
 
   void repeat_or_drop(const Place& place) {
     std::vector<Field>& fields = place.parent->fields;
-    const Field field = place.field();
+    const bool is_of_tensor = place.field().role.starts_with("tensor.");
     const auto position = fields.begin() + static_cast<ptrdiff_t>(place.index);
-    dice_.one_in(2) ? fields.insert(position, field) : fields.erase(position);
-    if (field.role.starts_with("tensor.")) fit_data(*place.parent);
+    dice_.one_in(2) ? fields.insert(position, *position) : fields.erase(position);
+    if (is_of_tensor) fit_data(*place.parent);
   }
 
   void rewire() {

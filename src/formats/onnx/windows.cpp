@@ -201,8 +201,10 @@ Attributes pool_attributes(SourceNode& node) {
 }
 
 int convolution_rank(SourceNode& node, const Term& weights) {
-  if (weights.rank() >= 0) return weights.rank();
-  return node.has("kernel_shape") ? pool_rank(node) : node.input().known_rank();
+  int rank = weights.rank();
+  if (rank < 0) rank = node.has("kernel_shape") ? pool_rank(node) : node.input().known_rank();
+  check_window_rank(rank);
+  return rank;
 }
 
 std::span<const Converter> window_converters() { return kConverters; }

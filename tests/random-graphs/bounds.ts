@@ -101,11 +101,12 @@ export const ofFunction =
     (typeof slope === 'number' ? slope : slope(bounds, result)) * bounds.error(x) +
     8 * EPSILON * Math.max(1, bounds.peak(x), bounds.peak(result));
 
-/** Of sums of `terms` elements, with weights whose magnitudes add up to `gain`. */
+/** Of sums of `terms` elements, with weights whose magnitudes add up to `gain`. Elements may all be equal, and then
+ * round alike, so this is the worst case. */
 export const ofWeightedSum =
   (x: Value, terms: number, gain = 1): ErrorRule =>
   (bounds) =>
-    gain * (bounds.error(x) + summing(terms) * bounds.peak(x));
+    gain * (bounds.error(x) + (4 + terms / 2) * EPSILON * bounds.peak(x));
 
 /** A softmax's relative error, where each of its `terms` scores is off by `error`. */
 export const softmaxError = (error: number, terms: number): number => Math.expm1(2 * error + 4 * summing(terms));

@@ -116,7 +116,8 @@ void read_sort_keys(const Tensor& tensor, const ElementRun& run, int64_t* keys) 
   for (size_t i = 0; i < run.count; ++i) {
     const size_t at = position(run, i);
     const double value = tensor.type == kFloat32 ? tensor.as<float>()[at] : tensor.real_at(at);
-    const auto magnitude = std::bit_cast<int64_t>(std::fabs(value));
+    // The bits of a NaN depend on the kernel and the CPU that made it, so all count alike.
+    const int64_t magnitude = std::isnan(value) ? INT64_MAX : std::bit_cast<int64_t>(std::fabs(value));
     keys[i] = value < 0 ? -magnitude : magnitude;
   }
 }

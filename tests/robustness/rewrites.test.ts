@@ -1,5 +1,6 @@
 // Valid graphs that a rewrite must not change, each the smallest of a kind that random graphs have shown.
 import { expect, test } from '@jest/globals';
+import { Tensor } from 'lanewise';
 
 import { ints, makeModel, node, noise, port, scalar } from '../onnx/make-model.js';
 import { BACKEND_ORDERS, expectAsOracle, runOnce } from '../onnx/oracle.js';
@@ -56,3 +57,15 @@ test.each([
     { q: noise(q), k: noise(k), v: noise(v), mask: noise(mask) },
   ),
 );
+
+test('NaNs tie in TopK, whatever bits the kernels before it gave them', async () => {
+  const bits = Uint32Array.of(0x7fc00000, 0x7f800000, 0xffffffff, 0x7fc00001);
+  const model = makeModel({
+    inputs: [port('x', 'float32', [4])],
+    nodes: [node('TopK', 'x, k', 'values, y')],
+    weights: { k: ints(4) },
+    outputs: ['y'],
+  });
+  const { y } = await runOnce(model, { x: new Tensor('float32', new Float32Array(bits.buffer), [4]) });
+  expect([...y.data]).toEqual([0n, 2n, 3n, 1n]);
+});

@@ -130,7 +130,8 @@ function requantizedAlike(stored: Value): Value {
 /** Half of the time, a residual connection. */
 function maybeResidual(g: Draft, stored: Value): Value {
   if (!stored.isExact || g.dice.oneIn(2)) return stored;
-  const sum = binary(g, 'Add', dequantize(g, stored), dequantize(g, partner(g, stored, true)));
+  const skip = g.dice.oneIn(3) ? partner(g, stored, true) : g.input(g.dice.pick(BYTES), stored.dims);
+  const sum = binary(g, 'Add', dequantize(g, stored), dequantize(g, skip));
   return quantize(g, g.dice.oneIn(2) ? rectify(g, sum) : sum);
 }
 

@@ -35,6 +35,11 @@ function reduce(g: Draft, operator: string, x: Value, axes: number[], keepdims =
 
 export const reduction: Pattern = (g) => {
   const { dice } = g;
+  if (dice.oneIn(30)) {
+    // Columns this long are reduced in pieces.
+    const tall = g.input('float32', [fixed(dice.between(300, 900)), fixed(dice.between(8, 40))]);
+    return reduce(g, dice.pick(['ReduceMean', 'ReduceSum', 'ReduceMax']), tall, [0]);
+  }
   const x = g.pick({ ranks: RANKS });
   const axes = dice.shuffled(range(x.dims.length)).slice(0, dice.pick([1, 1, 2, 2, 5]));
   // ONNX leaves the mean of nothing undefined.

@@ -49,9 +49,7 @@ export function windowsOf<T>(plane: number[], { side, kernel, stride = 1 }: Geom
   const [height, width] = kernel;
   const taps = range(height * width);
   const windowAt = (y: number, x: number) =>
-    taps.map((tap) =>
-      at(y + Math.floor(tap / width) - (height >> 1), x + (tap % width) - (width >> 1)),
-    );
+    taps.map((tap) => at(y + Math.floor(tap / width) - (height >> 1), x + (tap % width) - (width >> 1)));
   return starts.flatMap((y) => starts.map((x) => windowAt(y, x)));
 }
 

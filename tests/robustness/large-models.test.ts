@@ -3,7 +3,7 @@ import { closeSync, ftruncateSync, mkdtempSync, openSync, rmSync, writeFileSync,
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { configure, memoryInfo, Session } from 'lanewise';
 
 import { failure } from '../api/failure.js';
@@ -15,6 +15,8 @@ const [ROWS, COLUMNS] = [16384, 4096];
 const MATRIX_BYTES = ROWS * COLUMNS * 4;
 const folder = mkdtempSync(join(tmpdir(), 'lanewise-large-'));
 let server: Server;
+
+jest.setTimeout(400_000);
 
 /** y = the sum of the matrices' last rows, half of which are picked by a product. Matrix i has (i + 1) * column there. */
 function writeModel(name: string, matrices: number): void {

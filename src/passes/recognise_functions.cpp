@@ -145,7 +145,8 @@ class Matcher {
     const Node* mean = rewriter_.producer_of(id, "ReduceMean");
     if (!mean || mean->attributes.integer("keepdims", 1) == 0) return kNoValue;
     const double axis = rewriter_.scalar_value(mean->input(1)).value_or(limits::kMaxRank);
-    return axis == -1 || axis == rewriter_[id].rank() - 1 ? mean->inputs[0] : kNoValue;
+    const int rank = rewriter_[id].rank();
+    return axis == -1 || (rank > 0 && axis == rank - 1) ? mean->inputs[0] : kNoValue;
   }
 
   /// For `id` = mean(y * y) + epsilon, epsilon.

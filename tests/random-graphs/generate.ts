@@ -102,7 +102,9 @@ export function generate(seed: number): RandomGraph {
   const isOutput = (value: Value): boolean => !g.hidden.has(value) && (!g.read.has(value) || dice.oneIn(14));
   const outputs = g.computed.filter(isOutput);
   if (dice.oneIn(20)) outputs.push(dice.pick([...g.inputs, ...g.constants]));
+  const hidesRanks = dice.oneIn(6);
   const inputs = g.inputs.map(({ name, type, dims }) => {
+    if (hidesRanks && !dice.oneIn(3)) return port(name, type);
     const isOpen = (axis: number): boolean => !isFixed(dims[axis]) || (g.isDynamic && dice.oneIn(6));
     return port(
       name,

@@ -69,3 +69,20 @@ test('NaNs tie in TopK, whatever bits the kernels before it gave them', async ()
   const { y } = await runOnce(model, { x: new Tensor('float32', new Float32Array(bits.buffer), [4]) });
   expect([...y.data]).toEqual([0n, 2n, 3n, 1n]);
 });
+
+test('a mean along axis -2 of a tensor of unknown rank is no layer normalisation', () =>
+  expectAsOracle(
+    {
+      nodes: [
+        node('Squeeze', 'given', 'x'),
+        node('Mul', 'x, x', 'squares'),
+        node('ReduceMean', 'squares, axes', 'mean'),
+        node('Add', 'mean, epsilon', 'variance'),
+        node('Sqrt', 'variance', 'deviation'),
+        node('Div', 'x, deviation', 'y'),
+      ],
+      weights: { axes: ints(-2), epsilon: scalar('float32', 0.01) },
+      outputs: ['y'],
+    },
+    { given: noise([1, 3, 5]) },
+  ));

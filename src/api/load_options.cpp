@@ -15,7 +15,9 @@ using ffi::TypeCode;
 
 class FunctionSource final : public ByteSource {
  public:
-  explicit FunctionSource(const ffi::MapObject& parts) : size_(parts["size"].as<int64_t>()), read_(parts["read"]) {}
+  explicit FunctionSource(const ffi::MapObject& parts) : size_(parts["size"].as<int64_t>()), read_(parts["read"]) {
+    if (size_ < 0) fail(ErrorCode::kInvalidArgument, "a file's size must be 0 or more bytes, not ", size_, ".");
+  }
   int64_t size() const override { return size_; }
 
  private:

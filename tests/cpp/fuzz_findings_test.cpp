@@ -27,6 +27,19 @@ TEST_CASE("what the fuzzers once found now runs, or is refused with a typed erro
   CHECK(count > 0);
 }
 
+TEST_CASE("a file with a negative size is refused, be it the model or its weights") {
+  const ffi::PackedFunc read("read", [](const ffi::Args&) {});
+  const ffi::ObjectRef negative = ffi::make_map({{"size", INT64_MIN}, {"read", read}});
+  const ffi::PackedFunc open("open", [&](const ffi::Args&) { return negative; });
+  const ffi::ObjectRef options = ffi::make_map({{"openExternal", open}});
+  const ffi::RetValue with_external_weights = ffi::RetValue::owning(ffi::TypeCode::kBytes, small_models()[1]);
+  for (const ffi::RetValue& model : {ffi::RetValue(negative), with_external_weights}) {
+    std::string outcome;
+    attempt(outcome, [&] { api::registry().get("session.create")(model, options); });
+    CHECK(outcome == "INVALID_ARGUMENT ");
+  }
+}
+
 TEST_CASE("an internal error or a foreign exception is a finding") {
   std::string outcome;
   CHECK_THROWS_AS(attempt(outcome, [] { fail(ErrorCode::kInternal, "a bug"); }), Finding);

@@ -43,3 +43,11 @@ foreach(variant IN LISTS variants)
     add_dependencies(tests_${variant} fuzz_search)
   endif()
 endforeach()
+
+if(NOT EMSCRIPTEN)
+  # The thread pool alone, which is quick to build for one more sanitizer.
+  file(GLOB pool_sources CONFIGURE_DEPENDS src/platform/*.cpp)
+  add_executable(tests_pool ${pool_sources} src/base/element_type.cpp src/base/error.cpp src/base/interrupt.cpp
+                            src/base/text.cpp tests/cpp/platform/thread_pool_test.cpp tests/cpp/main.cpp)
+  add_test_options(tests_pool -O0 -gline-tables-only)
+endif()

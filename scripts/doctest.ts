@@ -19,6 +19,8 @@ export interface CppTestOptions {
   relaxed?: boolean;
   /** Builds natively, with this value of -fsanitize. */
   sanitize?: string;
+  /** With `sanitize`: builds only the thread pool and its tests. */
+  pool?: boolean;
 }
 
 /** Builds and runs the C++ tests. */
@@ -29,7 +31,7 @@ export function runCppTests(options: CppTestOptions): Counts {
     return { passed: 0, failed: 0, skipped: 1 };
   }
   const tree = options.sanitize ? BuildTree.native(toolchain, options.sanitize) : BuildTree.wasm(toolchain);
-  const target = options.relaxed ? 'tests_relaxed' : 'tests_plain';
+  const target = options.pool ? 'tests_pool' : options.relaxed ? 'tests_relaxed' : 'tests_plain';
   tree.configure({ LANEWISE_TESTS: options.patterns?.join('|') ?? '' });
   tree.build([target]);
 

@@ -49,6 +49,7 @@ await main(() => {
   if (ci) {
     stages.push(
       ['C++ tests, native with sanitizers', () => runCppTests({ sanitize: 'address,undefined' })],
+      ['The thread pool under ThreadSanitizer', () => runCppTests({ sanitize: 'thread', pool: true })],
       ['Lint', () => run('npm', ['run', '-s', 'lint'])],
     );
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "base/function_ref.h"
@@ -58,31 +59,75 @@ int64_t place_lowest(std::span<ArenaBlock> blocks, Priority priority) {
   return size;
 }
 
-/// Walks the steps in order, and gives each block the smallest freed one that holds it.
+/// The gaps of an arena that grows on demand. Neighbouring gaps are joined.
+class Gaps {
+ public:
+  int64_t arena_size() const { return size_; }
+
+  /// From the smallest gap that is large enough, or else from the end.
+  int64_t take(int64_t bytes) {
+    const auto found = by_size_.lower_bound({bytes, 0});
+    if (found == by_size_.end()) {
+      const int64_t offset = join_gap_before(size_);
+      size_ = offset + bytes;
+      return offset;
+    }
+    const auto [gap_bytes, offset] = *found;
+    remove(offset, gap_bytes);
+    add(offset + bytes, gap_bytes - bytes);
+    return offset;
+  }
+
+  void give_back(int64_t offset, int64_t bytes) {
+    int64_t end = offset + bytes;
+    if (const auto next = by_offset_.find(end); next != by_offset_.end()) {
+      end += next->second;
+      remove(next->first, next->second);
+    }
+    offset = join_gap_before(offset);
+    add(offset, end - offset);
+  }
+
+ private:
+  /// Removes a gap that ends at `end`, if there is one, and returns where it began.
+  int64_t join_gap_before(int64_t end) {
+    const auto after = by_offset_.lower_bound(end);
+    if (after == by_offset_.begin()) return end;
+    const auto [offset, bytes] = *std::prev(after);
+    if (offset + bytes != end) return end;
+    remove(offset, bytes);
+    return offset;
+  }
+
+  void add(int64_t offset, int64_t bytes) {
+    if (bytes == 0) return;
+    by_offset_.emplace(offset, bytes);
+    by_size_.emplace(bytes, offset);
+  }
+
+  void remove(int64_t offset, int64_t bytes) {
+    by_offset_.erase(offset);
+    by_size_.erase({bytes, offset});
+  }
+
+  std::map<int64_t, int64_t> by_offset_;
+  std::set<std::pair<int64_t, int64_t>> by_size_;
+  int64_t size_ = 0;
+};
+
+/// Walks the steps in order, as an allocator would meet them.
 int64_t place_by_sweep(std::span<ArenaBlock> blocks) {
   const std::vector<ArenaBlock*> starts = by_priority(blocks, [](const ArenaBlock& b) { return -b.first_step; });
   const std::vector<ArenaBlock*> ends = by_priority(blocks, [](const ArenaBlock& b) { return -b.last_step; });
-  std::vector<int64_t> capacities(blocks.size());
-  std::multimap<int64_t, int64_t> free_offsets_by_capacity;
+  Gaps gaps;
   auto next_end = ends.begin();
-  int64_t size = 0;
   for (ArenaBlock* block : starts) {
     for (; (*next_end)->last_step < block->first_step; ++next_end) {
-      free_offsets_by_capacity.emplace(capacities[*next_end - blocks.data()], (*next_end)->offset);
+      if ((*next_end)->bytes > 0) gaps.give_back((*next_end)->offset, (*next_end)->bytes);
     }
-    int64_t& capacity = capacities[block - blocks.data()];
-    const auto found = free_offsets_by_capacity.lower_bound(block->bytes);
-    if (found != free_offsets_by_capacity.end() && found->first <= 2 * block->bytes) {
-      capacity = found->first;
-      block->offset = found->second;
-      free_offsets_by_capacity.erase(found);
-    } else {
-      capacity = block->bytes;
-      block->offset = size;
-      size += capacity;
-    }
+    block->offset = block->bytes > 0 ? gaps.take(block->bytes) : 0;
   }
-  return size;
+  return gaps.arena_size();
 }
 
 double largest_first(const ArenaBlock& block) { return static_cast<double>(block.bytes); }

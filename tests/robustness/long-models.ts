@@ -3,6 +3,7 @@ import type { Session, Tensor } from 'lanewise';
 import type { onnx } from 'onnx-proto';
 
 import { floats, graph, ints, makeModel, node, noise, port, scalar, type GraphSpec } from '../onnx/make-model.js';
+import { tfliteChain } from './tflite-chain.js';
 
 export interface LongModel {
   /** About this many nodes. */
@@ -144,6 +145,7 @@ export const LONG_MODELS: Record<string, LongModel> = {
       outputs: ['y'],
     };
   }),
+  'TFLite nodes': { x: row, make: (nodes) => tfliteChain(nodes, row.dims) },
   'MXNet nodes': {
     x: row,
     make(length) {

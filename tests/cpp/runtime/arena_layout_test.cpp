@@ -48,6 +48,14 @@ TEST_CASE("a very long graph still shares its memory") {
   CHECK(size.bytes <= 3 * size.live);
 }
 
+TEST_CASE("so does one whose tensors grow from step to step") {
+  std::vector<ArenaBlock> blocks(20'000);
+  for (int32_t step = 0; step < std::ssize(blocks); ++step) blocks[step] = {int64_t{64} * (step + 1), step, step + 1};
+  const ArenaSize size = lay_out_arena(blocks);
+  CHECK_FALSE(any_overlap(blocks, size.bytes));
+  CHECK(size.bytes <= 2 * size.live);
+}
+
 TEST_CASE("the live size is the largest sum at one step") {
   std::vector<ArenaBlock> blocks{{128, 0, 1}, {64, 1, 2}, {256, 2, 3}};
   CHECK(lay_out_arena(blocks).live == 320);

@@ -27,7 +27,7 @@ void LoadLimits::operator()(int64_t steps) const {
   const int64_t limit = limits::kMaxLoadSteps + limits::kLoadStepsPerFileByte * folding_.file_bytes;
   if (steps <= limit) return;
   fail(ErrorCode::kLimitExceeded, "loading takes more than ", limit, " steps, the limit for a model of ", folding_.file_bytes,
-       " bytes. Export it with its constants folded and its functions inlined.");
+       " bytes. Its constants, sparse tensors or functions expand to far more than it holds: export it with them written out.");
 }
 
 }  // namespace lanewise

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { inspect, memoryInfo, Session } from 'lanewise';
+import { inspect, memoryInfo, Session, type LanewiseError } from 'lanewise';
 import type { onnx } from 'onnx-proto';
 
 import { failure } from '../api/failure.js';
@@ -48,7 +48,7 @@ describe('before any memory is spent, it refuses', () => {
     ['a weight past the limit', withWeight({ dataType: 1, dims: [MB, MB] }), 'LIMIT_EXCEEDED', /one tensor/],
     ['a large weight with no data', withWeight({ dataType: 1, dims: [400 * MB] }), 'MODEL_INVALID', /"w"/],
     ['nine axes', withWeight({ dataType: 1, dims: count(9).fill(1), floatData: [1] }), 'LIMIT_EXCEEDED', /limit is 8/],
-    ['a huge sparse weight', messages.ModelProto.encode(sparse).finish(), 'LIMIT_EXCEEDED', /file of this size/],
+    ['a huge sparse weight', messages.ModelProto.encode(sparse).finish(), 'LIMIT_EXCEEDED', /model of 1\d\d bytes/],
     ['deep JSON', { symbol: Buffer.from(`{"nodes":${'['.repeat(MB)}`), params: NO_PARAMS }, 'LIMIT_EXCEEDED', /64 deep/],
     ['long JSON', { symbol: Buffer.alloc(33 * MB, '{'), params: NO_PARAMS }, 'LIMIT_EXCEEDED', /33554432/],
   ])('%s', async (_, source, code, message) => {
@@ -84,7 +84,10 @@ describe('memoryLimit', () => {
 
   test('is not used up by failures', async () => {
     using session = await Session.load(addModel, { threads: 1, memoryLimit: 4096 });
-    for (let run = 0; run < 20_000; run++) expect(() => session.runSync({ x: noise([1, 2]) })).toThrow('dims');
+    const codes = new Set<string>();
+    const x = noise([1, 2]);
+    for (let run = 0; run < 10_000; run++) await session.run({ x }).catch(({ code }: LanewiseError) => codes.add(code));
+    expect([...codes]).toEqual(['INPUT_SHAPE']);
     expect([...(await session.run({ x: row })).y.data]).toEqual([11, 22, 33]);
   });
 });

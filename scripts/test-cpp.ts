@@ -8,7 +8,12 @@ import { main } from './process.js';
 
 await main(() => {
   const { values, positionals } = parseArgs({
-    options: { relaxed: { type: 'boolean' }, sanitize: { type: 'string' }, pool: { type: 'boolean' }, case: { type: 'string' } },
+    options: {
+      relaxed: { type: 'boolean' },
+      sanitize: { type: 'string' },
+      pool: { type: 'boolean' },
+      case: { type: 'string' },
+    },
     allowPositionals: true,
   });
   if (runCppTests({ ...values, patterns: positionals }).failed > 0) process.exitCode = 1;

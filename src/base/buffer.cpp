@@ -31,10 +31,10 @@ Buffer::Buffer(int64_t bytes) {
     fail(ErrorCode::kOutOfMemory, "the session holds ", account->charged(), " bytes and needs ", bytes,
          " more, but its memoryLimit is ", account->limit, ". Raise the limit, or use smaller inputs.");
   }
-  if (account && account->bookkeeping_limit != MemoryAccount::kUnlimited &&
-      bytes > 4 * account->bookkeeping_limit - account->used) {
-    fail(ErrorCode::kLimitExceeded, "loading needs ", account->used + bytes, " bytes, but the limit for a file of this size is ",
-         4 * account->bookkeeping_limit, ". Export the model with its weights written out in full.");
+  if (account && bytes > account->allowed.buffers - account->used) {
+    fail(ErrorCode::kLimitExceeded, "loading needs ", account->used + bytes,
+         " bytes, but the limit for a file of this size is ", account->allowed.buffers,
+         ". Export the model with its weights written out in full.");
   }
   const bool addressable = bytes >= 0 && bytes <= limits::kMaxModelBytes;
   void* memory = addressable ? allocate_or_null(Block::kOverhead + static_cast<size_t>(bytes)) : nullptr;

@@ -32,7 +32,7 @@ void* try_allocate(size_t bytes, OutOfMemory::Cause& cause) {
   if (bytes > static_cast<size_t>(limits::kMaxModelBytes)) return nullptr;
   if (account) {
     const int64_t total = account->bookkeeping + static_cast<int64_t>(bytes);
-    if (total > account->bookkeeping_limit) cause = kBookkeepingLimit;
+    if (total > account->allowed.bookkeeping) cause = kBookkeepingLimit;
     if (total - MemoryAccount::kFreeBookkeeping > account->limit - account->used) cause = kMemoryLimit;
     if (cause != kHeapIsFull) return nullptr;
   }
@@ -77,8 +77,8 @@ const char* OutOfMemory::what() const noexcept {
   if (cause_ == Cause::kMemoryLimit) {
     return "the session needs more memory than its memoryLimit. Raise the limit, or use smaller inputs.";
   }
-  static_assert(limits::kMaxGraphBytes == 256 << 20 && limits::kGraphBytesPerFileByte == 64);
-  return "the model's nodes, names and attributes take more than the limit of 256 MB plus 64 times its size. Export "
+  static_assert(limits::kMaxLoadGraphBytes == 256 << 20 && limits::kLoadAllowancePerFileByte == 256);
+  return "the model's nodes, names and attributes take more than the limit of 256 MB plus 256 times its size. Export "
          "it again, with its functions inlined.";
 }
 

@@ -21,7 +21,11 @@ struct MemoryAccount {
   /// What `new` gave less what `delete` took back under a `MemoryScope`: graphs, plans, the tables of reference
   /// kernels.
   int64_t bookkeeping = 0;
-  int64_t bookkeeping_limit = kUnlimited;
+  /// What a load may hold, for files of its size.
+  struct Allowance {
+    int64_t buffers = kUnlimited;
+    int64_t bookkeeping = kUnlimited;
+  } allowed{};
 
   int64_t charged() const { return used + (bookkeeping > kFreeBookkeeping ? bookkeeping - kFreeBookkeeping : 0); }
 };

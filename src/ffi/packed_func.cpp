@@ -6,15 +6,12 @@
 namespace lanewise::ffi {
 namespace {
 
-/// Room for JavaScript's own limit, each level of which is a C++ function and a callback, and as much again.
-constexpr int kMaxCallDepth = 4 * limits::kMaxNesting;
-
 /// Functions can call each other without JavaScript between them, and nothing guards the end of a wasm stack.
 class CallLevel {
  public:
   CallLevel() {
-    if (depth >= kMaxCallDepth) {
-      fail(ErrorCode::kLimitExceeded, "packed calls are nested more than ", kMaxCallDepth, " deep.");
+    if (depth >= limits::kMaxCallDepth) {
+      fail(ErrorCode::kLimitExceeded, "packed calls are nested more than ", limits::kMaxCallDepth, " deep.");
     }
     ++depth;
   }

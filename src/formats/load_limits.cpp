@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/limits.h"
+
 namespace lanewise {
 
 LoadLimits::LoadLimits(const ByteSource& source, ImportOptions& options, const std::shared_ptr<MemoryAccount>& account)
@@ -20,14 +22,19 @@ LoadLimits::LoadLimits(const ByteSource& source, ImportOptions& options, const s
 
 void LoadLimits::allow_for(const ByteSource* file) {
   if (file) folding_.file_bytes += std::clamp<int64_t>(file->size(), 0, limits::kMaxModelBytes - folding_.file_bytes);
-  account_.bookkeeping_limit = limits::kMaxGraphBytes + limits::kGraphBytesPerFileByte * folding_.file_bytes;
+  account_.allowed = {.buffers = limits::kMaxLoadWeightBytes + allowance(),
+                      .bookkeeping = limits::kMaxLoadGraphBytes + allowance()};
 }
 
+int64_t LoadLimits::allowance() const { return limits::kLoadAllowancePerFileByte * folding_.file_bytes; }
+
 void LoadLimits::operator()(int64_t steps) const {
-  const int64_t limit = limits::kMaxLoadSteps + limits::kLoadStepsPerFileByte * folding_.file_bytes;
+  const int64_t limit = limits::kMaxLoadSteps + allowance();
   if (steps <= limit) return;
-  fail(ErrorCode::kLimitExceeded, "loading takes more than ", limit, " steps, the limit for a model of ", folding_.file_bytes,
-       " bytes. Its constants, sparse tensors or functions expand to far more than it holds: export it with them written out.");
+  fail(ErrorCode::kLimitExceeded, "loading takes more than ", limit, " steps, the limit for a model of ",
+       folding_.file_bytes,
+       " bytes. Its constants, sparse tensors or functions expand to far more than it holds: export it with them "
+       "written out.");
 }
 
 }  // namespace lanewise

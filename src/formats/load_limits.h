@@ -16,7 +16,7 @@ class LoadLimits {
  public:
   /// Has `options` tell it of each file of external weights, so it must outlive their use.
   LoadLimits(const ByteSource& source, ImportOptions& options, const std::shared_ptr<MemoryAccount>& account);
-  ~LoadLimits() { account_.bookkeeping_limit = MemoryAccount::kUnlimited; }
+  ~LoadLimits() { account_.allowed = {}; }
   LoadLimits(const LoadLimits&) = delete;
   LoadLimits& operator=(const LoadLimits&) = delete;
 
@@ -25,6 +25,7 @@ class LoadLimits {
 
  private:
   void allow_for(const ByteSource* file);
+  int64_t allowance() const;
 
   MemoryAccount& account_;
   MemoryScope scope_;

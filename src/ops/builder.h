@@ -61,7 +61,6 @@ class Builder {
   std::string origin_name_;
   std::string origin_type_;
   std::vector<const Node*> producers_;
-  int64_t folded_growth_ = 0;
 };
 
 }  // namespace lanewise

@@ -23,7 +23,7 @@ bool FoldBudget::take(int64_t input_bytes, int64_t largest_input_bytes, int64_t 
   // Widening or joining weights is no growth that the file's size did not announce: 2-bit ones grow 16 times.
   if (output_bytes <= 4 * input_bytes && output_bytes <= 16 * file_bytes) return true;
   const int64_t growth = output_bytes - largest_input_bytes;
-  if (growth > limits::kMaxFoldedBytes || growth_ + growth > limits::kMaxFoldedBytesPerGraph) return false;
+  if (growth > limits::kMaxFoldedBytes || growth_ + growth > limits::kMaxFoldedBytesPerLoad) return false;
   growth_ += growth;
   return true;
 }

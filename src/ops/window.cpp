@@ -4,18 +4,16 @@
 
 #include "base/checked.h"
 #include "base/interrupt.h"
+#include "base/limits.h"
 #include "ops/shape_rules.h"
 
 namespace lanewise {
 namespace {
 
-/// Leaves room to add a few such numbers within an int.
-constexpr int64_t kMaxExtent = int64_t{1} << 29;
-
 void check_range(int64_t value, int64_t lowest, const char* what) {
-  if (value < lowest || value > kMaxExtent) {
+  if (value < lowest || value > limits::kMaxWindowExtent) {
     fail(value < lowest ? ErrorCode::kModelInvalid : ErrorCode::kLimitExceeded, "the window has ", value, " among its ",
-         what, ", which must be from ", lowest, " to ", kMaxExtent);
+         what, ", which must be from ", lowest, " to ", limits::kMaxWindowExtent);
   }
 }
 

@@ -17,7 +17,8 @@ void check_weights_fit(Graph& graph) {
   int64_t bytes = 0;
   for_each_graph(graph, [&](Graph& each) {
     for (const Value& value : each.values) {
-      if (value.constant && value.constant->bytes() > Constant::kSmallBytes && seen.insert(value.constant.get()).second) {
+      if (value.constant && value.constant->bytes() > Constant::kSmallBytes &&
+          seen.insert(value.constant.get()).second) {
         bytes += value.constant->bytes();
       }
     }

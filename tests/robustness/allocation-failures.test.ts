@@ -63,9 +63,16 @@ const JOBS: Job[] = [
   },
 ];
 
-for (const file of ['formats/tflite_operators', 'formats/mxnet_operators', 'quantized/onnx_cases', 'quantized/tflite_cases']) {
+for (const file of [
+  'formats/tflite_operators',
+  'formats/mxnet_operators',
+  'quantized/onnx_cases',
+  'quantized/tflite_cases',
+]) {
   const cases = readCases(`${file}.json.gz`).filter(({ refusal }) => !refusal);
-  const chosen = EVERY ? cases.filter((_, i) => i % EVERY === 0) : [cases.find(({ name }) => /conv/i.test(name)) ?? cases[0]];
+  const chosen = EVERY
+    ? cases.filter((_, i) => i % EVERY === 0)
+    : [cases.find(({ name }) => /conv/i.test(name)) ?? cases[0]];
   for (const entry of chosen) {
     const [name, options] = [`${file}: ${entry.name}`, { signature: entry.signature }];
     JOBS.push({ name, source: sourceOf(entry), feeds: tensorsOf(entry.runs[0].inputs), options });

@@ -67,7 +67,9 @@ function readModel(model: GoldenModel) {
     whole: params ? { symbol: main.bytes, params: params.bytes } : main.bytes,
     damaged() {
       if (!params) return main.damaged();
-      return below(3) ? { symbol: main.damaged(), params: params.bytes } : { symbol: main.bytes, params: params.damaged() };
+      return below(3)
+        ? { symbol: main.damaged(), params: params.bytes }
+        : { symbol: main.bytes, params: params.damaged() };
     },
   };
 }
@@ -91,7 +93,8 @@ describeWhen([needsShared], 'damaged copies of the published models', () => {
       const models = readManifest().map(readModel);
       const healthy = models.reduce((a, b) => (b.name.includes('face_detection') ? b : a));
       using bystander = await Session.load(healthy.whole, { threads: 2 });
-      const answer = async () => Object.values(await bystander.run(healthy.feeds)).map(({ data }) => Buffer.from(data.buffer));
+      const answer = async () =>
+        Object.values(await bystander.run(healthy.feeds)).map(({ data }) => Buffer.from(data.buffer));
       const expected = await answer();
       const { inUse } = await memoryInfo();
 
@@ -102,7 +105,8 @@ describeWhen([needsShared], 'damaged copies of the published models', () => {
         const outcome = await outcomeOf(models[copy % models.length], copy);
         slowest = Math.max(slowest, performance.now() - start);
         outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
-        if (copy % 50 === 49 || copy === COPIES - 1) expect(Buffer.concat(await answer()).equals(Buffer.concat(expected))).toBe(true);
+        if (copy % 50 === 49 || copy === COPIES - 1)
+          expect(Buffer.concat(await answer()).equals(Buffer.concat(expected))).toBe(true);
       }
       if (process.env.LANEWISE_DAMAGED_COPIES) console.log(outcomes, `The slowest took ${slowest.toFixed()} ms.`);
       expect(Object.keys(outcomes).filter((outcome) => outcome.startsWith('fault'))).toEqual([]);

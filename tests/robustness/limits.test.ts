@@ -49,7 +49,12 @@ describe('before any memory is spent, it refuses', () => {
     ['a large weight with no data', withWeight({ dataType: 1, dims: [400 * MB] }), 'MODEL_INVALID', /"w"/],
     ['nine axes', withWeight({ dataType: 1, dims: count(9).fill(1), floatData: [1] }), 'LIMIT_EXCEEDED', /limit is 8/],
     ['a huge sparse weight', messages.ModelProto.encode(sparse).finish(), 'LIMIT_EXCEEDED', /model of 1\d\d bytes/],
-    ['deep JSON', { symbol: Buffer.from(`{"nodes":${'['.repeat(MB)}`), params: NO_PARAMS }, 'LIMIT_EXCEEDED', /64 deep/],
+    [
+      'deep JSON',
+      { symbol: Buffer.from(`{"nodes":${'['.repeat(MB)}`), params: NO_PARAMS },
+      'LIMIT_EXCEEDED',
+      /64 deep/,
+    ],
     ['long JSON', { symbol: Buffer.alloc(33 * MB, '{'), params: NO_PARAMS }, 'LIMIT_EXCEEDED', /33554432/],
   ])('%s', async (_, source, code, message) => {
     await expect(Session.load(source, { threads: 1 })).rejects.toThrow(failure(code, message));
@@ -73,7 +78,11 @@ describe('memoryLimit', () => {
       nodes: [node('Identity', 'go', 'again'), node('Equal', 'i, i', 'flag')],
       outputs: ['again', 'flag'],
     });
-    const model = makeModel({ inputs: [port('n', 'int64', [])], nodes: [node('Loop', 'n, ', 'y', { body: { g: body } })], outputs: ['y'] });
+    const model = makeModel({
+      inputs: [port('n', 'int64', [])],
+      nodes: [node('Loop', 'n, ', 'y', { body: { g: body } })],
+      outputs: ['y'],
+    });
     using session = await Session.load(model, options);
     for (let round = 0; round < 3; round++) {
       await expect(session.run({ n: scalar('int64', MB) })).rejects.toThrow(failure('OUT_OF_MEMORY', 'memoryLimit'));
@@ -94,7 +103,12 @@ describe('memoryLimit', () => {
 
 describe('constant folding', () => {
   const reduced = (nodes: onnx.INodeProto[], last: string, weights = {}) =>
-    makeModel({ inputs: [x], nodes: [...nodes, node('Add', `x, ${last}`, 's'), node('ReduceMax', 's', 'y')], weights, outputs: ['y'] });
+    makeModel({
+      inputs: [x],
+      nodes: [...nodes, node('Add', `x, ${last}`, 's'), node('ReduceMax', 's', 'y')],
+      weights,
+      outputs: ['y'],
+    });
 
   test('leaves a constant that doubles and doubles to the run', async () => {
     const nodes = count(28).map((i) => node('Concat', `v${i}, v${i}`, `v${i + 1}`, { axis: 0 }));
@@ -104,10 +118,25 @@ describe('constant folding', () => {
 
   test('has one budget for all subgraphs and passes', async () => {
     const large = (name: string) => ({
-      g: graph({ nodes: [node('ConstantOfShape', 'dims', `${name} c`), node('Add', `x, ${name} c`, name)], outputs: [name] }),
+      g: graph({
+        nodes: [node('ConstantOfShape', 'dims', `${name} c`), node('Add', `x, ${name} c`, name)],
+        outputs: [name],
+      }),
     });
-    const choices = count(40).map((i) => node('If', 'flag', `v${i}`, { then_branch: large(`a${i}`), else_branch: large(`b${i}`) }));
-    const nodes = [node('Cast', 'x', 'flag', { to: 9 }), ...choices, node('Sum', count(40).map((i) => `v${i}`).join(), 'all')];
+    const choices = count(40).map((i) =>
+      node('If', 'flag', `v${i}`, { then_branch: large(`a${i}`), else_branch: large(`b${i}`) }),
+    );
+    const nodes = [
+      node('Cast', 'x', 'flag', { to: 9 }),
+      ...choices,
+      node(
+        'Sum',
+        count(40)
+          .map((i) => `v${i}`)
+          .join(),
+        'all',
+      ),
+    ];
     using session = await Session.load(reduced(nodes, 'all', { dims: ints(3 * MB) }), { threads: 1 });
     expect(session.memory().weights).toBeLessThanOrEqual(256 * MB);
   });
@@ -129,7 +158,9 @@ describe('constant folding', () => {
 });
 
 test('the table of limits names each one in the code', () => {
-  const [code, table] = ['src/base/limits.h', 'docs/limits.md'].map((file) => readFileSync(join(projectRoot, file), 'utf8'));
+  const [code, table] = ['src/base/limits.h', 'docs/limits.md'].map((file) =>
+    readFileSync(join(projectRoot, file), 'utf8'),
+  );
   const names = [...code.matchAll(/constexpr \w+ (k\w+)/g)].map(([, name]) => name);
   expect(names.length).toBeGreaterThan(5);
   expect(names.filter((name) => !table.includes(`\`${name}\``))).toEqual([]);

@@ -63,7 +63,11 @@ export const LONG_MODELS: Record<string, LongModel> = {
   })),
   'quantized products': chain(
     row,
-    (a, b) => [node('DequantizeLinear', 'w, scale', `${b} w`), node('MatMul', `${a}, ${b} w`, `${b} p`), ...requantize(`${b} p`, b)],
+    (a, b) => [
+      node('DequantizeLinear', 'w, scale', `${b} w`),
+      node('MatMul', `${a}, ${b} w`, `${b} p`),
+      ...requantize(`${b} p`, b),
+    ],
     { ...quantization, w: noise([8, 8], 'int8', -9, 9) },
   ),
   'quantized lookups': chain(row, (a, b) => [node('Tanh', a, `${b} t`), ...requantize(`${b} t`, b)], quantization),
@@ -97,7 +101,10 @@ export const LONG_MODELS: Record<string, LongModel> = {
     outputs: ['y'],
   })),
   'one Concat of all': onnxModel(row, (nodes) => ({
-    nodes: [...names('v', nodes).map((name) => node('Neg', 'x', name)), node('Concat', names('v', nodes).join(), 'y', { axis: 1 })],
+    nodes: [
+      ...names('v', nodes).map((name) => node('Neg', 'x', name)),
+      node('Concat', names('v', nodes).join(), 'y', { axis: 1 }),
+    ],
     outputs: ['y'],
   })),
   'one Sum of all': onnxModel(image, (nodes) => ({

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "backends/simd/parallel.h"
+#include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
 #include "kernels/attention_f32.h"
 #include "kernels/copy.h"
@@ -262,9 +263,7 @@ class AttentionKernel final : public Kernel {
   explicit AttentionKernel(const TileChoice& tile) : tile_(tile) {}
 
   Task plan(const OpCall& call, int threads) const override {
-    if (call.input(kKey).count() == 0 || call.input(kValue).count() == 0) {
-      return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
-    }
+    if (call.input(kKey).count() == 0 || call.input(kValue).count() == 0) return reference_task();
     const AttentionPlan plan(call, tile_, threads);
     return {.name = plan.packs ? "attention_f32_tiled" : "attention_f32_rows",
             .run = [plan](const RunContext& context) { run_attention(plan, context); },

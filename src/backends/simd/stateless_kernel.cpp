@@ -10,7 +10,7 @@ class StatelessKernel final : public Kernel {
   Task plan(const OpCall& call, int threads) const override {
     Task task = call.input(0).count() > 0 || call.node.is("Concat") ? planner_(call, threads) : Task{};
     if (task.run) return task;
-    return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
+    return reference_task();
   }
 
  private:
@@ -20,5 +20,9 @@ class StatelessKernel final : public Kernel {
 }  // namespace
 
 KernelPtr make_stateless_kernel(TaskPlanner planner) { return std::make_unique<StatelessKernel>(planner); }
+
+Task reference_task() {
+  return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
+}
 
 }  // namespace lanewise

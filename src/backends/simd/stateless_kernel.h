@@ -10,4 +10,7 @@ using TaskPlanner = Task (*)(const OpCall& call, int threads);
 /// A kernel that prepares nothing at load.
 KernelPtr make_stateless_kernel(TaskPlanner planner);
 
+/// For the rare shapes that a kernel only turns out not to cover when it plans.
+Task reference_task();
+
 }  // namespace lanewise

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/interrupt.h"
+#include "base/limits.h"
 #include "formats/json.h"
 #include "formats/onnx/scope.h"
 
@@ -10,8 +11,6 @@ namespace lanewise::onnx {
 namespace {
 
 using Type = AttributeProto::Type;
-
-constexpr size_t kMaxAttributes = 1000;
 
 size_t count_to_last_name(const std::vector<std::string>& names) {
   size_t count = names.size();
@@ -29,8 +28,8 @@ SourceNode::SourceNode(const NodeProto& proto, Scope& scope)
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (!proto.inputs[i].empty()) inputs_[i] = scope.find(proto.inputs[i]);
   }
-  if (proto.attributes.size() > kMaxAttributes) {
-    fail(ErrorCode::kLimitExceeded, "it has more than ", kMaxAttributes, " attributes");
+  if (proto.attributes.size() > limits::kMaxAttributes) {
+    fail(ErrorCode::kLimitExceeded, "it has more than ", limits::kMaxAttributes, " attributes");
   }
   for (const AttributeProto& attribute : proto.attributes) {
     BoundAttribute bound{{}, &attribute, &scope};

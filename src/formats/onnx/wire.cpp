@@ -11,7 +11,6 @@ namespace {
 
 constexpr int64_t kWindowBytes = 32 << 10;
 constexpr int64_t kMaxEntries = limits::kMaxValues;
-constexpr int64_t kMaxTextBytes = 16 << 20;
 
 }  // namespace
 
@@ -84,8 +83,9 @@ ByteRange Message::bytes() const {
 std::string Message::text() const {
   file_.count_entry();
   const ByteRange range = bytes();
-  if (range.length > kMaxTextBytes) {
-    fail(ErrorCode::kLimitExceeded, "a name or text has ", range.length, " bytes, but the limit is ", kMaxTextBytes);
+  if (range.length > limits::kMaxTextBytes) {
+    fail(ErrorCode::kLimitExceeded, "a name or text has ", range.length, " bytes, but the limit is ",
+         limits::kMaxTextBytes);
   }
   std::string result(static_cast<size_t>(range.length), '\0');
   int64_t position = range.offset;

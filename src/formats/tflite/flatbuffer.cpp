@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -97,9 +98,9 @@ ByteRange Table::range(int field, int element_size) const {
 
 ByteRange Table::readable_range(int field, int element_size) const {
   const ByteRange elements = range(field, element_size);
-  if (elements.size > kMaxListBytes) {
+  if (elements.size > limits::kMaxListBytes) {
     fail(ErrorCode::kLimitExceeded, "a name or list in the file has ", elements.size, " bytes, but the limit is ",
-         kMaxListBytes);
+         limits::kMaxListBytes);
   }
   return elements;
 }

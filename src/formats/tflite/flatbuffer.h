@@ -14,9 +14,6 @@ struct ByteRange {
   int64_t size = 0;
 };
 
-/// The most that one name, list or block of options may hold.
-inline constexpr int64_t kMaxListBytes = int64_t{64} << 20;
-
 class Table;
 
 /// A FlatBuffer in a byte source, read through a few cached pages so that the weights between its tables stay

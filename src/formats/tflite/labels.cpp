@@ -4,11 +4,10 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace lanewise::tflite {
 namespace {
-
-constexpr int64_t kMaxLabelBytes = int64_t{16} << 20;
 
 struct ArchivedFile {
   std::string name;
@@ -40,7 +39,7 @@ std::vector<ArchivedFile> list_archive(const ByteSource& source) {
   if (end == std::string::npos || tail.size() - end < kEndBytes) return {};
   const int64_t directory_size = number_at(tail, end + 12, 4);
   const int64_t directory_offset = tail_offset + static_cast<int64_t>(end) - directory_size;
-  if (directory_size > kMaxLabelBytes) return {};
+  if (directory_size > limits::kMaxTextBytes) return {};
   // An archive that was simply concatenated counts its offsets from its own start.
   const int64_t shift = directory_offset - number_at(tail, end + 16, 4);
 
@@ -106,7 +105,7 @@ std::vector<std::string> read_labels(const ModelFile& file) {
     for (const ArchivedFile& entry : files) {
       const bool holds_labels =
           declared.empty() ? entry.name.find("label") != std::string::npos : entry.name == declared;
-      if (!holds_labels || entry.size > kMaxLabelBytes) continue;
+      if (!holds_labels || entry.size > limits::kMaxTextBytes) continue;
       const std::string header = read_text(source, entry.header_offset, kHeaderBytes);
       if (!header.starts_with("PK\3\4")) continue;
       const int64_t start = entry.header_offset + kHeaderBytes + number_at(header, 26, 2) + number_at(header, 28, 2);

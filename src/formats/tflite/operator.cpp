@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/interrupt.h"
+#include "base/limits.h"
 #include "formats/idioms.h"
 #include "formats/tflite/quantized.h"
 #include "formats/tflite/subgraph.h"
@@ -90,7 +91,8 @@ int64_t Operator::fixed_size(size_t index, int axis) const {
 std::vector<int64_t> Operator::constant_ints(size_t index) const {
   const ConstantPtr& constant = builder[input(index)].constant;
   if (!constant) fail(ErrorCode::kUnsupported, "input ", index, " is computed in the run, but must be a constant");
-  if (constant->bytes() > kMaxListBytes) fail(ErrorCode::kLimitExceeded, "input ", index, " is too long for a list");
+  if (constant->bytes() > limits::kMaxListBytes)
+    fail(ErrorCode::kLimitExceeded, "input ", index, " is too long for a list");
   count_steps(constant->bytes());
   return constant->load().to_ints();
 }
@@ -136,7 +138,8 @@ std::vector<uint8_t> Operator::custom_options() const {
   if (outside.offset == 0 || outside.offset == 1) return table_.vector<uint8_t>(field::kCustomOptions);
   const ByteSource& source = *subgraph.context.file.source();
   source.check_range(outside.offset, outside.size);
-  if (outside.size > kMaxListBytes) fail(ErrorCode::kLimitExceeded, "its options have ", outside.size, " bytes");
+  if (outside.size > limits::kMaxListBytes)
+    fail(ErrorCode::kLimitExceeded, "its options have ", outside.size, " bytes");
   count_steps(outside.size);
   std::vector<uint8_t> bytes(static_cast<size_t>(outside.size));
   source.read(outside.offset, outside.size, bytes.data());

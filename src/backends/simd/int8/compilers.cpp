@@ -49,10 +49,6 @@ KernelPtr kernel_of(std::function<Task(const OpCall&, int)> plan) {
   return std::make_unique<PlanningKernel>(std::move(plan));
 }
 
-Task reference_task() {
-  return {.name = "reference", .run = [](const RunContext& context) { evaluate_reference(context.call); }};
-}
-
 }  // namespace simd_int8
 
 KernelPtr compile_int8(const Graph& graph, const Node& node, const SimdSettings& settings) {

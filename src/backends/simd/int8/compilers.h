@@ -4,6 +4,7 @@
 
 #include "backends/kernel.h"
 #include "backends/simd/settings.h"
+#include "backends/simd/stateless_kernel.h"
 
 // One function for each family of integer operators. Each returns null for a form that it does not cover.
 
@@ -22,9 +23,6 @@ struct Request {
 
 /// A kernel that packs nothing.
 KernelPtr kernel_of(std::function<Task(const OpCall&, int threads)> plan);
-
-/// For the rare shapes that a kernel only turns out not to cover when it plans.
-Task reference_task();
 
 /// Whether `compile_product` takes this QuantizedConv, QuantizedConvTranspose or QuantizedMatMul.
 bool covers_product(const Request& request);

@@ -61,4 +61,22 @@ describeWhen([needsShared], "ONNX's backend tests", () => {
     );
     expect(passed).toBeGreaterThanOrEqual(LEAST_PASSED[folder]);
   });
+
+  test.each([
+    ['ranks', 1620],
+    ['none', 1595],
+  ] as const)(
+    'with %s of the shapes known at load, a case passes or is refused as unsupported',
+    async (shapes, least) => {
+      const faults: string[] = [];
+      let passed = 0;
+      for (const name of FOLDERS.filter((folder) => folder !== 'light').flatMap(listCases)) {
+        const { verdict, code, detail } = await runCase(name, ['simd', 'reference'], shapes);
+        if (verdict === 'passed') passed++;
+        if (verdict === 'wrong' || (code && !code.startsWith('UNSUPPORTED'))) faults.push(`${name}: ${String(detail)}`);
+      }
+      expect(faults).toEqual([]);
+      expect(passed).toBeGreaterThanOrEqual(least);
+    },
+  );
 });

@@ -12,6 +12,9 @@ import { decodeTensor, isSupportedType, messages } from './protos.js';
 
 export const FOLDERS = ['node', 'simple', 'pytorch-converted', 'pytorch-operator', 'light'] as const;
 
+/** How much of the inputs' shapes a model tells at load. */
+export type Shapes = 'all' | 'ranks' | 'none';
+
 const SUITE = 'onnx-backend-1.22';
 /** Their values are random, or ONNX Runtime disputes them, so only their types and dims are checked. */
 const UNCHECKED_VALUES = new RegExp(
@@ -53,6 +56,16 @@ function hasPlainTensors(model: Uint8Array): boolean {
   return ports.every(({ type }) => isSupportedType(type?.tensorType?.elemType));
 }
 
+function withShapes(file: Uint8Array, shapes: Shapes): Uint8Array {
+  if (shapes === 'all' || !hasPlainTensors(file)) return file;
+  const model = messages.ModelProto.decode(file);
+  for (const { type } of model.graph?.input ?? []) {
+    const { shape } = type!.tensorType!;
+    type!.tensorType!.shape = shapes === 'ranks' && shape ? { dim: shape.dim?.map(() => ({})) } : null;
+  }
+  return messages.ModelProto.encode(model).finish();
+}
+
 const readTensor = (...parts: string[]): Tensor => decodeTensor(readFileSync(suitePath(...parts)));
 
 /** The light models come without inputs: by the suite's convention, the elements rise evenly from 0 towards 1. */
@@ -82,11 +95,11 @@ async function check(name: string, session: Session): Promise<Outcome> {
   return { verdict: isCounted ? 'passed' : 'uncounted' };
 }
 
-export async function runCase(name: string, backends: string[]): Promise<Outcome> {
+export async function runCase(name: string, backends: string[], shapes: Shapes = 'all'): Promise<Outcome> {
   const model = readFileSync(suitePath(name.startsWith('light/') ? `${name}.onnx` : `${name}/model.onnx`));
   let session: Session | undefined;
   try {
-    session = await Session.load(model, { backends, threads: 1 });
+    session = await Session.load(withShapes(model, shapes), { backends, threads: 1 });
     return await check(name, session);
   } catch (error) {
     if (!(error instanceof LanewiseError) || error.code === 'INTERNAL') {

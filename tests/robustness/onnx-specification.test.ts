@@ -27,10 +27,13 @@ interface Call {
   attributes?: Record<string, AttributeValue>;
   feeds: Feeds;
   weights?: Feeds;
+  hidesShapes?: boolean;
 }
 
-function specOf({ operator, opset, attributes, feeds, weights = {} }: Call): ModelSpec {
-  const inputs = Object.entries(feeds).map(([name, { type, dims }]) => port(name, type, dims));
+function specOf({ operator, opset, attributes, feeds, weights = {}, hidesShapes }: Call): ModelSpec {
+  const inputs = Object.entries(feeds).map(([name, { type, dims }]) =>
+    port(name, type, hidesShapes ? undefined : dims),
+  );
   const nodes = [node(operator, Object.keys({ ...feeds, ...weights }).join(), 'y', attributes)];
   return { opset, nodes, inputs, weights, outputs: ['y'] };
 }
@@ -82,6 +85,67 @@ describe('a window that is smaller than its stride', () => {
       { operator: 'AveragePool', attributes, feeds: { x: signal(1, 2, 3, 4, 5, 6, 7) } },
       signal(1, 5),
     );
+  });
+});
+
+describe('shapes that only the run shows give the same answer', () => {
+  const bytes = (dims: number[], ...values: number[]): Tensor => tensorOf('uint8', dims, values);
+  const square = tensorOf('float32', [1, 2, 2], [-1, -1, -1, -1]);
+
+  test.each<[Call, Tensor]>([
+    [
+      {
+        operator: 'ConvTranspose',
+        attributes: { auto_pad: 'SAME_UPPER', strides: [3] },
+        feeds: { x: signal(1, 2), w: signal(3) },
+      },
+      signal(0, 3, 0, 0, 6, 0),
+    ],
+    [
+      {
+        operator: 'ConvTranspose',
+        attributes: { auto_pad: 'SAME_UPPER', strides: [3] },
+        feeds: { x: signal(1, 2), w: signal(3, 4, 5) },
+      },
+      signal(3, 4, 5, 6, 8, 10),
+    ],
+    [{ operator: 'Conv', attributes: { pads: [1, 0] }, feeds: { x: signal(1, 2), w: signal(3, 4) } }, signal(4, 11)],
+    [
+      { operator: 'PRelu', opset: 6, feeds: { x: square }, weights: { slope: floats(2, 3) } },
+      tensorOf('float32', [1, 2, 2], [-2, -2, -3, -3]),
+    ],
+    [
+      {
+        operator: 'GroupNormalization',
+        opset: 18,
+        attributes: { num_groups: 2, epsilon: { f: 0 } },
+        feeds: { x: tensorOf('float32', [1, 4, 1], [1, 3, 9, 5]), scale: floats(2, 3), bias: floats(10, 20) },
+      },
+      tensorOf('float32', [1, 4, 1], [8, 12, 23, 17]),
+    ],
+    [
+      {
+        operator: 'MatMulInteger',
+        feeds: { a: bytes([2, 2], 5, 6, 7, 8), b: bytes([2, 2], 1, 0, 0, 1), rows: bytes([2], 1, 4) },
+      },
+      tensorOf('int32', [2, 2], [4, 5, 3, 4]),
+    ],
+    [
+      {
+        operator: 'ConvInteger',
+        attributes: { strides: [1] },
+        feeds: {
+          x: bytes([1, 2, 1], 1, 10),
+          w: bytes([2, 2, 1], 5, 6, 7, 8),
+          zero: bytes([], 0),
+          channels: bytes([2], 1, 4),
+        },
+      },
+      tensorOf('int32', [1, 2, 1], [54, 43]),
+    ],
+  ])('in $operator', async (call, expected) => {
+    await expectResult(call, expected);
+    await expectResult({ ...call, hidesShapes: true }, expected);
   });
 });
 

@@ -77,7 +77,7 @@ Term convert_leaky_relu(SourceNode& node) {
 Term convert_prelu(SourceNode& node) {
   const Term& x = node.input();
   const Term& slope = node.input(1);
-  const bool is_per_channel = node.opset() < 7 && slope.rank() == 1 && x.rank() > 2;
+  const bool is_per_channel = node.opset() < 7 && slope.rank() == 1 && (x.rank() > 2 || x.rank() < 0);
   return emit("PRelu", {x, is_per_channel ? along_axis(slope, x, 1) : slope});
 }
 

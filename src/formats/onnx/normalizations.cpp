@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "formats/onnx/converters.h"
+#include "ops/shape_rules.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -57,10 +58,12 @@ Term convert_group_norm(SourceNode& node) {
   const Term groups = reshape(x, {dim_of(x, 0), node.integer("num_groups"), -1});
   const Term normalized = layer_norm(groups, {}, {}, 2, node.real("epsilon", kEpsilon));
   // Before opset 21 there is one scale for each group, not for each channel.
-  if (node.opset() < 21 && node.input(1).dim(0) == node.integer("num_groups")) {
-    return reshape(scale_channels(normalized, node.input(1), node.input(2)), {dims_of(x)});
+  const Term& scale = node.input(1);
+  if (node.opset() < 21 && dims_agree(scale.dim(0), node.integer("num_groups"))) {
+    const Term parts = reshape(normalized, {dim_of(x, 0), dim_of(scale, 0), -1});
+    return reshape(scale_channels(parts, scale, node.input(2)), {dims_of(x)});
   }
-  return scale_channels(reshape(normalized, {dims_of(x)}), node.input(1), node.input(2));
+  return scale_channels(reshape(normalized, {dims_of(x)}), scale, node.input(2));
 }
 
 /// Sets the optional outputs that training keeps: the mean, unless `rms`, and the inverse standard deviation.

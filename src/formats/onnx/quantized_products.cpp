@@ -24,7 +24,10 @@ struct Product {
   /// Shapes a scale or a zero point of `x` to broadcast over it, and over the result.
   Term for_rows(const Term& numbers) const {
     if (is_one_number(numbers)) return to_scalar(numbers);
-    return numbers.rank() == 1 && !is_convolution() ? unsqueeze(numbers, {1}) : numbers;
+    if (is_convolution() || numbers.rank() > 1) return numbers;
+    if (numbers.rank() == 1) return unsqueeze(numbers, {1});
+    const Term is_list = emit("Equal", {dims_of(dims_of(numbers)), numbers.integer(1)});
+    return reshape(numbers, {dims_of(numbers), expand(numbers.integer(1), {cast(is_list, kInt64)})});
   }
 
   /// The int32 sums of (x - x_zero) * (w - w_zero). Either zero point may be left out.
@@ -34,7 +37,7 @@ struct Product {
     const QuantizationPtr weights = Scaling{{}, w_zero, channel_axis()}.known(w, w.type());
     all.set({"weights", weights ? weights : per_tensor(1, 0)});
     if (!weights) {
-      const Term along_channels = is_convolution() && w_zero.rank() == 1 ? along_axis(w_zero, w, 0) : w_zero;
+      const Term along_channels = is_convolution() && w_zero.rank() != 0 ? along_axis(w_zero, w, 0) : w_zero;
       return emit(op, {centered(x, x_zero ? for_rows(x_zero) : x_zero), centered(w, along_channels)}, all);
     }
     if (!x_zero) return emit(op, {x, w}, all);

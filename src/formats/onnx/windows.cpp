@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/checked.h"
 #include "formats/onnx/converters.h"
 #include "ops/window.h"
 
@@ -45,12 +44,14 @@ Term centre_added_outputs(Term y, const Term& weights, const Attributes& attribu
       return i < list.size() ? list[i] : fallback;
     };
     const auto axis = static_cast<int64_t>(i) + 2;
-    const int64_t size = weights.dim(axis);
-    if (size < 1) continue;
-    const int64_t reach = checked_add(checked_mul(size - 1, entry("dilations", 1)), entry("output_padding", 0));
-    if (reach < 0 || reach >= strides[i]) continue;
-    const int64_t moved = (strides[i] - reach - 1) / 2;
-    if (moved > 0) y = concat({slice(y, axis, -moved), slice(y, axis, 0, -moved)}, axis);
+    if (strides[i] < 3) continue;
+    const auto number = [&](int64_t value) { return y.integer(value); };
+    const Term reach =
+        (dim_of(weights, axis) - number(1)) * number(entry("dilations", 1)) + number(entry("output_padding", 0));
+    const Term moved = emit("Max", {number(strides[i] - 1) - reach, number(0)}) / number(2);
+    if (moved.known_scalar() == 0) continue;
+    const Term cut = dim_of(y, axis) - moved;
+    y = concat({slice(y, axis, cut), slice(y, axis, 0, cut)}, axis);
   }
   return y;
 }
@@ -202,7 +203,12 @@ Attributes pool_attributes(SourceNode& node) {
 
 int convolution_rank(SourceNode& node, const Term& weights) {
   int rank = weights.rank();
-  if (rank < 0) rank = node.has("kernel_shape") ? pool_rank(node) : node.input().known_rank();
+  for (const std::string_view name : {"kernel_shape", "strides", "dilations", "pads"}) {
+    if (rank >= 0) break;
+    const size_t axes = node.ints(name).size() / (name == "pads" ? 2 : 1);
+    if (axes > 0) rank = static_cast<int>(std::min<size_t>(axes, limits::kMaxRank)) + 2;
+  }
+  if (rank < 0) rank = node.input().known_rank();
   check_window_rank(rank);
   return rank;
 }

@@ -46,6 +46,7 @@ export class LocalEngine implements Engine {
   readonly description: SessionDescription;
   readonly #bridge: Bridge;
   readonly #session: PackedObject;
+  readonly #hasState: boolean;
   /** Settles when the last waiting or unfinished job has; undefined when there is none. */
   #queue: Promise<void> | undefined;
   #isInside = false;
@@ -54,7 +55,9 @@ export class LocalEngine implements Engine {
   private constructor(bridge: Bridge, session: PackedObject, grant: ThreadGrant) {
     this.#bridge = bridge;
     this.#session = session;
-    this.description = { ...toDescription(bridge.call('session.describe', session)), ...grant };
+    const { hasState, ...model } = bridge.call('session.describe', session) as { hasState: boolean };
+    this.#hasState = hasState;
+    this.description = { ...toDescription(model), ...grant };
   }
 
   /** The files, the wasm module and the threads all arrive side by side. */
@@ -166,6 +169,9 @@ export class LocalEngine implements Engine {
   }
 
   #finish(outputs: Tensor[], { profile }: RunRequest): RunResult {
-    return { outputs, nodes: profile ? (this.#call('session.profile') as TimedNode[]).map(withRates) : undefined };
+    const nodes = profile ? (this.#call('session.profile') as TimedNode[]).map(withRates) : undefined;
+    // Last, so that a run whose outputs found no room leaves the state as it was.
+    if (this.#hasState) this.#call('session.advance');
+    return { outputs, nodes };
   }
 }

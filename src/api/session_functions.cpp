@@ -67,6 +67,7 @@ ObjectRef create(const ArgValue& source, const MapObject& options) {
 
 ObjectRef describe(const SessionObject& object) {
   return make_map({{"file", object.file},
+                   {"hasState", object.session->has_state()},
                    {"inputs", describe_ports(object.session->inputs())},
                    {"outputs", describe_ports(object.session->outputs())}});
 }
@@ -120,7 +121,7 @@ void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue
   object.is_started = true;
 }
 
-/// The outputs, or null while the run is unfinished.
+/// The outputs, or null while the run is unfinished. The state waits for `advance`.
 ObjectRef resume(SessionObject& object, double slice) {
   const Entry entry(object);
   if (!std::exchange(object.is_started, false)) fail(ErrorCode::kInvalidArgument, "the session has no run to resume.");
@@ -133,14 +134,17 @@ ObjectRef resume(SessionObject& object, double slice) {
   }
   if (object.is_started) return {};
   object.observer = {};
-  ObjectRef packed;
-  object.session->finish([&](std::span<const Tensor> outputs) { packed = ffi::make_array(outputs, ffi::make_tensor); });
-  return packed;
+  return ffi::make_array(object.session->finish(), ffi::make_tensor);
 }
 
 ObjectRef run(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue& options) {
   start(object, inputs, options);
   return resume(object, 0);
+}
+
+void advance(SessionObject& object) {
+  const Entry entry(object);
+  object.session->advance();
 }
 
 void cancel(SessionObject& object) {
@@ -182,6 +186,7 @@ void define_session_functions(ffi::Registry& functions) {
   functions.define("session.run", run);
   functions.define("session.start", start);
   functions.define("session.resume", resume);
+  functions.define("session.advance", advance);
   functions.define("session.cancel", cancel);
   functions.define("session.reset", reset);
   functions.define("session.profile", profile);

@@ -80,13 +80,24 @@ void CarriedState::append_to(std::vector<Tensor>& inputs, std::span<const Port> 
   }
 }
 
-void CarriedState::take_from(std::vector<Tensor>& outputs) {
+void CarriedState::take_next(std::vector<Tensor>& outputs) {
   const size_t first = outputs.size() - entries_.size();
-  for (size_t i = 0; i < entries_.size(); ++i) entries_[i].current = std::move(outputs[first + i]);
+  for (size_t i = 0; i < entries_.size(); ++i) entries_[i].next = std::move(outputs[first + i]);
+  outputs.resize(first);
+}
+
+void CarriedState::advance() {
+  for (Entry& entry : entries_) {
+    if (entry.next) entry.current = std::exchange(entry.next, {});
+  }
+}
+
+void CarriedState::drop_next() {
+  for (Entry& entry : entries_) entry.next = {};
 }
 
 void CarriedState::reset() {
-  for (Entry& entry : entries_) entry.current = {};
+  for (Entry& entry : entries_) entry.current = entry.next = {};
 }
 
 }  // namespace lanewise

@@ -18,9 +18,12 @@ class CarriedState {
 
   /// Appends the state to a run's inputs, which are those of `ports`.
   void append_to(std::vector<Tensor>& inputs, std::span<const Port> ports) const;
-  /// Takes the new state from the end of a run's outputs.
-  void take_from(std::vector<Tensor>& outputs);
+  /// Removes the next state from the end of a run's outputs, and holds it until `advance` or `drop_next`.
+  void take_next(std::vector<Tensor>& outputs);
+  void advance();
+  void drop_next();
   void reset();
+  bool empty() const { return entries_.empty(); }
 
  private:
   struct Entry {
@@ -29,6 +32,7 @@ class CarriedState {
     Port input;
     Port output;
     Tensor current;
+    Tensor next;
   };
   std::vector<Entry> entries_;
 };

@@ -84,8 +84,8 @@ MemoryUse Session::memory() const {
 std::vector<Tensor> Session::run(std::span<const NamedTensor> inputs, const RunOptions& options) {
   start(inputs, options);
   resume(0);
-  std::vector<Tensor> results;
-  finish([&](std::span<const Tensor> outputs) { results.assign(outputs.begin(), outputs.end()); });
+  std::vector<Tensor> results = finish();
+  advance();
   return results;
 }
 
@@ -107,13 +107,20 @@ bool Session::resume(double slice) {
   return parts_->executor.resume(slice);
 }
 
-void Session::finish(FunctionRef<void(std::span<const Tensor>)> receive) {
+std::vector<Tensor> Session::finish() {
   std::vector<Tensor> tensors = parts_->executor.finish();
-  receive(std::span(tensors).first(outputs().size()));
-  parts_->state.take_from(tensors);
+  parts_->state.take_next(tensors);
+  return tensors;
 }
 
-void Session::cancel() { parts_->executor.cancel(); }
+void Session::advance() { parts_->state.advance(); }
+
+bool Session::has_state() const { return !parts_->state.empty(); }
+
+void Session::cancel() {
+  parts_->executor.cancel();
+  parts_->state.drop_next();
+}
 
 std::vector<NodeProfile> Session::profile(bool with_ceilings) {
   return with_ceilings ? parts_->profiler.report(parts_->threads) : parts_->profiler.nodes();

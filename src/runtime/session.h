@@ -59,8 +59,10 @@ class Session {
   /// done (true), or for about `slice` milliseconds (0 for no limit); then `finish` hands over the outputs.
   void start(std::span<const NamedTensor> inputs, const RunOptions& options = {});
   bool resume(double slice);
-  /// The state moves on only if `receive` returns.
-  void finish(FunctionRef<void(std::span<const Tensor> outputs)> receive);
+  std::vector<Tensor> finish();
+  /// Moves the state on to what the finished run gave. It is a step of its own because delivering outputs can fail.
+  void advance();
+  bool has_state() const;
   /// Drops an unfinished run.
   void cancel();
 

@@ -10,6 +10,7 @@ const std::vector<Signature>& signatures() {
       {"session.run", {kSession, kInputs, kRunOptions}},
       {"session.start", {kSession, kInputs, kRunOptions}},
       {"session.resume", {kSession, kMilliseconds}},
+      {"session.advance", {kSession}},
       {"session.cancel", {kSession}},
       {"session.reset", {kSession}},
       {"session.describe", {kSession}},

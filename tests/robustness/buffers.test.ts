@@ -137,14 +137,20 @@ test("an operator may detach its inputs and the run's, but not its result", asyn
   await expect(session.run({ x: row(1) })).rejects.toThrow(failure('CALLBACK', 'detached'));
 });
 
-test('an output for which JavaScript has no room is OUT_OF_MEMORY', async () => {
-  using session = await Session.load(addModel, { threads: 1 });
+test('an output for which JavaScript has no room is OUT_OF_MEMORY, and the state stays as it was', async () => {
+  const model = makeModel({
+    inputs: [port('x', 'float32', [1, 3]), port('sum', 'float32', [1, 3])],
+    nodes: [node('Add', 'sum, x', 'next'), node('Neg', 'next', 'y')],
+    outputs: ['y', 'next'],
+  });
+  using session = await Session.load(model, { threads: 1, state: { sum: 'next' } });
+  await session.run({ x: row(10, 20, 30) });
   const slice = jest.spyOn(Float32Array.prototype, 'slice').mockImplementation(() => {
     throw new RangeError('Array buffer allocation failed');
   });
   await expect(session.run({ x: row(1, 2, 3) })).rejects.toThrow(failure('OUT_OF_MEMORY', 'JavaScript has no room'));
   slice.mockRestore();
-  expect((await session.run({ x: row(1, 2, 3) })).y).toEqual(row(11, 22, 33));
+  expect((await session.run({ x: row(1, 2, 3) })).y).toEqual(row(-11, -22, -33));
 });
 
 test('pixels that go before they are converted are refused', async () => {

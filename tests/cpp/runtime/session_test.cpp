@@ -92,7 +92,7 @@ TEST_CASE("a loop can be paused and resumed, and ended by a timeout") {
   int slices = 1;
   while (!session.resume(1e-9)) ++slices;
   std::vector<Tensor> outputs;
-  session.finish([&](std::span<const Tensor> given) { outputs.assign(given.begin(), given.end()); });
+  outputs = session.finish();
   CHECK(slices > 1);
   CHECK(shown(outputs[0]) == "float32 [1] 3000.5");
   CHECK(outputs[1].shape == Shape{3000, 1});

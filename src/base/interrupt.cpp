@@ -1,40 +1,31 @@
 #include "base/interrupt.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace lanewise {
 namespace {
-
-/// Around a millisecond of a reference kernel.
-constexpr int64_t kStepsBetweenChecks = int64_t{1} << 17;
-/// Keeps the sum from overflowing.
-constexpr int64_t kMostSteps = int64_t{1} << 61;
 
 constinit thread_local InterruptWatch* current_watch = nullptr;
 
 }  // namespace
 
 InterruptWatch::InterruptWatch(Check check)
-    : check_(check), outer_(std::exchange(current_watch, this)), next_check_(kStepsBetweenChecks) {}
+    : check_(check),
+      outer_(std::exchange(current_watch, this)),
+      outer_steps_until_check_(std::exchange(steps_until_check_, kStepsBetweenChecks)) {}
 
-InterruptWatch::~InterruptWatch() { current_watch = outer_; }
+InterruptWatch::~InterruptWatch() {
+  current_watch = outer_;
+  steps_until_check_ = outer_steps_until_check_;
+}
 
 void check_interrupt() {
-  if (current_watch) current_watch->check_(current_watch->steps_);
-}
-
-void add_steps(int64_t steps) noexcept {
+  constexpr int64_t kBetween = InterruptWatch::kStepsBetweenChecks;
+  const int64_t steps = kBetween - std::exchange(InterruptWatch::steps_until_check_, kBetween);
   InterruptWatch* watch = current_watch;
-  if (watch) watch->steps_ = std::min(watch->steps_ + std::clamp<int64_t>(steps, 1, kMostSteps), kMostSteps);
-}
-
-void count_steps(int64_t steps) {
-  add_steps(steps);
-  InterruptWatch* watch = current_watch;
-  if (!watch || watch->steps_ < watch->next_check_) return;
-  watch->next_check_ = watch->steps_ + kStepsBetweenChecks;
-  watch->check_(watch->steps_);
+  if (!watch) return;
+  watch->steps_at_last_check_ = std::min(watch->steps_at_last_check_ + steps, InterruptWatch::kMostSteps);
+  watch->check_(watch->steps_at_last_check_);
 }
 
 }  // namespace lanewise

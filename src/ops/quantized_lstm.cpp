@@ -98,8 +98,8 @@ void run_lstm(const OpCall& call) {
     int8_t* hidden = call.output(1).as<int8_t>() + row % shape[1] * units;
     int16_t* cells = call.output(2).as<int16_t>() + row % shape[1] * units;
     const int8_t* weights = call.input(kWeights).as<int8_t>();
+    count_steps(gates.size() * units);
     for (size_t i = 0; i < gates.size(); ++i) {
-      count_steps(units);
       int32_t sum = 0;
       for (size_t k = 0; k < units; ++k) sum += (hidden[k] - recurrent.input_zero_point) * *weights++;
       gates[i] = kFixed16.saturate(int64_t{*from_input++} + multiply_rounding_twice(sum, recurrent.multipliers[i]));

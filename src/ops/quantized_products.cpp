@@ -156,7 +156,6 @@ class Product {
 };
 
 int64_t dot(const int32_t* a, const int32_t* b, size_t b_stride, size_t length) {
-  count_steps(length);
   int64_t sum = 0;
   for (size_t i = 0; i < length; ++i) sum += int64_t{a[i]} * b[i * b_stride];
   return sum;
@@ -196,6 +195,7 @@ void convolve(const OpCall& call) {
       Shape tap = Shape::filled(kernel.rank(), 0);
       for (size_t offset = 0; offset < filter_size; offset += depth, next_index(tap, kernel)) {
         const int64_t pixel = source_pixel(window, transposed, position, tap);
+        count_steps(pixel < 0 ? 1 : sums.size() * depth);
         if (pixel < 0) continue;
         for (size_t channel = 0; channel < sums.size(); ++channel) {
           const int32_t* group = pixels + pixel * x.back() + channel / group_size * depth;
@@ -232,6 +232,7 @@ void multiply_matrices(const OpCall& call) {
       source += position[axis] * a_strides[axis];
       matrix += position[axis] * b_strides[axis];
     }
+    count_steps(columns * depth);
     for (size_t column = 0; column < columns; ++column) {
       const int32_t* weights = product.w() + matrix * depth * columns + (transposed ? column * depth : column);
       sums[column] = dot(product.x() + source * depth, weights, transposed ? 1 : columns, depth);

@@ -46,11 +46,11 @@ endif()
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/platform/cpu_probe.cpp)
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.cpp src/passes/*.cpp)
+file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.cpp src/passes/*.cpp
+     src/backends/simd/lowering/*.cpp)
 list(APPEND load_time_sources src/backends/backend.cpp src/backends/options.cpp src/backends/simd/simd_backend.cpp
-     src/backends/simd/f32/fuse_chains.cpp src/backends/simd/f32/winograd_choice.cpp src/backends/simd/int8/fusion.cpp
-     src/backends/simd/int8/lowering.cpp src/backends/simd/int8/unsigned_activations.cpp src/base/error.cpp
-     src/base/text.cpp src/ops/builder.cpp src/ops/registry.cpp src/runtime/program.cpp)
+     src/backends/simd/f32/winograd_choice.cpp src/base/error.cpp src/base/text.cpp src/ops/builder.cpp
+     src/ops/registry.cpp src/runtime/program.cpp)
 list(REMOVE_ITEM cold_sources ${hot_sources})
 
 # Compiled once, for size.

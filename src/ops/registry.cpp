@@ -36,7 +36,7 @@ std::span<const OpDef> quantize_ops();
 std::span<const OpDef> quantized_lstm_ops();
 std::span<const OpDef> quantized_normalization_ops();
 std::span<const OpDef> quantized_pooling_ops();
-std::span<const OpDef> quantized_product_ops();
+std::span<const OpDef> quantized_layer_ops();
 
 std::vector<const OpDef*> all_ops() {
   const std::span<const OpDef> families[] = {
@@ -71,7 +71,7 @@ std::vector<const OpDef*> all_ops() {
       quantized_lstm_ops(),
       quantized_normalization_ops(),
       quantized_pooling_ops(),
-      quantized_product_ops(),
+      quantized_layer_ops(),
   };
   std::vector<const OpDef*> ops;
   for (const std::span<const OpDef> family : families) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "passes/fuse_quantized.h"
+#include "passes/quantized/fuse_quantized.h"
 #include "passes/rewriter.h"
 
 namespace lanewise {

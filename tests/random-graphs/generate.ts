@@ -9,7 +9,7 @@ import { attention, rotation, speltAttention } from './patterns/attention.js';
 import { branching, loop } from './patterns/control-flow.js';
 import { activation, arithmetic, chain, choice, rounding } from './patterns/elementwise.js';
 import { concatenation, MOVES, pixelShuffle, slice, split, transposition, view } from './patterns/movement.js';
-import { batchedProduct, blockProduct, dense, gemm, recurrent } from './patterns/products.js';
+import { batchedProduct, blockProduct, dense, gemm, recurrent } from './patterns/matmuls.js';
 import * as quantized from './patterns/quantized.js';
 import { normalization, reduction, search, softmax, speltNormalization } from './patterns/reductions.js';
 import { averagePool, convolution, maxPool, resize } from './patterns/windows.js';

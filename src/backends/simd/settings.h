@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/simd/tile_choice.h"
+#include "backends/simd/f32/tile_choice.h"
 #include "platform/cpu_info.h"
 #include "platform/mem_info.h"
 

@@ -2,22 +2,22 @@
 
 #include <algorithm>
 
-#include "backends/simd/attention.h"
-#include "backends/simd/block_product.h"
 #include "backends/simd/conversion.h"
-#include "backends/simd/f32/fuse_chains.h"
-#include "backends/simd/f32/products.h"
+#include "backends/simd/f32/attention.h"
+#include "backends/simd/f32/choose_algorithm.h"
+#include "backends/simd/f32/nbit_gemm.h"
+#include "backends/simd/f32/positions.h"
+#include "backends/simd/f32/recurrent.h"
 #include "backends/simd/f32/reductions.h"
-#include "backends/simd/int8/lowering.h"
-#include "backends/simd/movement.h"
-#include "backends/simd/positions.h"
-#include "backends/simd/recurrent.h"
+#include "backends/simd/lowering/fuse_chains.h"
+#include "backends/simd/lowering/lower_int8.h"
+#include "backends/simd/movement/movement.h"
 #include "backends/simd/settings.h"
-#include "passes/fold_into_weights.h"
-#include "passes/fuse_attention.h"
-#include "passes/quantize_weights.h"
-#include "passes/recognise_functions.h"
-#include "passes/sink_transposes.h"
+#include "passes/optimize/fold_into_weights.h"
+#include "passes/optimize/fuse_attention.h"
+#include "passes/optimize/quantize_weights.h"
+#include "passes/optimize/recognise_functions.h"
+#include "passes/optimize/sink_transposes.h"
 
 namespace lanewise {
 namespace {
@@ -26,8 +26,8 @@ namespace {
 using KernelCompiler = KernelPtr (*)(const Graph&, const Node&, const SimdSettings&);
 
 constexpr KernelCompiler kCompilers[] = {
-    compile_int8,       compile_chain,     compile_pool,      compile_reduction,     compile_movement,  compile_resize,
-    compile_conversion, compile_attention, compile_positions, compile_block_product, compile_recurrent,
+    compile_int8,       compile_chain,     compile_pool,      compile_reduction, compile_movement,  compile_resize,
+    compile_conversion, compile_attention, compile_positions, compile_nbit_gemm, compile_recurrent,
 };
 
 /// What enlarged weights may add to one session under the normal memory policy.
@@ -64,7 +64,7 @@ class SimdBackend final : public Backend {
 
  private:
   SimdSettings settings_;
-  ProductCompiler products_;
+  GemmCompiler products_;
 };
 
 CpuModel chosen_cpu(const std::string& name) {

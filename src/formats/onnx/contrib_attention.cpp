@@ -2,7 +2,7 @@
 
 #include "formats/onnx/attention.h"
 #include "formats/onnx/converters.h"
-#include "ops/attention.h"
+#include "ops/transformer/attention.h"
 
 namespace lanewise::onnx {
 namespace {

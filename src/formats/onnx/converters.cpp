@@ -10,15 +10,12 @@ namespace {
 const std::unordered_map<std::string_view, const Converter*>& converters_by_name() {
   static const auto by_name = [] {
     const std::span<const Converter> families[] = {
-        quantized_converters(),     quantized_product_converters(),
-        elementwise_converters(),   window_converters(),
-        product_converters(),       reduction_converters(),
-        normalization_converters(), shape_converters(),
-        indexing_converters(),      control_flow_converters(),
-        attention_converters(),     contrib_attention_converters(),
-        block_weight_converters(),  recurrent_converters(),
-        signal_converters(),        sampling_converters(),
-        random_converters(),        sequence_converters(),
+        quantized_converters(),     quantized_layer_converters(), elementwise_converters(),
+        window_converters(),        matmul_converters(),          reduction_converters(),
+        normalization_converters(), movement_converters(),        indexing_converters(),
+        control_flow_converters(),  attention_converters(),       contrib_attention_converters(),
+        block_weight_converters(),  recurrent_converters(),       signal_converters(),
+        sampling_converters(),      random_converters(),          sequence_converters(),
     };
     std::unordered_map<std::string_view, const Converter*> map;
     for (const std::span<const Converter> family : families) {

@@ -33,14 +33,14 @@ Term in_float32(SourceNode& node) {
 // Each family's file defines its table.
 std::span<const Converter> elementwise_converters();
 std::span<const Converter> window_converters();
-std::span<const Converter> product_converters();
+std::span<const Converter> matmul_converters();
 std::span<const Converter> reduction_converters();
 std::span<const Converter> normalization_converters();
-std::span<const Converter> shape_converters();
+std::span<const Converter> movement_converters();
 std::span<const Converter> indexing_converters();
 std::span<const Converter> control_flow_converters();
 std::span<const Converter> quantized_converters();
-std::span<const Converter> quantized_product_converters();
+std::span<const Converter> quantized_layer_converters();
 std::span<const Converter> attention_converters();
 std::span<const Converter> contrib_attention_converters();
 std::span<const Converter> block_weight_converters();

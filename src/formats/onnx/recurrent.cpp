@@ -1,4 +1,4 @@
-#include "ops/recurrent.h"
+#include "ops/standard/recurrent.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/quantized.h"
+#include "ops/quantized/parameters.h"
 #include "passes/quantized/rules.h"
 #include "quant/table.h"
 
@@ -172,7 +172,7 @@ class Lifter {
     constexpr double kLargestErrorInSteps = 1.0 / 16;
     if (!bias.constant) return kNoValue;
     const Tensor reals = bias.constant->load();
-    const std::vector<float> units = ProductParameters::of(node.attributes, reals.shape.count()).scales;
+    const std::vector<float> units = LayerParameters::of(node.attributes, reals.shape.count()).scales;
     const Tensor sums = Tensor::allocate(ElementType::kInt32, reals.shape);
     for (size_t i = 0; i < units.size(); ++i) {
       const double real = reals.real_at(i);

@@ -13,7 +13,7 @@ bool sink_dequantize(Rewriter& rewriter, const Node& node);
 
 /// Makes a product of dequantized operands an integer product with a float result, and folds into such a product the
 /// Cast, scales, bias and Clip that follow it.
-bool grow_product(Rewriter& rewriter, const Node& node);
+bool grow_layer(Rewriter& rewriter, const Node& node);
 
 /// Moves Quantize back to the arithmetic that feeds it, and joins the two into an integer operator.
 bool lift_quantize(Rewriter& rewriter, const Node& node);

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "backends/both_backends.h"
-#include "ops/recurrent.h"
+#include "ops/standard/recurrent.h"
 
 namespace lanewise::op_test {
 namespace {

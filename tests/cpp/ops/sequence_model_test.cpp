@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "ops/attention.h"
 #include "ops/op_case.h"
-#include "ops/recurrent.h"
+#include "ops/standard/recurrent.h"
+#include "ops/transformer/attention.h"
 
 namespace lanewise::op_test {
 namespace {

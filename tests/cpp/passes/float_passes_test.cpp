@@ -3,10 +3,10 @@
 #include <numbers>
 
 #include "backends/both_backends.h"
-#include "passes/fold_into_weights.h"
-#include "passes/recognise_functions.h"
+#include "passes/optimize/fold_into_weights.h"
+#include "passes/optimize/recognise_functions.h"
+#include "passes/optimize/sink_transposes.h"
 #include "passes/simplify.h"
-#include "passes/sink_transposes.h"
 
 using namespace lanewise;
 using namespace lanewise::op_test;

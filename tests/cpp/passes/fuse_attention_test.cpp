@@ -1,4 +1,4 @@
-#include "passes/fuse_attention.h"
+#include "passes/optimize/fuse_attention.h"
 
 #include <doctest/doctest.h>
 

@@ -1,4 +1,4 @@
-#include "passes/fuse_quantized.h"
+#include "passes/quantized/fuse_quantized.h"
 
 #include <doctest/doctest.h>
 

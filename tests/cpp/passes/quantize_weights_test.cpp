@@ -1,4 +1,4 @@
-#include "passes/quantize_weights.h"
+#include "passes/optimize/quantize_weights.h"
 
 #include <doctest/doctest.h>
 

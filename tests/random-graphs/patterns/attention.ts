@@ -4,7 +4,7 @@ import { broadcast, eachRun, fixed, isFixed, isFull, mostElements, ONE, product,
 import type { Draft, Need, Pattern, Value } from '../draft.js';
 import { binary, withNumber } from './elementwise.js';
 import { reshaped, sizesOf, transposed } from './movement.js';
-import { multiply } from './products.js';
+import { multiply } from './matmuls.js';
 import { softmaxOf } from './reductions.js';
 
 const LOWEST = -3.4028234663852886e38;

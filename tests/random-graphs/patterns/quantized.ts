@@ -8,7 +8,7 @@ import { broadcast, fixed, isFull, mostElements, range, type Dims } from '../dim
 import type { Attributes, Draft, Need, Pattern, Value } from '../draft.js';
 import { activation, alongAxis, binary, partner, rectify } from './elementwise.js';
 import { MOVES } from './movement.js';
-import { columnsFor, productDims, ROWS } from './products.js';
+import { columnsFor, productDims, ROWS } from './matmuls.js';
 import { reduction, search, softmax } from './reductions.js';
 import { averagePool, CHANNELS, maxPool, padImage, planConvolution, resize } from './windows.js';
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/simd/f32/chain.h"
+#include "backends/simd/lowering/chain.h"
 #include "base/static_array.h"
 
 namespace lanewise {

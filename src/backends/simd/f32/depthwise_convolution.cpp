@@ -1,14 +1,14 @@
-#include "backends/simd/f32/products.h"
+#include "backends/simd/f32/choose_algorithm.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/window_axes.h"
-#include "kernels/depthwise_f32.h"
+#include "kernels/f32/depthwise.h"
 
 namespace lanewise {
 namespace {
 
 size_t last_or_one(std::span<const int64_t> values) { return values.empty() ? 1 : static_cast<size_t>(values.back()); }
 
-class DepthwiseConvolution final : public Producer {
+class DepthwiseConvolution final : public GemmAlgorithm {
  public:
   DepthwiseConvolution(const Weights& given, const Attributes& attributes)
       : channels_(given.weights.shape[0]), taps_(given.weights.count() / channels_) {
@@ -21,7 +21,7 @@ class DepthwiseConvolution final : public Producer {
     kernels::pack_depthwise(given.weights.as<float>(), given.bias.as<float>(), channels_, taps_, packed_.as<float>());
   }
 
-  ProducerTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
+  GemmTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
     const WindowAxis y = WindowAxis::of(window, 1);
     const WindowAxis x = WindowAxis::of(window, 0);
@@ -29,7 +29,7 @@ class DepthwiseConvolution final : public Producer {
     const WorkSplit split =
         WorkSplit::of(call.input(0).shape[0] * y.output,
                       static_cast<double>(line_floats) * static_cast<double>(taps_ + 6) / 4, threads);
-    const auto run = [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
+    const auto run = [=, this](const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
         for (size_t line = begin; line < end; ++line) {
@@ -91,7 +91,7 @@ class DepthwiseConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes) {
+GemmAlgorithmPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes) {
   return std::make_shared<DepthwiseConvolution>(weights, attributes);
 }
 

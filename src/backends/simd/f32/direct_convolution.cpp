@@ -1,8 +1,8 @@
 // Any convolution, as a matrix product whose rows are read from the image in place. Where windows reach into the
 // padding, each thread first copies the few lines that it needs into a padded band.
 
-#include "backends/simd/f32/product_blocks.h"
-#include "backends/simd/f32/products.h"
+#include "backends/simd/f32/choose_algorithm.h"
+#include "backends/simd/f32/gemm_blocks.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/window_axes.h"
 #include "kernels/copy.h"
@@ -33,7 +33,7 @@ class DirectTask {
     copies_ = x_.is_padded() || y_.is_padded() || z_.is_padded() || z_.kernel > 1;
 
     const size_t planes = call.input(0).shape[0] * z_.output;
-    blocks_ = ProductBlocks::of(tile_rows, y_.output * x_.output, weights.depth, weights.columns, planes, threads);
+    blocks_ = GemmBlocks::of(tile_rows, y_.output * x_.output, weights.depth, weights.columns, planes, threads);
     const int64_t line_floats =
         checked_mul(copies_ ? x_.span(x_.output) : static_cast<int64_t>(x_.input), static_cast<int64_t>(channels_));
     checked_byte_size(ElementType::kFloat32, {line_floats});
@@ -52,7 +52,7 @@ class DirectTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
 
-  void operator()(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) const {
     split_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* band = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
       const float* input = context.call.input(0).as<float>();
@@ -125,7 +125,7 @@ class DirectTask {
     }
   }
 
-  void multiply_band(kernels::ProductTile tile, const float* source, size_t first_pixel, size_t pixels, size_t column,
+  void multiply_band(kernels::GemmTile tile, const float* source, size_t first_pixel, size_t pixels, size_t column,
                      const Epilogue& epilogue, ChainRun& rest) const {
     const size_t columns = weights_.columns;
     const size_t width = weights_.groups * columns;
@@ -133,21 +133,21 @@ class DirectTask {
     const kernels::Patches patches{x_.output, y_.stride * line_floats_, jumps_.size(), run_length_, jumps_.data()};
     for (size_t group = 0; group < weights_.groups; ++group) {
       const size_t offset = first_pixel * width + group * columns;
-      kernels::multiply(
-          tile, {.a = source + group * (channels_ / weights_.groups),
-                 .a_stride = x_.stride * channels_,
-                 .rows = pixels,
-                 .depth = weights_.depth,
-                 .packed = weights_.packed.as<float>() + group * kernels::packed_floats(weights_.depth, columns),
-                 .first_column = column,
-                 .last_column = last_column,
-                 .out = epilogue.out + offset,
-                 .out_stride = width,
-                 .residual = epilogue.residual ? epilogue.residual + offset : nullptr,
-                 .residual_stride = width,
-                 .min = epilogue.min,
-                 .max = epilogue.max,
-                 .patches = &patches});
+      kernels::gemm(tile,
+                    {.a = source + group * (channels_ / weights_.groups),
+                     .a_stride = x_.stride * channels_,
+                     .rows = pixels,
+                     .depth = weights_.depth,
+                     .packed = weights_.packed.as<float>() + group * kernels::packed_floats(weights_.depth, columns),
+                     .first_column = column,
+                     .last_column = last_column,
+                     .out = epilogue.out + offset,
+                     .out_stride = width,
+                     .residual = epilogue.residual ? epilogue.residual + offset : nullptr,
+                     .residual_stride = width,
+                     .min = epilogue.min,
+                     .max = epilogue.max,
+                     .patches = &patches});
     }
     // Each pixel is a row for each group.
     rest.apply(first_pixel * weights_.groups, pixels * weights_.groups, column, last_column, columns);
@@ -165,13 +165,13 @@ class DirectTask {
   size_t bands_ = 0;
   size_t run_length_ = 0;
   std::vector<ptrdiff_t> jumps_;
-  ProductBlocks blocks_;
+  GemmBlocks blocks_;
   size_t column_blocks_ = 0;
   WorkSplit split_;
   int64_t thread_bytes_ = 0;
 };
 
-class DirectConvolution final : public Producer {
+class DirectConvolution final : public GemmAlgorithm {
  public:
   DirectConvolution(const Weights& given, size_t groups) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
@@ -185,7 +185,7 @@ class DirectConvolution final : public Producer {
     }
   }
 
-  ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
+  GemmTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
     DirectTask task(weights_, call, tile_rows, threads);
     const int64_t scratch_bytes = task.scratch_bytes();
     return {weights_.groups > 1 ? "conv_f32_grouped" : "conv_f32_direct", std::move(task), scratch_bytes};
@@ -197,7 +197,7 @@ class DirectConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_direct_convolution(const Weights& weights, size_t groups) {
+GemmAlgorithmPtr make_direct_convolution(const Weights& weights, size_t groups) {
   return std::make_shared<DirectConvolution>(weights, groups);
 }
 

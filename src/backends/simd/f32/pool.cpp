@@ -4,7 +4,7 @@
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "backends/simd/window_axes.h"
-#include "kernels/reduce_f32.h"
+#include "kernels/f32/reduce.h"
 
 namespace lanewise {
 namespace {

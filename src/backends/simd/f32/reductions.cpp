@@ -5,9 +5,9 @@
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
-#include "kernels/reduce_f32.h"
-#include "ops/reduce.h"
+#include "kernels/f32/reduce.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/reduce.h"
 
 namespace lanewise {
 namespace {

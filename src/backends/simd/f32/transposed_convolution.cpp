@@ -1,19 +1,19 @@
 // ConvTranspose, a piece of an output line at a time. Each tap is a matrix product of input pixels that is added to
 // every stride-th output pixel, so no zeros are multiplied and nothing is scattered afterwards.
 
-#include "backends/simd/f32/product_blocks.h"
-#include "backends/simd/f32/products.h"
+#include "backends/simd/f32/choose_algorithm.h"
+#include "backends/simd/f32/gemm_blocks.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/window_axes.h"
 #include "kernels/copy.h"
-#include "kernels/elementwise_f32.h"
+#include "kernels/f32/elementwise.h"
 
 namespace lanewise {
 namespace {
 
 constexpr size_t kPieceFloats = 8 << 10;
 
-class TransposedConvolution final : public Producer {
+class TransposedConvolution final : public GemmAlgorithm {
  public:
   TransposedConvolution(const Weights& given, const Attributes& attributes)
       : groups_(attributes.integer("groups", 1)),
@@ -33,7 +33,7 @@ class TransposedConvolution final : public Producer {
     }
   }
 
-  ProducerTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
+  GemmTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window =
         resolve_transposed_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
     const WindowAxis y = WindowAxis::of(window, 1);
@@ -46,7 +46,7 @@ class TransposedConvolution final : public Producer {
     const WorkSplit split = WorkSplit::of(
         call.input(0).shape[0] * y.output * pieces,
         static_cast<double>(piece_width * outputs_) * (static_cast<double>(depth_) * taps + 4) / 4, threads);
-    const auto run = [=, this](const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) {
+    const auto run = [=, this](const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
         for (size_t item = begin; item < end; ++item) {
@@ -74,7 +74,7 @@ class TransposedConvolution final : public Producer {
     size_t y;
     size_t first;
     size_t last;
-    kernels::ProductTile tile;
+    kernels::GemmTile tile;
   };
 
   /// Where windows neither overlap nor leave gaps, one product for each kernel row gives a whole line.
@@ -110,17 +110,17 @@ class TransposedConvolution final : public Producer {
 
   void multiply_line(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const Epilogue& epilogue) const {
     const size_t columns = x.stride * outputs_;
-    kernels::multiply(piece.tile,
-                      {.a = piece.image + (piece.y / y.stride * x.input + piece.first / x.stride) * depth_,
-                       .a_stride = depth_,
-                       .rows = (piece.last - piece.first) / x.stride,
-                       .depth = depth_,
-                       .packed = packed_.as<float>() + piece.y % y.stride * kernels::packed_floats(depth_, columns),
-                       .last_column = columns,
-                       .out = piece.line + piece.first * outputs_,
-                       .out_stride = columns,
-                       .min = epilogue.min,
-                       .max = epilogue.max});
+    kernels::gemm(piece.tile,
+                  {.a = piece.image + (piece.y / y.stride * x.input + piece.first / x.stride) * depth_,
+                   .a_stride = depth_,
+                   .rows = (piece.last - piece.first) / x.stride,
+                   .depth = depth_,
+                   .packed = packed_.as<float>() + piece.y % y.stride * kernels::packed_floats(depth_, columns),
+                   .last_column = columns,
+                   .out = piece.line + piece.first * outputs_,
+                   .out_stride = columns,
+                   .min = epilogue.min,
+                   .max = epilogue.max});
   }
 
   void add_taps(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const Epilogue& epilogue) const {
@@ -154,17 +154,17 @@ class TransposedConvolution final : public Producer {
     const size_t columns = outputs_ / groups_;
     for (size_t group = 0; group < groups_ && rows > 0; ++group) {
       float* out = piece.line + static_cast<size_t>(first * stride + shift) * outputs_ + group * columns;
-      kernels::multiply(piece.tile, {.a = line + (static_cast<size_t>(first) * groups_ + group) * depth_,
-                                     .a_stride = groups_ * depth_,
-                                     .rows = rows,
-                                     .depth = depth_,
-                                     .packed = packed_.as<float>() +
-                                               (tap * groups_ + group) * kernels::packed_floats(depth_, columns),
-                                     .last_column = columns,
-                                     .out = out,
-                                     .out_stride = x.stride * outputs_,
-                                     .residual = out,
-                                     .residual_stride = x.stride * outputs_});
+      kernels::gemm(piece.tile,
+                    {.a = line + (static_cast<size_t>(first) * groups_ + group) * depth_,
+                     .a_stride = groups_ * depth_,
+                     .rows = rows,
+                     .depth = depth_,
+                     .packed = packed_.as<float>() + (tap * groups_ + group) * kernels::packed_floats(depth_, columns),
+                     .last_column = columns,
+                     .out = out,
+                     .out_stride = x.stride * outputs_,
+                     .residual = out,
+                     .residual_stride = x.stride * outputs_});
     }
   }
 
@@ -179,7 +179,7 @@ class TransposedConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes) {
+GemmAlgorithmPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes) {
   return std::make_shared<TransposedConvolution>(weights, attributes);
 }
 

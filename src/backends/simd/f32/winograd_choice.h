@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "graph/graph.h"
-#include "kernels/winograd_f32.h"
+#include "kernels/f32/winograd.h"
 
 namespace lanewise {
 

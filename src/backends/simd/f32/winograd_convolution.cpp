@@ -5,12 +5,12 @@
 #include <cmath>
 #include <utility>
 
-#include "backends/simd/f32/product_blocks.h"
-#include "backends/simd/f32/products.h"
+#include "backends/simd/f32/choose_algorithm.h"
+#include "backends/simd/f32/gemm_blocks.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/window_axes.h"
-#include "kernels/reduce_f32.h"
-#include "kernels/winograd_f32.h"
+#include "kernels/f32/reduce.h"
+#include "kernels/f32/winograd.h"
 
 namespace lanewise {
 namespace {
@@ -64,7 +64,7 @@ class WinogradTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * by_block_.threads; }
 
-  void operator()(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) const {
     by_block_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* inputs = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
       for (size_t block = begin; block < end; ++block) run_block(context, tile, epilogue, block * block_tiles_, inputs);
@@ -83,7 +83,7 @@ class WinogradTask {
             tile % tiles_across_ * weights_.scheme.x.tile};
   }
 
-  void run_block(const RunContext& context, kernels::ProductTile tile, const Epilogue& epilogue, size_t first,
+  void run_block(const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue, size_t first,
                  float* inputs) const {
     const size_t count = std::min(block_tiles_, tile_count_ - first);
     float* outputs = inputs + weights_.scheme.points() * input_stride_;
@@ -203,20 +203,19 @@ class WinogradTask {
     }
   }
 
-  void multiply_point(kernels::ProductTile tile, size_t point, size_t tiles, const float* inputs,
-                      float* outputs) const {
+  void multiply_point(kernels::GemmTile tile, size_t point, size_t tiles, const float* inputs, float* outputs) const {
     // A narrow block of weights is still in the first-level cache for the second tile of rows.
     const size_t width = round_up<size_t>(std::max<size_t>(4096 / weights_.inputs, 1), 16);
     for (size_t column = 0; column < weights_.outputs; column += width) {
-      kernels::multiply(tile, {.a = inputs + point * input_stride_,
-                               .a_stride = input_row_,
-                               .rows = tiles,
-                               .depth = weights_.inputs,
-                               .packed = weights_.packed.as<float>() + point * weights_.matrix_stride,
-                               .first_column = column,
-                               .last_column = std::min(column + width, weights_.outputs),
-                               .out = outputs + point * output_stride_,
-                               .out_stride = output_row_});
+      kernels::gemm(tile, {.a = inputs + point * input_stride_,
+                           .a_stride = input_row_,
+                           .rows = tiles,
+                           .depth = weights_.inputs,
+                           .packed = weights_.packed.as<float>() + point * weights_.matrix_stride,
+                           .first_column = column,
+                           .last_column = std::min(column + width, weights_.outputs),
+                           .out = outputs + point * output_stride_,
+                           .out_stride = output_row_});
     }
   }
 
@@ -258,7 +257,7 @@ class WinogradTask {
   int64_t thread_bytes_ = 0;
 };
 
-class WinogradConvolution final : public Producer {
+class WinogradConvolution final : public GemmAlgorithm {
  public:
   WinogradConvolution(const Weights& given, const kernels::WinogradScheme& scheme) {
     const auto outputs = static_cast<size_t>(given.weights.shape[0]);
@@ -275,7 +274,7 @@ class WinogradConvolution final : public Producer {
                            weights_.packed.as<float>(), scratch.as<float>());
   }
 
-  ProducerTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
+  GemmTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
     const WinogradTask task(weights_, call, tile_rows, threads);
     return {"conv_f32_winograd", task, task.scratch_bytes()};
   }
@@ -286,7 +285,7 @@ class WinogradConvolution final : public Producer {
 
 }  // namespace
 
-ProducerPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme) {
+GemmAlgorithmPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme) {
   return std::make_shared<WinogradConvolution>(weights, scheme);
 }
 

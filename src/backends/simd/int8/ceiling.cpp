@@ -1,6 +1,6 @@
-#include "backends/simd/int8/lowering.h"
-#include "backends/simd/int8/product.h"
-#include "backends/simd/tile_choice.h"
+#include "backends/simd/f32/tile_choice.h"
+#include "backends/simd/int8/gemm.h"
+#include "backends/simd/lowering/lower_int8.h"
 
 namespace lanewise {
 

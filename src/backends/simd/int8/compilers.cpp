@@ -1,7 +1,7 @@
 #include "backends/simd/int8/compilers.h"
 
-#include "backends/simd/int8/lowering.h"
 #include "backends/simd/int8/stored_bytes.h"
+#include "backends/simd/lowering/lower_int8.h"
 
 namespace lanewise {
 namespace simd_int8 {
@@ -23,9 +23,9 @@ struct Compiler {
 };
 
 constexpr Compiler kCompilers[] = {
-    {"QuantizedConv", compile_product},
-    {"QuantizedConvTranspose", compile_product},
-    {"QuantizedMatMul", compile_product},
+    {"QuantizedConv", compile_gemm},
+    {"QuantizedConvTranspose", compile_gemm},
+    {"QuantizedMatMul", compile_gemm},
     {"QuantizedAdd", compile_binary},
     {"QuantizedSub", compile_binary},
     {"QuantizedMul", compile_binary},

@@ -24,10 +24,10 @@ struct Request {
 /// A kernel that packs nothing.
 KernelPtr kernel_of(std::function<Task(const OpCall&, int threads)> plan);
 
-/// Whether `compile_product` takes this QuantizedConv, QuantizedConvTranspose or QuantizedMatMul.
-bool covers_product(const Request& request);
-KernelPtr compile_product(const Request& request);
-/// These are for nodes that `covers_product` accepts.
+/// Whether `compile_gemm` takes this QuantizedConv, QuantizedConvTranspose or QuantizedMatMul.
+bool covers_gemm(const Request& request);
+KernelPtr compile_gemm(const Request& request);
+/// These are for nodes that `covers_gemm` accepts.
 KernelPtr compile_convolution(const Request& request);
 KernelPtr compile_transposed_convolution(const Request& request);
 KernelPtr compile_depthwise(const Request& request);

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "backends/simd/int8/product_plan.h"
+#include "backends/simd/int8/gemm_plan.h"
 #include "backends/simd/int8/winograd_plan.h"
 
 namespace lanewise::simd_int8 {
@@ -14,25 +14,25 @@ Shape kernel_shape(const OpCall& call) {
   return weights.slice(1, weights.rank() - 1);
 }
 
-ProductImage image_of(const OpCall& call, size_t image, size_t output_offset) {
+GemmImage image_of(const OpCall& call, size_t image, size_t output_offset) {
   const auto images = static_cast<size_t>(call.output().shape[0]);
-  return ProductImage::of(call, call.input(kActivations).count() / images * image,
-                          call.output().count() / images * image + output_offset, image, false);
+  return GemmImage::of(call, call.input(kActivations).count() / images * image,
+                       call.output().count() / images * image + output_offset, image, false);
 }
 
 /// Runs `plan` on each image of the call, from `output_offset` in the image's output on.
-void convolve(const RunContext& context, const ProductPlan& plan, const PackedWeights& weights, size_t output_offset) {
+void convolve(const RunContext& context, const GemmPlan& plan, const PackedWeights& weights, size_t output_offset) {
   plan.run(context.scratch, context.threads,
-           [&](size_t image) { return ProductPlan::Operands{image_of(context.call, image, output_offset), weights}; });
+           [&](size_t image) { return GemmPlan::Operands{image_of(context.call, image, output_offset), weights}; });
 }
 
 class Convolution final : public Kernel {
  public:
-  Convolution(const SimdSettings& settings, Product product, const Tensor& weights, bool allows_winograd)
+  Convolution(const SimdSettings& settings, Gemm product, const Tensor& weights, bool allows_winograd)
       : packed_(std::move(product), weights.as<uint8_t>(), int8::WeightOrder::kByColumn,
                 allows_winograd ? -1 : affordable_extra_share(settings)),
         allows_winograd_(allows_winograd) {
-    packed_inputs = kPackedProductInputs;
+    packed_inputs = kPackedGemmInputs;
   }
 
   Task plan(const OpCall& call, int threads) const override {
@@ -49,17 +49,17 @@ class Convolution final : public Kernel {
       return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
     };
     const size_t outputs = packed_.product().filter().outputs;
-    const ProductGeometry geometry = is_pointwise(window.rows) && is_pointwise(window.columns)
-                                         ? ProductGeometry::of_matrix(input.count(1, input.rank() - 1), outputs)
-                                         : ProductGeometry::of(window, outputs);
-    const ProductPlan plan(packed_.product(), geometry, static_cast<size_t>(input[0]), threads);
+    const GemmGeometry geometry = is_pointwise(window.rows) && is_pointwise(window.columns)
+                                      ? GemmGeometry::of_matrix(input.count(1, input.rank() - 1), outputs)
+                                      : GemmGeometry::of(window, outputs);
+    const GemmPlan plan(packed_.product(), geometry, static_cast<size_t>(input[0]), threads);
     return {.name = plan.name(),
             .run = [this, plan](const RunContext& context) { convolve(context, plan, packed_.weights(), 0); },
             .scratch_bytes = plan.scratch_bytes()};
   }
 
  private:
-  PackedProduct packed_;
+  PackedGemm packed_;
   bool allows_winograd_;
 };
 
@@ -104,9 +104,9 @@ struct Phase {
 class TransposedConvolution final : public Kernel {
  public:
   TransposedConvolution(const Request& request, const Tensor& weights) {
-    packed_inputs = kPackedProductInputs;
+    packed_inputs = kPackedGemmInputs;
     const FilterShape whole = FilterShape::of(weights.shape, request.attributes());
-    const ProductOperands operands = ProductOperands::of(request);
+    const GemmOperands operands = GemmOperands::of(request);
     const auto entry = [&](std::string_view name, size_t from_end) {
       return static_cast<int>(window_entry(request.attributes(), name, from_end));
     };
@@ -118,7 +118,7 @@ class TransposedConvolution final : public Kernel {
         filter.rows = rows.kernel();
         filter.columns = columns.kernel();
         filter.has_dense_columns = columns.dilation == 1;
-        Product product(request.attributes(), operands, filter);
+        Gemm product(request.attributes(), operands, filter);
         const Buffer taps = gather_taps(weights.as<uint8_t>(), whole, product, rows, columns);
         parts_.push_back({rows,
                           columns,
@@ -130,7 +130,7 @@ class TransposedConvolution final : public Kernel {
 
   Task plan(const OpCall& call, int threads) const override {
     struct Step {
-      ProductPlan plan;
+      GemmPlan plan;
       PackedWeights weights;
       size_t output_offset;
     };
@@ -142,7 +142,7 @@ class TransposedConvolution final : public Kernel {
     const auto steps = std::make_shared<std::vector<Step>>();
     Task task{.name = "conv_transpose_i8"};
     for (const Part& part : parts_) {
-      const ProductGeometry geometry{
+      const GemmGeometry geometry{
           {part.rows.window(rows), part.columns.window(columns)}, pixel * columns.stride, row * rows.stride};
       if (geometry.window.rows.output == 0 || geometry.window.columns.output == 0) continue;
       steps->push_back({{part.packed.product(), geometry, static_cast<size_t>(input[0]), threads},
@@ -160,10 +160,10 @@ class TransposedConvolution final : public Kernel {
   struct Part {
     Phase rows;
     Phase columns;
-    PackedProduct packed;
+    PackedGemm packed;
   };
 
-  static Buffer gather_taps(const uint8_t* weights, const FilterShape& whole, const Product& product, const Phase& rows,
+  static Buffer gather_taps(const uint8_t* weights, const FilterShape& whole, const Gemm& product, const Phase& rows,
                             const Phase& columns) {
     const FilterShape& filter = product.filter();
     Buffer taps(static_cast<int64_t>(filter.outputs) * static_cast<int64_t>(filter.depth()));
@@ -190,7 +190,7 @@ class TransposedConvolution final : public Kernel {
 KernelPtr compile_convolution(const Request& request) {
   const Attributes& attributes = request.attributes();
   const Tensor weights = request.input(kWeights).constant->load();
-  Product product(attributes, ProductOperands::of(request), FilterShape::of(weights.shape, attributes));
+  Gemm product(attributes, GemmOperands::of(request), FilterShape::of(weights.shape, attributes));
   const auto is_unit = [&](std::string_view name) {
     return window_entry(attributes, name, 1) == 1 && window_entry(attributes, name, 2) == 1;
   };

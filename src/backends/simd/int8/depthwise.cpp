@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/simd/int8/product.h"
+#include "backends/simd/int8/gemm.h"
 #include "backends/simd/parallel.h"
 #include "kernels/copy.h"
 
@@ -29,9 +29,9 @@ class Depthwise final : public Kernel {
  public:
   Depthwise(const Request& request, const Tensor& weights)
       : filter_(FilterShape::of(weights.shape, request.attributes())),
-        output_(request.attributes(), ProductOperands::of(request), filter_.outputs, filter_.depth()),
+        output_(request.attributes(), GemmOperands::of(request), filter_.outputs, filter_.depth()),
         centered_sums_(static_cast<int64_t>(filter_.outputs) * 4) {
-    packed_inputs = kPackedProductInputs;
+    packed_inputs = kPackedGemmInputs;
     const int64_t stride = window_entry(request.attributes(), "strides", 1);
     const int8::SlidingKernel* fastest = sliding_kernel(dot_for(request.settings.cpu), filter_, stride);
     const int8::SlidingKernel* wide = sliding_kernel(int8::Dot::kPairs, filter_, stride);
@@ -82,7 +82,7 @@ class Depthwise final : public Kernel {
 
   /// Some neighbouring outputs of one row.
   struct Piece {
-    const ProductImage& image;
+    const GemmImage& image;
     int y;
     int x;
     int outputs;
@@ -145,7 +145,7 @@ class Depthwise final : public Kernel {
   void run(const Plan& plan, const RunContext& context) const;
 
   FilterShape filter_;
-  ProductOutput output_;
+  GemmOutput output_;
   Buffer centered_sums_;
   Buffer packed_;
   std::vector<Span> spans_;
@@ -222,13 +222,13 @@ void Depthwise::run(const Plan& plan, const RunContext& context) const {
   plan.split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
     std::byte* scratch = context.scratch + thread.index * plan.thread_bytes;
     const size_t items_per_image = rows.output * plan.pieces;
-    ProductImage image;
+    GemmImage image;
     bool has_padding = false;
     for (size_t item = begin; item < end; ++item) {
       const size_t within = item % items_per_image;
       if (item == begin || within == 0) {
         const size_t index = item / items_per_image;
-        image = ProductImage::of(context.call, 0, index * rows.output * columns.output * filter_.outputs, index, false);
+        image = GemmImage::of(context.call, 0, index * rows.output * columns.output * filter_.outputs, index, false);
         image.input = input + index * rows.input * columns.input * filter_.outputs;
         has_padding = false;
       }

@@ -1,8 +1,8 @@
 // QuantizedMatMul. A constant matrix is packed at load, and any other in each run.
 
-#include "ops/matmul.h"
+#include "ops/standard/matmul.h"
 
-#include "backends/simd/int8/product_plan.h"
+#include "backends/simd/int8/gemm_plan.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -18,39 +18,39 @@ FilterShape matrix_filter(int64_t depth, int64_t columns) {
 class ConstantMatMul final : public Kernel {
  public:
   ConstantMatMul(const Request& request, const Tensor& weights, bool transposed)
-      : packed_({request.attributes(), ProductOperands::of(request),
+      : packed_({request.attributes(), GemmOperands::of(request),
                  matrix_filter(weights.shape[transposed ? 1 : 0], weights.shape[transposed ? 0 : 1])},
                 weights.as<uint8_t>(), order_of(transposed), affordable_extra_share(request.settings)) {
-    packed_inputs = kPackedProductInputs;
+    packed_inputs = kPackedGemmInputs;
   }
 
   Task plan(const OpCall& call, int threads) const override {
     const size_t columns = packed_.product().filter().outputs;
     const auto rows = static_cast<int64_t>(call.output().count() / columns);
-    const ProductPlan plan(packed_.product(), ProductGeometry::of_matrix(rows, columns), 1, threads);
+    const GemmPlan plan(packed_.product(), GemmGeometry::of_matrix(rows, columns), 1, threads);
     const auto run = [this, plan](const RunContext& context) {
       plan.run(context.scratch, context.threads, [&](size_t) {
-        return ProductPlan::Operands{ProductImage::of(context.call, 0, 0, 0, true), packed_.weights()};
+        return GemmPlan::Operands{GemmImage::of(context.call, 0, 0, 0, true), packed_.weights()};
       });
     };
     return {.name = plan.name(), .run = run, .scratch_bytes = plan.scratch_bytes()};
   }
 
  private:
-  PackedProduct packed_;
+  PackedGemm packed_;
 };
 
 /// Packs all of the right side into scratch memory, and then multiplies.
-class BatchedProduct {
+class BatchedMatMul {
  public:
-  BatchedProduct(const OpCall& call, const ProductOperands& operands, const MatMulShape& shape, int threads)
+  BatchedMatMul(const OpCall& call, const GemmOperands& operands, const MatMulShape& shape, int threads)
       : shape_(shape),
         a_strides_(broadcast_strides(shape.a_batch, shape.batch)),
         b_strides_(broadcast_strides(shape.b_batch, shape.batch)),
         product_(call.attributes(), operands, matrix_filter(shape.depth, shape.columns)),
         packing_(WorkSplit::of(static_cast<size_t>(shape.b_batch.count()),
                                static_cast<double>(shape.depth * shape.columns) / 2, threads)),
-        plan_(product_, ProductGeometry::of_matrix(shape.rows, static_cast<size_t>(shape.columns)),
+        plan_(product_, GemmGeometry::of_matrix(shape.rows, static_cast<size_t>(shape.columns)),
               static_cast<size_t>(shape.batch.count()), threads) {}
 
   std::string_view name() const { return plan_.name(); }
@@ -73,9 +73,8 @@ class BatchedProduct {
     });
     plan_.run(context.scratch, context.threads, [&](size_t image) {
       const size_t first_row = matrix_of(image, a_strides_) * rows;
-      return ProductPlan::Operands{
-          ProductImage::of(context.call, first_row * depth, image * rows * columns, first_row, true),
-          product_.packed_at(packed(matrix_of(image, b_strides_)))};
+      return GemmPlan::Operands{GemmImage::of(context.call, first_row * depth, image * rows * columns, first_row, true),
+                                product_.packed_at(packed(matrix_of(image, b_strides_)))};
     });
   }
 
@@ -93,9 +92,9 @@ class BatchedProduct {
   MatMulShape shape_;
   Shape a_strides_;
   Shape b_strides_;
-  Product product_;
+  Gemm product_;
   WorkSplit packing_;
-  ProductPlan plan_;
+  GemmPlan plan_;
 };
 
 }  // namespace
@@ -105,11 +104,11 @@ KernelPtr compile_matmul(const Request& request) {
   if (weights && weights->shape().rank() == 2) {
     return std::make_unique<ConstantMatMul>(request, weights->load(), request.attributes().flag("transpose_b"));
   }
-  return kernel_of([operands = ProductOperands::of(request)](const OpCall& call, int threads) -> Task {
+  return kernel_of([operands = GemmOperands::of(request)](const OpCall& call, int threads) -> Task {
     const MatMulShape shape =
         resolve_matmul(call.attributes(), call.input(kActivations).shape, call.input(kWeights).shape);
     if (shape.depth == 0 || shape.depth > kMaxDepth) return reference_task();
-    const auto product = std::make_shared<BatchedProduct>(call, operands, shape, threads);
+    const auto product = std::make_shared<BatchedMatMul>(call, operands, shape, threads);
     return {.name = product->name(),
             .run = [product](const RunContext& context) { product->run(context); },
             .scratch_bytes = product->scratch_bytes()};

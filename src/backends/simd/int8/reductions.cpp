@@ -9,8 +9,8 @@
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "kernels/int8/pooling.h"
-#include "ops/quantized_pooling.h"
-#include "ops/reduce.h"
+#include "ops/quantized/pooling.h"
+#include "ops/standard/reduce.h"
 
 namespace lanewise::simd_int8 {
 namespace {

@@ -6,7 +6,7 @@
 #include "backends/simd/int8/stored_bytes.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
-#include "ops/quantized_pooling.h"
+#include "ops/quantized/pooling.h"
 
 namespace lanewise::simd_int8 {
 namespace {

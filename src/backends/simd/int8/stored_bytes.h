@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "kernels/int8/elementwise.h"
-#include "ops/quantized.h"
+#include "ops/quantized/parameters.h"
 #include "ops/window.h"
 #include "platform/cpu_info.h"
 

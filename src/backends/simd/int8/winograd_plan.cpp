@@ -36,7 +36,7 @@ double winograd_cost(const FilterShape& filter, size_t tiles) {
 
 }  // namespace
 
-bool WinogradPlan::is_exact(const Product& product, const Tensor& weights) {
+bool WinogradPlan::is_exact(const Gemm& product, const Tensor& weights) {
   const FilterShape& filter = product.filter();
   if (filter.rows != 3 || filter.columns != 3 || filter.groups != 1 || filter.channels % 4 != 0) return false;
   for (size_t channel = 0; channel < filter.outputs; ++channel) {
@@ -47,7 +47,7 @@ bool WinogradPlan::is_exact(const Product& product, const Tensor& weights) {
   return product.kernel().panel_columns == kWinogradColumns;
 }
 
-bool WinogradPlan::pays(const Product& product, const PlaneWindow& window) {
+bool WinogradPlan::pays(const Gemm& product, const PlaneWindow& window) {
   const auto& [rows, columns] = window;
   const FilterShape& filter = product.filter();
   const double products = static_cast<double>(rows.output) * columns.output * static_cast<double>(filter.depth()) *
@@ -57,8 +57,8 @@ bool WinogradPlan::pays(const Product& product, const PlaneWindow& window) {
          products / 8 * relative_cost(product.kernel().dot);
 }
 
-WinogradPlan::WinogradPlan(const Product& product, const PackedWeights& weights, const PlaneWindow& window,
-                           size_t images, int threads)
+WinogradPlan::WinogradPlan(const Gemm& product, const PackedWeights& weights, const PlaneWindow& window, size_t images,
+                           int threads)
     : product_(product), weights_(weights), window_(window) {
   const FilterShape& filter = product.filter();
   const size_t down = tiles_along(window.rows);
@@ -97,7 +97,7 @@ WinogradPlan::Region WinogradPlan::region(size_t index, std::byte* scratch) cons
            .products = reinterpret_cast<int32_t*>(scratch + offsets_[kProducts])}};
 }
 
-void WinogradPlan::transform(const ProductImage& image, const Region& region, uint8_t* band) const {
+void WinogradPlan::transform(const GemmImage& image, const Region& region, uint8_t* band) const {
   const auto side = [](size_t tiles) { return static_cast<int>(tiles) * kWinogradTile + 2; };
   int8::stage_band(int8::Dot::kUnsignedQuads,
                    band_of(product_, window_, image, region.y, region.x, side(region.block.tile_rows),
@@ -106,8 +106,7 @@ void WinogradPlan::transform(const ProductImage& image, const Region& region, ui
   int8::transform_inputs(region.block, band);
 }
 
-void WinogradPlan::convolve(const ProductImage& image, const Region& region, size_t first_channel,
-                            int32_t* sums) const {
+void WinogradPlan::convolve(const GemmImage& image, const Region& region, size_t first_channel, int32_t* sums) const {
   const size_t outputs = product_.filter().outputs;
   const size_t channels = std::min(kChannelBlock, outputs - first_channel);
   const size_t row_stride = region.block.tile_columns * kWinogradTile * kChannelBlock;
@@ -139,14 +138,14 @@ void WinogradPlan::convolve(const ProductImage& image, const Region& region, siz
   }
 }
 
-void WinogradPlan::run(std::byte* scratch, int threads, FunctionRef<ProductImage(size_t)> image_of) const {
+void WinogradPlan::run(std::byte* scratch, int threads, FunctionRef<GemmImage(size_t)> image_of) const {
   const size_t channel_blocks = ceil_div(product_.filter().outputs, kChannelBlock);
   PreparedBlock::forget(scratch, offsets_.back(), split_.threads);
   split_.run(threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
     std::byte* own = scratch + thread.index * offsets_.back();
     for (size_t item = begin; item < end; ++item) {
       const size_t block = item / channel_blocks;
-      const ProductImage image = image_of(block / regions_);
+      const GemmImage image = image_of(block / regions_);
       const Region part = region(block % regions_, own);
       if (PreparedBlock::changes(own, block)) transform(image, part, reinterpret_cast<uint8_t*>(own + offsets_[kBand]));
       convolve(image, part, item % channel_blocks * kChannelBlock, reinterpret_cast<int32_t*>(own + offsets_[kSums]));

@@ -1,25 +1,25 @@
 #pragma once
 
-#include "backends/simd/int8/product_plan.h"
+#include "backends/simd/int8/gemm_plan.h"
 #include "kernels/int8/winograd.h"
 
 namespace lanewise::simd_int8 {
 
 /// Runs a 3x3 convolution by Winograd's algorithm, from the same packed weights and with the same results as a
-/// `ProductPlan`.
+/// `GemmPlan`.
 class WinogradPlan {
  public:
   /// Whether it is exact for `product`, whose weights as the model stores them are `weights`.
-  static bool is_exact(const Product& product, const Tensor& weights);
+  static bool is_exact(const Gemm& product, const Tensor& weights);
   /// Whether it is expected to be the faster for `window`, which has neither strides nor dilations.
-  static bool pays(const Product& product, const PlaneWindow& window);
+  static bool pays(const Gemm& product, const PlaneWindow& window);
 
   /// `product` and `weights` must outlive the plan.
-  WinogradPlan(const Product& product, const PackedWeights& weights, const PlaneWindow& window, size_t images,
+  WinogradPlan(const Gemm& product, const PackedWeights& weights, const PlaneWindow& window, size_t images,
                int threads);
 
   int64_t scratch_bytes() const { return offsets_.back() * split_.threads; }
-  void run(std::byte* scratch, int threads, FunctionRef<ProductImage(size_t image)> image_of) const;
+  void run(std::byte* scratch, int threads, FunctionRef<GemmImage(size_t image)> image_of) const;
 
  private:
   enum Part : uint8_t { kBand, kInputs, kWeights, kProducts, kSums, kEnd };
@@ -32,10 +32,10 @@ class WinogradPlan {
   };
 
   Region region(size_t index, std::byte* scratch) const;
-  void transform(const ProductImage& image, const Region& region, uint8_t* band) const;
-  void convolve(const ProductImage& image, const Region& region, size_t first_channel, int32_t* sums) const;
+  void transform(const GemmImage& image, const Region& region, uint8_t* band) const;
+  void convolve(const GemmImage& image, const Region& region, size_t first_channel, int32_t* sums) const;
 
-  const Product& product_;
+  const Gemm& product_;
   PackedWeights weights_;
   PlaneWindow window_;
   int8::WinogradBlock largest_;

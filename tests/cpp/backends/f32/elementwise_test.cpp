@@ -1,9 +1,10 @@
+#include "kernels/f32/elementwise.h"
+
 #include <doctest/doctest.h>
 
 #include <cmath>
 
 #include "backends/both_backends.h"
-#include "kernels/elementwise_f32.h"
 
 using namespace lanewise;
 using namespace lanewise::op_test;

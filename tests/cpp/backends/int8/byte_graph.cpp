@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "backends/simd/int8/lowering.h"
+#include "backends/simd/lowering/lower_int8.h"
 
 namespace lanewise::testing {
 namespace {

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "backends/simd/f32/fused_gemm.h"
+#include "kernels/f32/winograd.h"
+
+namespace lanewise {
+
+/// Whether `node` is a float Conv, ConvTranspose or MatMul that has a tuned kernel, so that a chain may be fused in.
+bool has_gemm_kernel(const Graph& graph, const Node& node);
+
+/// Chooses the algorithm for each such node of one session, fused or not.
+class GemmCompiler {
+ public:
+  /// `spare_bytes` is what enlarged weights may add in all.
+  GemmCompiler(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), spare_bytes_(spare_bytes) {}
+
+  /// Null for any other node.
+  KernelPtr compile(const Graph& graph, const Node& node);
+
+ private:
+  GemmAlgorithmPtr choose_convolution(const Graph& graph, const Node& node);
+  GemmAlgorithmPtr choose_matmul(const Graph& graph, const Node& node);
+
+  /// Matrices that several nodes use are packed once. The two branches of a merged decoder share all of theirs.
+  struct PackedMatrix {
+    std::weak_ptr<const Constant> weights;
+    bool is_transposed = false;
+    Tensor bias;
+    GemmAlgorithmPtr producer;
+  };
+
+  SimdSettings settings_;
+  int64_t spare_bytes_;
+  std::unordered_map<const Constant*, PackedMatrix> packed_;
+};
+
+/// The algorithms. A convolution's weights are [outputs, kernel..., inputs / groups].
+GemmAlgorithmPtr make_packed_matmul(const kernels::StridedMatrix& matrix, const float* bias);
+GemmAlgorithmPtr make_dynamic_matmul();
+GemmAlgorithmPtr make_direct_convolution(const Weights& weights, size_t groups);
+GemmAlgorithmPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes);
+GemmAlgorithmPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes);
+GemmAlgorithmPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme);
+
+}  // namespace lanewise

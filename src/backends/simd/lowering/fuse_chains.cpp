@@ -1,0 +1,126 @@
+#include "backends/simd/lowering/fuse_chains.h"
+
+#include <algorithm>
+
+#include "backends/simd/f32/choose_algorithm.h"
+#include "backends/simd/lowering/fused_ops.h"
+
+namespace lanewise {
+namespace {
+
+constexpr int32_t kUnread = -1;
+constexpr int32_t kReadOutside = -2;
+
+/// Nodes of which only the last one's result is needed elsewhere.
+struct Group {
+  /// The last comes first.
+  std::vector<const Node*> links;
+  const Node* product = nullptr;
+  std::vector<ValueId> leaves;
+
+  /// The leaves that there would be if `node` joined.
+  std::vector<ValueId> leaves_with(const Node& node) const {
+    std::vector<ValueId> result = leaves;
+    std::erase(result, node.outputs[0]);
+    for (const ValueId input : node.inputs) {
+      if (std::find(result.begin(), result.end(), input) == result.end()) result.push_back(input);
+    }
+    return result;
+  }
+};
+
+class Grouping {
+ public:
+  /// Walks backwards, so that all the readers of a value have their groups before its producer is seen.
+  explicit Grouping(const Graph& graph)
+      : graph_(graph), readers_(graph.values.size(), kUnread), group_of_(graph.nodes.size()) {
+    for (const ValueId output : graph.outputs) readers_[output] = kReadOutside;
+    for (size_t i = graph.nodes.size(); i-- > 0;) {
+      const Node& node = graph.nodes[i];
+      group_of_[i] = place(node);
+      const bool is_link = group_of_[i] >= 0 && groups_[group_of_[i]].product != &node;
+      for (const ValueId input : node.inputs) {
+        if (input == kNoValue) continue;
+        readers_[input] =
+            is_link && (readers_[input] == kUnread || readers_[input] == group_of_[i]) ? group_of_[i] : kReadOutside;
+      }
+    }
+  }
+
+  const Group* group_of(size_t node) const { return group_of_[node] < 0 ? nullptr : &groups_[group_of_[node]]; }
+
+ private:
+  /// The group that `node` joins or starts, or a negative number.
+  int32_t place(const Node& node) {
+    const int32_t reader = readers_[node.outputs[0]];
+    // A smaller tensor would be computed again for each element that it is broadcast to.
+    const bool may_join = reader >= 0 && shape_of(node) == shape_of(*groups_[reader].links[0]);
+    if (!Chain::link_for(graph_, node)) {
+      if (!may_join || groups_[reader].product || !fused_op_for(node) || !has_gemm_kernel(graph_, node)) return -1;
+      groups_[reader].product = &node;
+      return reader;
+    }
+    const bool joins = may_join && groups_[reader].links.size() < Chain::kMaxLinks &&
+                       groups_[reader].leaves_with(node).size() <= Chain::kMaxLeaves;
+    Group& group = joins ? groups_[reader] : groups_.emplace_back();
+    group.leaves = group.leaves_with(node);
+    group.links.push_back(&node);
+    return static_cast<int32_t>(&group - groups_.data());
+  }
+
+  const std::optional<Shape>& shape_of(const Node& node) const { return graph_.values[node.outputs[0]].shape; }
+
+  const Graph& graph_;
+  /// By value: the one group whose links read it.
+  std::vector<int32_t> readers_;
+  std::vector<int32_t> group_of_;
+  std::vector<Group> groups_;
+};
+
+Node fuse(const Graph& graph, const Group& group) {
+  std::vector<ValueId> operands = group.leaves;
+  Node fused = group.product ? *group.product : *group.links.back();
+  fused.op = group.product ? fused_op_for(fused) : &chain_op();
+  fused.type = fused.op->name;
+  fused.outputs = group.links[0]->outputs;
+  if (group.product) {
+    std::erase(operands, group.product->outputs[0]);
+    fused.inputs.resize(kGemmInputs, kNoValue);
+    fused.inputs.insert(fused.inputs.end(), operands.begin(), operands.end());
+    operands.insert(operands.begin(), group.product->outputs[0]);
+  } else {
+    fused.inputs = operands;
+  }
+
+  Chain chain{.leaf_count = operands.size()};
+  const auto number_of = [&](ValueId id) {
+    return static_cast<uint32_t>(std::find(operands.begin(), operands.end(), id) - operands.begin());
+  };
+  for (auto node = group.links.rbegin(); node != group.links.rend(); ++node) {
+    Chain::Link link = Chain::link_for(graph, **node).value_or(Chain::Link{});
+    link.a = number_of((*node)->inputs.front());
+    link.b = number_of((*node)->inputs.back());
+    chain.links.push_back(link);
+    operands.push_back((*node)->outputs[0]);
+  }
+  chain.write(fused.attributes);
+  return fused;
+}
+
+}  // namespace
+
+void fuse_chains(Graph& graph) {
+  const Grouping grouping(graph);
+  std::deque<Node> nodes;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const Group* group = grouping.group_of(i);
+    if (!group) {
+      nodes.push_back(std::move(graph.nodes[i]));
+    } else if (group->links[0] == &graph.nodes[i]) {
+      nodes.push_back(fuse(graph, *group));
+    }
+  }
+  graph.nodes = std::move(nodes);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,122 @@
+#include "kernels/f32/elementwise.h"
+
+#include "kernels/f32/math.h"
+
+namespace lanewise::kernels {
+namespace {
+
+using Function = F32x4 (*)(F32x4 a, F32x4 b, F32x4 first, F32x4 second);
+
+/// Cheap functions take four vectors at a time to outweigh the loop. Two is what V8 needs to widen the others.
+template <Function Apply, bool Binary, int Vectors>
+void map(const ElementwiseRun& run) {
+  const F32x4 first(run.first);
+  const F32x4 second(run.second);
+  const float* a = run.a;
+  const float* b = Binary ? run.b : run.a;
+  float* out = run.out;
+  constexpr size_t kStep = size_t{4} * Vectors;
+  size_t left = run.count;
+  LANEWISE_ROLLED for (; left >= kStep; left -= kStep, a += kStep, b += kStep, out += kStep) {
+    pin(a);
+    if constexpr (Binary) pin(b);
+    pin(out);
+    F32x4 results[Vectors];
+    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
+      results[v] = Apply(load(a + 4 * v), load(b + 4 * v), first, second);
+    }
+    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) store(out + 4 * v, results[v]);
+  }
+  LANEWISE_ROLLED for (size_t i = 0; i < left; i += 4) {
+    store_first(out + i, Apply(load(a + i), load(b + i), first, second), left - i);
+  }
+}
+
+template <F32x4 (*Apply)(F32x4)>
+LANEWISE_INLINE F32x4 of_one(F32x4 a, F32x4 /*b*/, F32x4 /*first*/, F32x4 /*second*/) {
+  return Apply(a);
+}
+
+template <F32x4 (*Apply)(F32x4, F32x4)>
+LANEWISE_INLINE F32x4 of_two(F32x4 a, F32x4 b, F32x4 /*first*/, F32x4 /*second*/) {
+  return Apply(a, b);
+}
+
+template <F32x4 (*Apply)(F32x4), int Cost>
+constexpr ElementwiseFunction unary(std::string_view name) {
+  return {name, map < of_one<Apply>, false, Cost < 10 ? 4 : 2 >, Cost};
+}
+
+template <F32x4 (*Apply)(F32x4, F32x4)>
+constexpr ElementwiseFunction binary(std::string_view name) {
+  return {name, map<of_two<Apply>, true, 4>, 4};
+}
+
+LANEWISE_INLINE F32x4 add(F32x4 a, F32x4 b) { return a + b; }
+LANEWISE_INLINE F32x4 subtract(F32x4 a, F32x4 b) { return a - b; }
+LANEWISE_INLINE F32x4 multiply(F32x4 a, F32x4 b) { return a * b; }
+LANEWISE_INLINE F32x4 divide(F32x4 a, F32x4 b) { return a / b; }
+LANEWISE_INLINE F32x4 with_nan_of(F32x4 source, F32x4 x) { return x | xsimd::bitwise_cast(xsimd::isnan(source)); }
+LANEWISE_INLINE F32x4 minimum(F32x4 a, F32x4 b) { return with_nan_of(b, at_most(a, b)); }
+LANEWISE_INLINE F32x4 maximum(F32x4 a, F32x4 b) { return with_nan_of(b, at_least(a, b)); }
+LANEWISE_INLINE F32x4 prelu(F32x4 x, F32x4 slope) { return xsimd::select(x < F32x4(0.0F), x * slope, x); }
+
+LANEWISE_INLINE F32x4 absolute(F32x4 x) { return xsimd::abs(x); }
+LANEWISE_INLINE F32x4 negate(F32x4 x) { return -x; }
+LANEWISE_INLINE F32x4 round_down(F32x4 x) { return xsimd::floor(x); }
+LANEWISE_INLINE F32x4 square_root(F32x4 x) { return xsimd::sqrt(x); }
+LANEWISE_INLINE F32x4 reciprocal(F32x4 x) { return splat<1.0F>() / x; }
+LANEWISE_INLINE F32x4 silu(F32x4 x) { return x * sigmoid(x); }
+LANEWISE_INLINE F32x4 gate_by(F32x4 x, F32x4 signed_gate) {
+  const F32x4 half = x * splat<0.5F>();
+  return multiply_add(half, signed_gate, half);
+}
+LANEWISE_INLINE F32x4 gelu(F32x4 x) { return gate_by(x, erf(x * splat<(std::numbers::sqrt2_v<float> / 2)>())); }
+LANEWISE_INLINE F32x4 gelu_tanh(F32x4 x) {
+  constexpr float kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return gate_by(x, tanh(x * multiply_add(x * x, splat<kScale * 0.044715F>(), splat<kScale>())));
+}
+
+LANEWISE_INLINE F32x4 bound(F32x4 x, F32x4 /*b*/, F32x4 min, F32x4 max) { return clamp(x, min, max); }
+LANEWISE_INLINE F32x4 hard_sigmoid(F32x4 x, F32x4 /*b*/, F32x4 alpha, F32x4 beta) {
+  return clamp(multiply_add(x, alpha, beta), F32x4(0.0F), splat<1.0F>());
+}
+LANEWISE_INLINE F32x4 hard_swish(F32x4 x) { return x * hard_sigmoid(x, x, splat<1.0F / 6>(), splat<0.5F>()); }
+LANEWISE_INLINE F32x4 elu(F32x4 x, F32x4 /*b*/, F32x4 alpha, F32x4 /*second*/) {
+  const F32x4 zero(0.0F);
+  return multiply_add(exp_of_nonpositive(at_most(x, zero)) - splat<1.0F>(), alpha, at_least(x, zero));
+}
+
+constexpr ElementwiseFunction kFunctions[] = {
+    binary<add>("Add"),
+    binary<subtract>("Sub"),
+    binary<multiply>("Mul"),
+    binary<divide>("Div"),
+    binary<minimum>("Min"),
+    binary<maximum>("Max"),
+    binary<prelu>("PRelu"),
+    unary<absolute, 3>("Abs"),
+    unary<negate, 3>("Neg"),
+    unary<round_down, 3>("Floor"),
+    unary<square_root, 8>("Sqrt"),
+    unary<reciprocal, 8>("Reciprocal"),
+    unary<hard_swish, 6>("HardSwish"),
+    unary<exp, 22>("Exp"),
+    unary<sigmoid, 24>("Sigmoid"),
+    unary<silu, 25>("Silu"),
+    unary<tanh, 22>("Tanh"),
+    unary<erf, 24>("Erf"),
+    unary<gelu, 27>("Gelu"),
+    unary<gelu_tanh, 27>("GeluTanh"),
+    {"Clip", clip, 4},
+    {"HardSigmoid", map<hard_sigmoid, false, 4>, 5},
+    {"Elu", map<elu, false, 2>, 20},
+};
+
+}  // namespace
+
+std::span<const ElementwiseFunction> elementwise_functions() { return kFunctions; }
+
+void clip(const ElementwiseRun& run) { map<bound, false, 4>(run); }
+
+}  // namespace lanewise::kernels

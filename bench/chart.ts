@@ -1,7 +1,7 @@
 // Draws the timing models' results as an SVG chart: tsx bench/chart.ts RESULTS.json CHART.svg
 import { readFileSync, writeFileSync } from 'node:fs';
 
-import { plural } from '../js/cli/format.js';
+import { plural } from '../js/workbench/format.js';
 import { main } from '../scripts/process.js';
 import { byNetwork, type ModelResult, type Results } from './results.js';
 

@@ -1,5 +1,5 @@
-import type { Peer } from './page/peers.js';
-import type { Timing } from './page/timing.js';
+import type { Peer } from '../js/workbench/race/peers.js';
+import type { Timing } from '../js/workbench/race/timing.js';
 
 export interface ModelResult {
   name: string;

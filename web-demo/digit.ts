@@ -1,6 +1,6 @@
 import { pixelsToTensor, topK } from 'lanewise';
 
-import { formatTime } from '../js/cli/format.js';
+import { formatTime } from '../js/workbench/format.js';
 import { byId, drawBars, Status } from './dom.js';
 import { bundledModel, runSingle } from './model-slot.js';
 

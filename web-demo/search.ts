@@ -2,7 +2,7 @@ import { Tokenizer } from '@huggingface/tokenizers';
 import { Tensor, topK, type Session } from 'lanewise';
 
 import type { TextCodec } from '../examples/model-files.js';
-import { formatBytes, formatTime, plural } from '../js/cli/format.js';
+import { formatBytes, formatTime, plural } from '../js/workbench/format.js';
 import { byId, drawBars, Status } from './dom.js';
 import { ModelSlot } from './model-slot.js';
 

@@ -1,5 +1,5 @@
 // A module of its own, because it must not import any engine before its clock starts.
-import { loadPeer, type Peer } from './peers.js';
+import { loadPeer, type Peer } from '../../js/workbench/race/peers.js';
 
 export async function fetchBytes(url: string): Promise<Uint8Array> {
   return new Uint8Array(await (await fetch(url)).arrayBuffer());

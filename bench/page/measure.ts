@@ -1,15 +1,15 @@
 // The benchmark's page.
 import { configure, cpuInfo, pixelsToTensor, Session, Tensor, type LoadOptions, type NodeProfile } from 'lanewise';
 
-import { parseNpy } from '../../js/cli/files/npy.js';
-import { randomInput } from '../../js/cli/random-input.js';
-import { typicalProfile } from '../../js/cli/typical-profile.js';
+import { parseNpy } from '../../js/workbench/files/npy.js';
+import { randomInput } from '../../js/workbench/inputs/random-input.js';
+import { typicalProfile } from '../../js/workbench/typical-profile.js';
 import type { BenchModel } from '../models.js';
 import type { ModelResult } from '../results.js';
 import { fetchBytes } from './cold-start.js';
-import { loadPeer, PEER_OF_FORMAT, type Contestant, type Feeds } from './peers.js';
+import { loadPeer, PEER_OF_FORMAT, type Contestant, type Feeds } from '../../js/workbench/race/peers.js';
 import { cacheNames, generating, tokenInput } from './text.js';
-import { race, type Method, type Timing } from './timing.js';
+import { race, type Method, type Timing } from '../../js/workbench/race/timing.js';
 
 export interface Setup {
   threads: number;

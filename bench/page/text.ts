@@ -1,6 +1,6 @@
 // Inputs for models of text.
 import type { BenchModel } from '../models.js';
-import type { Contestant, Feeds } from './peers.js';
+import type { Contestant, Feeds } from '../../js/workbench/race/peers.js';
 
 type Cache = NonNullable<BenchModel['cache']>;
 type Input = Feeds[number][1];

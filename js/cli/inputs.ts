@@ -5,13 +5,13 @@ import { extname } from 'node:path';
 import { Tensor, type PixelOptions, type Port } from 'lanewise';
 
 import { UsageError, type Arguments, type Flag } from './command.js';
-import { parseNpy } from './files/npy.js';
+import { parseNpy } from '../workbench/files/npy.js';
 import { readPicture } from './files/picture.js';
 import { readWav } from './files/wav.js';
-import { fitTensor } from './fit-tensor.js';
-import { formatDims } from './format.js';
-import { IMAGENET } from './imagenet.js';
-import { randomInput } from './random-input.js';
+import { fitTensor } from '../workbench/inputs/fit-tensor.js';
+import { formatDims } from '../workbench/format.js';
+import { IMAGENET } from '../workbench/inputs/imagenet.js';
+import { randomInput } from '../workbench/inputs/random-input.js';
 import { messageOf, note } from './terminal.js';
 
 export type Feeds = Record<string, Tensor>;

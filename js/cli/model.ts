@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { listBackends, Session, type LoadOptions } from 'lanewise';
 
 import { UsageError, type Arguments, type Flag } from './command.js';
-import { formatBytes } from './format.js';
+import { formatBytes } from '../workbench/format.js';
 import { note, progress } from './terminal.js';
 
 type Source = Parameters<typeof Session.load>[0];

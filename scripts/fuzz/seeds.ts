@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import type { TensorParts } from '../../js/cli/files/npy.js';
+import type { TensorParts } from '../../js/workbench/files/npy.js';
 import { run } from '../process.js';
 import { sharedPath } from '../shared.js';
 

@@ -5,7 +5,7 @@ import { expect, test } from '@jest/globals';
 import sharp from 'sharp';
 import wavefile from 'wavefile';
 
-import { formatNpy } from '../../js/cli/files/npy.js';
+import { formatNpy } from '../../js/workbench/files/npy.js';
 import { DIGIT_MODEL, DIGIT_PICTURE, digitModelWithOutput } from '../support/digit.js';
 import { describeWhen, needsShared, parseNpy, sharedPath } from '../support/index.js';
 import { installedCli } from './installed-cli.js';

@@ -1,1 +1,1 @@
-export { parseNpy, type TensorParts } from '../../js/cli/files/npy.js';
+export { parseNpy, type TensorParts } from '../../js/workbench/files/npy.js';

@@ -1,7 +1,7 @@
 import type { NodeProfile } from 'lanewise';
 
-import { formatDims, formatNumber, formatTime } from '../../js/cli/format.js';
-import type { OutputSummary } from '../../js/cli/summary.js';
+import { formatDims, formatNumber, formatTime } from '../../js/workbench/format.js';
+import type { OutputSummary } from '../../js/workbench/results/summary.js';
 import { barChart, element } from '../dom.js';
 
 export function outputChart({ name, type, dims, top, values }: OutputSummary): HTMLElement[] {

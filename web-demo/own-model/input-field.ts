@@ -1,8 +1,8 @@
 import { pictureShape, pixelsToTensor, type PixelOptions, type Port, type Tensor } from 'lanewise';
 
-import { parseNpy } from '../../js/cli/files/npy.js';
-import { fitTensor } from '../../js/cli/fit-tensor.js';
-import { randomInput } from '../../js/cli/random-input.js';
+import { parseNpy } from '../../js/workbench/files/npy.js';
+import { fitTensor } from '../../js/workbench/inputs/fit-tensor.js';
+import { randomInput } from '../../js/workbench/inputs/random-input.js';
 import { element, onFiles } from '../dom.js';
 import { decodePicture } from '../pictures.js';
 

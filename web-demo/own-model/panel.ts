@@ -1,10 +1,10 @@
 import type { PixelOptions, Port, Tensor } from 'lanewise';
 
-import { PEER_OF_FORMAT, type Peer } from '../../bench/page/peers.js';
-import { formatBytes, formatTime, plural, portRow } from '../../js/cli/format.js';
-import { IMAGENET } from '../../js/cli/imagenet.js';
-import { summarize } from '../../js/cli/summary.js';
-import { typicalProfile } from '../../js/cli/typical-profile.js';
+import { PEER_OF_FORMAT, type Peer } from '../../js/workbench/race/peers.js';
+import { formatBytes, formatTime, plural, portRow } from '../../js/workbench/format.js';
+import { IMAGENET } from '../../js/workbench/inputs/imagenet.js';
+import { summarize } from '../../js/workbench/results/summary.js';
+import { typicalProfile } from '../../js/workbench/typical-profile.js';
 import { byId, element, onFiles, Status } from '../dom.js';
 import { ModelSlot } from '../model-slot.js';
 import { currentOptions } from '../settings.js';

@@ -1,8 +1,8 @@
 // Races Lanewise against a peer, off the page's thread. It is a classic worker, because LiteRT.js needs importScripts.
 import type { LoadOptions } from 'lanewise';
 
-import { loadPeer, type Feeds, type Peer } from '../../bench/page/peers.js';
-import { race } from '../../bench/page/timing.js';
+import { loadPeer, type Feeds, type Peer } from '../../js/workbench/race/peers.js';
+import { race } from '../../js/workbench/race/timing.js';
 
 export interface RaceRequest {
   model: Blob;

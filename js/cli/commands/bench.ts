@@ -3,10 +3,10 @@ import { writeFile } from 'node:fs/promises';
 import { cpuInfo, type NodeProfile, type Session } from 'lanewise';
 
 import type { Arguments, Command } from '../command.js';
-import { formatBytes, formatDims, formatNumber, formatTime, plural } from '../format.js';
+import { formatBytes, formatDims, formatNumber, formatTime, plural } from '../../workbench/format.js';
 import { INPUT_FLAGS, InputReader, type Feeds } from '../inputs.js';
 import { BACKEND_FLAG, loadSession, SESSION_FLAGS } from '../model.js';
-import { typicalProfile } from '../typical-profile.js';
+import { typicalProfile } from '../../workbench/typical-profile.js';
 import { print, printJson, progress, table } from '../terminal.js';
 
 const WARM_UP_MS = 300;

@@ -1,10 +1,10 @@
 import { Session, type LoadOptions, type Tensor } from 'lanewise';
 
 import type { Arguments, Command } from '../command.js';
-import { formatDims, formatNumber, plural } from '../format.js';
+import { formatDims, formatNumber, plural } from '../../workbench/format.js';
 import { INPUT_FLAGS, InputReader, type Feeds } from '../inputs.js';
 import { loadOptions, modelSource, SESSION_FLAGS } from '../model.js';
-import { numbersOf } from '../summary.js';
+import { numbersOf } from '../../workbench/results/summary.js';
 import { print, printJson, progress, table } from '../terminal.js';
 
 const DEFAULT_TOLERANCE = 1e-3;

@@ -4,12 +4,12 @@ import { join, parse } from 'node:path';
 import type { Session, Tensor } from 'lanewise';
 
 import { UsageError, type Arguments, type Command } from '../command.js';
-import { parseLabels } from '../files/labels.js';
-import { formatNpy } from '../files/npy.js';
-import { formatDims, formatNumber, formatTime } from '../format.js';
+import { parseLabels } from '../../workbench/files/labels.js';
+import { formatNpy } from '../../workbench/files/npy.js';
+import { formatDims, formatNumber, formatTime } from '../../workbench/format.js';
 import { INPUT_FLAGS, InputReader } from '../inputs.js';
 import { BACKEND_FLAG, loadSession, SESSION_FLAGS } from '../model.js';
-import { summarize, type OutputSummary } from '../summary.js';
+import { summarize, type OutputSummary } from '../../workbench/results/summary.js';
 import { messageOf, note, print, printError, printJson, progress, table } from '../terminal.js';
 
 const DEFAULT_TOP = 5;

@@ -1,6 +1,6 @@
 import { pictureShape, pixelsToTensor, type PixelOptions, type Port, type Tensor } from 'lanewise';
 
-import { formatDims } from '../format.js';
+import { formatDims } from '../../workbench/format.js';
 import { note } from '../terminal.js';
 
 const SHARP_FITS = { stretch: 'fill', cover: 'cover', contain: 'contain' } as const;

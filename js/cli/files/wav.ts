@@ -1,7 +1,7 @@
 import { Tensor, type Port } from 'lanewise';
 import wavefile from 'wavefile';
 
-import { formatDims } from '../format.js';
+import { formatDims } from '../../workbench/format.js';
 import { note } from '../terminal.js';
 
 function decodeMono(bytes: Uint8Array, rate: number): Float32Array {

@@ -1,7 +1,7 @@
 import { dequantize, topK, type Port, type Tensor } from 'lanewise';
 import { float16ToFloat32 } from 'npyjs';
 
-import { alignLabels } from './files/labels.js';
+import { alignLabels } from '../files/labels.js';
 
 const FIRST_VALUES = 8;
 

@@ -1,7 +1,7 @@
 import { quantize, Tensor, type Port } from 'lanewise';
 
-import type { TensorParts } from './files/npy.js';
-import { numbersOf } from './summary.js';
+import type { TensorParts } from '../files/npy.js';
+import { numbersOf } from '../results/summary.js';
 
 /** Gives an array from a file the input's type, quantizing floats where it says how, and a batch axis if it lacks one. */
 export function fitTensor({ type, data, dims }: TensorParts, input: Port): Tensor {

@@ -16,6 +16,8 @@ using int8::as;
 
 constexpr size_t kVectors = kBlockPanelColumns / 4;
 constexpr size_t kTileRows = 3;
+/// A value this many times smaller than its block's largest is still rounded to within 0.1% of itself.
+constexpr float kResolvedRange = 64;
 
 /// Stores 16 consecutive integers as the pairs that weights of `bits` bits meet.
 LANEWISE_INLINE void store_pairs(const I32x4 (&numbers)[4], size_t bits, int32_t* to) {
@@ -32,14 +34,32 @@ LANEWISE_INLINE void store_pairs(const I32x4 (&numbers)[4], size_t bits, int32_t
   }
 }
 
-/// Returns the largest magnitude.
-float round_block(const float* values, size_t size, size_t bits, int32_t* rounded) {
+/// NaN if any value is.
+LANEWISE_INLINE float largest_magnitude(const float* values, size_t size) {
   // Compared as integers, a NaN is the largest.
   I32x4 magnitudes(std::bit_cast<int32_t>(1e-30F));
   LANEWISE_ROLLED for (size_t i = 0; i < size; i += 4) {
     magnitudes = xsimd::max(magnitudes, as<int32_t>(xsimd::abs(load(values + i))));
   }
-  const auto largest = std::bit_cast<float>(xsimd::reduce_max(magnitudes));
+  return std::bit_cast<float>(xsimd::reduce_max(magnitudes));
+}
+
+/// Whether at least half of the values that are not zero lie too far below the largest. The weights of the large ones
+/// may be zero, and the result then depends on the small ones alone.
+LANEWISE_INLINE bool has_outliers(const float* values, size_t size, float largest) {
+  const F32x4 least_resolved(largest / kResolvedRange);
+  I32x4 resolved(0);
+  I32x4 present(0);
+  LANEWISE_ROLLED for (size_t i = 0; i < size; i += 4) {
+    const F32x4 magnitudes = xsimd::abs(load(values + i));
+    resolved -= as<int32_t>(xsimd::bitwise_cast(magnitudes >= least_resolved));
+    present -= as<int32_t>(xsimd::bitwise_cast(magnitudes != F32x4(0.0F)));
+  }
+  const int32_t count = xsimd::reduce_add(present);
+  return count != 0 && 2 * xsimd::reduce_add(resolved) <= count;
+}
+
+LANEWISE_INLINE void round_block(const float* values, size_t size, float largest, size_t bits, int32_t* rounded) {
   const F32x4 factor(INT16_MAX / largest);
   // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
   const F32x4 magic(0x1.8p23F);
@@ -54,7 +74,14 @@ float round_block(const float* values, size_t size, size_t bits, int32_t* rounde
   }
   rounded[0] = std::bit_cast<int32_t>(largest / INT16_MAX);
   rounded[1] = std::bit_cast<int32_t>(xsimd::reduce_add(xsimd::to_float(sums)));
-  return largest;
+}
+
+/// The values of one block of a row. A last block that is short is filled up with zeros in `padded`.
+LANEWISE_INLINE const float* block_values(const BlockFormat& format, const float* row, size_t block, float* padded) {
+  const size_t first = block * format.block_size;
+  if (format.depth - first >= format.block_size) return row + first;
+  std::fill(std::copy(row + first, row + format.depth, padded), padded + format.block_size, 0.0F);
+  return padded;
 }
 
 /// Adds one block's integer products to `sums`, and moves the pointers past them.
@@ -134,6 +161,50 @@ void multiply_tile(const BlockFormat& format, const std::byte* rounded, const st
   }
 }
 
+/// Adds the products of one row's wide blocks to its `columns` results from one panel. `wide` is their list.
+template <int Bits>
+void add_wide_blocks(const BlockFormat& format, const float* row, const uint32_t* wide, const std::byte* panel,
+                     float* out, size_t columns) {
+  constexpr int kWeightsPerWord = 32 / Bits;
+  const size_t words = format.block_words();
+  float padded[kMaxBlockSize];
+  I32x4 mask((1 << Bits) - 1);
+  kernels::pin(mask);
+  // Even and odd terms have sums of their own, so that one need not wait for the other.
+  F32x4 sums[2][kVectors];
+  LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) sums[0][v] = sums[1][v] = F32x4(0.0F);
+  LANEWISE_ROLLED for (const uint32_t* block = wide + 1; block <= wide + *wide; ++block) {
+    const float* values = block_values(format, row, *block, padded);
+    const auto* weights = reinterpret_cast<const int32_t*>(panel) +
+                          kBlockPanelColumns * (1 + *block * (words + (format.has_zero_points ? 2 : 1)));
+    const int32_t* end = weights + words * kBlockPanelColumns;
+    F32x4 scales[kVectors];
+    F32x4 zero_points[kVectors];
+    LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
+      scales[v] = load_reals(end + 4 * v);
+      zero_points[v] = format.has_zero_points ? load_reals(end + kBlockPanelColumns + 4 * v) : F32x4(1 << (Bits - 1));
+    }
+    LANEWISE_ROLLED for (; weights != end; weights += kBlockPanelColumns) {
+      I32x4 packed[kVectors];
+      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) packed[v] = load(weights + 4 * v);
+      LANEWISE_ROLLED for (const float* last = values + kWeightsPerWord; values != last; values += 2) {
+        LANEWISE_UNROLLED for (size_t i = 0; i < 2 * kVectors; ++i) {
+          const size_t v = i % kVectors;
+          const F32x4 weight = (xsimd::to_float(packed[v] & mask) - zero_points[v]) * scales[v];
+          kernels::pin(sums[i / kVectors][v] =
+                           multiply_add(weight, F32x4(values[i / kVectors]), sums[i / kVectors][v]));
+          packed[v] >>= Bits;
+        }
+      }
+    }
+  }
+  float totals[kBlockPanelColumns];
+  LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) store(totals + 4 * v, sums[0][v] + sums[1][v]);
+  LANEWISE_ROLLED for (size_t c = 0; c < std::min(columns, kBlockPanelColumns); ++c) out[c] += totals[c];
+}
+
+constexpr decltype(&add_wide_blocks<2>) kWideFunctions[] = {add_wide_blocks<2>, add_wide_blocks<4>, add_wide_blocks<8>};
+
 using TileFunction = void (*)(const BlockFormat&, const std::byte*, const std::byte*, float*, size_t, size_t);
 
 /// By bits / 4, and by whether the tile has all its rows.
@@ -159,44 +230,27 @@ void pack_block_column(const BlockFormat& format, const BlockColumn& column, siz
   }
 }
 
-bool round_block_row(const BlockFormat& format, const float* row, std::byte* rounded) {
+void round_block_row(const BlockFormat& format, const float* row, std::byte* rounded) {
   const size_t size = format.block_size;
   float padded[kMaxBlockSize];
-  bool is_finite = true;
-  for (size_t first = 0; first < format.depth; first += size, rounded += 2 * size + 8) {
-    const float* values = row + first;
-    if (format.depth - first < size) {
-      std::fill(std::copy(values, row + format.depth, padded), padded + size, 0.0F);
-      values = padded;
+  auto* wide = reinterpret_cast<uint32_t*>(rounded + format.integer_bytes());
+  *wide = 0;
+  for (size_t block = 0; block < format.blocks; ++block, rounded += 2 * size + 8) {
+    const float* values = block_values(format, row, block, padded);
+    const float largest = largest_magnitude(values, size);
+    if (std::isfinite(largest) && (format.rounds_outliers || !has_outliers(values, size, largest))) {
+      round_block(values, size, largest, format.bits, reinterpret_cast<int32_t*>(rounded));
+    } else {
+      std::memset(rounded, 0, 2 * size + 8);
+      wide[++*wide] = static_cast<uint32_t>(block);
     }
-    is_finite &= std::isfinite(round_block(values, size, format.bits, reinterpret_cast<int32_t*>(rounded)));
-  }
-  return is_finite;
-}
-
-void multiply_non_finite_row(const BlockFormat& format, const float* row, const std::byte* packed, size_t columns,
-                             float* out) {
-  const size_t words = format.block_words();
-  LANEWISE_ROLLED for (size_t column = 0; column < columns; ++column) {
-    const auto* panel = reinterpret_cast<const int32_t*>(packed + column / kBlockPanelColumns * format.panel_bytes());
-    const auto word_at = [&](size_t index) { return panel[index * kBlockPanelColumns + column % kBlockPanelColumns]; };
-    auto sum = std::bit_cast<float>(word_at(0));
-    LANEWISE_ROLLED for (size_t i = 0; i < format.depth && !std::isnan(sum); ++i) {
-      if (std::isfinite(row[i])) continue;
-      const size_t block = 1 + i / format.block_size * (words + (format.has_zero_points ? 2 : 1));
-      const size_t bit = i % format.block_size * format.bits;
-      const int32_t stored = word_at(block + bit / 32) >> bit % 32 & ((1 << format.bits) - 1);
-      const float zero_point = format.has_zero_points ? std::bit_cast<float>(word_at(block + words + 1))
-                                                      : static_cast<float>(1 << (format.bits - 1));
-      sum += row[i] * ((static_cast<float>(stored) - zero_point) * std::bit_cast<float>(word_at(block + words)));
-    }
-    out[column] = sum;
   }
 }
 
 void nbit_gemm(const BlockFormat& format, const NbitGemmCall& product) {
   const size_t panel_bytes = format.panel_bytes();
   const size_t row_bytes = format.row_bytes();
+  const size_t integer_bytes = format.integer_bytes();
   // These rows stay in the second-level cache while the panels pass by.
   constexpr size_t kRowsAtOnce = 32 * kTileRows;
   for (size_t first_row = 0; first_row < product.rows; first_row += kRowsAtOnce) {
@@ -208,7 +262,13 @@ void nbit_gemm(const BlockFormat& format, const NbitGemmCall& product) {
         kTileFunctions[format.bits / 4][whole ? 1 : 0](
             format, product.rounded + row * row_bytes, product.packed + panel * panel_bytes,
             product.out + row * product.columns + column, product.columns, product.columns - column);
-        row += whole ? kTileRows : 1;
+        for (const size_t end = row + (whole ? kTileRows : 1); row < end; ++row) {
+          const auto* wide = reinterpret_cast<const uint32_t*>(product.rounded + row * row_bytes + integer_bytes);
+          if (*wide == 0) continue;
+          kWideFunctions[format.bits / 4](format, product.reals + row * format.depth, wide,
+                                          product.packed + panel * panel_bytes,
+                                          product.out + row * product.columns + column, product.columns - column);
+        }
       }
     }
   }

@@ -5,8 +5,9 @@
 
 // The product of float rows and weights of 2, 4 or 8 bits that have a scale for each block of the depth.
 //
-// Weights are never widened to floats. Each block of a row is rounded to 16-bit integers instead, within 2^-16 of
-// its largest magnitude, so that one instruction makes eight products, exactly and on every engine.
+// Each block of a row is rounded to 16-bit integers, within 2^-16 of its largest magnitude, so that one instruction
+// makes eight products, exactly and on every engine. Only a "wide" block, which that rounding would spoil, is
+// multiplied in floats.
 
 namespace lanewise::kernels {
 
@@ -22,6 +23,9 @@ struct BlockFormat {
   size_t blocks = 0;
   /// If not, each is the middle of the range.
   bool has_zero_points = false;
+  /// Whether an outlier may cost its block's other values their precision. If so, a block is wide only when it holds a
+  /// NaN or an infinity.
+  bool rounds_outliers = false;
 
   /// The 32-bit words of one column's block.
   size_t block_words() const { return block_size * bits / 32; }
@@ -29,8 +33,10 @@ struct BlockFormat {
   size_t panel_bytes() const {
     return 4 * kBlockPanelColumns * (1 + blocks * (block_words() + (has_zero_points ? 2 : 1)));
   }
-  /// A rounded row holds for each block its integers, their scale and their sum.
-  size_t row_bytes() const { return blocks * (2 * block_size + 8); }
+  /// A rounded row holds for each block its integers, their scale and their sum, which are zero for a wide block.
+  size_t integer_bytes() const { return blocks * (2 * block_size + 8); }
+  /// After them come the count of its wide blocks, and their indices.
+  size_t row_bytes() const { return integer_bytes() + 4 * (1 + blocks); }
 };
 
 struct BlockColumn {
@@ -44,10 +50,11 @@ struct BlockColumn {
 /// Writes one column into a zeroed row of panels.
 void pack_block_column(const BlockFormat& format, const BlockColumn& column, size_t index, std::byte* packed);
 
-/// False if the row holds a NaN or an infinity.
-bool round_block_row(const BlockFormat& format, const float* row, std::byte* rounded);
+void round_block_row(const BlockFormat& format, const float* row, std::byte* rounded);
 
 struct NbitGemmCall {
+  /// The same rows, dense in floats and from `round_block_row`.
+  const float* reals = nullptr;
   const std::byte* rounded = nullptr;
   size_t rows = 0;
   const std::byte* packed = nullptr;
@@ -60,9 +67,5 @@ struct NbitGemmCall {
 
 /// A row's result does not depend on which other rows and panels are computed with it.
 void nbit_gemm(const BlockFormat& format, const NbitGemmCall& product);
-
-/// For a row that holds a NaN or an infinity, beside which its other elements do not count.
-void multiply_non_finite_row(const BlockFormat& format, const float* row, const std::byte* packed, size_t columns,
-                             float* out);
 
 }  // namespace lanewise::kernels

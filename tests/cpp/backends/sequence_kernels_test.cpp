@@ -140,6 +140,35 @@ TEST_CASE("the tuned block product survives its largest sum, a zero row and an o
       2e-3);
 }
 
+TEST_CASE("outliers whose weights are zero leave the rest of their blocks intact") {
+  for (int seed = 0; seed < 36; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const int64_t bits = 2 << seed % 3;
+    const int64_t block_size = dice.pick({16, 32, 128});
+    const int64_t depth = dice.between(8, 300);
+    const int64_t blocks = (depth + block_size - 1) / block_size;
+    const int64_t rows = dice.between(1, 7);
+    const int64_t columns = dice.between(4, 19);
+    const Tensor x = dice.reals({rows, depth});
+    const Tensor stored = dice.integers(kUint8, {columns, blocks, block_size * bits / 8}, 0, 255);
+    for (int outlier = 0; outlier < 3; ++outlier) {
+      const int64_t k = dice.between(0, depth - 1);
+      x.as<float>()[dice.between(0, rows - 1) * depth + k] = std::vector{3e3F, -1e6F, 3e38F}[outlier];
+      for (int64_t column = 0; column < columns; ++column) {
+        uint8_t& byte = stored.as<uint8_t>()[(column * blocks * block_size + k) * bits / 8];
+        const int64_t shift = k * bits % 8;
+        byte = static_cast<uint8_t>((byte & ~(((1 << bits) - 1) << shift)) | 1 << (bits - 1 + shift));
+      }
+    }
+    const Comparison comparison = compare_node(
+        "MatMulNBits", {x, stored, dice.reals({columns, blocks})}, 0b110,
+        {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}, {"accuracy_level", seed / 3 % 4}});
+    CHECK(comparison.difference < 1e-4);
+    CHECK(comparison.ran("block_product"));
+  }
+}
+
 TEST_CASE("tuned recurrent layers match the reference") {
   for (int seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);

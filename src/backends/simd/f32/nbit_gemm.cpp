@@ -1,11 +1,8 @@
 #include "backends/simd/f32/nbit_gemm.h"
 
-#include <atomic>
-
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "kernels/f32/nbit_gemm.h"
-#include "kernels/f32/reduce.h"
 #include "ops/elements.h"
 #include "ops/quantized/block_weights.h"
 
@@ -27,6 +24,8 @@ class NbitGemmKernel final : public Kernel {
     const Tensor bias = load(kBias);
     weights.check(stored, scales, zero_points ? &zero_points : nullptr, bias ? &bias : nullptr);
     format_ = {weights.depth, weights.bits, weights.block_size, weights.blocks, static_cast<bool>(zero_points)};
+    // Only level 4 allows one scale for a whole block of activations.
+    format_.rounds_outliers = node.attributes.integer("accuracy_level", 0) == 4;
     // A panel is at most three times as large as its weights, which keeps `panel_bytes` from overflowing.
     checked_byte_size(ElementType::kUint8,
                       {3, kernels::kBlockPanelColumns, static_cast<int64_t>(weights.column_bytes())});
@@ -59,22 +58,14 @@ class NbitGemmKernel final : public Kernel {
  private:
   void run(const RunContext& context, const WorkSplit& rounding, const WorkSplit& product) const {
     const auto* input = context.call.input(kInput).as<float>();
-    std::atomic<bool> is_finite = true;
     rounding.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
       for (size_t row = begin; row < end; ++row) {
-        std::byte* rounded = context.scratch + row * format_.row_bytes();
-        if (!kernels::round_block_row(format_, input + row * format_.depth, rounded)) is_finite = false;
+        kernels::round_block_row(format_, input + row * format_.depth, context.scratch + row * format_.row_bytes());
       }
     });
     product.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
-      kernels::nbit_gemm(format_, {context.scratch, rounding.count, packed_.as<std::byte>(), begin, end,
+      kernels::nbit_gemm(format_, {input, context.scratch, rounding.count, packed_.as<std::byte>(), begin, end,
                                    context.call.output().as<float>(), columns_});
-    });
-    if (is_finite) return;
-    parallel_for(context.threads, rounding.count, [&](size_t row, const ThreadInfo& /*thread*/) {
-      if (kernels::all_finite(input + row * format_.depth, format_.depth)) return;
-      kernels::multiply_non_finite_row(format_, input + row * format_.depth, packed_.as<std::byte>(), columns_,
-                                       context.call.output().as<float>() + row * columns_);
     });
   }
 

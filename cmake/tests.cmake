@@ -9,10 +9,6 @@ if(LANEWISE_TESTS)
   list(FILTER test_sources INCLUDE REGEX "${LANEWISE_TESTS}")
 endif()
 
-# A kernel's test may see its tile sizes, which depend on the instruction set.
-set(kernel_test_sources ${test_sources})
-list(FILTER kernel_test_sources INCLUDE REGEX "^tests/cpp/kernels/")
-list(FILTER test_sources EXCLUDE REGEX "^tests/cpp/kernels/")
 list(REMOVE_ITEM fixture_sources tests/cpp/main.cpp)
 list(APPEND test_sources ${fixture_sources})
 
@@ -28,12 +24,8 @@ precompile(test_cases <ostream> <random> <doctest/doctest.h>)
 set_source_files_properties(tests/cpp/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 foreach(variant IN LISTS variants)
-  add_executable(tests_${variant} ${kernel_test_sources})
-  add_test_options(tests_${variant} -O1 ${${variant}_options})
+  add_executable(tests_${variant})
   target_link_libraries(tests_${variant} PRIVATE core kernels_${variant} test_cases fuzz_targets)
-  if(kernel_test_sources)
-    precompile(tests_${variant} <ostream> <random> <doctest/doctest.h> <xsimd/xsimd.hpp>)
-  endif()
   if(EMSCRIPTEN)
     target_link_options(tests_${variant} PRIVATE -O1 --profiling-funcs -sENVIRONMENT=node,worker -sEXIT_RUNTIME
                                                  ${${variant}_options})

@@ -17,6 +17,9 @@ class ByteSource {
   void check_range(int64_t offset, int64_t length) const;
   /// Copies a range into `destination`, after `check_range`.
   void read(int64_t offset, int64_t length, void* destination) const;
+  /// Says that a range will be read later, for as long as the result lives. A source that is held in memory may free
+  /// the range once all who reserved it have let go.
+  virtual std::shared_ptr<void> reserve(int64_t /*offset*/, int64_t /*length*/) const { return nullptr; }
 
  private:
   virtual void read_unchecked(int64_t offset, size_t length, void* destination) const = 0;

@@ -13,7 +13,8 @@ ConstantPtr Constant::from_tensor(const Tensor& tensor) {
 ConstantPtr Constant::from_source(ElementType type, const Shape& shape, ByteSourcePtr source, int64_t offset) {
   const int64_t bytes = checked_byte_size(type, shape);
   source->check_range(offset, bytes);
-  return deferred(type, shape, [type, shape, offset, bytes, source = std::move(source)] {
+  std::shared_ptr<void> range = source->reserve(offset, bytes);
+  return deferred(type, shape, [type, shape, offset, bytes, source = std::move(source), range = std::move(range)] {
     Tensor tensor = Tensor::allocate(type, shape);
     source->read(offset, bytes, tensor.data);
     if (type == ElementType::kBool) {

@@ -6,6 +6,7 @@ import { findOnPath } from '../process.js';
 import { condaEnvironment, findConda, installWithConda } from './conda.js';
 import { fetchHeaders, installBuildTools, installEmsdk } from './downloads.js';
 
+/** The one version that is accepted: scripts/bundle.ts and js/runtime rely on the form of its glue. */
 const EMSCRIPTEN = '4.0.9';
 const BINARYEN = 121;
 const FIRST_RELAXED_NODE = 21;
@@ -27,9 +28,9 @@ function ask(program: string, argument: string): string {
   return status === 0 ? stdout.trim() : '';
 }
 
-function findEmscripten4(): string | undefined {
+function findEmscripten(): string | undefined {
   const compiler = findOnPath('em++');
-  if (!compiler || !ask(compiler, '-dumpversion').startsWith('4.')) return undefined;
+  if (!compiler || ask(compiler, '-dumpversion').split('-')[0] !== EMSCRIPTEN) return undefined;
   return ask(join(dirname(realpathSync(compiler)), 'em-config'), 'EMSCRIPTEN_ROOT') || undefined;
 }
 
@@ -44,9 +45,9 @@ const withPath = (folders: string[]): NodeJS.ProcessEnv => ({
   PATH: [...folders, process.env.PATH].join(delimiter),
 });
 
-/** Takes an Emscripten 4 on the PATH, or else conda's, or else emsdk's, and installs what is missing. */
+/** Takes the Emscripten on the PATH if it is of that version, or else conda's, or else emsdk's, and installs what is missing. */
 export function findToolchain(): Toolchain {
-  const [present, conda] = [findEmscripten4(), findConda()];
+  const [present, conda] = [findEmscripten(), findConda()];
   if (!conda) {
     const emscripten = present ?? installEmsdk(EMSCRIPTEN);
     const env = withPath(installBuildTools());

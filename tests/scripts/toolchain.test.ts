@@ -93,13 +93,16 @@ test('with no Emscripten and no conda, emsdk and the headers are fetched once, a
   expect(readFileSync(object).toString('latin1', 0, 4)).toBe('\0asm');
 });
 
-test('an Emscripten 4 on the PATH is used, and an older one is not', () => {
+test('the known Emscripten on the PATH is used, and no other version is', () => {
   expect(find('present', [real.emscripten, bin]).toolchain?.emscripten).toBe(real.emscripten);
 
   const old = join(root, 'old', 'em++');
   mkdirSync(dirname(old));
-  writeFileSync(old, '#!/bin/sh\necho 3.1.6\n', { mode: 0o755 });
-  expect(find('present', [dirname(old), bin]).toolchain?.emscripten).toContain('emsdk-4.0.9');
+  symlinkSync(join(real.emscripten, 'em-config'), join(dirname(old), 'em-config'));
+  for (const version of ['3.1.6', '4.0.10', '4.0.90']) {
+    writeFileSync(old, `#!/bin/sh\necho ${version}\n`, { mode: 0o755 });
+    expect(find('present', [dirname(old), bin]).toolchain?.emscripten).toContain('emsdk-4.0.9');
+  }
 });
 
 test('a failed download names its URL, and the next try starts afresh', () => {

@@ -70,8 +70,13 @@ void fail_job() {
   if (!pool.failed.exchange(true)) *pool.error = std::current_exception();
 }
 
-void take_tiles(int index) {
-  const ThreadInfo thread{index, pool.threads, &cpu_info()};
+ThreadInfo thread_of_job(int index) { return {index, pool.threads, &cpu_info()}; }
+
+/// With more threads than cores, one that spins keeps a core from one that has work.
+bool may_spin(const ThreadInfo& thread) { return thread.count <= thread.cpu->cores; }
+
+void take_tiles(const ThreadInfo& thread) {
+  const int index = thread.index;
   try {
     for (int turn = 0; turn < thread.count; ++turn) {
       Share& share = pool.shares[(index + turn) % thread.count];
@@ -140,21 +145,24 @@ void await_straggler(uint32_t present, Clock::duration tile_time) {
   }
 }
 
-void close_job(Clock::time_point opened, size_t tiles) {
+void close_job(const ThreadInfo& caller, Clock::time_point opened, size_t tiles) {
   for (uint32_t present = pool.attendance.fetch_and(~kOpen) & ~kOpen; present != 0; present = pool.attendance.load()) {
-    if (spin_for_change(pool.attendance, present)) continue;
+    if (may_spin(caller) && spin_for_change(pool.attendance, present)) continue;
     await_straggler(present, (Clock::now() - opened) * pool.threads / static_cast<int64_t>(tiles));
   }
 }
 
-void attend_job(int index) {
+/// Returns whether to spin for the next job.
+bool attend_job(int index) {
   uint32_t attendance = pool.attendance.load();
   do {
-    if (!(attendance & kOpen)) return;
+    if (!(attendance & kOpen)) return index < cpu_info().cores;
   } while (!pool.attendance.compare_exchange_weak(attendance, attendance + 1));
-  if (index < pool.threads) take_tiles(index);
+  const ThreadInfo thread = thread_of_job(index);
+  if (index < thread.count) take_tiles(thread);
   pool.attendance.fetch_sub(1);
   if (pool.caller_asleep.load()) host::wake(pool.attendance);
+  return may_spin(thread);
 }
 
 }  // namespace
@@ -173,8 +181,9 @@ void parallel_for(int threads, size_t tiles, Work work) {
   std::exception_ptr error;
   open_job(threads, tiles, work, error);
   const Clock::time_point opened = Clock::now();
-  take_tiles(0);
-  close_job(opened, tiles);
+  const ThreadInfo caller = thread_of_job(0);
+  take_tiles(caller);
+  close_job(caller, opened, tiles);
   pool.busy.store(false);
   if (error) std::rethrow_exception(error);
 }
@@ -198,14 +207,14 @@ void serve_pool(int index) {
     if (pool.failed.load(std::memory_order_relaxed)) fail(ErrorCode::kTimeout, "the job was stopped.");
   };
   const InterruptWatch watch(within_tile);
-  for (bool expect_more = false;; expect_more = true) {
+  for (bool expect_more = false;;) {
     if (!expect_more || !spin_for_change(doorbell.rings, answered)) {
       doorbell.asleep.store(true);
       while (doorbell.rings.load() == answered) host::wait(doorbell.rings, answered, -1);
       doorbell.asleep.store(false);
     }
     answered = doorbell.rings.load();
-    attend_job(index);
+    expect_more = attend_job(index);
   }
 }
 

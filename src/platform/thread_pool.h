@@ -14,6 +14,7 @@ struct ThreadInfo {
   /// In [0, count); 0 is the caller.
   int index = 0;
   int count = 1;
+  /// The pool reads its cores, to tell whether a thread may spin while it waits.
   const CpuInfo* cpu = nullptr;
 };
 

@@ -10,12 +10,11 @@ target_compile_options(bindings PRIVATE ${cold_options})
 # The glue never looks for the wasm or starts a thread: js/runtime does both, and hands it the instance's parts.
 # -lexports.js keeps the names of imports and exports, which the pool's threads use without any glue.
 # TextDecoder is left out because worklets lack it. Tests use malloc and free to fill the heap.
-set(unused_types ${PROJECT_SOURCE_DIR}/bindings/unused_types.js)
 set(module_options -lembind -lexports.js --no-entry -sMODULARIZE -sEXPORT_NAME=createGlue -sDYNAMIC_EXECUTION=0
                    -sFILESYSTEM=0 -sASSERTIONS=0 -sENVIRONMENT=web,worker -sTEXTDECODER=0 -sINITIAL_MEMORY=4MB
                    -sIMPORTED_MEMORY -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory
                    -sEXPORTED_FUNCTIONS=__emscripten_stack_restore,_malloc,_free -Wno-pthreads-mem-growth
-                   --js-library=${unused_types})
+                   -sEXPORTED_RUNTIME_METHODS=lengthBytesUTF8,stringToUTF8)
 # Below -O2 the link skips wasm-opt and takes seconds. The objects are the same.
 set(dev_options -O1 --profiling-funcs)
 # wasm-opt would inline a kernel into its one caller. V8 never optimises a function that is already running, so it
@@ -28,6 +27,12 @@ foreach(mode dev release)
     target_link_libraries(${mode}_${variant} PRIVATE bindings core kernels_${variant})
     target_link_options(${mode}_${variant} PRIVATE ${module_options} ${${mode}_options} ${${variant}_options})
     set_target_properties(${mode}_${variant} PROPERTIES OUTPUT_NAME lanewise-${variant} SUFFIX .js
-                                                        RUNTIME_OUTPUT_DIRECTORY ${mode} LINK_DEPENDS ${unused_types})
+                                                        RUNTIME_OUTPUT_DIRECTORY ${mode})
   endforeach()
 endforeach()
+
+# For tests only: the plain module with an allocator that fails on demand.
+add_executable(faults EXCLUDE_FROM_ALL tests/robustness/allocation_faults.cpp)
+target_link_libraries(faults PRIVATE bindings core kernels_plain)
+target_link_options(faults PRIVATE ${module_options} ${dev_options})
+set_target_properties(faults PROPERTIES OUTPUT_NAME lanewise-faults SUFFIX .js RUNTIME_OUTPUT_DIRECTORY faults)

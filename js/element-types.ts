@@ -13,9 +13,12 @@ export interface DataOf {
   uint64: BigUint64Array;
   bool: Uint8Array;
   complex64: Float32Array;
+  string: string[];
 }
 
-export type ElementType = keyof DataOf;
+export type TensorType = keyof DataOf;
+/** The types whose data is a typed array. */
+export type ElementType = Exclude<TensorType, 'string'>;
 export type TensorData = DataOf[ElementType];
 
 export interface DataConstructor {
@@ -25,7 +28,6 @@ export interface DataConstructor {
   new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TensorData;
 }
 
-/** In the order of `ElementType` in src/base/element_type.h. */
 export const ARRAY_OF: Readonly<Record<ElementType, DataConstructor>> = {
   float32: Float32Array,
   float16: Uint16Array,

@@ -2,10 +2,10 @@ import { env } from './onnxruntime/env.js';
 import { InferenceSession } from './onnxruntime/inference-session.js';
 import { Tensor } from './tensor.js';
 
-export type { DataOf, ElementType, TensorData } from './element-types.js';
+export type { DataOf, ElementType, TensorData, TensorType } from './element-types.js';
 export { type ErrorCode, LanewiseError } from './errors.js';
 export type { PackedFunction, PackedObject } from './ffi/references.js';
-export { getFunction, listFunctions, registerFunction } from './ffi/registry.js';
+export { getFunction, listFunctions, registerFunction } from './runtime/functions.js';
 export {
   type OperatorAttributes,
   type OperatorFunction,

@@ -1,5 +1,5 @@
 import { LanewiseError, quote, readingError, show } from './errors.js';
-import { isPlainObject } from './ffi/tape.js';
+import { isPlainObject } from './values.js';
 
 /** What an option must be, in words and as a test. */
 export type Rule = readonly [expected: string, accepts: (value: unknown) => boolean];

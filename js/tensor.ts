@@ -7,11 +7,12 @@ import {
   elementTypeOf,
   isElementType,
   type TensorData,
+  type TensorType,
 } from './element-types.js';
 import { type ErrorCode, LanewiseError, noRoomError, show, showDims } from './errors.js';
 
 /** A typed array, or plain elements to be converted. */
-export type TensorInput = ArrayBufferView | readonly (number | bigint | boolean)[];
+export type TensorInput = ArrayBufferView | readonly (number | bigint | boolean)[] | readonly string[];
 
 /** Whatever has these three properties serves as a tensor, whichever class it is of. */
 export interface TensorLike {
@@ -21,7 +22,7 @@ export interface TensorLike {
 }
 
 /** Dense, row-major elements. The garbage collector owns them: there is nothing to free. */
-export class Tensor<T extends ElementType = ElementType> {
+export class Tensor<T extends TensorType = ElementType> {
   readonly type: T;
   readonly data: DataOf[T];
   dims: readonly number[];
@@ -34,7 +35,7 @@ export class Tensor<T extends ElementType = ElementType> {
     const inferred = typeof first === 'string' ? undefined : elementTypeOf(first);
     const type = checkType(inferred ?? first);
     this.type = type as T;
-    this.data = toData(type, inferred ? first : second) as DataOf[T];
+    this.data = (type === 'string' ? checkStrings(second) : toData(type, inferred ? first : second)) as DataOf[T];
     this.dims = toDims(type, this.data, inferred ? second : third);
   }
 
@@ -70,8 +71,8 @@ export function countOf(dims: readonly number[]): number {
 }
 
 /** With data in a buffer of their own. A Node Buffer's `slice` would share them. */
-export function copyOf({ type, data, dims }: Tensor): Tensor {
-  return new Tensor(type, copyData(type, data), dims);
+export function copyOf<T extends TensorType>({ type, data, dims }: Tensor<T>): Tensor<T> {
+  return new Tensor(type, type === 'string' ? [...(data as string[])] : copyData(type, data as TensorData), dims);
 }
 
 /** A detached array gives an empty one. */
@@ -105,12 +106,21 @@ export class TensorError extends LanewiseError {
   }
 }
 
-function checkType(type: unknown): ElementType {
-  if (isElementType(type)) return type;
+function checkType(type: unknown): TensorType {
+  if (isElementType(type) || type === 'string') return type;
   throw new TensorError(
     'INPUT_TYPE',
-    `a tensor's type cannot be ${show(type)}. Valid types: ${ELEMENT_TYPES.join(', ')}.`,
+    `a tensor's type cannot be ${show(type)}. Valid types: ${ELEMENT_TYPES.join(', ')}, string.`,
   );
+}
+
+function checkStrings(data: unknown): string[] {
+  if (!Array.isArray(data)) {
+    throw new TensorError('INPUT_TYPE', `string data must be an array of strings, but got ${show(data)}.`);
+  }
+  const stray = data.findIndex((element) => typeof element !== 'string');
+  if (stray < 0) return data as string[];
+  throw new TensorError('INPUT_TYPE', `element ${stray} is ${show(data[stray])}, which the type string cannot hold.`);
 }
 
 function toData(type: ElementType, data: unknown): TensorData {
@@ -145,7 +155,7 @@ function convertElements(type: ElementType, elements: ArrayLike<unknown>): Tenso
   return data;
 }
 
-function toDims(type: ElementType, data: TensorData, given: unknown): readonly number[] {
+function toDims(type: TensorType, data: DataOf[TensorType], given: unknown): readonly number[] {
   const length = type === 'complex64' ? data.length / 2 : data.length;
   const dims = given ?? [length];
   if (!Array.isArray(dims)) throw new TensorError('INPUT_SHAPE', `dims must be an array, but got ${show(dims)}.`);

@@ -6,13 +6,14 @@ import { gzipSync } from 'node:zlib';
 
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 
+import { SUBPATHS as SUBPATH_FILES } from './bundle/entry-points.js';
 import { findMemoryImport, finishWasm } from './bundle/wasm-file.js';
 import { projectRoot } from './process.js';
 
 const dist = join(projectRoot, 'dist');
 const source = (path: string): string => join(projectRoot, 'js', path);
 const VITE_INLINE_LIMIT = 4096;
-const SUBPATHS = { ffi: source('ffi/index.ts'), onnxruntime: source('onnxruntime/index.ts') };
+const SUBPATHS = Object.fromEntries(Object.values(SUBPATH_FILES).map((file) => [file, source(`subpaths/${file}.ts`)]));
 
 export interface BundleInput {
   /** Holds lanewise-VARIANT.{js,wasm}. */

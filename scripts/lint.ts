@@ -85,8 +85,13 @@ await main(async () => {
   const typescript = matching(/\.ts$/);
 
   const checks: Record<string, () => Promise<void> | void> = {
-    includes() {
+    async includes() {
       const wrong = wrongIncludes(matching(/^(src|bindings)\/.*\.(cpp|h)$/));
+      if (typescript.some((file) => file.startsWith('js/'))) {
+        // Loading TypeScript takes a second.
+        const { findCircles, readImports } = await import('./check-imports.js');
+        wrong.push(...findCircles(readImports(listFiles(['js']).filter((file) => file.endsWith('.ts')))));
+      }
       if (wrong.length > 0) throw new Error(wrong.join('\n'));
     },
     format() {

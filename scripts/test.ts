@@ -44,6 +44,7 @@ await main(() => {
   const stages: Stage[] = [
     ['C++ tests, plain SIMD', () => runCppTests({})],
     ['C++ tests, relaxed SIMD', () => runCppTests({ relaxed: true })],
+    ['The module whose allocations fail', () => run('npm', ['run', '-s', 'build:faults'])],
     ['Jest', runJest],
   ];
   if (ci) {

@@ -1,7 +1,7 @@
 // The package as bundlers get it that would not copy its wasm files and worker scripts.
 import { configure } from '../index.js';
 import type { ScriptName } from '../runtime/assets.js';
-import { isNode } from '../runtime/host.js';
+import { isNode } from '../host.js';
 import { modules, scripts } from './files.js';
 
 export * from '../index.js';

@@ -1,40 +1,39 @@
 import { DISPOSE } from '../dispose.js';
-import type { TensorData } from '../element-types.js';
+import type { ElementType, TensorData } from '../element-types.js';
 import { codeOf, type ErrorCode, LanewiseError, messageOf, noRoomError, quote } from '../errors.js';
-import type { Tensor } from '../tensor.js';
+import { Tensor } from '../tensor.js';
 import type { Heap } from './heap.js';
+import { BackendOptions, BareArray, Callback, Copier, MAX_NESTING } from './plain-copy.js';
 import {
-  attachShare,
+  attachReference,
   disposeOf,
   Handle,
   type PackedFunction,
   PackedObject,
-  type Share,
-  shareOf,
+  Reference,
+  referenceOf,
 } from './references.js';
-import { MAX_NESTING, type Tape, TapeWriter } from './tape.js';
 
-type Callback = (...args: unknown[]) => unknown;
+type AnyFunction = (...args: unknown[]) => unknown;
 
-/** What bindings/convert.cpp calls. An exception would skip the C++ handlers, so only a lost instance gets one. */
-export interface Helpers {
-  copyIn(type: number, address: number, bytes: number, data: TensorData | number[]): boolean;
-  copyText(address: number, bytes: string): void;
-  readText(address: number, length: number): string;
-  copyOut(type: number, address: number, bytes: number): TensorData | undefined;
-  makeTensor(type: number, address: number, bytes: number, dims: number, rank: number): Tensor | undefined;
-  makeMap(keysAndValues: unknown[]): object;
-  makeHandle(address: number): Handle;
+/** The classes by which bindings/ tells values apart. */
+const CLASSES = { Tensor, BareArray, Handle, Reference, Callback, BackendOptions };
+
+/** What bindings/ calls. An exception would skip the C++ handlers, so only a lost instance gets one. */
+export interface Helpers extends Readonly<typeof CLASSES> {
+  copyIn(tensor: Tensor, address: number, bytes: number): boolean;
+  copyOut(type: ElementType, address: number, bytes: number): TensorData | undefined;
+  makeTensor(type: ElementType, address: number, bytes: number, dims: number, rank: number): Tensor | undefined;
   wrap(address: number, name: string, isFunction: boolean): object;
-  /** Returns a tape of true and the result, or of false and the message of what was thrown. */
-  invoke(callbackAndArguments: unknown[]): Tape;
+  /** Returns a plain copy of the result in an array, or else the message of what was thrown. */
+  invoke(callbackAndArguments: unknown[]): [unknown] | string;
   fail(code: ErrorCode, message: string): void;
 }
 
 /** What bindings/module.cpp exports. */
 export interface Bindings {
   initialize(helpers: Helpers, cores: number, mayWait: boolean): number;
-  call(address: number, count: number, tape: Tape): unknown;
+  call(address: number, count: number, args: unknown[]): unknown;
   release(address: number): void;
 }
 
@@ -54,7 +53,7 @@ export class Bridge {
   /** The library's own functions, which do not keep the instance alive, and which no registration replaces. */
   readonly #builtIns = new Map<string, number>();
   /** The arguments of the innermost call that is under way. */
-  #innermost: TapeWriter | undefined;
+  #innermost: Copier | undefined;
   #depth = 0;
   #failure: LanewiseError | undefined;
   #thrownByCallback: { cause: unknown } | undefined;
@@ -83,21 +82,21 @@ export class Bridge {
     return this.#callAt(address, name, args);
   }
 
-  #callAt(address: number, name: string, args: readonly unknown[], callee?: Share): unknown {
+  #callAt(address: number, name: string, args: readonly unknown[], callee?: Reference): unknown {
     if (this.#depth >= MAX_NESTING) {
       throw new LanewiseError('LIMIT_EXCEEDED', `calls into WebAssembly are nested more than ${MAX_NESTING} deep.`);
     }
-    const writer = new TapeWriter(this);
-    if (callee) writer.use(callee);
-    for (let i = 0; i < args.length; i++) writer.add(args[i], name, i + 1);
-    const tape = writer.finish();
+    const copier = new Copier(this);
+    if (callee) copier.use(callee);
+    const copies = args.map((value, i) => copier.copy(value, name, i + 1));
+    copier.checkReferences();
 
     let result: unknown;
     const outer = this.#innermost;
-    this.#innermost = writer;
+    this.#innermost = copier;
     this.#depth++;
     try {
-      if (!this.#trap) result = this.#bindings.call(address, args.length, tape);
+      if (!this.#trap) result = this.#bindings.call(address, copies.length, copies);
     } catch (cause) {
       // No function is called here: the cause may be that JavaScript's stack is full.
       this.#trap ??= { cause };
@@ -121,22 +120,12 @@ export class Bridge {
   #helpers(): Helpers {
     const { heap } = this;
     return {
-      copyIn: (type, address, bytes, data) => {
+      ...CLASSES,
+      copyIn: (tensor, address, bytes) => {
         try {
-          return heap.copyIn(type, address, bytes, data);
+          return heap.copyIn(tensor, address, bytes);
         } catch {
           return false;
-        }
-      },
-      copyText: (address, bytes) => {
-        heap.copyText(address, bytes);
-      },
-      readText: (address, length) => {
-        try {
-          return heap.readText(address, length);
-        } catch (cause) {
-          this.#failToAllocate(length, cause);
-          return '';
         }
       },
       copyOut: (type, address, bytes) => {
@@ -155,12 +144,9 @@ export class Bridge {
           return undefined;
         }
       },
-      makeMap: (flat) =>
-        Object.fromEntries(Array.from({ length: flat.length / 2 }, (_, i) => [flat[2 * i] as string, flat[2 * i + 1]])),
-      makeHandle: (address) => new Handle(address),
       wrap: (address, name, isFunction) => this.#wrap(address, name, isFunction),
       // Emptied, because Embind keeps its last arguments, and a callback may lead to a whole model's bytes.
-      invoke: (parts) => this.#invoke(parts.shift() as Callback, parts.splice(0)),
+      invoke: (parts) => this.#invoke(parts.shift() as AnyFunction, parts.splice(0)),
       fail: (code, message) => {
         const thrown = code === 'CALLBACK' ? this.#thrownByCallback : undefined;
         this.#failure = new LanewiseError(codeOf(thrown?.cause) ?? code, message, thrown);
@@ -172,24 +158,21 @@ export class Bridge {
     this.#failure = noRoomError(bytes, cause);
   }
 
-  #invoke(callback: Callback, args: unknown[]): Tape {
+  #invoke(callback: AnyFunction, args: unknown[]): [unknown] | string {
     let name = '';
-    const record = (...values: unknown[]): Tape => {
-      const writer = new TapeWriter(this);
-      for (const value of values) writer.add(value, name, 0);
-      return writer.finish();
-    };
-    let outcome: Tape;
+    let outcome: [unknown] | string;
     try {
       if (this.#failure) throw this.#failure;
       name = String(callback.name);
-      outcome = record(true, callback(...args));
+      const copier = new Copier(this);
+      outcome = [copier.copy(callback(...args), name, 0)];
+      copier.checkReferences();
       // A run whose session is gone must not go on: it may be an endless loop.
-      this.#innermost?.checkShares();
+      this.#innermost?.checkReferences();
     } catch (cause) {
       this.#thrownByCallback = { cause };
       const prefix = codeOf(cause) ? '' : `the JavaScript function ${name && `${quote(name)} `}threw: `;
-      outcome = record(false, (prefix + messageOf(cause)).replace(/\p{Surrogate}/gu, '\ufffd'));
+      outcome = (prefix + messageOf(cause)).replace(/\p{Surrogate}/gu, '\ufffd');
     }
     // A call that the callback made has trapped, perhaps with the allocator's lock held, so no more C++ may run.
     if (this.#trap) throw this.#trap.cause;
@@ -199,12 +182,12 @@ export class Bridge {
   #wrap(address: number, name: string, isFunction: boolean): object {
     if (this.#isFindingBuiltIns) return new Handle(address);
     const wrapper = isFunction ? this.#wrapFunction(address, name) : new PackedObject(name);
-    attachShare(wrapper, this.#share(address));
+    attachReference(wrapper, this.#refer(address));
     return wrapper;
   }
 
   /** Apart from `#wrap`, so that the closure cannot keep the wrapper from being collected. */
-  #share(address: number): Share {
+  #refer(address: number): Reference {
     this.#owner.hold();
     const release = (): void => {
       try {
@@ -214,14 +197,14 @@ export class Bridge {
       }
       this.#owner.release();
     };
-    return { address, instance: this, release };
+    return new Reference(address, this, release);
   }
 
   #wrapFunction(address: number, name: string): PackedFunction {
     const call = (...args: unknown[]): unknown => {
-      const share = shareOf(call);
-      if (!share?.release) throw new LanewiseError('DISPOSED', `function ${quote(name)} has been disposed of.`);
-      return this.#callAt(address, name, args, share);
+      const reference = referenceOf(call);
+      if (!reference?.release) throw new LanewiseError('DISPOSED', `function ${quote(name)} has been disposed of.`);
+      return this.#callAt(address, name, args, reference);
     };
     const dispose = (): void => {
       disposeOf(call);

@@ -9,37 +9,43 @@ export class Handle {
   }
 }
 
-/** JavaScript's share in an object of one wasm instance. */
-export interface Share {
+/** JavaScript's share in the ownership of an object in one wasm instance. */
+export class Reference {
   readonly address: number;
   readonly instance: object;
   /** Null once it is released. */
   release: (() => void) | null;
+
+  constructor(address: number, instance: object, release: () => void) {
+    this.address = address;
+    this.instance = instance;
+    this.release = release;
+  }
 }
 
-const shares = new WeakMap<object, Share>();
-const collector = new FinalizationRegistry(releaseShare);
+const references = new WeakMap<object, Reference>();
+const collector = new FinalizationRegistry(releaseOnce);
 
-function releaseShare(share: Share): void {
-  const { release } = share;
-  share.release = null;
-  collector.unregister(share);
+function releaseOnce(reference: Reference): void {
+  const { release } = reference;
+  reference.release = null;
+  collector.unregister(reference);
   release?.();
 }
 
 /** Has `wrapper` stand for an object until it is disposed of or collected. */
-export function attachShare(wrapper: object, share: Share): void {
-  shares.set(wrapper, share);
-  collector.register(wrapper, share, share);
+export function attachReference(wrapper: object, reference: Reference): void {
+  references.set(wrapper, reference);
+  collector.register(wrapper, reference, reference);
 }
 
-export function shareOf(wrapper: object): Share | undefined {
-  return shares.get(wrapper);
+export function referenceOf(wrapper: object): Reference | undefined {
+  return references.get(wrapper);
 }
 
 export function disposeOf(wrapper: object): void {
-  const share = shares.get(wrapper);
-  if (share) releaseShare(share);
+  const reference = references.get(wrapper);
+  if (reference) releaseOnce(reference);
 }
 
 /** A C++ object, such as a session. It keeps the wasm instance alive until it is disposed of or collected. */

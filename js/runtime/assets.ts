@@ -1,4 +1,4 @@
-import { asBytes } from '../ffi/tape.js';
+import { asBytes } from '../values.js';
 import { classOf, LanewiseError } from '../errors.js';
 import { readOptions, type Rule } from '../options.js';
 

@@ -3,16 +3,12 @@ import { type Bindings, Bridge, type BridgeOwner } from '../ffi/bridge.js';
 import { Heap } from '../ffi/heap.js';
 import { hastenCollection } from './collection.js';
 import { createGlue } from './glue.js';
-import { coreCount, hasTimers, inBackground, mayWait } from './host.js';
-import { ThreadPool } from './thread-pool.js';
+import { coreCount, hasTimers, inBackground, mayWait } from '../host.js';
+import { type Instance, ThreadPool } from './thread-pool.js';
 import { type LoadedWasm, loadWasm } from './wasm-loader.js';
 
 /** Long enough that a program which loads one model after another keeps its instance and threads. */
 const LINGER_MILLISECONDS = 500;
-
-export interface Instance extends LoadedWasm {
-  bridge: Bridge;
-}
 
 const registrations = new Map<string, unknown>();
 let current: Runtime | undefined;

@@ -1,13 +1,19 @@
 import { LanewiseError } from '../errors.js';
+import type { Bridge } from '../ffi/bridge.js';
 import type { Handle } from '../ffi/references.js';
-import type { ThreadOrder } from '../worker/messages.js';
-import { WorkerLink } from '../worker/worker-link.js';
-import { coreCount } from './host.js';
-import type { Instance } from './runtime.js';
+import type { ThreadOrder } from './worker-messages.js';
+import { WorkerLink } from './worker-link.js';
+import { coreCount } from '../host.js';
+import type { LoadedWasm } from './wasm-loader.js';
 
 const DEFAULT_THREADS = 4;
 /** `kMaxThreads` of src/platform/thread_pool.h. */
 const MAX_THREADS = 64;
+
+/** A started wasm instance. */
+export interface Instance extends LoadedWasm {
+  bridge: Bridge;
+}
 
 export interface ThreadGrant {
   threads: number;

@@ -1,6 +1,6 @@
 import { findOperator } from '../operators.js';
 import { readOptions } from '../options.js';
-import { unlessAborted } from '../runtime/host.js';
+import { unlessAborted } from '../host.js';
 import { holdRuntime } from '../runtime/runtime.js';
 import { withSources } from '../sources/external-data.js';
 import { type ModelSource, resolveModel } from '../sources/resolve.js';

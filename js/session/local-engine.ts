@@ -1,7 +1,8 @@
 import { LanewiseError } from '../errors.js';
 import type { Bridge } from '../ffi/bridge.js';
+import { BackendOptions } from '../ffi/plain-copy.js';
 import type { PackedObject } from '../ffi/references.js';
-import { hasTimers, nextTurn, unlessAborted } from '../runtime/host.js';
+import { hasTimers, nextTurn, unlessAborted } from '../host.js';
 import { holdRuntime } from '../runtime/runtime.js';
 import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
 import type { Transfer } from '../sources/download.js';
@@ -75,12 +76,17 @@ export class LocalEngine implements Engine {
       const [files, instance] = await unlessAborted(Promise.all([arriving, runtime.ready]), transfer.signal);
       const { bridge } = instance;
       const threads = instance.threadsObstacle ? 1 : cappedThreads(settings.threads);
+      const options = {
+        ...settings,
+        backendOptions: new BackendOptions(settings.backendOptions),
+        threads,
+        findOperator,
+      };
       session = await withSources(
         files,
         bridge.heap,
         transfer,
-        ({ model, ...others }) =>
-          bridge.call('session.create', model, { ...settings, ...others, threads, findOperator }) as PackedObject,
+        ({ model, ...others }) => bridge.call('session.create', model, { ...options, ...others }) as PackedObject,
       );
       return new LocalEngine(bridge, session, await unlessAborted(granted, transfer.signal));
     } catch (error) {

@@ -1,4 +1,4 @@
-import { isPlainObject } from '../ffi/tape.js';
+import { isPlainObject } from '../values.js';
 import {
   abortSignal,
   callback,

@@ -1,14 +1,14 @@
 import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
 import { hastenCollection } from '../runtime/collection.js';
-import { unlessAborted } from '../runtime/host.js';
+import { unlessAborted } from '../host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
 import { type Progress, reportProgress, type Transfer } from '../sources/download.js';
 import { checkUnchanged, type ModelFile } from '../sources/model-file.js';
 import type { ModelFiles } from '../sources/resolve.js';
 import { copyData, copyOf, Tensor } from '../tensor.js';
-import type { CancelWord, LoadOrder, LoadReply, Observation, RunOrder, RunReply } from '../worker/messages.js';
-import { locateScript, WorkerLink } from '../worker/worker-link.js';
+import type { CancelWord, LoadOrder, LoadReply, Observation, RunOrder, RunReply, SessionOrder } from './orders.js';
+import { locateScript, WorkerLink } from '../runtime/worker-link.js';
 import {
   disposedError,
   type Engine,
@@ -46,7 +46,7 @@ function claimBuffers(file: ModelFile | undefined): ArrayBufferLike[] {
 /** A session in a worker of its own, which ends with it. js/worker/session-host.ts is the other side. */
 export class WorkerEngine implements Engine {
   readonly description: SessionDescription;
-  readonly #link: WorkerLink;
+  readonly #link: WorkerLink<SessionOrder>;
   /** The worker's `CancelWord`, once it has sent one. */
   #cancelled: { memory: WebAssembly.Memory; word: Uint32Array } | undefined;
   /** The runs that the worker has not answered, oldest first, and whether each has been aborted. */
@@ -54,7 +54,7 @@ export class WorkerEngine implements Engine {
   #lastRun = 0;
   #memory: MemoryUse;
 
-  private constructor(link: WorkerLink, { description, memory }: LoadReply) {
+  private constructor(link: WorkerLink<SessionOrder>, { description, memory }: LoadReply) {
     this.#link = link;
     this.description = description;
     this.#memory = memory;
@@ -62,7 +62,7 @@ export class WorkerEngine implements Engine {
   }
 
   static async load(arriving: Promise<ModelFiles>, settings: Settings, transfer: Transfer): Promise<WorkerEngine> {
-    const link = new WorkerLink('lanewise-worker.js');
+    const link = new WorkerLink<SessionOrder>('lanewise-worker.js');
     try {
       const parts = Promise.all([arriving, loadWasm().loaded, link.started]);
       const [files, { module, threadsObstacle }] = await unlessAborted(parts, transfer.signal);

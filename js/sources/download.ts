@@ -1,5 +1,5 @@
 import { classOf, codeOf, LanewiseError, messageOf, show } from '../errors.js';
-import { inBackground, realm } from '../runtime/host.js';
+import { inBackground, realm } from '../host.js';
 
 /** A connection that is silent for this long counts as dropped. */
 const STALL_SECONDS = 30;

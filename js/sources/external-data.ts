@@ -1,6 +1,6 @@
 import { LanewiseError, messageOf, quote } from '../errors.js';
 import type { Heap } from '../ffi/heap.js';
-import { nodeModule } from '../runtime/host.js';
+import { nodeModule } from '../host.js';
 import type { Transfer } from './download.js';
 import { type ModelFile, openFile, type Reader, toByteSource } from './model-file.js';
 import { externalKey, type ModelFiles, resolveFile } from './resolve.js';

@@ -1,6 +1,5 @@
 import { LanewiseError, messageOf, quote } from '../errors.js';
-import { isNode, nodeModule } from '../runtime/host.js';
-import type { Reader } from './model-file.js';
+import { isNode, nodeModule } from '../host.js';
 
 /** Node reads less than 2 GB at a time. */
 const MAX_READ_BYTES = 2 ** 30;
@@ -33,7 +32,7 @@ export function sizeOfFile(path: string): number {
 }
 
 /** Opened on the first read, since a model may have more weight files than a process may hold open. */
-export class LocalFile implements Reader {
+export class LocalFile {
   static #lastRead: LocalFile | undefined;
   readonly size: number;
   readonly #path: string;

@@ -1,5 +1,5 @@
 import { classOf, LanewiseError, readingError, show } from '../errors.js';
-import { asBytes, isPlainObject } from '../ffi/tape.js';
+import { asBytes, isPlainObject } from '../values.js';
 import { absoluteUrl, checkStatus, readStream, reportProgress, request, type Transfer } from './download.js';
 import { findParams, localPath, sizeOfFile } from './local-file.js';
 import type { ModelFile } from './model-file.js';

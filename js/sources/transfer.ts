@@ -1,4 +1,4 @@
-import { realm } from '../runtime/host.js';
+import { realm } from '../host.js';
 import type { Transfer } from './download.js';
 
 /** Runs `load`, and stops the downloads that are still under way if it fails. */

@@ -1,5 +1,5 @@
 // The script lanewise-thread.js.
-import type { Answer, ThreadOrder } from './messages.js';
+import type { Answer, ThreadOrder } from '../runtime/worker-messages.js';
 import { serveOrders } from './serve-orders.js';
 
 /** From src/platform/host.cpp and Emscripten. */

@@ -1,7 +1,7 @@
 import { type LanewiseError, messageOf } from '../errors.js';
 import { buildId } from '../runtime/glue.js';
-import { isNode, nodeModule } from '../runtime/host.js';
-import type { Answer, FromWorker, Order, ToWorker } from './messages.js';
+import { isNode, nodeModule } from '../host.js';
+import type { Answer, FromWorker, Order, ToWorker } from '../runtime/worker-messages.js';
 
 interface Parent {
   postMessage(message: FromWorker, transfer?: ArrayBufferLike[]): void;

@@ -4,7 +4,8 @@ import { setConfiguration } from '../runtime/assets.js';
 import { withRuntime } from '../runtime/runtime.js';
 import { LocalEngine } from '../session/local-engine.js';
 import type { Tensor } from '../tensor.js';
-import type { Answer, CancelWord, LoadOrder, LoadReply, RunOrder, RunReply } from './messages.js';
+import type { Answer } from '../runtime/worker-messages.js';
+import type { CancelWord, LoadOrder, LoadReply, RunOrder, RunReply } from '../session/orders.js';
 
 /** The worker's side of js/session/worker-engine.ts. */
 export class SessionHost {

@@ -1,12 +1,13 @@
 // The script lanewise-worker.js.
-import { isNode, realm } from '../runtime/host.js';
-import type { Answer, Order } from './messages.js';
+import { isNode, realm } from '../host.js';
+import type { Answer } from '../runtime/worker-messages.js';
+import type { SessionOrder } from '../session/orders.js';
 import { serveOrders } from './serve-orders.js';
 import { SessionHost } from './session-host.js';
 
 let host: SessionHost | undefined;
 
-async function carryOut(order: Order, answer: Answer): Promise<void> {
+async function carryOut(order: SessionOrder, answer: Answer): Promise<void> {
   if (order.kind === 'load') host = await SessionHost.load(order, answer);
   else if (order.kind === 'run') await host?.run(order, answer);
   else if (order.kind === 'reset') await host?.reset();
@@ -24,5 +25,5 @@ function holdLockForLife(): Promise<string | undefined> {
 }
 
 void holdLockForLife().then((lock) => {
-  serveOrders(carryOut, lock);
+  serveOrders((order, answer) => carryOut(order as SessionOrder, answer), lock);
 });

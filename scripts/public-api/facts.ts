@@ -8,6 +8,9 @@ import { listBackends, listFunctions } from 'lanewise';
 import { projectRoot } from '../process.js';
 import { describeTypes } from './types.js';
 
+/** The other packed functions serve the library, and may change. */
+const PUBLIC_FUNCTIONS = /^(value|function)\./;
+
 type Target = string | { [condition: string]: Target };
 
 interface Manifest {
@@ -63,7 +66,9 @@ async function describeProgram(program: string, script: string): Promise<string[
 export async function publicFacts(): Promise<string[]> {
   const manifest = JSON.parse(readFileSync(join(projectRoot, 'package.json'), 'utf8')) as Manifest;
   const programs = await Promise.all(Object.entries(manifest.bin).map((bin) => describeProgram(...bin)));
-  const functions = (await listFunctions()).map((name) => `function ${name}`);
+  const functions = (await listFunctions())
+    .filter((name) => PUBLIC_FUNCTIONS.test(name))
+    .map((name) => `function ${name}`);
   const facts = [...describeEntryPoints(manifest), ...(await describeBackends()), ...functions, ...programs.flat()];
   return [...new Set(facts)].sort();
 }

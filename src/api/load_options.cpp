@@ -1,7 +1,6 @@
 #include "api/load_options.h"
 
 #include <algorithm>
-#include <climits>
 
 #include "platform/thread_pool.h"
 
@@ -11,7 +10,6 @@ namespace {
 using ffi::entries_of;
 using ffi::PackedFunc;
 using ffi::RetValue;
-using ffi::TypeCode;
 
 class FunctionSource final : public ByteSource {
  public:
@@ -28,31 +26,6 @@ class FunctionSource final : public ByteSource {
   int64_t size_;
   PackedFunc read_;
 };
-
-OptionValue to_option_value(std::string_view backend, std::string_view name, const RetValue& value) {
-  switch (value.type_code()) {
-    case TypeCode::kBool:
-      return value.as<bool>();
-    case TypeCode::kString:
-      return std::string(value.as<std::string_view>());
-    case TypeCode::kInt:
-      if (const auto real = value.as<double>(); real >= INT_MIN && real <= INT_MAX) return value.as<int>();
-      [[fallthrough]];
-    case TypeCode::kFloat:
-      return static_cast<float>(value.as<double>());
-    default:
-      fail(ErrorCode::kInvalidOption, "the option ", Quoted{name}, " of the backend ", Quoted{backend},
-           " must be a boolean, a number or a string, but its type is ", value.type_name(), ".");
-  }
-}
-
-BackendOptions to_backend_options(const std::string& backend, const RetValue& given) {
-  BackendOptions group{.backend = backend};
-  for (const auto& [name, value] : entries_of(given)) {
-    if (!value.is_null()) group.options.push_back({name, to_option_value(backend, name, value)});
-  }
-  return group;
-}
 
 MemoryPolicy to_memory_policy(std::string_view name) {
   if (name == "normal") return MemoryPolicy::kNormal;
@@ -94,8 +67,8 @@ SessionOptions to_session_options(const ffi::MapObject& options) {
   }
   if (const RetValue& limit = options["memoryLimit"]; !limit.is_null()) parsed.memory->limit = limit.as<int64_t>();
   for (const RetValue& id : ffi::items_of(options["backends"])) parsed.backends.emplace_back(id.as<std::string_view>());
-  for (const auto& [backend, given] : entries_of(options["backendOptions"])) {
-    parsed.backend_options.push_back(to_backend_options(backend, given));
+  if (const RetValue& given = options["backendOptions"]; !given.is_null()) {
+    parsed.backend_options = given.ptr<BackendOptionsObject>()->groups;
   }
   for (const auto& [input, output] : entries_of(options["state"])) {
     parsed.state.emplace_back(input, output.as<std::string_view>());

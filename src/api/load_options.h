@@ -8,6 +8,13 @@
 
 namespace lanewise::api {
 
+/// The load option `backendOptions`, as the bindings make it.
+struct BackendOptionsObject final : ffi::Object {
+  static constexpr ffi::ObjectType kType{"backend options"};
+  explicit BackendOptionsObject(std::vector<BackendOptions> groups) : Object(kType), groups(std::move(groups)) {}
+  std::vector<BackendOptions> groups;
+};
+
 /// From bytes, or from a map of `size` and `read(offset, length, destination)`, whose last argument is a handle.
 ByteSourcePtr to_byte_source(const ffi::PodValue& source);
 

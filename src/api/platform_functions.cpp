@@ -1,6 +1,5 @@
 #include "api/api.h"
 #include "backends/backend.h"
-#include "base/allocation_faults.h"
 #include "platform/cpu_info.h"
 #include "platform/host.h"
 #include "platform/mem_info.h"
@@ -55,7 +54,6 @@ ObjectRef list_backends() {
 void define_platform_functions(ffi::Registry& functions) {
   functions.define("platform.cpu", describe_cpu);
   functions.define("platform.memory", describe_memory);
-  functions.define("platform.failAllocations", fail_allocations);
   functions.define("platform.cancellation", [] { return static_cast<void*>(&cancellation()); });
 #ifdef __wasm__
   functions.define("platform.allocateThread", [] {

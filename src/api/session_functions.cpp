@@ -1,6 +1,7 @@
 #include "api/api.h"
 #include "api/load_options.h"
 #include "api/model_description.h"
+#include "base/string_table.h"
 #include "formats/load_limits.h"
 #include "platform/thread_pool.h"
 
@@ -81,26 +82,26 @@ ObjectRef describe_memory(const SessionObject& object) {
                    {"peak", use.peak}});
 }
 
-/// Inputs come in the model's order, with null for one that is missing: a name need not be valid UTF-8.
-std::vector<NamedTensor> name_inputs(const Session& session, std::span<const RetValue> given) {
-  const std::vector<Port>& ports = session.inputs();
-  if (given.size() > ports.size()) {
-    fail(ErrorCode::kInputUnknown, "the model has ", ports.size(), " inputs, but got ", given.size(), ".");
+std::vector<Tensor> to_inputs(std::span<const RetValue> given);
+
+/// A missing input is null, and a sequence is an array.
+Tensor to_input(const RetValue& given) {
+  if (given.is_null()) return {};
+  if (given.is_object<ffi::ArrayObject>()) return Tensor::sequence(to_inputs(ffi::items_of(given)));
+  Tensor tensor = given.ptr<ffi::TensorObject>()->owned();
+  if (tensor.type == ElementType::kBool) {
+    for (uint8_t& flag : std::span(tensor.as<uint8_t>(), tensor.count())) flag = flag != 0 ? 1 : 0;
   }
-  std::vector<NamedTensor> inputs;
-  inputs.reserve(given.size());
-  for (size_t i = 0; i < given.size(); ++i) {
-    if (given[i].is_null()) continue;
-    const Tensor tensor = given[i].ptr<ffi::TensorObject>()->tensor.owned();
-    if (tensor.type == ElementType::kBool) {
-      for (uint8_t& flag : std::span(tensor.as<uint8_t>(), tensor.count())) flag = flag != 0 ? 1 : 0;
-    }
-    inputs.push_back({ports[i].name, tensor});
-  }
+  return tensor;
+}
+
+std::vector<Tensor> to_inputs(std::span<const RetValue> given) {
+  std::vector<Tensor> inputs(given.size());
+  for (size_t i = 0; i < given.size(); ++i) inputs[i] = to_input(given[i]);
   return inputs;
 }
 
-/// `options` is null, or a map of `timeout`, `profile` and `observe`.
+/// `inputs` are in the model's order. `options` is null, or a map of `timeout`, `profile` and `observe`.
 void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue& options) {
   const Entry entry(object);
   RunOptions parsed;
@@ -116,7 +117,9 @@ void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue
       parsed.observe = &object.observe;
     }
   }
-  object.session->start(name_inputs(*object.session, inputs.items), parsed);
+  object.session->collect_strings();
+  const StringScope string_scope(object.session->strings());
+  object.session->start(to_inputs(inputs.items), parsed);
   object.observer = std::move(observer);
   object.is_started = true;
 }
@@ -134,6 +137,7 @@ ObjectRef resume(SessionObject& object, double slice) {
   }
   if (object.is_started) return {};
   object.observer = {};
+  const StringScope string_scope(object.session->strings());
   return ffi::make_array(object.session->finish(), ffi::make_tensor);
 }
 

@@ -49,7 +49,7 @@ void evaluate(const OpCall& call) {
                                                            ffi::make_array(call.outputs, describe_operand));
   const std::vector<RetValue>& results = results_for(call, returned, "function");
   for (size_t i = 0; i < call.outputs.size(); ++i) {
-    const Tensor& result = results[i].ptr<ffi::TensorObject>()->tensor;
+    const Tensor result = results[i].ptr<ffi::TensorObject>()->owned();
     const Tensor& output = call.output(i);
     if (result.type != output.type || result.shape != output.shape) {
       fail(ErrorCode::kCallback, "the operator's function gave a ", result.type, " tensor with dims ", result.shape,

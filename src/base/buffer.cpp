@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "base/allocation_faults.h"
 #include "base/error.h"
+#include "base/heap.h"
 #include "base/limits.h"
 
 namespace lanewise {

@@ -7,9 +7,9 @@
 namespace lanewise {
 namespace {
 
-constexpr std::string_view kNames[] = {"none",   "float32", "float16", "float64",   "int8",
-                                       "int16",  "int32",   "int64",   "uint8",     "uint16",
-                                       "uint32", "uint64",  "bool",    "complex64", "sequence"};
+constexpr std::string_view kNames[] = {"none",  "float32",   "float16", "float64", "int8",   "int16",
+                                       "int32", "int64",     "uint8",   "uint16",  "uint32", "uint64",
+                                       "bool",  "complex64", "string",  "sequence"};
 static_assert(std::size(kNames) == static_cast<size_t>(ElementType::kSequence) + 1);
 
 }  // namespace

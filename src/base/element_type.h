@@ -8,7 +8,8 @@
 namespace lanewise {
 
 /// float16 is a storage type only: importers convert it, and operators other than Cast compute in float32.
-/// A bool is one byte, 0 or 1. A `kSequence` tensor holds other tensors (see `Tensor::sequence`).
+/// A bool is one byte, 0 or 1, and a string is a `StringId` (base/string_table.h). A `kSequence` tensor holds other
+/// tensors (see `Tensor::sequence`).
 enum class ElementType : uint8_t {
   kNone,
   kFloat32,
@@ -24,6 +25,7 @@ enum class ElementType : uint8_t {
   kUint64,
   kBool,
   kComplex64,
+  kString,
   kSequence,
 };
 
@@ -32,7 +34,7 @@ std::string_view name_of(ElementType type);
 std::optional<ElementType> element_type_named(std::string_view name);
 
 constexpr size_t size_of(ElementType type) {
-  constexpr uint8_t kSizes[] = {0, 4, 2, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1, 8, 0};
+  constexpr uint8_t kSizes[] = {0, 4, 2, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1, 8, 4, 0};
   return kSizes[static_cast<size_t>(type)];
 }
 

@@ -10,7 +10,7 @@
 #include <malloc.h>
 #endif
 
-#include "base/allocation_faults.h"
+#include "base/heap.h"
 #include "base/interrupt.h"
 #include "base/limits.h"
 

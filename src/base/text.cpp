@@ -4,6 +4,7 @@
 
 #include "base/element_type.h"
 #include "base/shape.h"
+#include "base/utf8.h"
 
 namespace lanewise {
 namespace {
@@ -16,12 +17,8 @@ size_t printable_length(std::string_view rest) {
   const auto byte = [&](size_t i) { return static_cast<uint8_t>(rest[i]); };
   const uint8_t lead = byte(0);
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || rest.size() < length) return 0;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  const bool is_c1_control = lead == 0xc2 && byte(1) < 0xa0;
+  const size_t length = utf8_length(rest);
+  const bool is_c1_control = length == 2 && lead == 0xc2 && byte(1) < 0xa0;
   return is_c1_control ? 0 : length;
 }
 

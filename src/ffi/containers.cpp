@@ -1,5 +1,7 @@
 #include "ffi/containers.h"
 
+#include "base/string_table.h"
+
 namespace lanewise::ffi {
 
 const RetValue& MapObject::operator[](std::string_view key) const {
@@ -10,7 +12,15 @@ const RetValue& MapObject::operator[](std::string_view key) const {
   return absent;
 }
 
-ObjectRef make_tensor(Tensor tensor) { return make_object<TensorObject>(std::move(tensor)); }
+Tensor TensorObject::owned() const {
+  return tensor.type == ElementType::kString ? make_strings(tensor.shape, strings) : tensor.owned();
+}
+
+ObjectRef make_tensor(Tensor tensor) {
+  if (tensor.type == ElementType::kSequence) return make_array(tensor.items(), make_tensor);
+  if (tensor.type == ElementType::kString) return make_object<TensorObject>(tensor, strings_of(tensor));
+  return make_object<TensorObject>(std::move(tensor));
+}
 
 ObjectRef make_array(std::vector<RetValue> items) { return make_object<ArrayObject>(std::move(items)); }
 

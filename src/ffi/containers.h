@@ -13,8 +13,15 @@ namespace lanewise::ffi {
 
 struct TensorObject final : Object {
   static constexpr ObjectType kType{"tensor", TypeCode::kTensor};
-  explicit TensorObject(Tensor tensor) : Object(kType), tensor(std::move(tensor)) {}
+  explicit TensorObject(Tensor tensor, std::vector<std::string> strings = {})
+      : Object(kType), tensor(std::move(tensor)), strings(std::move(strings)) {}
+
+  /// The tensor, owning its data. Strings get their ids in the current `StringScope`.
+  Tensor owned() const;
+
   Tensor tensor;
+  /// The elements of a string tensor, whose ids mean nothing outside their session.
+  std::vector<std::string> strings;
 };
 
 struct ArrayObject final : Object {
@@ -35,7 +42,8 @@ struct MapObject final : Object {
   std::vector<Entry> entries;
 };
 
-/// A tensor that borrows its data stays valid only as long as they do.
+/// A tensor that borrows its data stays valid only as long as they do. Strings are copied from the current
+/// `StringScope`, and a sequence becomes an array.
 ObjectRef make_tensor(Tensor tensor);
 ObjectRef make_array(std::vector<RetValue> items);
 ObjectRef make_map(std::initializer_list<std::pair<std::string_view, Value>> entries);

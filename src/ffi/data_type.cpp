@@ -10,11 +10,12 @@ DLDataType to_dlpack(ElementType type) {
   if (is_float(type)) code = kDLFloat;
   if (is_integer(type)) code = is_unsigned(type) ? kDLUInt : kDLInt;
   if (type == ElementType::kBool) code = kDLBool;
+  if (type == ElementType::kString) code = kDLOpaqueHandle;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(type)), 1};
 }
 
 ElementType from_dlpack(DLDataType type) {
-  for (int i = static_cast<int>(ElementType::kFloat32); i <= static_cast<int>(ElementType::kComplex64); ++i) {
+  for (int i = static_cast<int>(ElementType::kFloat32); i < static_cast<int>(ElementType::kSequence); ++i) {
     const auto candidate = static_cast<ElementType>(i);
     const DLDataType known = to_dlpack(candidate);
     if (known.code == type.code && known.bits == type.bits && known.lanes == type.lanes) return candidate;

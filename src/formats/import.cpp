@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/string_table.h"
 #include "formats/mxnet/import.h"
 #include "formats/onnx/import.h"
 #include "formats/tflite/import.h"
@@ -56,9 +57,7 @@ bool looks_like_onnx(std::string_view head) { return head[0] == '\x08' || head[0
   fail(ErrorCode::kModelFormat, "the file is not an ONNX, TFLite or MXNet model: it is ", what);
 }
 
-}  // namespace
-
-Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
+Model import_by_content(const ByteSourcePtr& source, const ImportOptions& options) {
   for (const ByteSource* file : {source.get(), options.params.get()}) {
     if (!file || file->size() <= limits::kMaxModelBytes) continue;
     fail(ErrorCode::kLimitExceeded, "the file has ", file->size(), " bytes, but WebAssembly has room for only ",
@@ -83,6 +82,16 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   if (looks_like_onnx(head)) return onnx::import_model(source, options);
   fail_not_a_model(
       text("an unknown kind of file that starts with ", Quoted{std::string_view(head).substr(0, 24)}, "."));
+}
+
+}  // namespace
+
+Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
+  auto strings = std::make_shared<StringTable>();
+  const StringScope scope(*strings);
+  Model model = import_by_content(source, options);
+  model.strings = std::move(strings);
+  return model;
 }
 
 }  // namespace lanewise

@@ -22,6 +22,8 @@ struct ImportOptions {
   std::string signature;
   /// Fixed sizes for named dynamic dimensions of the inputs.
   std::vector<std::pair<std::string, int64_t>> dim_overrides;
+  /// Replace the declared dims of the inputs with these names. Only `name`, `shape` and `dim_names` are set.
+  std::vector<Port> shapes;
   /// A user's operator for a name that the importer does not know, or null. The node gets the text attribute
   /// `options`: the file's attributes for it, as a JSON object.
   std::function<const OpDef*(std::string_view name)> find_user_op;

@@ -1,14 +1,35 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "graph/graph.h"
 
 namespace lanewise {
 
-/// An input or output as users see it.
+class StringTable;
+
+/// What holds a port's elements. In the graph, all but a tensor are sequences.
+enum class PortKind : uint8_t {
+  kTensor,
+  kSequence,
+  /// A sequence of two vectors: the keys and the values.
+  kMap,
+  /// Maps that have the same keys: a sequence of the keys, and a matrix with one row of values for each map.
+  kMaps,
+};
+
+/// How a picture's values, from 0 to 255, become an input's: (value - mean) / deviation. Each list has one number, or
+/// one for each channel.
+struct Normalization {
+  std::vector<float> mean;
+  std::vector<float> deviation;
+};
+
+/// An input or output as users see it. For a container, the type and the shape are those of the tensors in it.
 struct Port {
   std::string name;
   ElementType type = ElementType::kNone;
@@ -17,6 +38,11 @@ struct Port {
   /// The file's names for the dynamic dimensions, by axis. It may be shorter than the rank, and hold empty names.
   std::vector<std::string> dim_names;
   QuantizationPtr quantization;
+  PortKind kind = PortKind::kTensor;
+  ElementType key_type = ElementType::kNone;
+  /// In the graph, an optional is a sequence of none or one.
+  bool is_optional = false;
+  std::optional<Normalization> normalization;
 };
 
 /// An imported model. The graph's inputs are `inputs` followed by one for each state, and so are its outputs.
@@ -32,6 +58,10 @@ struct Model {
   std::vector<std::string> labels;
   /// The names that the `signature` option accepts.
   std::vector<std::string> signatures;
+  /// The file's own keys and texts.
+  std::vector<std::pair<std::string, std::string>> metadata;
+  /// What the ids in its string tensors refer to.
+  std::shared_ptr<StringTable> strings;
 };
 
 }  // namespace lanewise

@@ -96,6 +96,12 @@ void CarriedState::drop_next() {
   for (Entry& entry : entries_) entry.next = {};
 }
 
+std::vector<Tensor*> CarriedState::tensors() {
+  std::vector<Tensor*> tensors;
+  for (Entry& entry : entries_) tensors.push_back(&entry.current);
+  return tensors;
+}
+
 void CarriedState::reset() {
   for (Entry& entry : entries_) entry.current = entry.next = {};
 }

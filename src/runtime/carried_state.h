@@ -23,6 +23,8 @@ class CarriedState {
   void advance();
   void drop_next();
   void reset();
+  /// The current values, which may be replaced by equal ones.
+  std::vector<Tensor*> tensors();
   bool empty() const { return entries_.empty(); }
 
  private:

@@ -61,23 +61,17 @@ void check_input(const Port& port, const Tensor& tensor) {
   }
 }
 
-void order_inputs(std::span<const Port> ports, std::span<const NamedTensor> given, std::vector<Tensor>& ordered) {
-  ordered.assign(ports.size(), {});
-  // Inputs nearly always come in the model's order, so each search starts where the last one ended.
-  size_t position = 0;
-  for (const auto& [name, tensor] : given) {
-    size_t tried = 0;
-    for (; tried < ports.size() && ports[position].name != name; ++tried) position = (position + 1) % ports.size();
-    if (tried == ports.size()) {
-      fail(ErrorCode::kInputUnknown, "the model has no input ", Quoted{name}, ". Its inputs are: ", list_names(ports),
-           ".");
-    }
-    Tensor& input = ordered[position] = tensor;
-    if (ports[position].shape == Shape{} && input.shape == Shape{1}) input.shape = {};
-    check_input(ports[position], input);
+void check_inputs(std::span<const Port> ports, std::vector<Tensor>& inputs) {
+  if (inputs.size() > ports.size()) {
+    fail(ErrorCode::kInputUnknown, "the model has ", ports.size(), " inputs, but got ", inputs.size(), ".");
+  }
+  inputs.resize(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].shape == Shape{} && inputs[i].shape == Shape{1}) inputs[i].shape = {};
+    if (inputs[i]) check_input(ports[i], inputs[i]);
   }
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (ordered[i]) continue;
+    if (inputs[i]) continue;
     fail(ErrorCode::kInputMissing, "input ", Quoted{ports[i].name},
          " is missing. The model's inputs are: ", list_names(ports), ".");
   }

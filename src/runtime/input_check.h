@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "graph/model.h"
-#include "runtime/run_options.h"
 
 namespace lanewise {
 
-/// Puts the given tensors into `ordered`, in the order of `ports`, and checks their names, types and shapes.
-void order_inputs(std::span<const Port> ports, std::span<const NamedTensor> given, std::vector<Tensor>& ordered);
+/// Checks that there is an input for each port, of its type and shape. A vector of one element becomes the scalar that
+/// its port expects.
+void check_inputs(std::span<const Port> ports, std::vector<Tensor>& inputs);
 
 /// The error for a tensor that `port` does not accept, if it is one.
 void check_input(const Port& port, const Tensor& tensor);

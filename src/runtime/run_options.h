@@ -7,11 +7,6 @@
 
 namespace lanewise {
 
-struct NamedTensor {
-  std::string_view name;
-  Tensor tensor;
-};
-
 struct RunOptions {
   /// Milliseconds, or 0 for no limit.
   double timeout = 0;

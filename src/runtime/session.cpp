@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/string_table.h"
 #include "passes/rewriter.h"
 #include "passes/simplify.h"
 #include "runtime/carried_state.h"
@@ -10,6 +11,9 @@
 
 namespace lanewise {
 namespace {
+
+/// The strings of past runs are kept up to this size, which spares most runs a collection and a new plan.
+constexpr int64_t kToleratedStringBytes = int64_t{256} << 10;
 
 /// Before they are read. Subgraphs may share a constant.
 void check_weights_fit(Graph& graph) {
@@ -58,6 +62,7 @@ struct Session::Parts {
   Program program;
   int64_t weight_bytes;
   int64_t loaded_bookkeeping = 0;
+  int64_t tolerated_string_bytes = kToleratedStringBytes;
   Workspace workspace;
   Profiler profiler;
   Executor executor;
@@ -67,7 +72,10 @@ struct Session::Parts {
 
 Session::Session(Model model, const SessionOptions& options) {
   const MemoryScope scope(options.memory);
+  if (!model.strings) model.strings = std::make_shared<StringTable>();
+  const StringScope string_scope(*model.strings);
   parts_ = std::make_unique<Parts>(std::move(model), options);
+  strings().keep_all();
   parts_->loaded_bookkeeping = options.memory->bookkeeping;
 }
 
@@ -81,7 +89,18 @@ MemoryUse Session::memory() const {
   return {parts_->weight_bytes, arena.bytes, parts_->workspace.scratch_bytes(), arena.live, parts_->account->peak};
 }
 
-std::vector<Tensor> Session::run(std::span<const NamedTensor> inputs, const RunOptions& options) {
+StringTable& Session::strings() { return *parts_->model.strings; }
+
+void Session::collect_strings() {
+  cancel();
+  if (strings().transient_bytes() <= parts_->tolerated_string_bytes) return;
+  // A plan may hold strings, or be for the values of some.
+  parts_->workspace.forget_plans();
+  strings().collect(parts_->state.tensors());
+  parts_->tolerated_string_bytes = kToleratedStringBytes + 2 * strings().transient_bytes();
+}
+
+std::vector<Tensor> Session::run(std::span<const Tensor> inputs, const RunOptions& options) {
   start(inputs, options);
   resume(0);
   std::vector<Tensor> results = finish();
@@ -89,14 +108,15 @@ std::vector<Tensor> Session::run(std::span<const NamedTensor> inputs, const RunO
   return results;
 }
 
-void Session::start(std::span<const NamedTensor> inputs, const RunOptions& options) {
+void Session::start(std::span<const Tensor> inputs, const RunOptions& options) {
   const MemoryScope scope(parts_->account);
   cancel();
   // Messages and results are freed outside the scope, so the count would creep up from run to run.
   parts_->account->bookkeeping = parts_->loaded_bookkeeping;
   // Moved out, so that an error leaves no input behind.
   std::vector<Tensor> ordered = std::move(parts_->ordered_inputs);
-  order_inputs(parts_->model.inputs, inputs, ordered);
+  ordered.assign(inputs.begin(), inputs.end());
+  check_inputs(parts_->model.inputs, ordered);
   parts_->state.append_to(ordered, parts_->model.inputs);
   parts_->executor.start(parts_->program, ordered, options);
   parts_->ordered_inputs = std::move(ordered);
@@ -104,6 +124,7 @@ void Session::start(std::span<const NamedTensor> inputs, const RunOptions& optio
 
 bool Session::resume(double slice) {
   const MemoryScope scope(parts_->account);
+  const StringScope string_scope(strings());
   return parts_->executor.resume(slice);
 }
 

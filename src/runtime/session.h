@@ -51,13 +51,20 @@ class Session {
   const std::vector<Port>& outputs() const;
   MemoryUse memory() const;
 
-  /// Runs to the end. The inputs must own their data and are never written. The outputs are in the order of
-  /// `outputs()`, and a later run reuses their memory once the caller has let go of them.
-  std::vector<Tensor> run(std::span<const NamedTensor> inputs, const RunOptions& options = {});
+  /// What the ids in the string tensors of its inputs and outputs refer to.
+  StringTable& strings();
+  /// Drops an unfinished run, and frees the strings of past runs once they have piled up. Their ids are then void, so
+  /// this comes before the next run's inputs get theirs.
+  void collect_strings();
+
+  /// Runs to the end. The inputs are in the order of `inputs()`, with a default tensor for one that is missing. They
+  /// must own their data, and are never written. The outputs are in the order of `outputs()`, and a later run reuses
+  /// their memory once the caller has let go of them.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& options = {});
 
   /// The same in parts: `start` checks the inputs and drops any unfinished run. `resume` works until the run is
   /// done (true), or for about `slice` milliseconds (0 for no limit); then `finish` hands over the outputs.
-  void start(std::span<const NamedTensor> inputs, const RunOptions& options = {});
+  void start(std::span<const Tensor> inputs, const RunOptions& options = {});
   bool resume(double slice);
   std::vector<Tensor> finish();
   /// Moves the state on to what the finished run gave. It is a step of its own because delivering outputs can fail.

@@ -78,6 +78,10 @@ void Workspace::close(const Segment& segment, Program& program) {
   abandon();
 }
 
+void Workspace::forget_plans() {
+  for (SegmentCache& cache : caches_) cache.plans.clear();
+}
+
 void Workspace::abandon() {
   Plan* plan = std::exchange(open_plan_, nullptr);
   if (!plan) return;

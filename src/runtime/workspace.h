@@ -20,6 +20,8 @@ class Workspace {
   void close(const Segment& segment, Program& program);
   /// Lets go of the open plan's inputs and outputs, if there is one.
   void abandon();
+  /// No plan may be open.
+  void forget_plans();
 
   std::byte* scratch() const { return scratch_.as<std::byte>(); }
   ArenaSize arena_size() const { return largest_arena_; }

@@ -59,8 +59,8 @@ TEST_CASE("the formats' fuzz target takes a sound model through two runs") {
 TEST_CASE("the fuzz target of the calls knows every function") {
   for (const std::string& name : api::registry().names()) {
     CAPTURE(name);
-    // The first's memory is never freed, and the second would fail the target's own allocations.
-    if (name == "platform.allocateThread" || name == "platform.failAllocations") continue;
+    // Its memory is never freed.
+    if (name == "platform.allocateThread") continue;
     CHECK(std::ranges::count(signatures(), name, &Signature::name) == 1);
   }
 }

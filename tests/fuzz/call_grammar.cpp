@@ -38,14 +38,10 @@ std::vector<Member> members_of(Kind kind) {
     case kLoadOptions:
       return {{"findOperator", kFindOperator}, {"openExternal", kOpenExternal},
               {"threads", kInt, true},         {"backends", kBackends, true},
-              {"memoryPolicy", kPolicy, true}, {"backendOptions", kOptionsByBackend, true},
+              {"memoryPolicy", kPolicy, true}, {"backendOptions", kBackendOptions, true},
               {"state", kState, true},         {"memoryLimit", kMemoryLimit, true},
               {"dims", kDims, true},           {"signature", kString, true},
               {"params", kWeightsFile, true}};
-    case kOptionsByBackend:
-      return {{"simd", kBackendOptions}, {"reference", kMap, true}};
-    case kBackendOptions:
-      return {{"winograd", kBool}, {"tile", kString, true}, {"weights", kString, true}, {"cpuModel", kInt, true}};
     case kDims:
       return {{"n", kInt}, {"other", kInt, true}};
     case kOperator:

@@ -29,7 +29,6 @@ enum class Kind : uint8_t {
   kWeightsFile,
   kLoadOptions,
   kBackends,
-  kOptionsByBackend,
   kBackendOptions,
   kState,
   kDims,

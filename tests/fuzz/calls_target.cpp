@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/api.h"
+#include "api/load_options.h"
 #include "base/error.h"
 #include "call_grammar.h"
 #include "edge_values.h"
@@ -214,6 +215,12 @@ class Caller {
         return source(kWeights);
       case kBackends:
         return array(below(3), kString);
+      case kBackendOptions: {
+        const OptionValue values[] = {false, "wide", "int8", 7, 0.5F, std::string(pick(words()))};
+        const char* const names[] = {"winograd", "tile", "weights", "cpuModel", "other"};
+        const BackendOptions group{rarely() ? std::string(pick(words())) : "simd", {{pick(names), pick(values)}}};
+        return ffi::make_object<api::BackendOptionsObject>(std::vector{group});
+      }
       case kState:
         return rarely() ? make(kMap) : RetValue(ffi::make_map({{"h", "y"}}));
       case kPolicy:

@@ -92,7 +92,7 @@ Tensor make_feed(const Port& port, const Feed& feed, int run, bool grows) {
     fail(ErrorCode::kInputShape, "no such input is made up");
   }
   Tensor tensor = Tensor::zeros(port.type, shape);
-  if (port.type != ElementType::kComplex64) fill(tensor, feed, run);
+  if (port.type < ElementType::kComplex64) fill(tensor, feed, run);
   return tensor;
 }
 
@@ -102,10 +102,10 @@ void read_all(const Tensor& tensor) {
 }
 
 void run_once(Session& session, const Header& header, int run, std::string& outcome) {
-  std::vector<NamedTensor> inputs;
+  std::vector<Tensor> inputs;
   for (const Port& port : session.inputs()) {
     const Feed& feed = header.feeds[inputs.size() % std::size(header.feeds)];
-    inputs.push_back({port.name, make_feed(port, feed, run, header.has(kGrowSecondRun))});
+    inputs.push_back(make_feed(port, feed, run, header.has(kGrowSecondRun)));
   }
   const auto observer = [](std::string_view, const Tensor& tensor) { read_all(tensor); };
   const FunctionRef<void(std::string_view, const Tensor&)> observe = observer;

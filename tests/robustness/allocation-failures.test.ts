@@ -1,8 +1,14 @@
-// Fails each allocation of a load and a run in turn, in the module that ships.
+// Fails each allocation of a load and a run in turn. The module is `npm run build:faults`'s, which links the objects
+// that ship with another allocator.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
-import { inspect, LanewiseError, memoryInfo, Session, type LoadOptions, type Tensor } from 'lanewise';
+import { configure, inspect, LanewiseError, memoryInfo, Session, type LoadOptions, type Tensor } from 'lanewise';
 import { getFunction } from 'lanewise/ffi';
 
+import { finishWasm } from '../../scripts/bundle/wasm-file.js';
+import { projectRoot } from '../../scripts/process.js';
 import { addModel } from '../api/models.js';
 import { sourceOf, tensorsOf } from '../formats/fixtures.js';
 import { floats, graph, ints, makeModel, node, noise, port, scalar } from '../onnx/make-model.js';
@@ -83,8 +89,12 @@ const row = tensorOf('float32', [1, 3], [1, 2, 3]);
 let bystander: Session;
 let failAllocations: Awaited<ReturnType<typeof getFunction>>;
 beforeAll(async () => {
+  const shipped = readFileSync(join(projectRoot, 'dist/lanewise-plain.wasm'), 'latin1');
+  const [, buildId] = /lanewise ([\d.]+\+\w{8})/.exec(shipped)!;
+  const linked = readFileSync(join(projectRoot, 'build/wasm/faults/lanewise-faults.wasm'));
+  configure({ wasm: finishWasm(linked, buildId, false) });
   bystander = await Session.load(addModel, { threads: 1 });
-  failAllocations = await getFunction('platform.failAllocations');
+  failAllocations = await getFunction('test.failAllocations');
 });
 afterAll(() => {
   failAllocations.dispose();

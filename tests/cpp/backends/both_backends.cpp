@@ -11,9 +11,8 @@ std::vector<Tensor> run_graph(const GraphRecipe& recipe, bool is_static, const S
                               std::string& kernels) {
   auto [model, fed] = make_model(recipe, is_static);
   Session session(std::move(model), options);
-  const std::vector<NamedTensor> inputs = named_inputs(session, fed);
-  for (int run = 1; run < runs; ++run) session.run(inputs);
-  const std::vector<Tensor> outputs = session.run(inputs, {.profile = true});
+  for (int run = 1; run < runs; ++run) session.run(fed);
+  const std::vector<Tensor> outputs = session.run(fed, {.profile = true});
   kernels.clear();
   for (const NodeProfile& node : session.profile(false)) kernels += text(node.kernel, " ");
   return outputs;
@@ -35,12 +34,6 @@ FedModel make_model(const GraphRecipe& recipe, bool is_static) {
   for (const ValueId id : model.graph.inputs) model.inputs.push_back(port_of(id));
   for (const ValueId id : model.graph.outputs) model.outputs.push_back(port_of(id));
   return {std::move(model), graph.fed()};
-}
-
-std::vector<NamedTensor> named_inputs(const Session& session, const Inputs& fed) {
-  std::vector<NamedTensor> inputs(fed.size());
-  for (size_t i = 0; i < fed.size(); ++i) inputs[i] = {session.inputs()[i].name, fed[i]};
-  return inputs;
 }
 
 int Comparison::count(std::string_view kernel) const {

@@ -47,7 +47,6 @@ struct FedModel {
   Inputs fed;
 };
 FedModel make_model(const GraphRecipe& recipe, bool is_static);
-std::vector<NamedTensor> named_inputs(const Session& session, const Inputs& fed);
 
 class Dice {
  public:

@@ -11,7 +11,7 @@ using enum ElementType;
 namespace {
 
 std::vector<Tensor> run_with(Session& session, const Inputs& inputs, const RunOptions& options = {}) {
-  return session.run(named_inputs(session, inputs), options);
+  return session.run(inputs, options);
 }
 
 std::string error_of(const std::function<void()>& action) {
@@ -88,7 +88,7 @@ TEST_CASE("shapes may depend on an input's elements and on computed ones") {
 
 TEST_CASE("a loop can be paused and resumed, and ended by a timeout") {
   Session session(counting_loop(), {});
-  session.start(named_inputs(session, {i64({}, {3000}), f32({0.5})}));
+  session.start(Inputs{i64({}, {3000}), f32({0.5})});
   int slices = 1;
   while (!session.resume(1e-9)) ++slices;
   std::vector<Tensor> outputs;
@@ -128,9 +128,7 @@ TEST_CASE("a wrong input is named, with what was expected and the likely cure") 
   CHECK(error_of([&] { run_with(session, {counting({4, 4, 3})}); }).ends_with("Add a leading batch dimension of 1."));
   CHECK(error_of([&] { run_with(session, {i64({1})}); }).starts_with("INPUT_TYPE: input \"value0\" is int64"));
   CHECK(error_of([&] { run_with(session, {}); }).starts_with("INPUT_MISSING: input \"value0\""));
-  const NamedTensor stranger[] = {{"image", f32({1})}};
-  CHECK(error_of([&] { session.run(stranger); }) ==
-        "INPUT_UNKNOWN: the model has no input \"image\". Its inputs are: \"value0\".");
+  CHECK(error_of([&] { run_with(session, {f32({1}), f32({1})}); }).starts_with("INPUT_UNKNOWN"));
 }
 
 TEST_CASE("at every memory limit a load and a run succeed or fail cleanly, and leak no buffer") {

@@ -1,9 +1,9 @@
 import { codeOf, LanewiseError, messageOf } from '../errors.js';
-import { type ScriptName, scriptUrl } from '../runtime/assets.js';
-import { buildId } from '../runtime/glue.js';
-import { isNode, nodeModule, realm } from '../runtime/host.js';
+import { type ScriptName, scriptUrl } from './assets.js';
+import { buildId } from './glue.js';
+import { isNode, nodeModule, realm } from '../host.js';
 import { localPath } from '../sources/local-file.js';
-import type { FromWorker, Order, ToWorker } from './messages.js';
+import type { FromWorker, Order, ToWorker } from './worker-messages.js';
 
 const START_SECONDS = 8;
 const CURE =
@@ -77,7 +77,7 @@ function spawn(url: string, onMessage: (message: FromWorker) => void, onFailure:
 }
 
 /** A worker, and the answers that it owes. It keeps Node alive only while it owes one. */
-export class WorkerLink {
+export class WorkerLink<Orders extends Order = Order> {
   /** Resolves once the script has loaded and proved to be of this build. */
   readonly started: Promise<unknown>;
   readonly #questions = new Map<number, Question>();
@@ -108,7 +108,7 @@ export class WorkerLink {
   }
 
   /** What `onEvent` throws becomes the answer. */
-  ask(order: Order, transfer: ArrayBufferLike[] = [], onEvent?: (event: unknown) => void): Promise<unknown> {
+  ask(order: Orders, transfer: ArrayBufferLike[] = [], onEvent?: (event: unknown) => void): Promise<unknown> {
     return new Promise((resolve, reject) => {
       if (this.#closedBy) throw this.#closedBy;
       const id = ++this.#lastId;
@@ -125,14 +125,14 @@ export class WorkerLink {
   }
 
   /** For an order that takes no time, to a worker that holds no lock, and so may have ended unheard. */
-  askQuickly(order: Order): Promise<unknown> {
+  askQuickly(order: Orders): Promise<unknown> {
     this.#awaitAnswer(START_SECONDS);
     return this.ask(order).finally(() => {
       clearTimeout(this.#deadline);
     });
   }
 
-  tell(order: Order): void {
+  tell(order: Orders): void {
     this.#worker?.postMessage({ id: 0, order }, []);
   }
 

@@ -1,8 +1,8 @@
 import { DISPOSE } from '../dispose.js';
 import { LanewiseError, show } from '../errors.js';
 import { flag, readOptions } from '../options.js';
-import { keepRegistration, withRuntime } from '../runtime/runtime.js';
-import type { PackedFunction } from './references.js';
+import { keepRegistration, withRuntime } from './runtime.js';
+import type { PackedFunction } from '../ffi/references.js';
 
 /** The C++ or JavaScript function that is registered under `name`. */
 export function getFunction(name: string): Promise<PackedFunction> {

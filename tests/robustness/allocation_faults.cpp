@@ -1,7 +1,10 @@
-#include "base/allocation_faults.h"
-
+// Linked only into the module that allocation-failures.test.ts loads.
+#include <cstdint>
 #include <cstdlib>
 #include <utility>
+
+#include "api/api.h"
+#include "base/heap.h"
 
 namespace lanewise {
 namespace {
@@ -14,9 +17,13 @@ struct Faults {
 
 constinit thread_local Faults faults;
 
-}  // namespace
-
+/// Lets this thread make `after` more allocations, and then fails `count` of them as a full heap would.
+/// Returns how many have failed since the last call.
 int64_t fail_allocations(int64_t after, int64_t count) { return std::exchange(faults, {after, count}).failed; }
+
+[[gnu::constructor]] void define_function() { api::registry().define("test.failAllocations", fail_allocations); }
+
+}  // namespace
 
 void* allocate_or_null(size_t bytes) {
   if (faults.failed < faults.count && faults.after-- <= 0) {

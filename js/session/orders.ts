@@ -1,0 +1,49 @@
+// What a session's worker is asked, and what it answers.
+import type { Inputs, RunResult, SessionDescription, Settings } from './engine.js';
+import type { MemoryUse } from './types.js';
+import type { ModelFiles } from '../sources/resolve.js';
+import type { Tensor } from '../tensor.js';
+
+/** Its events are `Progress` reports. */
+export interface LoadOrder {
+  kind: 'load';
+  module: WebAssembly.Module;
+  threadsObstacle: string | undefined;
+  threadUrl: string;
+  files: ModelFiles;
+  settings: Settings;
+  operatorNames: string[];
+}
+
+export interface LoadReply {
+  description: SessionDescription;
+  memory: MemoryUse;
+}
+
+/** Where the worker's kernels look between tiles for the number of a run to stop. */
+export interface CancelWord {
+  memory: WebAssembly.Memory;
+  address: number;
+}
+
+/** Its events are `Observation`s and, for the first that may be aborted, the `CancelWord` if there is one. */
+export interface RunOrder {
+  kind: 'run';
+  run: number;
+  inputs: Inputs;
+  timeout: number | undefined;
+  profile: boolean | undefined;
+  observe: boolean;
+  mayAbort: boolean;
+}
+
+export interface Observation {
+  name: string;
+  tensor: Tensor;
+}
+
+export interface RunReply extends RunResult {
+  memory: MemoryUse;
+}
+
+export type SessionOrder = LoadOrder | RunOrder | { kind: 'abort'; run: number } | { kind: 'reset' };

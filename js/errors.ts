@@ -27,13 +27,21 @@ export type ErrorCode =
 
 const MAX_MESSAGE_LENGTH = 10_000;
 
+/** Takes the user name, password and query out of each URL in a text, since messages end up in logs. */
+export function withoutSecrets(text: string): string {
+  if (!text.includes('://')) return text;
+  return text.replace(/:\/\/[^\s"]*/g, (url) =>
+    url.replace(/^:\/\/[^/?#]*@/, '://').replace(/[?#].*?([.:,;)]?)$/, '$1'),
+  );
+}
+
 /** Every failure but an abort. The message names the cause and, where there is one, the cure. */
 export class LanewiseError extends Error {
   override readonly name = 'LanewiseError';
   readonly code: ErrorCode;
 
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
-    super(message, options);
+    super(withoutSecrets(String(message as unknown)), options);
     this.code = code;
   }
 }

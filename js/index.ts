@@ -31,8 +31,8 @@ export {
 export { inspect, type Inspection, type OperatorUse } from './session/inspect.js';
 export { Session } from './session/session.js';
 export type * from './session/types.js';
-export type { Progress } from './sources/download.js';
 export type { FileSource, ModelSource } from './sources/resolve.js';
+export type { FetchFunction, Progress } from './sources/transfer.js';
 export { Tensor, type TensorInput, type TensorLike } from './tensor.js';
 
 // lanewise/onnxruntime's exports are here too, because npm's `overrides` can only put a whole package in another's place.

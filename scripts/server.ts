@@ -41,6 +41,15 @@ const MEDIA_TYPES: Partial<Record<string, string>> = {
   '.wasm': 'application/wasm',
 };
 
+/** Tags a file's version, and answers for it if the client has that one already. */
+function isUnchanged(version: string, response: ServerResponse): boolean {
+  const tag = `"${version}"`;
+  response.setHeader('ETag', tag);
+  if (response.req.headers['if-none-match'] !== tag) return false;
+  response.writeHead(304).end();
+  return true;
+}
+
 function respond(path: string, response: ServerResponse, { files = {}, folders = {} }: ServeOptions): void {
   const name = path.endsWith('/') ? `${path}index.html` : path;
   response.setHeader('Content-Type', MEDIA_TYPES[extname(name)] ?? 'application/octet-stream');
@@ -52,6 +61,7 @@ function respond(path: string, response: ServerResponse, { files = {}, folders =
     const file = join(folder, name.slice(prefix.length));
     const stats = statSync(file, { throwIfNoEntry: false });
     if (stats?.isFile()) {
+      if (isUnchanged(`${String(stats.size)}-${String(stats.mtimeMs)}`, response)) return;
       createReadStream(file).pipe(response.setHeader('Content-Length', stats.size));
       return;
     }

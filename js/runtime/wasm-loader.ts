@@ -1,7 +1,7 @@
 import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { asBytes } from '../values.js';
-import { request } from '../sources/download.js';
 import { localPath } from '../sources/local-file.js';
+import { request } from '../sources/request.js';
 import { checkNotLocating, isModule, type Variant, wasmFileName, wasmSource } from './assets.js';
 import { buildId, hasRelaxedBuild, memoryLimits } from './glue.js';
 import { canStartWorkers, isNode, nodeModule, realm } from '../host.js';

@@ -132,8 +132,8 @@ export class WorkerLink<Orders extends Order = Order> {
     });
   }
 
-  tell(order: Orders): void {
-    this.#worker?.postMessage({ id: 0, order }, []);
+  tell(order: Orders, transfer: ArrayBufferLike[] = []): void {
+    this.#worker?.postMessage({ id: 0, order }, transfer as never[]);
   }
 
   /** Ends the worker. Every open and later question gets `error`. */

@@ -7,7 +7,7 @@ import type { LoadOptions, MemoryUse, ModelDescription, NodeProfile, RunOptions 
 export type Inputs = (Tensor | null)[];
 
 /** The options that are plain data, and can be posted to a worker. */
-export type Settings = Omit<LoadOptions, 'externalData' | 'signal' | 'onProgress' | 'worker'>;
+export type Settings = Omit<LoadOptions, 'externalData' | 'cache' | 'fetch' | 'signal' | 'onProgress' | 'worker'>;
 
 export interface RunRequest extends RunOptions {
   profile?: boolean | undefined;

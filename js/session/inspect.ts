@@ -3,8 +3,8 @@ import { readOptions } from '../options.js';
 import { unlessAborted } from '../host.js';
 import { holdRuntime } from '../runtime/runtime.js';
 import { withSources } from '../sources/external-data.js';
-import { type ModelSource, resolveModel } from '../sources/resolve.js';
-import { withTransfer } from '../sources/transfer.js';
+import type { ModelSource } from '../sources/resolve.js';
+import { withSupply } from '../sources/supply.js';
 import { toDescription } from './engine.js';
 import { IMPORT_RULES } from './rules.js';
 import type { ImportOptions, ModelDescription } from './types.js';
@@ -27,13 +27,13 @@ export interface Inspection extends ModelDescription {
 
 /** Describes a model without preparing it to run. An unsupported operator is part of the answer, not an error. */
 export async function inspect(source: ModelSource, options?: ImportOptions): Promise<Inspection> {
-  const { externalData = {}, signal, onProgress, ...settings } = readOptions('inspect', options, IMPORT_RULES);
-  return withTransfer({ signal, onProgress }, async (transfer) => {
+  const { externalData, cache, fetch, signal, onProgress, ...settings } = readOptions('inspect', options, IMPORT_RULES);
+  return withSupply(source, { externalData, cache, fetch, signal, onProgress, isPartial: true }, async (supply) => {
     const runtime = holdRuntime();
     try {
-      const parts = Promise.all([resolveModel(source, externalData, transfer), runtime.ready]);
-      const [files, { bridge }] = await unlessAborted(parts, transfer.signal);
-      return await withSources(files, bridge.heap, transfer, ({ model, ...others }) => {
+      const parts = Promise.all([supply.files, runtime.ready]);
+      const [files, { bridge }] = await unlessAborted(parts, supply.signal);
+      return await withSources(files, bridge.heap, supply, ({ model, ...others }) => {
         return toDescription(
           bridge.call('model.inspect', model, { ...settings, ...others, findOperator }),
         ) as Inspection;

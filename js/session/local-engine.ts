@@ -5,9 +5,8 @@ import type { PackedObject } from '../ffi/references.js';
 import { hasTimers, nextTurn, unlessAborted } from '../host.js';
 import { holdRuntime } from '../runtime/runtime.js';
 import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
-import type { Transfer } from '../sources/download.js';
 import { withSources } from '../sources/external-data.js';
-import type { ModelFiles } from '../sources/resolve.js';
+import type { ModelSupply } from '../sources/model-file.js';
 import { copyOf, type Tensor } from '../tensor.js';
 import {
   disposedError,
@@ -63,9 +62,8 @@ export class LocalEngine implements Engine {
 
   /** The files, the wasm module and the threads all arrive side by side. */
   static async load(
-    arriving: Promise<ModelFiles>,
+    supply: ModelSupply,
     settings: Settings,
-    transfer: Transfer,
     findOperator: (name: string) => object | undefined,
   ): Promise<LocalEngine> {
     const runtime = holdRuntime();
@@ -73,7 +71,7 @@ export class LocalEngine implements Engine {
     try {
       const granted = runtime.pool.provide(settings.threads);
       granted.catch(() => undefined);
-      const [files, instance] = await unlessAborted(Promise.all([arriving, runtime.ready]), transfer.signal);
+      const [files, instance] = await unlessAborted(Promise.all([supply.files, runtime.ready]), supply.signal);
       const { bridge } = instance;
       const threads = instance.threadsObstacle ? 1 : cappedThreads(settings.threads);
       const options = {
@@ -85,10 +83,10 @@ export class LocalEngine implements Engine {
       session = await withSources(
         files,
         bridge.heap,
-        transfer,
+        supply,
         ({ model, ...others }) => bridge.call('session.create', model, { ...options, ...others }) as PackedObject,
       );
-      return new LocalEngine(bridge, session, await unlessAborted(granted, transfer.signal));
+      return new LocalEngine(bridge, session, await unlessAborted(granted, supply.signal));
     } catch (error) {
       session?.dispose();
       throw error;

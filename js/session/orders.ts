@@ -1,10 +1,10 @@
 // What a session's worker is asked, and what it answers.
 import type { Inputs, RunResult, SessionDescription, Settings } from './engine.js';
 import type { MemoryUse } from './types.js';
-import type { ModelFiles } from '../sources/resolve.js';
+import type { ModelFile, ModelFiles } from '../sources/model-file.js';
 import type { Tensor } from '../tensor.js';
 
-/** Its events are `Progress` reports. */
+/** Its events are lists of the weights files that it needs, which a `WeightsOrder` brings. */
 export interface LoadOrder {
   kind: 'load';
   module: WebAssembly.Module;
@@ -13,6 +13,11 @@ export interface LoadOrder {
   files: ModelFiles;
   settings: Settings;
   operatorNames: string[];
+}
+
+export interface WeightsOrder {
+  kind: 'weights';
+  files: ModelFile[];
 }
 
 export interface LoadReply {
@@ -46,4 +51,4 @@ export interface RunReply extends RunResult {
   memory: MemoryUse;
 }
 
-export type SessionOrder = LoadOrder | RunOrder | { kind: 'abort'; run: number } | { kind: 'reset' };
+export type SessionOrder = LoadOrder | WeightsOrder | RunOrder | { kind: 'abort'; run: number } | { kind: 'reset' };

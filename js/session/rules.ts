@@ -18,6 +18,11 @@ export const IMPORT_RULES: Record<keyof ImportOptions, Rule> = {
   signature: text,
   dims: recordOf('an object of sizes by name', (size) => Number.isSafeInteger(size) && Number(size) >= 0),
   externalData: ['an object of files by location', isPlainObject],
+  cache: rule(
+    "true, false, or a cache's name or folder",
+    (value) => value !== '' && /^(boolean|string)$/.test(typeof value),
+  ),
+  fetch: callback,
   signal: abortSignal,
   onProgress: callback,
 };

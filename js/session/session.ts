@@ -2,8 +2,8 @@ import { DISPOSE } from '../dispose.js';
 import { LanewiseError } from '../errors.js';
 import { findOperator } from '../operators.js';
 import { readOptions } from '../options.js';
-import { type ModelSource, resolveModel } from '../sources/resolve.js';
-import { withTransfer } from '../sources/transfer.js';
+import type { ModelSource } from '../sources/resolve.js';
+import { withSupply } from '../sources/supply.js';
 import { disposedError, type Engine, type RunRequest, type RunResult } from './engine.js';
 import { FeedReader, nameOutputs } from './feeds.js';
 import { LocalEngine } from './local-engine.js';
@@ -52,13 +52,10 @@ export class Session implements ModelDescription, Disposable {
   /** Loads an ONNX, TFLite or MXNet model. The format is recognised by content. */
   static async load(source: ModelSource, options?: LoadOptions): Promise<Session> {
     const checked = readOptions('Session.load', options, LOAD_RULES);
-    const { externalData = {}, signal, onProgress, worker, ...settings } = checked;
-    const engine = await withTransfer<Engine>({ signal, onProgress }, (transfer) => {
-      const files = resolveModel(source, externalData, transfer);
-      return worker
-        ? WorkerEngine.load(files, settings, transfer)
-        : LocalEngine.load(files, settings, transfer, findOperator);
-    });
+    const { externalData, cache, fetch, signal, onProgress, worker, ...settings } = checked;
+    const engine = await withSupply<Engine>(source, { externalData, cache, fetch, signal, onProgress }, (supply) =>
+      worker ? WorkerEngine.load(supply, settings) : LocalEngine.load(supply, settings, findOperator),
+    );
     return new Session(engine);
   }
 

@@ -1,7 +1,7 @@
 import type { ElementType } from '../element-types.js';
 import type { Quantization } from '../quantization.js';
-import type { Progress } from '../sources/download.js';
 import type { FileSource } from '../sources/resolve.js';
+import type { FetchFunction, Progress } from '../sources/transfer.js';
 import type { Tensor, TensorLike } from '../tensor.js';
 
 /** An input or output of a model. */
@@ -21,6 +21,10 @@ export interface ImportOptions {
   dims?: Readonly<Record<string, number>> | undefined;
   /** Weights files, by the location that the model gives. Others are looked for beside the model. */
   externalData?: Readonly<Record<string, FileSource>> | undefined;
+  /** Keeps downloaded files: `true` for the usual place, or a cache's name in a page and a folder in Node. */
+  cache?: boolean | string | undefined;
+  /** Downloads the model's files in place of the global `fetch`. */
+  fetch?: FetchFunction | undefined;
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
 }

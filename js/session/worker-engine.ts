@@ -3,9 +3,7 @@ import { registeredOperatorNames } from '../operators.js';
 import { hastenCollection } from '../runtime/collection.js';
 import { unlessAborted } from '../host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
-import { type Progress, reportProgress, type Transfer } from '../sources/download.js';
-import { checkUnchanged, type ModelFile } from '../sources/model-file.js';
-import type { ModelFiles } from '../sources/resolve.js';
+import { checkUnchanged, listFiles, type ModelFile, type ModelSupply } from '../sources/model-file.js';
 import { copyData, copyOf, Tensor } from '../tensor.js';
 import type { CancelWord, LoadOrder, LoadReply, Observation, RunOrder, RunReply, SessionOrder } from './orders.js';
 import { locateScript, WorkerLink } from '../runtime/worker-link.js';
@@ -34,8 +32,8 @@ function isTransferable({ buffer, byteLength }: ArrayBufferView): boolean {
 }
 
 /** Makes the chunks fit to be transferred, and returns their buffers. */
-function claimBuffers(file: ModelFile | undefined): ArrayBufferLike[] {
-  if (!file || 'path' in file) return [];
+function claimBuffers(file: ModelFile): ArrayBufferLike[] {
+  if ('path' in file) return [];
   checkUnchanged(file);
   file.chunks = file.chunks.map((chunk) =>
     file.isOwned && isTransferable(chunk) ? chunk : (copyData('uint8', chunk) as Uint8Array),
@@ -61,11 +59,11 @@ export class WorkerEngine implements Engine {
     collector.register(this, link, this);
   }
 
-  static async load(arriving: Promise<ModelFiles>, settings: Settings, transfer: Transfer): Promise<WorkerEngine> {
+  static async load(supply: ModelSupply, settings: Settings): Promise<WorkerEngine> {
     const link = new WorkerLink<SessionOrder>('lanewise-worker.js');
     try {
-      const parts = Promise.all([arriving, loadWasm().loaded, link.started]);
-      const [files, { module, threadsObstacle }] = await unlessAborted(parts, transfer.signal);
+      const parts = Promise.all([supply.files, loadWasm().loaded, link.started]);
+      const [files, { module, threadsObstacle }] = await unlessAborted(parts, supply.signal);
       const order: LoadOrder = {
         kind: 'load',
         module,
@@ -75,11 +73,15 @@ export class WorkerEngine implements Engine {
         settings,
         operatorNames: registeredOperatorNames(),
       };
-      const buffers = [files.model, files.params, ...files.external.values()].flatMap(claimBuffers);
-      const reply = link.ask(order, buffers, (progress) => {
-        reportProgress(transfer, progress as Progress);
+      const sendWeights = async (locations: string[]): Promise<void> => {
+        const weights = await supply.fetchWeights(locations);
+        link.tell({ kind: 'weights', files: weights }, weights.flatMap(claimBuffers));
+      };
+      const reply = new Promise((resolve, reject) => {
+        const onEvent = (locations: unknown): void => void sendWeights(locations as string[]).catch(reject);
+        link.ask(order, listFiles(files).flatMap(claimBuffers), onEvent).then(resolve, reject);
       });
-      return new WorkerEngine(link, (await unlessAborted(reply, transfer.signal)) as LoadReply);
+      return new WorkerEngine(link, (await unlessAborted(reply, supply.signal)) as LoadReply);
     } catch (error) {
       link.close(disposedError());
       throw error;

@@ -1,128 +1,95 @@
-import { classOf, codeOf, LanewiseError, messageOf, show } from '../errors.js';
-import { inBackground, realm } from '../host.js';
+import { LanewiseError } from '../errors.js';
+import { unlessAborted } from '../host.js';
+import { Intake } from './intake.js';
+import type { MemoryFile } from './model-file.js';
+import {
+  type Address,
+  checkStatus,
+  discardBody,
+  DownloadError,
+  isOwnOrigin,
+  isSameVersion,
+  send,
+  type Validators,
+  validatorsOf,
+} from './request.js';
+import type { Transfer } from './transfer.js';
 
-/** A connection that is silent for this long counts as dropped. */
-const STALL_SECONDS = 30;
-/** `kMaxModelBytes` of src/base/limits.h. */
-const MAX_MODEL_BYTES = 4000 * 2 ** 20;
+/** The pauses before each try to resume. A try that gets further than any before starts the list again. */
+const RETRY_MILLISECONDS = [0, 500, 2000];
 
-export interface Progress {
-  /** The file's URL or path; empty for bytes. */
-  file: string;
-  loaded: number;
-  /** Undefined until the end if the server does not say. */
-  total: number | undefined;
+export interface Download {
+  file: MemoryFile;
+  /** After redirects. */
+  finalUrl: string;
+  validators: Validators;
 }
 
-export interface Transfer {
-  signal?: AbortSignal | undefined;
-  onProgress?: ((progress: Progress) => void) | undefined;
-  /** The bytes of all of one load's streams: those that have arrived, and those that are announced. */
-  bytes: number;
+function lengthOf({ headers }: Response): number | undefined {
+  return (!headers.has('content-encoding') && Number(headers.get('content-length'))) || undefined;
 }
 
-/** Streams are held in memory until the import, so they are refused as soon as they cannot all fit a session. */
-function expectBytes(transfer: Transfer, bytes: number, file: string): void {
-  if ((transfer.bytes += bytes) <= MAX_MODEL_BYTES) return;
-  throw new LanewiseError(
-    'LIMIT_EXCEEDED',
-    `${file || 'a file'} brings the model to ${transfer.bytes} bytes, past the limit of ${MAX_MODEL_BYTES}. ` +
-      'Use a smaller or a quantized model.',
-  );
+/** What tells the server which file a range is to be of. Without it, parts of two versions could be joined. */
+function rangeValidatorOf(response: Response): string | undefined {
+  const { etag, lastModified } = validatorsOf(response);
+  if (response.headers.get('accept-ranges') === 'none' || response.headers.has('content-encoding')) return undefined;
+  return etag && !etag.startsWith('W/') ? etag : lastModified;
 }
 
-export function reportProgress({ onProgress }: Transfer, progress: Progress): void {
-  try {
-    onProgress?.(progress);
-  } catch (cause) {
-    throw new LanewiseError('CALLBACK', `onProgress threw: ${messageOf(cause)}`, { cause });
+function isRestOf(whole: Response, part: Response, offset: number, wasConditional: boolean): boolean {
+  if (!(isSameVersion(validatorsOf(whole), validatorsOf(part)) ?? wasConditional)) return false;
+  const total = lengthOf(whole);
+  const range = /^bytes (\d+)-(\d+)\/(\d+)$/.exec(part.headers.get('content-range') ?? '');
+  // Another origin may hide that header.
+  if (!range) return total !== undefined && lengthOf(part) === total - offset;
+  const [first, last, size] = range.slice(1).map(Number);
+  return first === offset && last === size - 1 && size === (total ?? size);
+}
+
+/** The rest of `whole` from `offset` on, or else the whole file as it now is. */
+async function askForRest(address: Address, whole: Response, offset: number, transfer: Transfer): Promise<Response> {
+  const headers: Record<string, string> = { range: `bytes=${offset}-` };
+  // Another origin would have to allow this header. There, the answer's own validators are enough.
+  const isConditional = isOwnOrigin(whole.url || address.url);
+  if (isConditional) headers['if-range'] = rangeValidatorOf(whole) ?? '';
+  const part = await send(address, transfer, { headers, cache: 'no-store' });
+  if (part.status === 200 || (part.status === 206 && isRestOf(whole, part, offset, isConditional))) return part;
+  discardBody(part);
+  return checkStatus(await send(address, transfer, { cache: 'no-store' }), address.url);
+}
+
+/** Reads a good response to its end. With its `address`, a dropped connection is resumed. */
+export async function readResponse(first: Response, transfer: Transfer, address?: Address): Promise<Download> {
+  if (first.bodyUsed || first.body?.locked) {
+    throw new LanewiseError('INVALID_ARGUMENT', "the Response's body has already been read. Pass a clone of it.");
   }
-}
-
-function networkError(url: string, cause: unknown, cure: string): LanewiseError {
-  const name = url.length > 500 ? `${url.slice(0, 500)}...` : url || 'the model';
-  return new LanewiseError('NETWORK', `could not download ${name}: ${messageOf(cause)}. ${cure}`, { cause });
-}
-
-function unlessStalled<T>(work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const cancel = inBackground(STALL_SECONDS * 1000, () => {
-      reject(new Error(`the server sent nothing for ${STALL_SECONDS} seconds`));
-    });
-    void work.then(resolve, reject).finally(cancel);
-  });
-}
-
-export function absoluteUrl(location: string): string {
-  try {
-    return new URL(location, realm.document?.baseURI ?? realm.location?.href).href;
-  } catch (cause) {
-    throw networkError(location, cause, 'Give an absolute URL, or in a worklet the bytes.');
-  }
-}
-
-export function checkStatus(response: Response, url: string): void {
-  if (response.ok) return;
-  response.body?.cancel().catch(() => undefined);
-  const status = new Error(`the server answered HTTP ${response.status} ${response.statusText}`.trim());
-  throw networkError(url, status, 'Check the URL, and that the file is deployed.');
-}
-
-/** A response with a good status, whose body is still to come. */
-export async function request(url: string, signal?: AbortSignal): Promise<Response> {
-  let response: Response;
-  try {
-    response = await unlessStalled(fetch(url, { signal: signal ?? null }));
-  } catch (cause) {
-    signal?.throwIfAborted();
-    throw networkError(url, cause, 'Check the connection, and that another origin allows the request (CORS).');
-  }
-  checkStatus(response, url);
-  return response;
-}
-
-/** Reads a body to its end. `total` is only for the progress reports and the size limit. */
-export async function readStream(
-  stream: ReadableStream<Uint8Array>,
-  file: string,
-  total: number | undefined,
-  transfer: Transfer,
-): Promise<{ chunks: Uint8Array[]; size: number }> {
-  const { signal } = transfer;
-  const reader = stream.getReader();
-  const cancel = (): void => {
-    reader.cancel().catch(() => undefined);
-  };
-  signal?.addEventListener('abort', cancel);
-  const chunks: Uint8Array[] = [];
-  let loaded = 0;
-  let expected = 0;
-  try {
-    for (;;) {
-      const known = Math.max(loaded, total ?? 0);
-      expectBytes(transfer, known - expected, file);
-      expected = known;
-      signal?.throwIfAborted();
-      const { done, value } = await unlessStalled(reader.read());
-      signal?.throwIfAborted();
-      if (done) break;
-      if (classOf(value) !== 'Uint8Array') {
-        throw new LanewiseError('INVALID_ARGUMENT', `a model's stream must give Uint8Arrays, but gave ${show(value)}.`);
+  const url = address?.url ?? first.url;
+  const intake = new Intake(url, lengthOf(first), transfer);
+  let whole = first;
+  let dropped: DownloadError | undefined;
+  for (let tries = 0, furthest = 0; ;) {
+    try {
+      const response = address && dropped ? await askForRest(address, whole, intake.loaded, transfer) : first;
+      if (dropped && response.status !== 206) {
+        intake.clear();
+        intake.total = lengthOf((whole = response));
       }
-      chunks.push(value);
-      loaded += value.length;
-      // Another origin may hide that the length is that of a compressed body.
-      if (total !== undefined && loaded > total) total = undefined;
-      reportProgress(transfer, { file, loaded, total });
+      await intake.read(response.body);
+      const file = { ...intake.finish(), mediaType: whole.headers.get('content-type') ?? undefined };
+      return { file, finalUrl: whole.url || url, validators: validatorsOf(whole) };
+    } catch (error) {
+      if (!(error instanceof DownloadError && error.isOutage)) throw error;
+      if (!dropped || intake.loaded > furthest) [dropped, tries, furthest] = [error, 0, intake.loaded];
+      if (!address || !rangeValidatorOf(whole) || tries === RETRY_MILLISECONDS.length) {
+        intake.clear();
+        throw dropped;
+      }
+      const pause = RETRY_MILLISECONDS[tries++];
+      await unlessAborted(new Promise((resolve) => setTimeout(resolve, pause)), transfer.signal);
     }
-    if (total !== loaded) reportProgress(transfer, { file, loaded, total: loaded });
-    return { chunks, size: loaded };
-  } catch (cause) {
-    cancel();
-    signal?.throwIfAborted();
-    if (codeOf(cause)) throw cause;
-    throw networkError(file, cause, `The connection dropped after ${loaded} bytes: try again.`);
-  } finally {
-    signal?.removeEventListener('abort', cancel);
   }
+}
+
+export async function download(address: Address, transfer: Transfer): Promise<Download> {
+  return readResponse(checkStatus(await send(address, transfer), address.url), transfer, address);
 }

@@ -1,43 +1,12 @@
-import { LanewiseError, messageOf, quote } from '../errors.js';
 import type { Heap } from '../ffi/heap.js';
-import { nodeModule } from '../host.js';
-import type { Transfer } from './download.js';
-import { type ModelFile, openFile, type Reader, toByteSource } from './model-file.js';
-import { externalKey, type ModelFiles, resolveFile } from './resolve.js';
-
-const CURE = 'Put it beside the model, or hand it over in the option externalData.';
-
-function missing(location: string, problem: string, cause?: unknown): LanewiseError {
-  return new LanewiseError('EXTERNAL_DATA', `the weights file ${quote(location)} ${problem} ${CURE}`, { cause });
-}
-
-function segmentsOf(location: string): string[] {
-  const segments = location.split(/[\\/]/);
-  if (segments[0] === '' || /[:\0]/.test(location) || segments.includes('..')) {
-    throw missing(location, "lies outside the model's folder, and is refused.");
-  }
-  return segments;
-}
-
-/** Model caches make both files links into one other folder, so the folder of the model's real file counts too. */
-function pathBeside(modelPath: string, location: string): string {
-  const { realpathSync } = nodeModule('fs');
-  const path = nodeModule('path');
-  const wanted = path.join(path.dirname(modelPath), ...segmentsOf(location));
-  let real: string;
-  try {
-    real = realpathSync(wanted);
-  } catch (cause) {
-    throw missing(location, `is not at ${quote(wanted)}.`, cause);
-  }
-  const folders = [realpathSync(path.dirname(modelPath)), path.dirname(realpathSync(modelPath))];
-  if (folders.some((folder) => real.startsWith(path.join(folder, path.sep)))) return real;
-  throw missing(location, "is a link to outside the model's folder, and is refused.");
-}
+import type { Handle } from '../ffi/references.js';
+import { checkIsWeights, missingWeights, pathBeside, segmentsOf } from './beside.js';
+import type { Reader } from './local-file.js';
+import { externalKey, type ModelFile, type ModelFiles, type ModelSupply, openFile } from './model-file.js';
 
 /** One try at an import, which cannot wait for a download. */
 class Attempt {
-  /** URLs by location. */
+  /** Locations, by `externalKey`. */
   readonly unfetched = new Map<string, string>();
   /** Whether one of those was read. Otherwise fetching them would not mend a failure. */
   needsUnfetched = false;
@@ -55,7 +24,7 @@ class Attempt {
     return {
       model: this.#open('model', () => model),
       params: params && this.#open('params', () => params),
-      openExternal: (location) => this.#open(`/${location}`, () => this.#locate(location)),
+      openExternal: (location) => this.#open(`/${externalKey(location)}`, () => this.#locate(location)),
     };
   }
 
@@ -64,14 +33,23 @@ class Attempt {
     this.#readers.clear();
   }
 
+  /** The form that src/api/load_options.h takes. Reads go straight to their place in the wasm heap. */
   #open(key: string, locate: () => ModelFile | undefined): object {
-    let reader = this.#readers.get(key);
-    if (!reader) {
+    let known = this.#readers.get(key);
+    if (!known) {
       const file = locate();
-      reader = file ? openFile(file) : this.#standIn();
-      this.#readers.set(key, reader);
+      known = file ? openFile(file) : this.#standIn();
+      this.#readers.set(key, known);
     }
-    return toByteSource(reader, this.#heap);
+    const reader = known;
+    const read = (offset: number, length: number, { address }: Handle): void => {
+      reader.read(offset, this.#heap.view('uint8').subarray(address, address + length));
+    };
+    const claim = (offset: number, length: number, change: number): void => {
+      // Nothing may be freed by a try that will be repeated.
+      if (change > 0 || this.unfetched.size === 0) reader.claim?.(offset, length, change);
+    };
+    return { size: reader.size, read, claim: reader.claim && claim };
   }
 
   /** Stands for a file that is still to be fetched, so that one import can name all such files. */
@@ -84,13 +62,13 @@ class Attempt {
   }
 
   #locate(location: string): ModelFile | undefined {
-    const { model, external } = this.#files;
+    const { model, external, hasUrl } = this.#files;
     const given = external.get(externalKey(location));
-    if (given) return given;
-    if ('path' in model) return { path: pathBeside(model.path, location) };
-    const relative = segmentsOf(location).map(encodeURIComponent).join('/');
-    if (!model.url?.startsWith('http')) throw missing(location, 'cannot be looked for: the model has no path or URL.');
-    this.unfetched.set(location, new URL(relative, model.url).href);
+    if (given) return checkIsWeights(location, given);
+    if ('path' in model) return checkIsWeights(location, { path: pathBeside(model.path, location) });
+    segmentsOf(location);
+    if (!hasUrl) throw missingWeights(location, 'cannot be looked for: the model has no path or URL.');
+    this.unfetched.set(externalKey(location), location);
     return undefined;
   }
 }
@@ -106,28 +84,22 @@ export interface Sources {
 export async function withSources<T extends object>(
   files: ModelFiles,
   heap: Heap,
-  transfer: Transfer,
-  use: (sources: Sources) => T,
+  supply: Omit<ModelSupply, 'files'>,
+  use: (sources: Sources) => T | Promise<T>,
 ): Promise<T> {
   for (;;) {
-    transfer.signal?.throwIfAborted();
+    supply.signal?.throwIfAborted();
     const attempt = new Attempt(files, heap);
     try {
       // Success means that no byte of an unfetched file was needed.
-      return use(attempt.sources());
+      return await use(attempt.sources());
     } catch (error) {
       if (!attempt.needsUnfetched) throw error;
     } finally {
       attempt.close();
     }
-    const downloads = [...attempt.unfetched].map(async ([location, url]) => {
-      try {
-        files.external.set(externalKey(location), await resolveFile(url, transfer));
-      } catch (cause) {
-        if (!(cause instanceof LanewiseError && cause.code === 'NETWORK')) throw cause;
-        throw missing(location, `is missing: ${messageOf(cause)}`, cause);
-      }
-    });
-    await Promise.all(downloads);
+    const locations = [...attempt.unfetched.values()];
+    const fetched = await supply.fetchWeights(locations);
+    locations.forEach((location, index) => files.external.set(externalKey(location), fetched[index]));
   }
 }

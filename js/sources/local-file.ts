@@ -1,6 +1,14 @@
 import { LanewiseError, messageOf, quote } from '../errors.js';
 import { isNode, nodeModule } from '../host.js';
 
+export interface Reader {
+  readonly size: number;
+  read(offset: number, destination: Uint8Array): void;
+  /** Counts a range that is still to be read in (1) or out (-1). What is counted out may be freed. */
+  claim?(offset: number, length: number, change: number): void;
+  close(): void;
+}
+
 /** Node reads less than 2 GB at a time. */
 const MAX_READ_BYTES = 2 ** 30;
 
@@ -32,7 +40,7 @@ export function sizeOfFile(path: string): number {
 }
 
 /** Opened on the first read, since a model may have more weight files than a process may hold open. */
-export class LocalFile {
+export class LocalFile implements Reader {
   static #lastRead: LocalFile | undefined;
   readonly size: number;
   readonly #path: string;

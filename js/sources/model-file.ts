@@ -1,26 +1,62 @@
 import { LanewiseError } from '../errors.js';
-import type { Heap } from '../ffi/heap.js';
-import type { Handle } from '../ffi/references.js';
-import { LocalFile } from './local-file.js';
+import { LocalFile, type Reader } from './local-file.js';
+
+export interface MemoryFile {
+  /** Never joined: that would double the memory, and one array cannot hold every model. */
+  chunks: Uint8Array[];
+  /** Of all the chunks, when they arrived. */
+  size: number;
+  /** Whether the chunks are the library's own, and may be transferred or freed. */
+  isOwned: boolean;
+  /** What its server called it. */
+  mediaType?: string | undefined;
+}
 
 /** A file that can be read without waiting, in a form that can be posted to a worker. */
-export type ModelFile =
-  | { path: string }
-  | {
-      /** Never joined: that would double the memory, and one array cannot hold every model. */
-      chunks: Uint8Array[];
-      /** Of all the chunks, when they arrived. */
-      size: number;
-      /** Whether the chunks are the library's own, and may be transferred. */
-      isOwned: boolean;
-      /** Where it was fetched from. */
-      url?: string | undefined;
-    };
+export type ModelFile = { path: string } | MemoryFile;
 
-export interface Reader {
-  readonly size: number;
-  read(offset: number, destination: Uint8Array): void;
-  close(): void;
+export interface ModelFiles {
+  model: ModelFile;
+  params?: ModelFile | undefined;
+  /** By `externalKey`. */
+  external: Map<string, ModelFile>;
+  /** Whether the model has a URL, beside which its weights files can be fetched. */
+  hasUrl: boolean;
+}
+
+/** What an engine loads a model from. */
+export interface ModelSupply {
+  files: Promise<ModelFiles>;
+  signal?: AbortSignal | undefined;
+  /** Gets weights files from beside the model's URL, in the order of their locations. */
+  fetchWeights(locations: string[]): Promise<ModelFile[]>;
+}
+
+/** The same for "./weights.bin" and "weights.bin". */
+export function externalKey(location: string): string {
+  return location.replace(/^(\.\/)+/, '');
+}
+
+type Resizable = ArrayBuffer & { resizable?: boolean; resize(length: number): void };
+
+/** Resizable where the engine can, since that memory goes back at once, without waiting for a collection. */
+export function makeChunk(length: number): Uint8Array {
+  const Resizable = ArrayBuffer as new (length: number, options: { maxByteLength: number }) => Resizable;
+  return new Uint8Array(new Resizable(length, { maxByteLength: length }), 0, length);
+}
+
+export function freeChunk(chunk: Uint8Array): void {
+  const buffer = chunk.buffer as Resizable;
+  if (buffer.resizable && chunk.length > 0) buffer.resize(0);
+}
+
+/** For a file that nothing will read again. */
+export function freeFile(file: ModelFile): void {
+  if ('chunks' in file && file.isOwned) file.chunks.splice(0).forEach(freeChunk);
+}
+
+export function listFiles({ model, params, external }: ModelFiles): ModelFile[] {
+  return [model, ...(params ? [params] : []), ...external.values()];
 }
 
 function changedBytesError(): LanewiseError {
@@ -30,45 +66,58 @@ function changedBytesError(): LanewiseError {
 }
 
 /** The caller's arrays are not copied, and a load waits several times before it reads them. */
-export function checkUnchanged({ chunks, size }: { chunks: Uint8Array[]; size: number }): void {
+export function checkUnchanged({ chunks, size }: MemoryFile): void {
   if (chunks.reduce((sum, { length }) => sum + length, 0) !== size) throw changedBytesError();
 }
 
 class ChunkReader implements Reader {
-  size = 0;
+  readonly size: number;
   readonly #chunks: Uint8Array[];
-  readonly #starts: number[] = [];
+  /** Of each chunk, and last the size. */
+  readonly #starts = [0];
+  /** How many reserved ranges touch each chunk. */
+  readonly #claims: Int32Array | undefined;
 
-  constructor(chunks: Uint8Array[]) {
+  constructor({ chunks, size, isOwned }: MemoryFile) {
+    this.size = size;
     this.#chunks = chunks;
-    for (const chunk of chunks) {
-      this.#starts.push(this.size);
-      this.size += chunk.length;
-    }
+    for (const [index, { length }] of chunks.entries()) this.#starts.push(this.#starts[index] + length);
+    this.#claims = isOwned && chunks.length > 1 ? new Int32Array(chunks.length) : undefined;
   }
 
   read(offset: number, destination: Uint8Array): void {
-    let done = 0;
-    for (let index = this.#indexOf(offset); done < destination.length; index++) {
-      const chunk = this.#chunks[index];
-      if (!chunk) throw changedBytesError();
-      const start = offset + done - (this.#starts[index] ?? 0);
+    for (let index = this.#indexOf(offset), done = 0; done < destination.length; index++) {
+      const chunk = this.#chunks.at(index);
+      if (chunk?.length !== this.#starts[index + 1] - this.#starts[index]) {
+        throw this.#claims ? new LanewiseError('INTERNAL', 'a freed part of the model was read.') : changedBytesError();
+      }
+      const start = offset + done - this.#starts[index];
       const part = chunk.subarray(start, start + destination.length - done);
       destination.set(part, done);
       done += part.length;
     }
   }
 
+  claim(offset: number, length: number, change: number): void {
+    const [claims, starts, end] = [this.#claims, this.#starts, offset + length];
+    if (!claims) return;
+    for (let index = this.#indexOf(offset); index < claims.length && starts[index] < end; index++) {
+      if ((claims[index] += change) > 0 || starts[index] < offset || starts[index + 1] > end) continue;
+      freeChunk(this.#chunks[index]);
+      this.#chunks[index] = new Uint8Array(0);
+    }
+  }
+
   close(): void {
-    // The garbage collector owns the chunks.
+    // The chunks may be opened again.
   }
 
   /** The last chunk that starts at or before `offset`. */
   #indexOf(offset: number): number {
     let low = 0;
-    for (let high = this.#starts.length - 1; low < high;) {
+    for (let high = this.#chunks.length - 1; low < high;) {
       const middle = (low + high + 1) >> 1;
-      if ((this.#starts[middle] ?? 0) <= offset) low = middle;
+      if (this.#starts[middle] <= offset) low = middle;
       else high = middle - 1;
     }
     return low;
@@ -78,15 +127,5 @@ class ChunkReader implements Reader {
 export function openFile(file: ModelFile): Reader {
   if ('path' in file) return new LocalFile(file.path);
   checkUnchanged(file);
-  return new ChunkReader(file.chunks);
-}
-
-/** The form that src/api/load_options.h takes. Reads go straight to their place in the wasm heap. */
-export function toByteSource(reader: Reader, heap: Heap): object {
-  return {
-    size: reader.size,
-    read(offset: number, length: number, { address }: Handle): void {
-      reader.read(offset, heap.view('uint8').subarray(address, address + length));
-    },
-  };
+  return new ChunkReader(file);
 }

@@ -3,6 +3,7 @@ import type { Handle } from '../ffi/references.js';
 import { setConfiguration } from '../runtime/assets.js';
 import { withRuntime } from '../runtime/runtime.js';
 import { LocalEngine } from '../session/local-engine.js';
+import { freeFile, listFiles, type ModelFile } from '../sources/model-file.js';
 import type { Tensor } from '../tensor.js';
 import type { Answer } from '../runtime/worker-messages.js';
 import type { CancelWord, LoadOrder, LoadReply, RunOrder, RunReply } from '../session/orders.js';
@@ -23,7 +24,7 @@ export class SessionHost {
     this.#unsentWord = words && { ...words, address: words.address + Uint32Array.BYTES_PER_ELEMENT };
   }
 
-  static async load(order: LoadOrder, answer: Answer): Promise<SessionHost> {
+  static async load(order: LoadOrder, answer: Answer, nextWeights: () => Promise<ModelFile[]>): Promise<SessionHost> {
     setConfiguration({ wasm: order.module, workers: () => order.threadUrl });
     const refuseOperator = (name: string): undefined => {
       if (!order.operatorNames.includes(name)) return;
@@ -33,8 +34,13 @@ export class SessionHost {
           'worker. Load it without worker: true, or register the operator and load the model in a worker of your own.',
       );
     };
-    const transfer = { onProgress: answer.event.bind(answer), bytes: 0 };
-    const engine = await LocalEngine.load(Promise.resolve(order.files), order.settings, transfer, refuseOperator);
+    const fetchWeights = (locations: string[]): Promise<ModelFile[]> => {
+      answer.event(locations);
+      return nextWeights();
+    };
+    const supply = { files: Promise.resolve(order.files), fetchWeights };
+    const engine = await LocalEngine.load(supply, order.settings, refuseOperator);
+    listFiles(order.files).forEach(freeFile);
     const words = await withRuntime((bridge, { memory, threadsObstacle }) =>
       threadsObstacle ? undefined : { memory, address: (bridge.call('platform.cancellation') as Handle).address },
     );

@@ -2,13 +2,18 @@
 import { isNode, realm } from '../host.js';
 import type { Answer } from '../runtime/worker-messages.js';
 import type { SessionOrder } from '../session/orders.js';
+import type { ModelFile } from '../sources/model-file.js';
 import { serveOrders } from './serve-orders.js';
 import { SessionHost } from './session-host.js';
 
 let host: SessionHost | undefined;
+let receiveWeights: ((files: ModelFile[]) => void) | undefined;
+
+const nextWeights = (): Promise<ModelFile[]> => new Promise((resolve) => (receiveWeights = resolve));
 
 async function carryOut(order: SessionOrder, answer: Answer): Promise<void> {
-  if (order.kind === 'load') host = await SessionHost.load(order, answer);
+  if (order.kind === 'load') host = await SessionHost.load(order, answer, nextWeights);
+  else if (order.kind === 'weights') receiveWeights?.(order.files);
   else if (order.kind === 'run') await host?.run(order, answer);
   else if (order.kind === 'reset') await host?.reset();
   else if (order.kind === 'abort') host?.abort(order.run);

@@ -5,15 +5,15 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { type LoadOptions, type ModelSource, type Progress, Session } from 'lanewise';
+import { type Progress, Session } from 'lanewise';
 
 import { noise } from '../onnx/make-model.js';
 import { describeWhen, needsShared, serve, type Server, sharedPath } from '../support/index.js';
 import { failure } from './failure.js';
-import { addModel, externalModel, row } from './models.js';
+import { answerOf, bytesOf } from './model-server.js';
+import { addModel, externalModel } from './models.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'lanewise sources é '));
-const bytesOf = (...values: number[]) => new Uint8Array(Float32Array.from(values).buffer);
 let server: Server;
 let stalled: Promise<unknown>;
 
@@ -28,11 +28,6 @@ function misbehave(path: string | undefined, response: ServerResponse): boolean 
   if (path === '/drop') setTimeout(() => response.destroy(), 20);
   else stalled = new Promise((resolve) => response.on('close', resolve));
   return true;
-}
-
-async function answerOf(source: ModelSource, options?: LoadOptions): Promise<number[]> {
-  using session = await Session.load(source, { threads: 1, ...options });
-  return [...((await session.run({ x: row(1, 2, 3) })).y.data as Float32Array)];
 }
 
 beforeAll(async () => {

@@ -1,0 +1,136 @@
+import { classOf, codeOf, LanewiseError, noRoomError, show } from '../errors.js';
+import { freeChunk, makeChunk, type MemoryFile } from './model-file.js';
+import { DownloadError, unlessStalled } from './request.js';
+import { reportProgress, type Transfer } from './transfer.js';
+
+/** `kMaxModelBytes` of src/base/limits.h. */
+const MAX_MODEL_BYTES = 4000 * 2 ** 20;
+/** Only a chunk that lies wholly within one tensor is freed early, so these are small beside a large model's tensors. */
+const CHUNK_BYTES = 2 ** 18;
+/** No network gives so much at once. Such a piece is in memory anyway, and a copy would double it. */
+const KEPT_PIECE_BYTES = 2 ** 25;
+const BLOB_SLICE_BYTES = 2 ** 20;
+
+/** One file on its way into memory. */
+export class Intake {
+  loaded = 0;
+  /** Only for the progress reports and the size limit. */
+  total: number | undefined;
+  readonly #name: string;
+  readonly #transfer: Transfer;
+  #chunks: Uint8Array[] = [];
+  /** The unused end of the last chunk. */
+  #room = 0;
+  #counted = 0;
+  #isOwned = true;
+
+  constructor(name: string, total: number | undefined, transfer: Transfer) {
+    this.#name = name;
+    this.total = total;
+    this.#transfer = transfer;
+  }
+
+  /** Adds all that `stream` gives. After a failure, what has arrived stays. */
+  async read(stream: ReadableStream<Uint8Array> | null): Promise<void> {
+    if (!stream) return;
+    const { signal } = this.#transfer;
+    const reader = stream.getReader();
+    const cancel = (): void => {
+      reader.cancel().catch(() => undefined);
+    };
+    signal?.addEventListener('abort', cancel);
+    try {
+      for (this.#count(0); ;) {
+        signal?.throwIfAborted();
+        const { done, value } = await unlessStalled(reader.read());
+        signal?.throwIfAborted();
+        if (done) return;
+        this.#add(value);
+      }
+    } catch (cause) {
+      cancel();
+      signal?.throwIfAborted();
+      if (codeOf(cause)) throw cause;
+      throw new DownloadError(this.#name, cause, `The connection dropped after ${this.loaded} bytes: try again.`);
+    } finally {
+      signal?.removeEventListener('abort', cancel);
+    }
+  }
+
+  /** In slices, since a Blob's own stream may give a copy of all of it at once. */
+  readBlob(blob: Blob): Promise<void> {
+    let offset = 0;
+    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+      if (offset >= blob.size) controller.close();
+      else controller.enqueue(new Uint8Array(await blob.slice(offset, (offset += BLOB_SLICE_BYTES)).arrayBuffer()));
+    };
+    return this.read(new ReadableStream({ pull }));
+  }
+
+  finish(): MemoryFile {
+    const { loaded } = this;
+    this.#trim();
+    if (this.total !== loaded) reportProgress(this.#transfer, { file: this.#name, loaded, total: loaded });
+    return { chunks: this.#chunks, size: loaded, isOwned: this.#isOwned };
+  }
+
+  /** Forgets what has arrived. */
+  clear(): void {
+    if (this.#isOwned) this.#chunks.forEach(freeChunk);
+    this.#chunks = [];
+    this.#transfer.bytes -= this.#counted;
+    this.loaded = this.#room = this.#counted = 0;
+  }
+
+  /** Streams are held in memory until the import, so they are refused as soon as they cannot all fit a session. */
+  #count(arriving: number): void {
+    const known = Math.max(this.loaded + arriving, this.total ?? 0);
+    const bytes = (this.#transfer.bytes += known - this.#counted);
+    this.#counted = known;
+    if (bytes <= MAX_MODEL_BYTES) return;
+    throw new LanewiseError(
+      'LIMIT_EXCEEDED',
+      `${this.#name.slice(0, 500) || 'a file'} brings the model to ${bytes} bytes, past the limit of ` +
+        `${MAX_MODEL_BYTES}. Use a smaller or a quantized model.`,
+    );
+  }
+
+  #add(piece: Uint8Array): void {
+    if (classOf(piece) !== 'Uint8Array') {
+      throw new LanewiseError('INVALID_ARGUMENT', `a model's stream must give Uint8Arrays, but gave ${show(piece)}.`);
+    }
+    this.#count(piece.length);
+    if (piece.length < KEPT_PIECE_BYTES) this.#copy(piece);
+    else {
+      this.#trim();
+      this.#chunks.push(piece);
+      this.#isOwned = false;
+    }
+    this.loaded += piece.length;
+    // Another origin may hide that the length is that of a compressed body.
+    if (this.total !== undefined && this.loaded > this.total) this.total = undefined;
+    reportProgress(this.#transfer, { file: this.#name, loaded: this.loaded, total: this.total });
+  }
+
+  #copy(piece: Uint8Array): void {
+    for (let done = 0; done < piece.length;) {
+      try {
+        if (this.#room === 0) this.#chunks.push(makeChunk((this.#room = CHUNK_BYTES)));
+      } catch (cause) {
+        throw noRoomError(CHUNK_BYTES, cause);
+      }
+      const part = piece.subarray(done, done + this.#room);
+      this.#chunks[this.#chunks.length - 1].set(part, CHUNK_BYTES - this.#room);
+      this.#room -= part.length;
+      done += part.length;
+    }
+  }
+
+  #trim(): void {
+    const last = this.#room > 0 && this.#chunks.pop();
+    if (!last) return;
+    this.#chunks.push(last.slice(0, -this.#room));
+    freeChunk(last);
+    this.#room = 0;
+  }
+}

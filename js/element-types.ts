@@ -1,4 +1,4 @@
-/** The array that holds each element type. A float16 is its 16 bits, and a complex64 is two floats. */
+/** The array that holds each element type. A float16 is its 16 bits, unless it was given as numbers, and a complex64 is two floats. */
 export interface DataOf {
   float32: Float32Array;
   float16: Uint16Array;

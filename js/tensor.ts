@@ -10,6 +10,7 @@ import {
   type TensorType,
 } from './element-types.js';
 import { type ErrorCode, LanewiseError, noRoomError, show, showDims } from './errors.js';
+import { bitsOf, nativeHalves, toHalf } from './float16.js';
 
 /** A typed array, or plain elements to be converted. */
 export type TensorInput = ArrayBufferView | readonly (number | bigint | boolean)[] | readonly string[];
@@ -78,7 +79,7 @@ export function copyOf<T extends TensorType>({ type, data, dims }: Tensor<T>): T
 /** A detached array gives an empty one. */
 export function copyData(type: ElementType, data: TensorData): TensorData {
   const copy = allocate(type, data.length);
-  if (copy.length > 0) (copy as Uint8Array).set(data as Uint8Array);
+  if (copy.length > 0) (copy as Uint8Array).set(bitsOf(data) as Uint8Array);
   return copy;
 }
 
@@ -126,16 +127,18 @@ function checkStrings(data: unknown): string[] {
 function toData(type: ElementType, data: unknown): TensorData {
   const Data = ARRAY_OF[type];
   const given = arrayClassOf(data);
-  if (given === Data.name) return data as TensorData;
-  if ((type === 'float16' && given === 'Float16Array') || (type === 'uint8' && given === 'Uint8ClampedArray')) {
+  if (given === Data.name || (type === 'float16' && given === 'Float16Array')) return data as TensorData;
+  if (type === 'uint8' && given === 'Uint8ClampedArray') {
     const { buffer, byteOffset, length } = data as TensorData;
     return length === 0 ? new Data(0) : new Data(buffer, byteOffset, length);
   }
-  if (type !== 'float16' && (Array.isArray(data) || (type === 'int64' && given === 'Int32Array'))) {
-    return convertElements(type, data as ArrayLike<unknown>);
+  if (Array.isArray(data) || (type === 'int64' && given === 'Int32Array')) {
+    const converted = convertElements(type, data as ArrayLike<unknown>);
+    const Halves = type === 'float16' && nativeHalves();
+    return Halves ? new Halves(converted.buffer) : converted;
   }
-  const alternative = type === 'float16' ? 'Float16Array' : 'a plain array';
-  throw new TensorError('INPUT_TYPE', `${type} data must be ${Data.name} or ${alternative}, but got ${show(data)}.`);
+  const classes = type === 'float16' ? `Float16Array, ${Data.name}` : Data.name;
+  throw new TensorError('INPUT_TYPE', `${type} data must be ${classes} or a plain array, but got ${show(data)}.`);
 }
 
 function convertElements(type: ElementType, elements: ArrayLike<unknown>): TensorData {
@@ -147,6 +150,7 @@ function convertElements(type: ElementType, elements: ArrayLike<unknown>): Tenso
     const isNumeric = typeof element === 'number' || typeof element === 'bigint' || typeof element === 'boolean';
     let value: number | bigint = isNumeric ? Number(type === 'bool' ? Boolean(element) : element) : NaN;
     if (isWide && Number.isInteger(value)) value = BigInt(element as number);
+    if (type === 'float16') value = toHalf(value as number);
     if (!isWide || typeof value === 'bigint') data[i] = value;
     if (!isNumeric || (mustBeExact && data[i] !== value)) {
       throw new TensorError('INPUT_TYPE', `element ${i} is ${show(element)}, which the type ${type} cannot hold.`);

@@ -1,4 +1,6 @@
+import { arrayClassOf } from './element-types.js';
 import { LanewiseError } from './errors.js';
+import { fromHalf } from './float16.js';
 
 export interface Ranked {
   index: number;
@@ -6,12 +8,6 @@ export interface Ranked {
 }
 
 type Scores = ArrayLike<number | bigint>;
-
-function fromHalf(bits: number): number {
-  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, (bits & 1023) / 1024];
-  if (exponent === 31) return fraction ? NaN : sign * Infinity;
-  return sign * (exponent ? 1 + fraction : 2 * fraction) * 2 ** (exponent - 15);
-}
 
 /** The `k` largest elements of a tensor or array, largest first. Of equals the earlier wins; NaN is left out. */
 export function topK(scores: Scores | { readonly data: Scores; readonly type?: string }, k: number): Ranked[] {
@@ -22,7 +18,8 @@ export function topK(scores: Scores | { readonly data: Scores; readonly type?: s
   if (!Number.isInteger(k) || k < 0) {
     throw new LanewiseError('INVALID_ARGUMENT', `topK's k must be an integer that is not negative, not ${k}.`);
   }
-  const read = 'type' in scores && scores.type === 'float16' ? fromHalf : Number;
+  const isBits = 'type' in scores && scores.type === 'float16' && arrayClassOf(data) === 'Uint16Array';
+  const read = isBits ? fromHalf : Number;
   const best: Ranked[] = [];
   const trim = (): void => void best.sort((a, b) => b.score - a.score || a.index - b.index).splice(k);
   let floor: number | undefined;

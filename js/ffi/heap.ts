@@ -1,4 +1,5 @@
 import { ARRAY_OF, type ElementType, type TensorData } from '../element-types.js';
+import { bitsOf } from '../float16.js';
 import { Tensor } from '../tensor.js';
 
 /** Its getters tell the truth about an array whose own properties do not. */
@@ -34,7 +35,7 @@ export class Heap {
     if (bytes === 0) return true;
     const view = this.view(type) as Uint8Array;
     const size = view.BYTES_PER_ELEMENT;
-    view.subarray(address / size, (address + bytes) / size).set(data as Uint8Array);
+    view.subarray(address / size, (address + bytes) / size).set(bitsOf(data) as Uint8Array);
     return Reflect.get(TYPED_ARRAY, 'length', data) * size === bytes;
   }
 

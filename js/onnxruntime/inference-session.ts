@@ -1,5 +1,6 @@
 import type { ElementType } from '../element-types.js';
 import { LanewiseError, quote, readingError, show, showDims } from '../errors.js';
+import { bitsOf, nativeHalves } from '../float16.js';
 import { Session } from '../session/session.js';
 import type { Feeds, LoadOptions, Outputs, Port } from '../session/types.js';
 import type { FileSource } from '../sources/resolve.js';
@@ -51,10 +52,8 @@ function toLoadOptions(options: InferenceSessionOptions = {}): LoadOptions {
 
 /** onnxruntime-web gives float16 data as a Float16Array wherever the engine has one. */
 function withNativeHalves(tensor: Tensor): Tensor {
-  const { Float16Array } = globalThis as { Float16Array?: new (buffer: ArrayBufferLike) => unknown };
-  return tensor.type === 'float16' && Float16Array
-    ? Object.assign(tensor, { data: new Float16Array(tensor.data.buffer) })
-    : tensor;
+  const Halves = tensor.type === 'float16' && nativeHalves();
+  return Halves ? new Tensor('float16', new Halves(tensor.data.buffer), tensor.dims) : tensor;
 }
 
 function fill(name: string, target: TensorLike, output: Tensor): Tensor {
@@ -65,7 +64,7 @@ function fill(name: string, target: TensorLike, output: Tensor): Tensor {
       `output ${quote(name)} is ${output.type} ${showDims(output.dims)}, but the tensor given for it is ${type} ${showDims(dims)}.`,
     );
   }
-  (data as Uint8Array).set(output.data as Uint8Array);
+  (bitsOf(data) as Uint8Array).set(output.data as Uint8Array);
   return target as Tensor;
 }
 

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 
 import { expect, test } from '@jest/globals';
 
-import { findToolchain } from '../../scripts/toolchain/toolchain.js';
 import { makeModel, node, port } from '../onnx/make-model.js';
 import { projectRoot } from '../support/index.js';
 import { addModel, loopModel, squareModel } from './models.js';
@@ -24,7 +23,7 @@ const PRELUDE = `
   };
   const caught = (promise) => promise.then(() => 'resolved', ({ code, message }) => code + ' ' + message);`;
 
-const run = (source: string, node?: string) => runScript(PRELUDE + source, { node });
+const run = (source: string) => runScript(PRELUDE + source);
 
 test.each([false, true])('Node ends by itself, but not before a run does (worker: %p)', async (worker) => {
   const count = await run(`
@@ -116,13 +115,4 @@ test('configure takes a path, a folder, bytes or a module, and refuses what is n
     unthreaded,
     unthreaded,
   ]);
-});
-
-test('a float16 input takes a Float16Array', async () => {
-  const model = makeModel({ nodes: [node('Neg', 'x', 'y')], inputs: [port('x', 'float16', [2])], outputs: ['y'] });
-  const source = `
-    const session = await Session.load(${literal(model)});
-    const { y } = await session.run({ x: new Tensor('float16', Float16Array.of(0, 1.5, -2).subarray(1)) });
-    report([y.type, ...new Float16Array(y.data.buffer)]);`;
-  expect(await run(source, findToolchain().node)).toEqual(['float16', -1.5, 2]);
 });

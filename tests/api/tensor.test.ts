@@ -26,7 +26,7 @@ describe('Tensor', () => {
     [['int64', [1.5]], 'element 0 is 1.5'],
     [['int8', [0, 200]], 'element 1 is 200'],
     [['uint64', [-1]], 'element 0 is -1'],
-    [['float16', [1]], 'Float16Array'],
+    [['float16', Float32Array.of(1)], 'Float16Array'],
   ])('refuses %j', (args, message) => {
     expect(() => new (Tensor as any)(...args)).toThrow(failure('INVALID_ARGUMENT', message));
   });

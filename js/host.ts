@@ -68,6 +68,28 @@ export function nextTurn(): Promise<void> {
   });
 }
 
+/** One listener serves all who wait on a signal: adding one takes time in proportion to those that it has. */
+const waiters = new WeakMap<AbortSignal, { actions: Set<() => void>; listener: () => void }>();
+
+function callEach(actions: Set<() => void>): void {
+  for (const action of actions) action();
+}
+
+/** Calls `action` if `signal` aborts. Returns a function that withdraws it. */
+export function onAbort(signal: AbortSignal, action: () => void): () => void {
+  const known = waiters.get(signal);
+  const actions = known?.actions ?? new Set<() => void>();
+  const listener = known?.listener ?? callEach.bind(undefined, actions);
+  if (actions.size === 0) {
+    waiters.set(signal, { actions, listener });
+    signal.addEventListener('abort', listener);
+  }
+  actions.add(action);
+  return () => {
+    if (actions.delete(action) && actions.size === 0) signal.removeEventListener('abort', listener);
+  };
+}
+
 /** Rejects as soon as `signal` aborts, whatever becomes of `work`. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
@@ -76,9 +98,6 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
       reject(signal.reason as Error);
     };
     if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    void work.then(resolve, reject).finally(() => {
-      signal.removeEventListener('abort', abort);
-    });
+    void work.then(resolve, reject).finally(onAbort(signal, abort));
   });
 }

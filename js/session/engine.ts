@@ -11,6 +11,8 @@ export type Settings = Omit<LoadOptions, 'externalData' | 'cache' | 'fetch' | 's
 
 export interface RunRequest extends RunOptions {
   profile?: boolean | undefined;
+  /** Leaves it to `LocalEngine.settle` whether the state moves on. */
+  defersState?: boolean;
 }
 
 export interface RunResult {

@@ -2,7 +2,7 @@ import { LanewiseError } from '../errors.js';
 import type { Bridge } from '../ffi/bridge.js';
 import { BackendOptions } from '../ffi/plain-copy.js';
 import type { PackedObject } from '../ffi/references.js';
-import { hasTimers, nextTurn, unlessAborted } from '../host.js';
+import { nextTurn, unlessAborted } from '../host.js';
 import { holdRuntime } from '../runtime/runtime.js';
 import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
 import { withSources } from '../sources/external-data.js';
@@ -18,10 +18,8 @@ import {
   type Settings,
   toDescription,
 } from './engine.js';
+import { overdueTurn, takeSlice } from './time-slice.js';
 import type { MemoryUse, NodeProfile } from './types.js';
-
-/** How long a run that can be aborted works before it lets the abort be heard. */
-const SLICE_MILLISECONDS = 10;
 
 type TimedNode = Omit<NodeProfile, 'gflops' | 'ceilingShare'> & { ceiling: number };
 
@@ -44,9 +42,9 @@ function packOptions({ timeout, profile, observe }: RunRequest): object | null {
 /** A session on this thread. */
 export class LocalEngine implements Engine {
   readonly description: SessionDescription;
+  readonly hasState: boolean;
   readonly #bridge: Bridge;
   readonly #session: PackedObject;
-  readonly #hasState: boolean;
   /** Settles when the last waiting or unfinished job has; undefined when there is none. */
   #queue: Promise<void> | undefined;
   #isInside = false;
@@ -56,7 +54,7 @@ export class LocalEngine implements Engine {
     this.#bridge = bridge;
     this.#session = session;
     const { hasState, ...model } = bridge.call('session.describe', session) as { hasState: boolean };
-    this.#hasState = hasState;
+    this.hasState = hasState;
     this.description = { ...toDescription(model), ...grant };
   }
 
@@ -97,13 +95,20 @@ export class LocalEngine implements Engine {
 
   run(inputs: Inputs, request: RunRequest): RunResult | Promise<RunResult> {
     this.#checkEntry();
-    if (!this.#queue) {
-      return request.signal ? this.#enqueue(() => this.#runInSlices(inputs, request)) : this.runSync(inputs, request);
-    }
+    const { signal } = request;
+    if (!this.#queue && !signal) return this.runSync(inputs, request);
+    if (!this.#queue && !overdueTurn()) return this.#enqueue(() => this.#runInSlices(inputs, request));
     // The caller may change its arrays before the run's turn comes.
     const copies = inputs.map((input) => input && copyOf(input));
-    const result = this.#enqueue(() => this.#runInSlices(copies, request));
-    return unlessAborted(result, request.signal);
+    let begin: () => void;
+    const begun = new Promise<void>((resolve) => (begin = resolve));
+    const result = this.#enqueue(async () => {
+      if (!signal?.aborted) await overdueTurn();
+      begin();
+      return this.#runInSlices(copies, request);
+    });
+    // Once it has begun, only the run itself knows whether an abort came before the state moved on.
+    return unlessAborted(begun, signal).then(() => result);
   }
 
   runSync(inputs: Inputs, request: RunRequest): RunResult {
@@ -114,6 +119,11 @@ export class LocalEngine implements Engine {
 
   memory(): MemoryUse {
     return this.#bridge.call('session.memory', this.#session) as MemoryUse;
+  }
+
+  /** Ends a run that `defersState`. */
+  settle(isAccepted: boolean): void {
+    if (this.hasState) this.#call(isAccepted ? 'session.advance' : 'session.cancel');
   }
 
   reset(): void {
@@ -164,18 +174,22 @@ export class LocalEngine implements Engine {
     signal?.throwIfAborted();
     this.#call('session.start', inputs, packOptions(request));
     // The first wait lets a caller who aborts at once do so before any state changes.
-    for (await Promise.resolve(); !signal?.aborted; await nextTurn()) {
-      const outputs = this.#call('session.resume', signal && hasTimers() ? SLICE_MILLISECONDS : 0) as Tensor[] | null;
-      if (outputs) return this.#finish(outputs, request);
+    await Promise.resolve();
+    for (let hasWaited = false; !signal?.aborted; hasWaited = true) {
+      const slice = takeSlice(hasWaited);
+      const outputs = this.#call('session.resume', signal ? slice : 0) as Tensor[] | null;
+      // One of the run's own callbacks may have aborted it.
+      if (outputs && !signal?.aborted) return this.#finish(outputs, request);
+      if (!outputs) await nextTurn();
     }
     this.#call('session.cancel');
     throw signal.reason;
   }
 
-  #finish(outputs: Tensor[], { profile }: RunRequest): RunResult {
+  #finish(outputs: Tensor[], { profile, defersState }: RunRequest): RunResult {
     const nodes = profile ? (this.#call('session.profile') as TimedNode[]).map(withRates) : undefined;
     // Last, so that a run whose outputs found no room leaves the state as it was.
-    if (this.#hasState) this.#call('session.advance');
+    if (!defersState) this.settle(true);
     return { outputs, nodes };
   }
 }

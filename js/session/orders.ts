@@ -22,6 +22,7 @@ export interface WeightsOrder {
 
 export interface LoadReply {
   description: SessionDescription;
+  hasState: boolean;
   memory: MemoryUse;
 }
 
@@ -39,6 +40,7 @@ export interface RunOrder {
   timeout: number | undefined;
   profile: boolean | undefined;
   observe: boolean;
+  /** If so, the state waits after the reply, until the run is accepted or aborted. */
   mayAbort: boolean;
 }
 
@@ -51,4 +53,5 @@ export interface RunReply extends RunResult {
   memory: MemoryUse;
 }
 
-export type SessionOrder = LoadOrder | WeightsOrder | RunOrder | { kind: 'abort'; run: number } | { kind: 'reset' };
+export type SessionOrder =
+  LoadOrder | WeightsOrder | RunOrder | { kind: 'abort' | 'accept'; run: number } | { kind: 'reset' };

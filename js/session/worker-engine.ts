@@ -1,7 +1,7 @@
 import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
 import { hastenCollection } from '../runtime/collection.js';
-import { unlessAborted } from '../host.js';
+import { onAbort, unlessAborted } from '../host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
 import { checkUnchanged, listFiles, type ModelFile, type ModelSupply } from '../sources/model-file.js';
 import { copyData, copyOf, Tensor } from '../tensor.js';
@@ -49,12 +49,14 @@ export class WorkerEngine implements Engine {
   #cancelled: { memory: WebAssembly.Memory; word: Uint32Array } | undefined;
   /** The runs that the worker has not answered, oldest first, and whether each has been aborted. */
   readonly #unanswered = new Map<number, boolean>();
+  readonly #hasState: boolean;
   #lastRun = 0;
   #memory: MemoryUse;
 
-  private constructor(link: WorkerLink<SessionOrder>, { description, memory }: LoadReply) {
+  private constructor(link: WorkerLink<SessionOrder>, { description, hasState, memory }: LoadReply) {
     this.#link = link;
     this.description = description;
+    this.#hasState = hasState;
     this.#memory = memory;
     collector.register(this, link, this);
   }
@@ -105,7 +107,7 @@ export class WorkerEngine implements Engine {
     };
     const buffers = sent.flatMap((input) => (input ? [input.data.buffer] : []));
     this.#unanswered.set(run, false);
-    signal?.addEventListener('abort', abort);
+    const stopListening = signal && onAbort(signal, abort);
     let failure: LanewiseError | undefined;
     const onEvent = (event: Observation | CancelWord): void => {
       if ('address' in event) {
@@ -121,14 +123,19 @@ export class WorkerEngine implements Engine {
       }
     };
     const answered = this.#link.ask(order, buffers, onEvent as (event: unknown) => void).finally(() => {
-      signal?.removeEventListener('abort', abort);
+      stopListening?.();
       this.#unanswered.delete(run);
       this.#stopCurrentIfAborted();
       if (failure) throw failure;
     });
-    const { outputs, nodes, memory } = (await unlessAborted(answered, signal)) as RunReply;
-    this.#memory = memory;
-    return { outputs: outputs.map(revive), nodes };
+    let result: RunResult | undefined;
+    try {
+      const { outputs, nodes, memory } = (await unlessAborted(answered, signal)) as RunReply;
+      this.#memory = memory;
+      return (result = { outputs: outputs.map(revive), nodes });
+    } finally {
+      if (this.#hasState && order.mayAbort) this.#link.tell({ kind: result ? 'accept' : 'abort', run });
+    }
   }
 
   runSync(): never {

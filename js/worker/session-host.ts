@@ -15,7 +15,8 @@ export class SessionHost {
   readonly #running: Uint32Array | undefined;
   /** Sent only once it is needed: whoever has the memory keeps it from being freed when this worker ends. */
   #unsentWord: CancelWord | undefined;
-  readonly #aborts = new Map<number, AbortController>();
+  /** For each run that may still be aborted, what takes the caller's decision. */
+  readonly #undecided = new Map<number, (isAccepted: boolean) => void>();
   #queue: Promise<unknown> = Promise.resolve();
 
   private constructor(engine: LocalEngine, words: CancelWord | undefined) {
@@ -50,6 +51,7 @@ export class SessionHost {
         ...description,
         threadsReason: description.threadsReason && (order.threadsObstacle ?? description.threadsReason),
       },
+      hasState: engine.hasState,
       memory: engine.memory(),
     };
     answer.reply(reply);
@@ -58,7 +60,13 @@ export class SessionHost {
 
   async run({ run, inputs, timeout, profile, observe, mayAbort }: RunOrder, answer: Answer): Promise<void> {
     const controller = mayAbort ? new AbortController() : undefined;
-    if (controller) this.#aborts.set(run, controller);
+    const accepted = new Promise<boolean>((resolve) => {
+      if (!controller) return resolve(true);
+      this.#undecided.set(run, (isAccepted) => {
+        if (!isAccepted) controller.abort();
+        resolve(isAccepted);
+      });
+    });
     if (controller && this.#unsentWord) {
       answer.event(this.#unsentWord);
       this.#unsentWord = undefined;
@@ -71,20 +79,21 @@ export class SessionHost {
         controller?.signal.throwIfAborted();
         if (this.#running) Atomics.store(this.#running, 0, run);
         const request = { signal: controller?.signal, timeout, profile, observe: observe ? show : undefined };
-        const result = await this.#engine.run(inputs, request);
+        const result = await this.#engine.run(inputs, { ...request, defersState: true });
         const reply: RunReply = { ...result, memory: this.#engine.memory() };
         answer.reply(
           reply,
           result.outputs.map(({ data }) => data.buffer),
         );
+        if (this.#engine.hasState) this.#engine.settle(await accepted);
       } finally {
-        this.#aborts.delete(run);
+        this.#undecided.delete(run);
       }
     });
   }
 
-  abort(run: number): void {
-    this.#aborts.get(run)?.abort();
+  decide(run: number, isAccepted: boolean): void {
+    this.#undecided.get(run)?.(isAccepted);
   }
 
   async reset(): Promise<void> {

@@ -16,7 +16,7 @@ async function carryOut(order: SessionOrder, answer: Answer): Promise<void> {
   else if (order.kind === 'weights') receiveWeights?.(order.files);
   else if (order.kind === 'run') await host?.run(order, answer);
   else if (order.kind === 'reset') await host?.reset();
-  else if (order.kind === 'abort') host?.abort(order.run);
+  else if (order.kind === 'abort' || order.kind === 'accept') host?.decide(order.run, order.kind === 'accept');
 }
 
 /** Browsers have no event for a worker's end, but they free its locks. Insecure and sandboxed pages have none. */

@@ -1,49 +1,75 @@
-import { readFile } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { extname } from 'node:path';
 
-import { Tensor, type PixelOptions, type Port } from 'lanewise';
+import { pictureShape, type PixelOptions, type Port, type Session } from 'lanewise';
 
-import { UsageError, type Arguments, type Flag } from './command.js';
+import { kindOfFile } from '../workbench/files/kinds.js';
 import { parseNpy } from '../workbench/files/npy.js';
-import { readPicture } from './files/picture.js';
-import { readWav } from './files/wav.js';
-import { fitTensor } from '../workbench/inputs/fit-tensor.js';
+import { parseNpz } from '../workbench/files/npz.js';
+import { decodeText } from '../workbench/files/text.js';
+import { parseWav, resample } from '../workbench/files/wav.js';
+import { GuessError, runFirst, type FirstRun } from '../workbench/first-run.js';
 import { formatDims } from '../workbench/format.js';
-import { IMAGENET } from '../workbench/inputs/imagenet.js';
-import { randomInput } from '../workbench/inputs/random-input.js';
-import { messageOf, note } from './terminal.js';
-
-export type Feeds = Record<string, Tensor>;
+import { fitTensor, matchArrays, parseNumbers } from '../workbench/inputs/fit-tensor.js';
+import { IMAGENET } from '../workbench/inputs/picture.js';
+import type { Sizes } from '../workbench/inputs/sizes.js';
+import { DEFAULT_RATE, isRateInput, rateOfModel, windowLength } from '../workbench/inputs/sound.js';
+import { parseTable } from '../workbench/inputs/table.js';
+import { impliedSource, type Job, type Source } from '../workbench/job.js';
+import { UsageError, type Arguments, type Flag } from './command.js';
+import { decodePicture } from './picture-file.js';
+import { reading } from './reading.js';
+import { note } from './terminal.js';
 
 export const INPUT_FLAGS: Record<string, Flag> = {
   mean: { value: 'M|R,G,B', meaning: 'A pixel from 0 to 255 becomes (pixel - mean) * scale' },
-  scale: { value: 'S|R,G,B', meaning: 'May be a fraction, such as 1/127.5 (default: 1/255)' },
+  scale: { value: 'S|R,G,B', meaning: "May be a fraction, such as 1/127.5 (default: the model's own, or 1/255)" },
   imagenet: { meaning: "ImageNet's mean and standard deviation" },
   bgr: { meaning: 'Blue comes first' },
   fit: {
     value: 'stretch|cover|contain',
     meaning: 'How a picture of another aspect ratio is fitted (default: stretch)',
   },
-  rate: { value: 'HZ', meaning: 'The rate at which the model takes sound (default: 16000)' },
+  rate: { value: 'HZ', meaning: `The rate of the model's sound (default: the model's own, or ${DEFAULT_RATE})` },
+  columns: { value: 'A,B,C', meaning: "A table's columns to use, by name or position (default: those of numbers)" },
   shape: { value: 'NAME=1,3,320,320', repeats: true, meaning: 'The dims of an input that has dynamic ones' },
 };
 
-const DEFAULT_RATE = 16_000;
+export const shapeFlags = (sizes: Sizes): string =>
+  [...sizes].map(([name, dims]) => `--shape ${name}=${dims.join()}`).join(' ');
 
-/** Makes a model's inputs from files, as the flags say. */
+/** `runFirst`, with the flag that cures a bad guess. */
+export async function startJob(job: Job): Promise<FirstRun> {
+  return runFirst(job).catch((error: unknown) => {
+    if (!(error instanceof GuessError)) throw error;
+    throw new Error(`${error.message} Give the size with --shape.\nThe guess failed so: ${error.detail}`);
+  });
+}
+
+export function noteResizing({ resized }: FirstRun): void {
+  if (resized)
+    note(`${resized.because} Using ${shapeFlags(resized.sizes)}, which works. It may not be the only size that does.`);
+}
+
+/** Makes jobs from files, as the flags say. */
 export class InputReader {
-  private readonly inputs: Port[];
+  /** The rate of sound, if the flags or the model state one. */
+  readonly statedRate: number | undefined;
+  private readonly sizes = new Map<string, number[]>();
   private readonly pixels: PixelOptions;
-  private readonly rate: number;
+  private readonly columns: string[] | undefined;
 
-  constructor(inputs: readonly Port[], args: Arguments) {
-    this.inputs = inputs.map((input) => ({ ...input }));
+  constructor(
+    private readonly session: Session,
+    args: Arguments,
+  ) {
     for (const [name, text] of args.pairs('shape')) {
-      const index = inputs.findIndex((input) => input.name === name);
-      if (index < 0) throw new UsageError(`--shape: the model has no input "${name}". ${this.listInputs()}`);
+      if (!session.inputs.some((input) => input.name === name)) {
+        throw new UsageError(`--shape: the model has no input "${name}". ${this.listInputs()}`);
+      }
       if (!/^\d+([,x]\d+)*$/.test(text)) throw new UsageError(`--shape takes dims such as 1,3,320,320, not "${text}".`);
-      this.inputs[index] = { ...inputs[index], dims: text.split(/[,x]/).map(Number) };
+      this.sizes.set(name, text.split(/[,x]/).map(Number));
     }
     const preset = args.has('imagenet') ? IMAGENET : undefined;
     this.pixels = {
@@ -52,65 +78,104 @@ export class InputReader {
       order: args.has('bgr') ? 'bgr' : 'rgb',
       fit: args.choice('fit', ['stretch', 'cover', 'contain']),
     };
-    this.rate = args.count('rate') ?? DEFAULT_RATE;
+    this.statedRate = args.count('rate') ?? rateOfModel(session);
+    this.columns = args
+      .text('columns')
+      ?.split(',')
+      .map((name) => name.trim());
   }
 
-  /** Each operand is a file or a number, for the input that `NAME=` names, or else for the next that is free. */
-  async read(operands: readonly string[]): Promise<Feeds> {
-    const given = new Map<Port, string>();
-    const unnamed = operands.filter((operand) => {
-      const input = this.inputs.find(({ name }) => operand.startsWith(`${name}=`));
-      if (input) given.set(input, operand.slice(input.name.length + 1));
-      return !input;
-    });
-    for (const operand of unnamed) {
-      const input = this.inputs.find((candidate) => !given.has(candidate));
-      if (!input) throw new UsageError(`there is no input left for ${operand}. ${this.listInputs()}`);
-      given.set(input, operand);
+  /** Each operand is a file or numbers, for the input that `NAME=` names, or else for the next that is free. */
+  async read(operands: readonly string[]): Promise<Job> {
+    const { session, sizes, pixels } = this;
+    const owner = (operand: string): Port | undefined =>
+      session.inputs.find(({ name }) => operand.startsWith(`${name}=`));
+    const rate = this.rateAmong(operands);
+    const sources = new Map<string, Source>();
+    for (const operand of [...operands.filter(owner), ...operands.filter((other) => !owner(other))]) {
+      const named = owner(operand);
+      const inputs = named ? [named] : session.inputs.filter(({ name }) => !sources.has(name));
+      if (inputs.length === 0) throw new UsageError(`there is no input left for ${operand}. ${this.listInputs()}`);
+      const text = operand.slice(named ? named.name.length + 1 : 0);
+      const sized = inputs.map((input) => ({ ...input, dims: sizes.get(input.name) ?? input.dims }));
+      for (const [name, source] of await reading(text, () => this.readOperand(text, sized, rate)))
+        sources.set(name, source);
     }
-    const feeds: [string, Tensor][] = [];
-    for (const [input, source] of given) {
-      const tensor = await this.readOne(source, input).catch((error: unknown) => {
-        throw new Error(`cannot read ${source}: ${messageOf(error)}`);
-      });
-      feeds.push([input.name, tensor]);
+    for (const input of session.inputs.filter(({ name }) => !sources.has(name))) {
+      const source = impliedSource(input, session, rate);
+      if (!source) continue;
+      sources.set(input.name, source);
+      note(
+        source.kind === 'zeros' ? `"${input.name}" starts as zeros.` : `"${input.name}" is given the rate, ${rate}.`,
+      );
     }
-    return Object.fromEntries(feeds);
+    return { session, sources, sizes, pixels, note };
   }
 
-  /** As `read`, with noise for the inputs that are not given. */
-  async readOrInvent(operands: readonly string[]): Promise<Feeds> {
-    const given = await this.read(operands);
-    const invent = (input: Port): Tensor => {
-      const tensor = randomInput(input);
-      if (input.dims.some((size) => typeof size === 'string')) {
-        note(`"${input.name}" is given the dims ${formatDims(tensor.dims)}. --shape sets others.`);
-      }
-      return tensor;
-    };
-    return Object.fromEntries(
-      this.inputs.map((input) => [input.name, Object.hasOwn(given, input.name) ? given[input.name] : invent(input)]),
+  /** Runs once, with noise for the inputs that are not given. */
+  async runOrInvent(operands: readonly string[]): Promise<FirstRun> {
+    const job = await this.read(operands);
+    const sources = new Map(
+      this.session.inputs.map(({ name }): [string, Source] => [name, job.sources.get(name) ?? { kind: 'noise' }]),
     );
+    const first = await startJob({ ...job, sources });
+    noteResizing(first);
+    for (const { name, dims } of this.session.inputs) {
+      if (!job.sources.has(name) && !first.job.sizes.has(name) && dims.some((size) => typeof size === 'string')) {
+        note(`"${name}" is given the dims ${formatDims(first.feeds[name].dims)}. --shape sets others.`);
+      }
+    }
+    return first;
   }
 
   private listInputs(): string {
-    return `The inputs are: ${this.inputs.map(({ name }) => name).join(', ')}.`;
+    return `The inputs are: ${this.session.inputs.map(({ name }) => name).join(', ')}.`;
   }
 
-  private async readOne(source: string, input: Port): Promise<Tensor> {
-    if (source.trim() && Number.isFinite(Number(source)) && !existsSync(source)) {
-      const dims = input.dims.map((size) => (typeof size === 'number' ? size : 1));
-      const values = new Array<number>(dims.reduce((product, size) => product * size, 1)).fill(Number(source));
-      return new Tensor(input.type, values, dims);
+  /** Where the rate is an input, as in `sr=8000`, the sound must come at that rate. */
+  private rateAmong(operands: readonly string[]): number {
+    const prefix = `${this.session.inputs.find(isRateInput)?.name}=`;
+    const typed = Number(operands.find((operand) => operand.startsWith(prefix))?.slice(prefix.length));
+    return this.statedRate ?? (typed > 0 ? typed : DEFAULT_RATE);
+  }
+
+  /** An archive or a table may feed all of `inputs`, and anything else feeds the first. */
+  private async readOperand(text: string, inputs: Port[], rate: number): Promise<[name: string, source: Source][]> {
+    const numbers = parseNumbers(text);
+    if (numbers && !existsSync(text)) return [[inputs[0].name, { kind: 'numbers', numbers }]];
+    const [bytes, kind] = [await readFile(text), kindOfFile(text)];
+    if (kind === 'archive') {
+      return [...matchArrays(parseNpz(bytes), inputs)].map(([{ name }, tensor]) => [name, { kind: 'tensor', tensor }]);
     }
-    const bytes = await readFile(source);
-    switch (extname(source).toLowerCase()) {
-      case '.npy':
-        return fitTensor(parseNpy(bytes), input);
-      case '.wav':
-        return fitTensor(readWav(bytes, input, this.rate), input);
-      default:
-        return readPicture(bytes, input, this.pixels);
+    if (kind === 'table') {
+      const table = parseTable(decodeText(bytes), inputs, { picked: this.columns, picker: '--columns', note });
+      return inputs.map(({ name }) => [name, { kind: 'table', table }]);
     }
+    return [[inputs[0].name, await this.readSource(text, bytes, inputs[0], rate)]];
+  }
+
+  private async readSource(path: string, bytes: Uint8Array, input: Port, rate: number): Promise<Source> {
+    const kind = kindOfFile(path);
+    if (kind === 'array') return { kind: 'tensor', tensor: fitTensor(parseNpy(bytes), input) };
+    if (kind === 'sound') {
+      throw new Error(
+        `it is ${extname(path)} sound, and only WAV is read here. Convert it, as with "ffmpeg -i IN${extname(path)} OUT.wav".`,
+      );
+    }
+    if (kind === 'wav') {
+      windowLength(input);
+      const sound = parseWav(bytes);
+      if (sound.rate !== rate) note(`resampling from ${sound.rate} Hz to ${rate} Hz. --rate sets the model's rate.`);
+      return { kind: 'sound', sound: resample(sound, rate) };
+    }
+    if (!pictureShape(input)) {
+      const problem =
+        kind === 'picture' ? 'no picture fits' : 'it is none of .npy, .npz, .wav and .csv, which may feed';
+      throw new Error(`${problem} "${input.name}", of dims ${formatDims(input.dims)}.`);
+    }
+    if (input.type.startsWith('float') && this.pixels.mean === undefined && this.pixels.scale === undefined) {
+      note('pixels go in from 0 to 1. For a model that expects otherwise, use --mean and --scale, or --imagenet.');
+    }
+    return { kind: 'picture', picture: await decodePicture(path, bytes) };
   }
 }

@@ -2,13 +2,14 @@
 import { LanewiseError } from 'lanewise';
 
 import manifest from '../../package.json' with { type: 'json' };
+import { messageOf } from '../workbench/format.js';
 import { Arguments, COMMON_FLAGS, UsageError, type Command } from './command.js';
 import { benchCommand } from './commands/bench.js';
 import { compareCommand } from './commands/compare.js';
 import { backendOptionLines, infoCommand } from './commands/info.js';
 import { inspectCommand } from './commands/inspect.js';
 import { runCommand } from './commands/run.js';
-import { messageOf, print, printError, printJson, table } from './terminal.js';
+import { outliveReaders, print, printError, printJson, table } from './terminal.js';
 
 const COMMANDS = new Map<string, Command>([
   ['inspect', inspectCommand],
@@ -52,8 +53,7 @@ async function dispatch([name = '--help', ...rest]: string[]): Promise<boolean> 
   return true;
 }
 
-// A reader such as `head` may leave before the output ends.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+outliveReaders();
 
 try {
   process.exitCode = (await dispatch(process.argv.slice(2))) ? 0 : 1;

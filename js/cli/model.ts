@@ -3,8 +3,8 @@ import { basename, dirname, join } from 'node:path';
 
 import { listBackends, Session, type LoadOptions } from 'lanewise';
 
-import { UsageError, type Arguments, type Flag } from './command.js';
 import { formatBytes } from '../workbench/format.js';
+import { UsageError, type Arguments, type Flag } from './command.js';
 import { note, progress } from './terminal.js';
 
 type Source = Parameters<typeof Session.load>[0];

@@ -1,12 +1,19 @@
-/** Control characters, line separators and the marks that reverse the direction of text. */
-const ACTIVE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
-
-const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-/** Names and labels come from files, and must not be able to command the terminal. */
-export const inert = (text: string): string => text.replace(ACTIVE, escape);
+import { inert } from '../workbench/format.js';
 
 let progressShown = false;
+let readerLeft = false;
+
+/** A reader such as `head` may leave before the output ends. That is no failure, and no reason to leave files unwritten. */
+export function outliveReaders(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') process.exit(1);
+      readerLeft ||= stream === process.stdout;
+    });
+  }
+}
+
+export const hasReader = (): boolean => !readerLeft;
 
 /** Shows a passing line, on a terminal only. The next output replaces it. */
 export function progress(text: string): void {
@@ -15,13 +22,18 @@ export function progress(text: string): void {
   progressShown = text !== '';
 }
 
-export function print(...lines: string[]): void {
+export function print(...lines: (string | string[])[]): void {
   progress('');
-  process.stdout.write(lines.map((line) => `${inert(line)}\n`).join(''));
+  process.stdout.write(
+    lines
+      .flat()
+      .map((line) => `${inert(line)}\n`)
+      .join(''),
+  );
 }
 
 export function printJson(value: unknown): void {
-  print(...JSON.stringify(value, null, 2).split('\n'));
+  print(JSON.stringify(value, null, 2).split('\n'));
 }
 
 const noted = new Set<string>();
@@ -33,8 +45,6 @@ export function note(text: string): void {
   progress('');
   process.stderr.write(`note: ${inert(text)}\n`);
 }
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export function printError(message: string): void {
   progress('');

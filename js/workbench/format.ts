@@ -1,7 +1,9 @@
-// Numbers and ports as people read them. The demo page uses these too.
+// Numbers, ports and texts as people read them.
 import type { Port } from 'lanewise';
 
-export const formatNumber = (value: number, digits = 4): string => String(Number(value.toPrecision(digits)));
+/** Whole numbers are never rounded: they may be ids. */
+export const formatNumber = (value: number, digits = 4): string =>
+  String(Number.isInteger(value) && Math.abs(value) < 1e15 ? value : Number(value.toPrecision(digits)));
 
 export const formatTime = (ms: number): string => `${ms < 1000 ? formatNumber(ms, 3) : ms.toFixed()} ms`;
 
@@ -27,3 +29,17 @@ export const portRow = (port: Port): string[] => [
 ];
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+export const formatShare = (share: number): string => `${formatNumber(100 * share, share < 0.1 ? 2 : 3)}%`;
+
+export const formatSeconds = (seconds: number): string => `${seconds.toFixed(3)} s`;
+
+/** Control characters, line separators and the marks that reverse the direction of text. */
+const ACTIVE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+
+const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Names and labels come from files, and must not be able to command a terminal. */
+export const inert = (text: string): string => text.replace(ACTIVE, escape);
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -15,6 +15,7 @@ export function installedCli() {
   const lanewise = (...args: string[]) =>
     spawnSync(program, args, { cwd: folder, encoding: 'utf8', maxBuffer: 1 << 26 });
   return {
+    program,
     folder,
     lanewise,
     json: (...args: string[]) => JSON.parse(lanewise(...args, '--json').stdout),

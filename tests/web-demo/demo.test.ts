@@ -170,7 +170,7 @@ describeWhen([needsChromium], 'the demo, under a sub-path', () => {
       await page.setInputFiles('#model-inputs [type=file]', `${stem}-symbol.json.golden/input_0.npy`);
       await click('Run');
       await expectStatus(/Ran in/);
-      expect((await texts('#model-outputs p')).at(-1)).toMatch(/max (1|0\.999\d)$/);
+      expect((await texts('#model-outputs .strong .value')).at(-1)).toMatch(/1\.000|0\.999/);
 
       await loadModel(sharedPath('models', 'onnx', 'ultraface_rfb_320.onnx'));
       await click('Race onnxruntime-web');

@@ -4,9 +4,11 @@ import { formatDims, formatNumber, formatTime } from '../../js/workbench/format.
 import type { OutputSummary } from '../../js/workbench/results/summary.js';
 import { barChart, element } from '../dom.js';
 
-export function outputChart({ name, type, dims, top, values }: OutputSummary): HTMLElement[] {
+export function outputChart(summary: OutputSummary): HTMLElement[] {
+  const { name, type, dims, values } = summary;
   const title = `${name}: ${type} ${formatDims(dims)}`;
-  if (top) {
+  if (summary.kind === 'classes') {
+    const { top } = summary;
     const largest = Math.max(1, ...top.map(({ score }) => score));
     const bars = top.map(({ index, label, score }, rank) => ({
       label: label ?? `class ${index}`,

@@ -2,8 +2,8 @@ import type { PixelOptions, Port, Tensor } from 'lanewise';
 
 import { PEER_OF_FORMAT, type Peer } from '../../js/workbench/race/peers.js';
 import { formatBytes, formatTime, plural, portRow } from '../../js/workbench/format.js';
-import { IMAGENET } from '../../js/workbench/inputs/imagenet.js';
-import { summarize } from '../../js/workbench/results/summary.js';
+import { IMAGENET } from '../../js/workbench/inputs/picture.js';
+import { outputsOf, summarize } from '../../js/workbench/results/summary.js';
 import { typicalProfile } from '../../js/workbench/typical-profile.js';
 import { byId, element, onFiles, Status } from '../dom.js';
 import { ModelSlot } from '../model-slot.js';
@@ -73,7 +73,10 @@ async function run(): Promise<void> {
   const session = await current.slot.session();
   const feeds = Object.fromEntries(await readFeeds(current.fields));
   session.reset();
-  const outputs = summarize(session.outputs, await session.run(feeds), session.labels, TOP_CLASSES);
+  const outputs = summarize(outputsOf(session.outputs, await session.run(feeds)), {
+    labels: session.labels,
+    top: TOP_CLASSES,
+  });
   const layers = await typicalProfile(session, feeds);
   const start = performance.now();
   await session.run(feeds);

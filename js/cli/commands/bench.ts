@@ -2,11 +2,12 @@ import { writeFile } from 'node:fs/promises';
 
 import { cpuInfo, type NodeProfile, type Session } from 'lanewise';
 
-import type { Arguments, Command } from '../command.js';
 import { formatBytes, formatDims, formatNumber, formatTime, plural } from '../../workbench/format.js';
-import { INPUT_FLAGS, InputReader, type Feeds } from '../inputs.js';
-import { BACKEND_FLAG, loadSession, SESSION_FLAGS } from '../model.js';
+import type { Feeds } from '../../workbench/job.js';
 import { typicalProfile } from '../../workbench/typical-profile.js';
+import type { Arguments, Command } from '../command.js';
+import { INPUT_FLAGS, InputReader } from '../inputs.js';
+import { BACKEND_FLAG, loadSession, SESSION_FLAGS } from '../model.js';
 import { print, printJson, progress, table } from '../terminal.js';
 
 const WARM_UP_MS = 300;
@@ -65,8 +66,7 @@ async function run(args: Arguments): Promise<boolean> {
   using session = await loadSession(args);
   const load = performance.now() - start;
 
-  const feeds = await new InputReader(session.inputs, args).readOrInvent(args.operands.slice(1));
-  const [firstRun] = await timeRuns(session, feeds, 'First', 1, 0);
+  const { feeds, time: firstRun } = await new InputReader(session, args).runOrInvent(args.operands.slice(1));
   await timeRuns(session, feeds, 'Warming up', 1, WARM_UP_MS);
   const times = await timeRuns(session, feeds, 'Timing', count ?? MIN_RUNS, count ? 0 : MEASURE_MS);
   const [median, p95] = [0.5, 0.95].map((share) => times[Math.ceil(share * times.length) - 1]);

@@ -1,10 +1,11 @@
 import { Session, type LoadOptions, type Tensor } from 'lanewise';
 
-import type { Arguments, Command } from '../command.js';
+import { numbersOf } from '../../workbench/elements.js';
 import { formatDims, formatNumber, plural } from '../../workbench/format.js';
-import { INPUT_FLAGS, InputReader, type Feeds } from '../inputs.js';
+import type { Feeds } from '../../workbench/job.js';
+import type { Arguments, Command } from '../command.js';
+import { INPUT_FLAGS, InputReader } from '../inputs.js';
 import { loadOptions, modelSource, SESSION_FLAGS } from '../model.js';
-import { numbersOf } from '../../workbench/results/summary.js';
 import { print, printJson, progress, table } from '../terminal.js';
 
 const DEFAULT_TOLERANCE = 1e-3;
@@ -55,7 +56,8 @@ async function run(args: Arguments): Promise<boolean> {
   const tunedOptions: LoadOptions = { ...options, backendOptions: { ...options.backendOptions, simd } };
   using tuned = await Session.load(source, tunedOptions);
   using reference = await Session.load(source, { ...options, backends: ['reference'], backendOptions: {} });
-  const feeds = await new InputReader(tuned.inputs, args).readOrInvent(args.operands.slice(1));
+  const { feeds } = await new InputReader(tuned, args).runOrInvent(args.operands.slice(1));
+  tuned.reset();
 
   const computed = new Map<string, Tensor>();
   await observeRun(tuned, feeds, (key, tensor) => computed.set(key, tensor));

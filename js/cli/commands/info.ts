@@ -1,7 +1,7 @@
 import { cpuInfo, listBackends, memoryInfo } from 'lanewise';
 
-import type { Arguments, Command } from '../command.js';
 import { formatBytes } from '../../workbench/format.js';
+import type { Arguments, Command } from '../command.js';
 import { print, printJson, table } from '../terminal.js';
 
 export async function backendOptionLines(): Promise<string[]> {

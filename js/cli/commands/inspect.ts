@@ -1,7 +1,7 @@
 import { inspect, LanewiseError, Session } from 'lanewise';
 
-import type { Arguments, Command } from '../command.js';
 import { formatBytes, portRow } from '../../workbench/format.js';
+import type { Arguments, Command } from '../command.js';
 import { FILE_FLAGS, loadOptions, modelSource } from '../model.js';
 import { print, printJson, table } from '../terminal.js';
 

@@ -1,24 +1,38 @@
-import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
-import { join, parse } from 'node:path';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 
-import type { Session, Tensor } from 'lanewise';
+import type { Session } from 'lanewise';
 
+import { labelsOfModel, parseLabels, type Labels } from '../../workbench/files/labels.js';
+import { decodeText } from '../../workbench/files/text.js';
+import type { FirstRun } from '../../workbench/first-run.js';
+import { formatSeconds, formatTime, messageOf } from '../../workbench/format.js';
+import { DEFAULT_RATE } from '../../workbench/inputs/sound.js';
+import {
+  DEFAULT_THRESHOLD,
+  DEFAULT_TOP,
+  outputsOf,
+  summarize,
+  usesLabels,
+  type Context,
+  type OutputSummary,
+} from '../../workbench/results/summary.js';
+import { runRows, runWindows, tableOf, windowsOf, type Part } from '../../workbench/series.js';
 import { UsageError, type Arguments, type Command } from '../command.js';
-import { parseLabels } from '../../workbench/files/labels.js';
-import { formatNpy } from '../../workbench/files/npy.js';
-import { formatDims, formatNumber, formatTime } from '../../workbench/format.js';
-import { INPUT_FLAGS, InputReader } from '../inputs.js';
+import { INPUT_FLAGS, InputReader, noteResizing, shapeFlags, startJob } from '../inputs.js';
 import { BACKEND_FLAG, loadSession, SESSION_FLAGS } from '../model.js';
-import { summarize, type OutputSummary } from '../../workbench/results/summary.js';
-import { messageOf, note, print, printError, printJson, progress, table } from '../terminal.js';
+import { contentsOfRun, contentsOfSeries, OutputFolder, type Contents } from '../output-files.js';
+import { outputLines, reportOf, seriesLines } from '../output-lines.js';
+import { reading } from '../reading.js';
+import { hasReader, note, print, printError, printJson, progress } from '../terminal.js';
 
-const DEFAULT_TOP = 5;
-
+/** What came of one file, in each form that may be asked for. */
 interface Result {
-  input: string;
   time: number;
-  outputs: OutputSummary[];
-  files: string[];
+  summaries: OutputSummary[];
+  lines(): string[];
+  report(): object;
+  contents(): Contents | Promise<Contents>;
 }
 
 async function expandFolder(path: string): Promise<string[]> {
@@ -29,98 +43,124 @@ async function expandFolder(path: string): Promise<string[]> {
   return files.map(({ name }) => join(path, name)).sort();
 }
 
-/** The operands of each run: a model with one input runs once for each file, and any other once. */
+/** The operands of each run. A model with several inputs runs once, or once for each file of its first operand. */
 async function listRuns(session: Session, operands: string[]): Promise<string[][]> {
   if (operands.length === 0 && session.inputs.length > 0) throw new UsageError('name an input file or folder.');
-  if (session.inputs.length !== 1) return [operands];
+  if (operands.length === 0) return [[]];
+  if (session.inputs.length !== 1) return (await expandFolder(operands[0])).map((file) => [file, ...operands.slice(1)]);
   return (await Promise.all(operands.map(expandFolder))).flat().map((file) => [file]);
 }
 
-/** Outputs are numbered, because a tensor's name must not choose where a file goes. */
-async function writeOutputs(folder: string, input: string, tensors: Tensor[], taken: Set<string>): Promise<string[]> {
-  const base = parse(input).name || 'run';
-  let stem = base;
-  for (let copy = 2; taken.has(stem.toLowerCase()); copy++) stem = `${base}-${copy}`;
-  taken.add(stem.toLowerCase());
-  await mkdir(folder, { recursive: true });
-  const files = tensors.map((_, index) => join(folder, `${stem}.output_${index}.npy`));
-  await Promise.all(files.map((file, index) => writeFile(file, formatNpy(tensors[index]))));
-  return files;
+async function readLabels(session: Session, path: string | undefined): Promise<Labels> {
+  return path ? reading(path, async () => parseLabels(decodeText(await readFile(path)), path)) : labelsOfModel(session);
 }
 
-function outputLines({ name, type, dims, top, values }: OutputSummary, alone: boolean): string[] {
-  const heading = `  ${name}: ${type} ${formatDims(dims)}`;
-  if (top) {
-    const rows = top.map(({ index, label, score }) => [
-      score.toFixed(4),
-      label ? `${label} (class ${index})` : `class ${index}`,
-    ]);
-    return [...(alone ? [] : [heading]), ...table(rows, [0]).map((line) => (alone ? line : `  ${line}`))];
+function resultOfRun(first: FirstRun, context: Context, statedRate: number | undefined): Result {
+  const windows = windowsOf(first.job);
+  const { samples, rate = statedRate ?? DEFAULT_RATE } = windows?.sound ?? {};
+  if (windows && samples && samples.length > windows.length) {
+    const taken = `${windows.length} samples (${formatSeconds(windows.length / rate)})`;
+    if (first.resized) {
+      throw new Error(
+        `${first.resized.because} It takes ${taken} at a time: add --windows ${shapeFlags(first.resized.sizes)}.`,
+      );
+    }
+    note(`the model takes ${taken}, so a longer sound is cut. --windows runs all of it.`);
+  } else if (windows && samples?.length !== windows.length) {
+    note(`the model takes ${windows.length} samples, so a shorter sound is padded with silence.`);
   }
-  if (!values || values.first.length === 0) return [heading];
-  const { first, min, mean, max } = values;
-  const count = dims.reduce((product, size) => product * size, 1);
-  const rest =
-    count > first.length ? ` ... (min ${formatNumber(min)}, mean ${formatNumber(mean)}, max ${formatNumber(max)})` : '';
-  return [heading, `    ${first.map((value) => formatNumber(value)).join(' ')}${rest}`];
+  const outputs = outputsOf(first.job.session.outputs, first.tensors);
+  const summaries = summarize(outputs, { ...context, scene: first.view?.scene, samples: windows?.length });
+  return {
+    time: first.time,
+    summaries,
+    lines: () => outputLines(summaries),
+    report: () => ({ outputs: summaries.map(reportOf) }),
+    contents() {
+      if (!windows && !statedRate && summaries.some(({ kind }) => kind === 'sound')) {
+        note(`sound is written at ${rate} Hz. If it plays too slowly, give the model's rate with --rate.`);
+      }
+      return contentsOfRun(first, summaries, rate);
+    },
+  };
 }
 
-function printResult({ input, time, outputs, files }: Result): void {
-  const lines = outputs.flatMap((output) => outputLines(output, outputs.length === 1));
-  print(`${input} (${formatTime(time)})`, ...lines, ...files.map((file) => `  wrote ${file}`));
+async function resultOfSeries(first: FirstRun, series: AsyncIterable<Part>): Promise<Result> {
+  const [table, parts, start] = [tableOf(first.job), [] as Part[], performance.now()];
+  for await (const part of series) {
+    if (parts.push(part) % 100 === 0) progress(`${table ? 'Row' : 'Window'} ${parts.length}`);
+  }
+  return {
+    time: performance.now() - start,
+    summaries: parts[0].outputs,
+    lines: () => seriesLines(parts),
+    report: () => ({
+      [table ? 'rows' : 'windows']: parts.map(({ tensors, outputs, ...place }) => ({
+        ...place,
+        outputs: outputs.map(reportOf),
+      })),
+    }),
+    contents: () => contentsOfSeries(first, parts, table),
+  };
 }
 
 async function run(args: Arguments): Promise<boolean> {
-  const [labelsFile, folder, k] = [args.text('labels'), args.text('out'), args.count('top') ?? DEFAULT_TOP];
+  const [labelsFile, out, hop] = [args.text('labels'), args.text('out'), args.count('hop')];
+  const settings = { top: args.count('top'), threshold: args.numbers('threshold')?.[0] };
   using session = await loadSession(args);
-  const labels = labelsFile ? parseLabels(await readFile(labelsFile, 'utf8')) : session.labels;
-  const reader = new InputReader(session.inputs, args);
-  const stems = new Set<string>();
+  const context = { ...settings, labels: await readLabels(session, labelsFile) };
+  const reader = new InputReader(session, args);
+  const folder = out ? new OutputFolder(out) : undefined;
 
-  async function runOnce(operands: string[]): Promise<Result> {
-    const feeds = await reader.read(operands);
-    // What a recurrent model remembers of one file must not colour the next.
-    session.reset();
-    const start = performance.now();
-    const tensors = await session.run(feeds);
-    const time = performance.now() - start;
-    const outputs = summarize(session.outputs, tensors, labels, k);
-    for (const { assumed } of outputs) if (assumed) note(assumed);
-    if (labelsFile && !outputs.some(({ top }) => top?.some(({ label }) => label !== undefined))) {
-      note(`the ${labels.length} labels fit no output, and are not used.`);
-    }
-    const ordered = session.outputs.map(({ name }) => tensors[name]);
-    const files = folder ? await writeOutputs(folder, operands.at(0) ?? '', ordered, stems) : [];
-    return { input: operands.join(' '), time, outputs, files };
+  async function runFiles(operands: string[]): Promise<Result> {
+    const first = await startJob(await reader.read(operands));
+    const [table, windows] = [tableOf(first.job), (args.has('windows') || hop) && windowsOf(first.job)];
+    if (table) return resultOfSeries(first, runRows(first, table, context));
+    const result = windows
+      ? await resultOfSeries(first, runWindows(first, windows, context, { hop }))
+      : resultOfRun(first, context, reader.statedRate);
+    noteResizing(first);
+    return result;
   }
 
   const runs = await listRuns(session, args.operands.slice(1));
-  const results: (Result | { input: string; error: string })[] = [];
-  for (const operands of runs) {
+  const reports: object[] = [];
+  let failed = false;
+  for (const [at, operands] of runs.entries()) {
+    if (!hasReader() && !folder) break;
     const input = operands.join(' ');
-    progress(`${results.length + 1} of ${runs.length}: ${input}`);
+    progress(`${at + 1} of ${runs.length}: ${input}`);
     try {
-      const result = await runOnce(operands);
-      if (!args.has('json')) printResult(result);
-      results.push(result);
+      const result = await runFiles(operands);
+      for (const summary of result.summaries) if ('assumed' in summary && summary.assumed) note(summary.assumed);
+      if (labelsFile && !result.summaries.some(usesLabels))
+        note(`the ${context.labels.length} labels fit no output, and are not used.`);
+      const files = folder ? await folder.write(operands.at(0) ?? '', await result.contents()) : [];
+      if (args.has('json')) reports.push({ input, time: result.time, ...result.report(), files });
+      else
+        print([`${input} (${formatTime(result.time)})`, ...result.lines(), ...files.map((file) => `  wrote ${file}`)]);
     } catch (error) {
       if (error instanceof UsageError) throw error;
       const message = messageOf(error);
       printError(runs.length === 1 || message.includes(input) ? message : `${input}: ${message}`);
-      results.push({ input, error: message });
+      reports.push({ input, error: message });
+      failed = true;
     }
   }
-  if (args.has('json')) printJson(results);
-  return results.every((result) => !('error' in result));
+  if (args.has('json')) printJson(reports);
+  return !failed;
 }
 
 export const runCommand: Command = {
   operands: 'MODEL INPUT...',
-  summary: 'Run a model on pictures, .npy files, .wav files or a folder of them',
+  summary: 'Run a model on pictures, sounds, tables, arrays or a folder of them',
   flags: {
-    labels: { value: 'FILE', meaning: "The classes' names, one on each line (default: those in the model)" },
+    labels: { value: 'FILE', meaning: "The classes' names, as lines, JSON, YAML or CSV (default: those in the model)" },
     top: { value: 'N', meaning: `How many classes to print (default: ${DEFAULT_TOP})` },
-    out: { value: 'FOLDER', meaning: 'Write each output there, as INPUT.output_N.npy' },
+    threshold: { value: 'SCORE', meaning: `The least score of a detector's box (default: ${DEFAULT_THRESHOLD})` },
+    windows: { meaning: 'Run all of a long sound, window by window' },
+    hop: { value: 'SAMPLES', meaning: "The step from one window to the next (default: a window's length)" },
+    out: { value: 'FOLDER', meaning: 'Write each output there as .npy, and as .png, .wav or .csv where it is one' },
     ...INPUT_FLAGS,
     ...SESSION_FLAGS,
     ...BACKEND_FLAG,

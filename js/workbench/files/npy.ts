@@ -19,6 +19,13 @@ const TYPES: Partial<Record<string, ElementType>> = {
   u8: 'uint64',
 };
 
+/** The magic, the version and the header's length. The header then ends with the next newline. */
+const PREAMBLE_BYTES = 10;
+const NEWLINE = 10;
+
+const unreadableType = (dtype: string): Error =>
+  new Error(`its elements are of NumPy's type ${dtype}; only real numbers and booleans can be read.`);
+
 /** NumPy saves a transposed array in Fortran order. */
 function toRowMajor(data: TypedArray, dims: readonly number[]): TypedArray {
   const ordered = data.slice();
@@ -30,13 +37,40 @@ function toRowMajor(data: TypedArray, dims: readonly number[]): TypedArray {
   return ordered;
 }
 
+/** npyjs reads only little-endian files, so the bytes of a big-endian one are turned round in a copy. */
+function littleEndianCopy(bytes: Uint8Array): ArrayBuffer {
+  const copy = new Uint8Array(bytes);
+  const start = copy.indexOf(NEWLINE, PREAMBLE_BYTES) + 1;
+  const bigEndian = /'>[fiu](\d)'/.exec(new TextDecoder('latin1').decode(copy.subarray(0, start)));
+  if (bigEndian) {
+    const size = Number(bigEndian[1]);
+    copy[bigEndian.index + 1] = '<'.charCodeAt(0);
+    for (let at = start; at < copy.length; at += size) copy.subarray(at, at + size).reverse();
+  }
+  return copy.buffer;
+}
+
+function parseOrExplain(bytes: Uint8Array): ReturnType<typeof parse> {
+  if (bytes.length === 0) throw new Error('it is empty.');
+  try {
+    return parse(littleEndianCopy(bytes), { convertFloat16: false });
+  } catch (error) {
+    if ((error as Error).name === 'RangeError') throw new Error(`it is cut off after ${bytes.length} bytes.`);
+    const dtype = /dtype: (.*)/.exec((error as Error).message)?.[1];
+    throw dtype ? unreadableType(dtype) : new Error("it is not an array of numbers that NumPy's save wrote.");
+  }
+}
+
 export function parseNpy(bytes: Uint8Array): TensorParts {
-  const { dtype, data, shape, fortranOrder } = parse(new Uint8Array(bytes).buffer, { convertFloat16: false });
+  const { dtype, data, shape, fortranOrder } = parseOrExplain(bytes);
   const type = TYPES[dtype];
-  if (!type) throw new Error(`its elements are of NumPy's type ${dtype}; only real numbers and booleans can be read.`);
+  if (!type) throw unreadableType(dtype);
   const elements = type === 'bool' ? Uint8Array.from(data as unknown as boolean[], Number) : (data as TypedArray);
   const count = shape.reduce((product, size) => product * size, 1);
-  if (elements.length !== count) throw new Error(`it holds ${elements.length} elements, but its header says ${count}.`);
+  if (elements.length !== count) {
+    const cause = elements.length < count ? 'is cut off' : 'is damaged';
+    throw new Error(`it ${cause}: it holds ${elements.length} elements, but its header says ${count}.`);
+  }
   return { type, dims: shape, data: (fortranOrder ? toRowMajor(elements, shape) : elements) as Tensor['data'] };
 }
 

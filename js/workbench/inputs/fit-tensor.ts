@@ -1,7 +1,8 @@
 import { quantize, Tensor, type Port } from 'lanewise';
 
+import { countOf, numbersOf, tensorOfNumbers } from '../elements.js';
 import type { TensorParts } from '../files/npy.js';
-import { numbersOf } from '../results/summary.js';
+import { formatDims, plural } from '../format.js';
 
 /** Gives an array from a file the input's type, quantizing floats where it says how, and a batch axis if it lacks one. */
 export function fitTensor({ type, data, dims }: TensorParts, input: Port): Tensor {
@@ -10,5 +11,40 @@ export function fitTensor({ type, data, dims }: TensorParts, input: Port): Tenso
   if (type === input.type) return tensor;
   const numbers = numbersOf(tensor);
   if (type.startsWith('float') && input.quantization) return quantize(new Tensor(numbers, tensor.dims), input);
-  return new Tensor(input.type, [...numbers], tensor.dims);
+  return tensorOfNumbers(input.type, numbers, tensor.dims);
+}
+
+/** Numbers as they are typed, with commas or spaces between; undefined if the text is anything else. */
+export function parseNumbers(text: string): number[] | undefined {
+  const numbers = text.match(/[^\s,[\]]+/g)?.map(Number);
+  return numbers?.every(Number.isFinite) ? numbers : undefined;
+}
+
+/** One number fills the input. Several lie along its last dynamic axis, or are all of its elements. */
+export function fitNumbers(numbers: readonly number[], input: Port): Tensor {
+  const dims = input.dims.map((size) => (typeof size === 'number' ? size : 1));
+  if (numbers.length === 1) return tensorOfNumbers(input.type, new Float64Array(countOf(dims)).fill(numbers[0]), dims);
+  const growing = input.dims.findLastIndex((size) => typeof size === 'string');
+  if (growing >= 0) dims[growing] = Math.ceil(numbers.length / countOf(dims));
+  if (countOf(dims) !== numbers.length) {
+    throw new Error(
+      `${plural(numbers.length, 'number')} do not fill "${input.name}", of dims ${formatDims(input.dims)}.`,
+    );
+  }
+  return tensorOfNumbers(input.type, numbers, dims);
+}
+
+/** Pairs an archive's arrays with inputs: by name, or in order where NumPy chose the names or there is only one. */
+export function matchArrays(arrays: Map<string, () => TensorParts>, inputs: readonly Port[]): Map<Port, Tensor> {
+  const names = [...arrays.keys()];
+  const isNamed = inputs.some(({ name }) => arrays.has(name));
+  const isOrdered = !isNamed && (names.length === 1 || names.every((name) => /^arr_\d+$/.test(name)));
+  const matched = new Map<Port, Tensor>();
+  inputs.forEach((input, position) => {
+    const read = arrays.get(isOrdered ? names[position] : input.name);
+    if (read) matched.set(input, fitTensor(read(), input));
+  });
+  if (matched.size > 0) return matched;
+  const wanted = inputs.map(({ name }) => name).join(', ');
+  throw new Error(`its arrays are named ${names.join(', ') || 'nothing'}, and the model's inputs ${wanted}.`);
 }

@@ -1,16 +1,6 @@
-import { pictureShape, Tensor, type Port } from 'lanewise';
+import { Tensor, type Port } from 'lanewise';
 
-const PICTURE_SIDE = 224;
-const SEQUENCE_LENGTH = 128;
-
-function guessDims(input: Port): number[] {
-  const isPicture = input.dims.length === 4 && pictureShape(input) !== undefined;
-  return input.dims.map((size, axis) => {
-    if (typeof size === 'number') return size;
-    if (isPicture && axis > 0) return PICTURE_SIDE;
-    return axis > 0 && axis === input.dims.length - 1 ? SEQUENCE_LENGTH : 1;
-  });
-}
+import { guessDims } from './sizes.js';
 
 /** The same noise each time. Wide integers are all 1, which is a valid token, index or mask. */
 export function randomInput(input: Port, dims: readonly number[] = guessDims(input)): Tensor {

@@ -1,48 +1,134 @@
-import { dequantize, topK, type Port, type Tensor } from 'lanewise';
-import { float16ToFloat32 } from 'npyjs';
+// Says what each output of a run is, from its dims and numbers, as docs/results.md describes.
+import { topK, type Port, type Tensor } from 'lanewise';
 
-import { alignLabels } from '../files/labels.js';
+import { isShare, numbersOf, rangeOf, type Range } from '../elements.js';
+import { alignLabels, type Labels } from '../files/labels.js';
+import type { Scene } from '../inputs/picture.js';
+import { chooseBoxes, type Box } from './boxes.js';
+import { findDetections } from './detectors.js';
+import { sumOf, type Output } from './output.js';
+import { readPlanes, type PlaneReading } from './planes.js';
+import { findPoints, type Point } from './points.js';
+
+export const DEFAULT_TOP = 5;
+export const DEFAULT_THRESHOLD = 0.5;
 
 const FIRST_VALUES = 8;
+/** A vector of this many numbers is longer than any embedding. */
+const SHORTEST_SOUND = 8000;
 
-/** What is worth showing of an output: the best classes of a list of scores, or else its range. */
-export interface OutputSummary {
+export interface Context {
+  labels: Labels;
+  /** The picture that the model was given, if it was given exactly one. */
+  scene?: Scene;
+  /** How many samples of sound it was given. */
+  samples?: number;
+  /** How many classes to list. Setting it also says that a lone vector is of classes. */
+  top?: number;
+  /** The least score of a box. */
+  threshold?: number;
+  /** Whether the input is a row of a table, whose outputs are as often quantities as classes. */
+  isRow?: boolean;
+}
+
+export interface RankedClass {
+  index: number;
+  label?: string;
+  score: number;
+}
+
+type Reading =
+  | PlaneReading
+  | { kind: 'number'; value: number; label?: string }
+  | { kind: 'classes'; top: RankedClass[]; assumed?: string }
+  | { kind: 'boxes'; boxes: Box[]; assumed?: string }
+  | { kind: 'part of the boxes' }
+  | { kind: 'points'; points: Point[] }
+  | { kind: 'sound' }
+  | { kind: 'vector'; length: number }
+  | { kind: 'numbers' };
+
+export type OutputSummary = Reading & {
   name: string;
   type: string;
   dims: readonly number[];
-  top?: { index: number; label?: string; score: number }[];
-  values?: { first: number[]; min: number; mean: number; max: number };
-  /** What was taken for granted about the labels. */
-  assumed?: string;
+  values: Range & { first: number[] };
+  numbers: Float64Array;
+};
+
+function isSound({ numbers }: Output, { scene, samples = Infinity }: Context): boolean {
+  if (scene || numbers.length < Math.min(SHORTEST_SOUND, samples)) return false;
+  const { min, mean, max } = rangeOf(numbers);
+  const isSilenceForSound = min === max && numbers.length === samples;
+  return isSilenceForSound || (min < 0 && Math.max(-min, max) < 2 && Math.abs(mean) < (max - min) / 8);
 }
 
-/** The elements as numbers; with `port`, as the real numbers that quantized ones stand for. */
-export function numbersOf(tensor: Tensor, port?: Port): Float64Array {
-  const data = (port?.quantization ? dequantize(tensor, port) : tensor).data as ArrayLike<number>;
-  return Float64Array.from(data, tensor.type === 'float16' ? float16ToFloat32 : Number);
+/** A lone vector that nothing else explains is of classes, unless its name or its round size says "embedding". */
+function looksLikeScores({ port, numbers }: Output, { top, isRow }: Context, isAlone: boolean): boolean {
+  // Quantized chances lose their smallest, and so add up to less.
+  const sum = sumOf(numbers);
+  if (numbers.every(isShare) && sum > (port.quantization ? 0.8 : 0.98) && sum < 1.05) return true;
+  if (/logit|prob|score/i.test(port.name) || (isAlone && top !== undefined)) return true;
+  return isAlone && !isRow && numbers.length % 32 !== 0 && !/embed|feature|hidden/i.test(port.name);
 }
 
-export function summarize(
-  ports: readonly Port[],
-  outputs: Record<string, Tensor>,
-  labels: readonly string[],
-  k: number,
-): OutputSummary[] {
+function readList(output: Output, context: Context, isAlone: boolean): Reading {
+  const { numbers, dims, isReal } = output;
+  if (numbers.length === 1) {
+    return { kind: 'number', value: numbers[0], label: (!isReal && context.labels[numbers[0]]) || undefined };
+  }
+  const isList = isReal && numbers.length > 0 && dims.includes(numbers.length);
+  const aligned = isList ? alignLabels(context.labels, numbers.length) : undefined;
+  const points = !aligned && context.scene && findPoints(output, context.scene);
+  if (points) return { kind: 'points', points };
+  if (!isList) return { kind: 'numbers' };
+  if (!aligned && isSound(output, context)) return { kind: 'sound' };
+  if (!aligned && !looksLikeScores(output, context, isAlone)) {
+    if (numbers.length <= 2 * FIRST_VALUES) return { kind: 'numbers' };
+    return { kind: 'vector', length: Math.sqrt(sumOf(numbers.map((value) => value * value))) };
+  }
+  const ranked = topK(numbers, context.top ?? DEFAULT_TOP);
+  if (ranked.length === 0) return { kind: 'numbers' };
+  const top = ranked.map(({ index, score }) => ({ index, label: aligned?.labels[index] || undefined, score }));
+  return { kind: 'classes', top, assumed: aligned?.assumed };
+}
+
+export function outputsOf(ports: readonly Port[], tensors: Record<string, Tensor>): Output[] {
   return ports.map((port) => {
-    const { type, dims } = outputs[port.name];
-    const numbers = numbersOf(outputs[port.name], port);
-    const isList = dims.filter((size) => size > 1).length === 1 && (type.startsWith('float') || port.quantization);
-    const aligned = isList ? alignLabels(labels, numbers.length) : undefined;
-    if (aligned || (isList && ports.length === 1)) {
-      const top = topK(numbers, k).map(({ index, score }) => ({ index, label: aligned?.labels[index], score }));
-      return { name: port.name, type, dims, top, assumed: aligned?.assumed };
-    }
-    const values = {
-      first: [...numbers.subarray(0, FIRST_VALUES)],
-      min: numbers.reduce((a, b) => Math.min(a, b), Infinity),
-      mean: numbers.reduce((a, b) => a + b, 0) / numbers.length,
-      max: numbers.reduce((a, b) => Math.max(a, b), -Infinity),
-    };
-    return { name: port.name, type, dims, values };
+    const tensor = tensors[port.name];
+    const isReal = tensor.type.startsWith('float') || port.quantization !== undefined;
+    return { port, dims: tensor.dims, numbers: numbersOf(tensor, port), isReal };
   });
+}
+
+export function summarize(outputs: readonly Output[], context: Context): OutputSummary[] {
+  const { scene, labels, threshold = DEFAULT_THRESHOLD } = context;
+  const isAlone = outputs.length === 1;
+  const readings = new Map<Output, Reading>();
+  for (const output of outputs) {
+    const reading = readPlanes(output, scene, labels, isAlone);
+    if (reading) readings.set(output, reading);
+  }
+  const unread = outputs.filter((output) => !readings.has(output));
+  const detections = scene && findDetections(unread, scene.input);
+  if (detections) {
+    const [boxes, ...rest] = detections.outputs;
+    readings.set(boxes, { kind: 'boxes', ...chooseBoxes(detections, scene, labels, threshold) });
+    for (const output of rest) readings.set(output, { kind: 'part of the boxes' });
+  }
+  return outputs.map((output) => {
+    const { port, dims, numbers } = output;
+    const shown = numbers.length <= 2 * FIRST_VALUES ? numbers : numbers.subarray(0, FIRST_VALUES);
+    const values = { first: [...shown], ...rangeOf(numbers) };
+    const reading = readings.get(output) ?? readList(output, context, isAlone);
+    return { name: port.name, type: port.type, dims, ...reading, values, numbers };
+  });
+}
+
+/** Whether any of the labels could be shown. */
+export function usesLabels(summary: OutputSummary): boolean {
+  if (summary.kind === 'number') return summary.label !== undefined;
+  if (summary.kind === 'classes') return summary.top.some(({ label }) => label);
+  if (summary.kind === 'segments') return summary.segments.some(({ label }) => label);
+  return summary.kind === 'boxes' && (summary.boxes.length === 0 || summary.boxes.some(({ label }) => label));
 }

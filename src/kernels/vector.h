@@ -85,13 +85,14 @@ LANEWISE_INLINE void pin([[maybe_unused]] T& value) {
 }
 
 /// Not const, so that the compiler has to load it.
-template <float Value>
-inline float number_in_memory = Value;
+template <auto Value>
+inline auto number_in_memory = Value;
 
-/// `Value` in every lane, for hot loops. It is one load, where V8 spends four instructions on a vector constant.
-template <float Value>
-LANEWISE_INLINE F32x4 splat() {
-  return F32x4(number_in_memory<Value>);
+/// `Value` in every lane, for hot loops. It is one load and can stay in a register, where V8 builds a vector constant
+/// anew at each use, in three or four instructions. `pin` cannot prevent that, since it is gone from the module.
+template <auto Value>
+LANEWISE_INLINE Vector<decltype(Value)> splat() {
+  return Vector<decltype(Value)>(number_in_memory<Value>);
 }
 
 /// A pointer moved by a distance in bytes, which spares hot loops a shift.

@@ -36,7 +36,7 @@ bool CpuInfo::can_run([[maybe_unused]] const CpuModel& other) const {
 }
 
 const CpuInfo& cpu_info() {
-  static const CpuInfo info{probe_cpu_model(), std::max(1, host::core_count())};
+  static const CpuInfo info{probe_cpu_model(), std::max(1, host::core_count()), probe_bounded_dot()};
   return info;
 }
 

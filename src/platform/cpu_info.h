@@ -10,7 +10,7 @@ namespace lanewise {
 /// How the engine's relaxed 8-bit dot product reads its second operand when that has its top bit set.
 enum class DotProduct : uint8_t {
   kInexact,   ///< Absent, or it saturates to 16 bits, as on x86 without VNNI.
-  kSigned,    ///< Exact, signed by signed, as on Arm.
+  kSigned,    ///< Signed by signed, as on Arm. Exact unless two neighbouring products are both -128 * -128.
   kUnsigned,  ///< Exact, signed by unsigned, as with VNNI.
 };
 
@@ -30,6 +30,8 @@ std::optional<CpuModel> parse_cpu_model(std::string_view name);
 struct CpuInfo {
   CpuModel model;
   int cores = 1;
+  /// Whether the relaxed dot product into 16 bits reads its second operand as unsigned, as on x86.
+  bool has_bounded_dot = false;
 
   /// Whether the kernels of `other` give right answers here.
   bool can_run(const CpuModel& other) const;

@@ -10,6 +10,7 @@ namespace lanewise {
 namespace {
 
 /// Neither the compiler nor the engine may fold a probe: they could choose another of the results that are allowed.
+/// An empty `asm` would not do, since it is gone by the time that wasm-opt sees the module.
 [[maybe_unused]] v128_t opaque(v128_t value) {
   const volatile v128_t in_memory = value;
   return in_memory;
@@ -33,10 +34,12 @@ bool dot_is_exact(int first, int second_value) {
   return wasm_i32x4_all_true(wasm_i32x4_eq(sums, wasm_i32x4_splat(4 * first * second_value + kAddend)));
 }
 
-/// The extremes overflow 16 bits within one pair of products, which exposes an inexact intermediate sum.
+/// The extremes overflow 16 bits within one pair of products, which exposes an inexact intermediate sum. A kernel may
+/// run in another of the engine's tiers than this does, so it asks nothing on which tiers differ: on Arm, that is the
+/// one signed pair that overflows, which kernels keep out of the instruction.
 DotProduct probe_dot_product() {
   if (dot_is_exact(-128, 255) && dot_is_exact(127, 255) && dot_is_exact(-1, 128)) return DotProduct::kUnsigned;
-  if (dot_is_exact(-128, -128) && dot_is_exact(127, -128) && dot_is_exact(-1, -1)) return DotProduct::kSigned;
+  if (dot_is_exact(-128, -127) && dot_is_exact(127, -128) && dot_is_exact(-1, -1)) return DotProduct::kSigned;
   return DotProduct::kInexact;
 }
 #endif
@@ -56,6 +59,18 @@ CpuModel probe_cpu_model() {
   model.dot = probe_dot_product();
 #endif
   return model;
+}
+
+bool probe_bounded_dot() {
+#ifdef __wasm_relaxed_simd__
+  const v128_t sums = wasm_i16x8_relaxed_dot_i8x16_i7x16(opaque(wasm_i8x16_splat(-64)), opaque(wasm_u8x16_splat(255)));
+  return wasm_i16x8_all_true(wasm_i16x8_eq(sums, wasm_i16x8_splat(2 * -64 * 255)));
+#elif defined(__wasm__)
+  return false;
+#else
+  // A native build emulates it.
+  return true;
+#endif
 }
 
 }  // namespace lanewise

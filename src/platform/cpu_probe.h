@@ -6,5 +6,6 @@ namespace lanewise {
 
 /// Finds out how this machine's vector instructions behave. Compiled once for each build.
 CpuModel probe_cpu_model();
+bool probe_bounded_dot();
 
 }  // namespace lanewise

@@ -7,7 +7,7 @@
 
 namespace lanewise::kernels {
 
-/// The outputs that stay in registers: 5 or 6 rows of 8 columns, or of 16 if `wide`. Rows * columns / 4 sums and
+/// The outputs that stay in registers: 4 to 6 rows of 8 columns, or of 16 if `wide`. Rows * columns / 4 sums and
 /// columns / 4 + 1 operands must fit; without a fused multiply-add, one more.
 struct GemmTile {
   size_t rows = 5;

@@ -95,10 +95,8 @@ void quantize_with(const QuantizeRule& rule, const float* from, size_t count, ui
   const F32x4 offset(rule.offset);
   const I32x4 nudge(rule.ties_away ? 1 : 0);
   const U8x16 flip(rule.output.flip);
-  F32x4 low(INT16_MIN);
-  F32x4 high(INT16_MAX);
-  pin(low);
-  pin(high);
+  const F32x4 low = splat<float{INT16_MIN}>();
+  const F32x4 high = splat<float{INT16_MAX}>();
   LANEWISE_ROLLED
   for (size_t at = 0; at < count; at += 16) {
     const U8x16 bytes = rounder.bytes(sixteen([&](int i) {

@@ -39,6 +39,8 @@ LANEWISE_INLINE U8x16 narrow(I16x8 low, I16x8 high) { return wasm_u8x16_narrow_i
 
 /// Each lane is the sum of the products of the two 16-bit numbers that it covers.
 LANEWISE_INLINE I32x4 dot_pairs(I16x8 a, I16x8 b) { return wasm_i32x4_dot_i16x8(a, b); }
+/// Each lane is the sum of the two 16-bit numbers that it covers.
+LANEWISE_INLINE I32x4 sum_pairs(I16x8 x) { return wasm_i32x4_extadd_pairwise_i16x8(x); }
 /// Each lane is the sum of the four bytes that it covers.
 LANEWISE_INLINE I32x4 sum_quads(U8x16 x) {
   return wasm_i32x4_extadd_pairwise_i16x8(wasm_u16x8_extadd_pairwise_u8x16(x));
@@ -135,6 +137,7 @@ inline I16x8 widen_high(U8x16 x) { return portable::widen(x, 8); }
 inline I16x8 narrow(I32x4 low, I32x4 high) { return portable::narrow<int16_t>(low, high); }
 inline U8x16 narrow(I16x8 low, I16x8 high) { return portable::narrow<uint8_t>(low, high); }
 inline I32x4 dot_pairs(I16x8 a, I16x8 b) { return portable::dot(a, b); }
+inline I32x4 sum_pairs(I16x8 x) { return portable::dot(x, I16x8(1)); }
 inline I32x4 sum_quads(U8x16 x) { return portable::dot(x, U8x16(1)); }
 
 inline I32x4 doubling_high_product(I32x4 a, I32x4 b) {
@@ -172,11 +175,16 @@ LANEWISE_INLINE I32x4 dot_quads([[maybe_unused]] I8x16 a, [[maybe_unused]] Vecto
 #elif defined(__wasm_simd128__)
   __builtin_unreachable();
 #else
-  return sum + portable::dot(a, b);
+  if constexpr (std::is_unsigned_v<Byte>) return sum + portable::dot(a, b);
+  // As a baseline tier on Arm does it, where the sum of two products wraps.
+  return sum + sum_pairs(portable::vector_of<int16_t>(
+                   [left = portable::lanes_of(a), right = portable::lanes_of(b)](size_t i) {
+                     return left[2 * i] * right[2 * i] + left[2 * i + 1] * right[2 * i + 1];
+                   }));
 #endif
 }
 
-/// Each lane is the sum of the two products that it covers, saturated. See `has_bounded_dot`.
+/// Each lane is the sum of the two products that it covers, saturated. See `CpuInfo::has_bounded_dot`.
 LANEWISE_INLINE I16x8 dot_byte_pairs([[maybe_unused]] I8x16 a, [[maybe_unused]] U8x16 b) {
 #ifdef __wasm_relaxed_simd__
   return wasm_i16x8_relaxed_dot_i8x16_i7x16(a, b);

@@ -75,9 +75,9 @@ LANEWISE_INLINE Sixteen<int32_t> spread(U8x16 bytes, I16x8 upper = I16x8(0)) {
 class ByteReader {
  public:
   LANEWISE_INLINE explicit ByteReader(const ByteInput& input)
-      : flip_(input.flip), upper_(0x4B00), offset_(static_cast<float>((1 << 23) + input.zero_point)) {
-    pin(upper_);
-  }
+      : flip_(input.flip),
+        upper_(splat<int16_t{0x4B00}>()),
+        offset_(static_cast<float>((1 << 23) + input.zero_point)) {}
 
   LANEWISE_INLINE Sixteen<float> centered(U8x16 stored) const {
     const Sixteen<int32_t> bits = spread(stored ^ flip_, upper_);
@@ -109,10 +109,10 @@ inline constexpr int32_t kRoundingShiftBits = 0x4B40'0000;
 class ByteRounder {
  public:
   LANEWISE_INLINE explicit ByteRounder(const ByteRange& range)
-      : shift_(kRoundingShift), offset_(kRoundingShiftBits - range.zero_point), min_(range.min), max_(range.max) {
-    // V8 would otherwise build the constant anew at each use.
-    pin(shift_);
-  }
+      : shift_(splat<kRoundingShift>()),
+        offset_(kRoundingShiftBits - range.zero_point),
+        min_(range.min),
+        max_(range.max) {}
 
   /// The nearest integer plus the zero point, or something that saturates alike. See `kLargestUnboundedResult`.
   LANEWISE_INLINE I32x4 round(F32x4 real) const { return as<int32_t>(real + shift_) - offset_; }

@@ -17,7 +17,7 @@ enum class Dot : uint8_t {
   kPairs,          ///< Two 16-bit products to a lane: exact everywhere.
   kSignedQuads,    ///< Four 8-bit products to a lane, with signed activations.
   kUnsignedQuads,  ///< The same with unsigned activations.
-  kBoundedQuads,   ///< The same through sums of two that saturate, for weights that keep them from it: see bounding.h.
+  kBoundedQuads,   ///< The same through sums of two that saturate, for weights that keep them from it: see fitting.h.
 };
 
 /// The products that `dot` sums into a lane.

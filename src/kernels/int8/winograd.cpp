@@ -139,10 +139,8 @@ void multiply_planes(const WinogradBlock& block) {
 void transform_outputs(const WinogradBlock& block, const WinogradPanel& panel) {
   const auto plane = static_cast<ptrdiff_t>(block.product_plane());
   const size_t pixel_stride = panel.pixel_stride;
-  I32x4 six(6);
-  I32x4 ninth(0x38E3'8E39);
-  pin(six);
-  pin(ninth);
+  const I32x4 six = splat<6>();
+  const I32x4 ninth = splat<0x38E3'8E39>();
   for (size_t item = 0; item < 2 * block.tiles(); ++item) {
     const size_t tile = item / 2;
     const size_t column = item % 2 * 4;

@@ -57,9 +57,11 @@ double time_tile(kernels::GemmTile tile, double seconds) {
 
 TileChoice::TileChoice(const CpuModel& cpu, std::string_view width) {
   const bool has_spare_registers = cpu.vector_registers >= 32;
-  tile_.rows = cpu.relaxed && !has_spare_registers ? 6 : 5;
+  // Node 20 loads all of a step's operands before it uses any, so the plain module has room for only four rows on x86.
+  tile_.rows = has_spare_registers ? 5 : cpu.relaxed ? 6 : 4;
   tile_.wide = width == "wide" || (width == "auto" && has_spare_registers);
-  is_timed_ = width == "auto" && !has_spare_registers;
+  // No engine that lacks relaxed SIMD widens vectors.
+  is_timed_ = width == "auto" && !has_spare_registers && cpu.relaxed;
 }
 
 kernels::GemmTile TileChoice::now() const {

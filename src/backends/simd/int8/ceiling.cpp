@@ -6,20 +6,20 @@ namespace lanewise {
 
 double measure_int8_ceiling(const SimdSettings& settings) {
   namespace int8 = kernels::int8;
-  constexpr size_t kRows = 30;
+  constexpr size_t kRows = 60;
   constexpr size_t kDepth = 512;
   constexpr size_t kColumns = 16;
-  const bool is_bounded = simd_int8::affordable_extra_share(settings) >= 0;
+  const bool is_bounded = simd_int8::offers_bounded_dot(settings.cpu);
   const int8::GemmKernel& kernel =
       simd_int8::gemm_kernel(is_bounded ? int8::Dot::kBoundedQuads : simd_int8::dot_for(settings.cpu));
-  // Zeros serve as every operand: the rows' offsets, the activations, the weights and the bias.
+  // Zeros serve as every operand: the rows' offsets, the activations, the weights, their tables and the bias.
   const Buffer zeros = Buffer::zeroed(kDepth * kColumns);
   uint8_t output[kRows * kColumns];
   const int8::GemmCall call{.rows = {zeros.as<uint8_t>(), zeros.as<uint32_t>(), kRows,
                                      std::span(zeros.as<uint32_t>(), 1), kDepth * int8::staged_size(kernel.dot)},
                             .panels = zeros.as<int8_t>(),
                             .panel_bytes = kDepth * kernel.panel_columns,
-                            .extra_bounds = zeros.as<uint32_t>(),
+                            .short_sums = {is_bounded ? zeros.as<std::byte>() : nullptr, zeros.as<int32_t>()},
                             .columns = kColumns,
                             .bias = zeros.as<int32_t>(),
                             .scales = zeros.as<float>(),

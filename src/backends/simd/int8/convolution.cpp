@@ -28,11 +28,11 @@ void convolve(const RunContext& context, const GemmPlan& plan, const PackedWeigh
 
 class Convolution final : public Kernel {
  public:
-  Convolution(const SimdSettings& settings, Gemm product, const Tensor& weights, bool allows_winograd)
-      : packed_(std::move(product), weights.as<uint8_t>(), int8::WeightOrder::kByColumn,
-                allows_winograd ? -1 : affordable_extra_share(settings)),
+  Convolution(const Request& request, Gemm product, const Tensor& weights, bool allows_winograd)
+      : packed_(std::move(product), weights.as<uint8_t>(), int8::WeightOrder::kByColumn, request.settings,
+                allows_winograd),
         allows_winograd_(allows_winograd) {
-    packed_inputs = kPackedGemmInputs;
+    packed_inputs = packed_gemm_inputs(request);
   }
 
   Task plan(const OpCall& call, int threads) const override {
@@ -52,7 +52,7 @@ class Convolution final : public Kernel {
     const GemmGeometry geometry = is_pointwise(window.rows) && is_pointwise(window.columns)
                                       ? GemmGeometry::of_matrix(input.count(1, input.rank() - 1), outputs)
                                       : GemmGeometry::of(window, outputs);
-    const GemmPlan plan(packed_.product(), geometry, static_cast<size_t>(input[0]), threads);
+    const GemmPlan plan(packed_, geometry, static_cast<size_t>(input[0]), threads);
     return {.name = plan.name(),
             .run = [this, plan](const RunContext& context) { convolve(context, plan, packed_.weights(), 0); },
             .scratch_bytes = plan.scratch_bytes()};
@@ -104,7 +104,7 @@ struct Phase {
 class TransposedConvolution final : public Kernel {
  public:
   TransposedConvolution(const Request& request, const Tensor& weights) {
-    packed_inputs = kPackedGemmInputs;
+    packed_inputs = packed_gemm_inputs(request);
     const FilterShape whole = FilterShape::of(weights.shape, request.attributes());
     const GemmOperands operands = GemmOperands::of(request);
     const auto entry = [&](std::string_view name, size_t from_end) {
@@ -120,10 +120,8 @@ class TransposedConvolution final : public Kernel {
         filter.has_dense_columns = columns.dilation == 1;
         Gemm product(request.attributes(), operands, filter);
         const Buffer taps = gather_taps(weights.as<uint8_t>(), whole, product, rows, columns);
-        parts_.push_back({rows,
-                          columns,
-                          {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn,
-                           affordable_extra_share(request.settings)}});
+        parts_.push_back(
+            {rows, columns, {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn, request.settings}});
       }
     }
   }
@@ -145,7 +143,7 @@ class TransposedConvolution final : public Kernel {
       const GemmGeometry geometry{
           {part.rows.window(rows), part.columns.window(columns)}, pixel * columns.stride, row * rows.stride};
       if (geometry.window.rows.output == 0 || geometry.window.columns.output == 0) continue;
-      steps->push_back({{part.packed.product(), geometry, static_cast<size_t>(input[0]), threads},
+      steps->push_back({{part.packed, geometry, static_cast<size_t>(input[0]), threads},
                         part.packed.weights(),
                         part.rows.first_output(rows) * row + part.columns.first_output(columns) * pixel});
       task.scratch_bytes = std::max(task.scratch_bytes, steps->back().plan.scratch_bytes());
@@ -196,7 +194,7 @@ KernelPtr compile_convolution(const Request& request) {
   };
   const bool allows_winograd = request.settings.memory_policy == MemoryPolicy::kNormal && is_unit("strides") &&
                                is_unit("dilations") && WinogradPlan::is_exact(product, weights);
-  return std::make_unique<Convolution>(request.settings, std::move(product), weights, allows_winograd);
+  return std::make_unique<Convolution>(request, std::move(product), weights, allows_winograd);
 }
 
 KernelPtr compile_transposed_convolution(const Request& request) {

@@ -7,6 +7,7 @@
 #include "backends/simd/int8/gemm.h"
 #include "backends/simd/parallel.h"
 #include "kernels/copy.h"
+#include "kernels/int8/fitting.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -31,7 +32,7 @@ class Depthwise final : public Kernel {
       : filter_(FilterShape::of(weights.shape, request.attributes())),
         output_(request.attributes(), GemmOperands::of(request), filter_.outputs, filter_.depth()),
         centered_sums_(static_cast<int64_t>(filter_.outputs) * 4) {
-    packed_inputs = kPackedGemmInputs;
+    packed_inputs = packed_gemm_inputs(request);
     const int64_t stride = window_entry(request.attributes(), "strides", 1);
     const int8::SlidingKernel* fastest = sliding_kernel(dot_for(request.settings.cpu), filter_, stride);
     const int8::SlidingKernel* wide = sliding_kernel(int8::Dot::kPairs, filter_, stride);
@@ -41,7 +42,7 @@ class Depthwise final : public Kernel {
     // Weights less their zero point may need nine bits, but seldom do in more than a few channels.
     int64_t bytes = 0;
     for (size_t group = 0; group < ceil_div(filter_.outputs, kGroupChannels); ++group) {
-      const int8::SlidingKernel* kernel = fastest == wide || fits_bytes(weights, group) ? fastest : wide;
+      const int8::SlidingKernel* kernel = fastest == wide || fits_bytes(weights, group, fastest->dot) ? fastest : wide;
       if (spans_.empty() || spans_.back().kernel != kernel) spans_.push_back({kernel, group, 0, bytes});
       ++spans_.back().groups;
       bytes += static_cast<int64_t>(group_bytes(kernel));
@@ -105,11 +106,16 @@ class Depthwise final : public Kernel {
            output_.weight_zero_points()[channel];
   }
 
-  bool fits_bytes(const Tensor& weights, size_t group) const {
+  bool fits_bytes(const Tensor& weights, size_t group, int8::Dot dot) const {
     for (size_t channel = first_channel(group); channel < first_channel(group) + kGroupChannels; ++channel) {
       for (size_t tap = 0; tap < filter_.depth(); ++tap) {
         const int32_t weight = centered(weights, channel, tap);
         if (weight < INT8_MIN || weight > INT8_MAX) return false;
+        // The instruction pairs each even row of the window with the next.
+        const bool is_second = tap / filter_.columns % 2 == 1;
+        if (is_second && -(weight + centered(weights, channel, tap - filter_.columns)) > int8::largest_pair_sum(dot)) {
+          return false;
+        }
       }
     }
     return true;

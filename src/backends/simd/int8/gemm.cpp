@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "kernels/copy.h"
-#include "kernels/int8/bounding.h"
+#include "kernels/int8/fitting.h"
+#include "kernels/int8/short_sums.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -11,6 +12,14 @@ namespace {
 /// A window's whole reach is staged, and each phase of a transposed convolution is a product of its own.
 constexpr int64_t kMaxWindowReach = int64_t{1} << 18;
 constexpr int64_t kMaxPhases = 256;
+
+/// The extra steps for each plain one up to which the bounded dot product beats the 16-bit one.
+constexpr float kBoundedShare = 0.125F;
+/// The same where they only spare the sums of the windows, or where memory is scarce.
+constexpr float kSmallShare = 0.02F;
+/// With fewer, measuring the activations costs what 16-bit sums save.
+constexpr size_t kShortSumColumns = 32;
+constexpr size_t kShortSumLength = 32;
 
 int8::PanelLayout panel_layout(const FilterShape& filter, const SimdSettings& settings) {
   const bool joins_columns = filter.groups == 1 && filter.has_dense_columns;
@@ -23,7 +32,7 @@ bool fits_channels(const Request& request, int64_t channels) {
   const Quantization& weights = *request.attributes().quantization("weights");
   const Value* bias = request.optional(kBias);
   return (!weights.is_per_axis() || std::ssize(weights.scales) == channels) &&
-         (!bias || bias->constant->shape().count() == channels);
+         (!bias || !bias->constant || bias->constant->shape().count() == channels);
 }
 
 bool covers_window(const Request& request) {
@@ -64,7 +73,8 @@ bool covers_gemm(const Request& request) {
   const auto type = request.attributes().choice<ElementType>("to");
   const Value* bias = request.optional(kBias);
   if (!is_byte(request.input(kActivations).type) || !is_byte(request.input(kWeights).type)) return false;
-  if (size_of(type) == 2 || (bias && (!bias->constant || size_of(bias->type) != 4))) return false;
+  if (size_of(type) == 2 || (bias && size_of(bias->type) != 4)) return false;
+  if (bias && !bias->constant && bias->type != ElementType::kInt32) return false;
   return request.node.is("QuantizedMatMul") ? covers_matrix(request) : covers_window(request);
 }
 
@@ -101,6 +111,11 @@ Gemm::Gemm(const Attributes& attributes, const GemmOperands& operands, const Fil
   for (size_t c = 0; c < filter.outputs; ++c) weight_offsets_.as<int32_t>()[c] = -signed_zero_point(c);
 }
 
+void Gemm::set_form(int8::Dot dot, bool is_centered) {
+  layout_.kernel = &gemm_kernel(dot);
+  is_centered_ = is_centered;
+}
+
 int64_t Gemm::packed_bytes() const {
   const int64_t panels = checked_mul(layout_.bytes(), static_cast<int64_t>(filter_.groups));
   return 2 * static_cast<int64_t>(list_length()) * 4 + round_up<int64_t>(panels, Buffer::kAlignment);
@@ -121,21 +136,71 @@ PackedWeights Gemm::pack(const uint8_t* weights, int8::WeightOrder order, std::b
   for (size_t c = 0; c < filter_.outputs; ++c) {
     const int32_t sum = packed.centered_sums[c];
     packed.centered_sums[c] = static_cast<int32_t>(sum - static_cast<int64_t>(layout_.depth()) * signed_zero_point(c));
-    packed.bias[c] = output_.start_of_sum(c, int8::flip_of(kernel().dot), sum, packed.centered_sums[c]);
+    packed.bias[c] = output_.start_of_sum(c, int8::flip_of(kernel().dot), is_centered_ ? packed.centered_sums[c] : sum,
+                                          packed.centered_sums[c]);
   }
   return packed;
 }
 
-PackedGemm::PackedGemm(Gemm product, const uint8_t* stored, int8::WeightOrder order, float extra_share)
+bool Gemm::needs_fitting(const PackedWeights& weights) const {
+  return kernel().dot == int8::Dot::kSignedQuads &&
+         int8::has_extreme_pair(weights.panels, panel_count() * layout_.panel_bytes());
+}
+
+size_t Gemm::step_count(size_t panels, float share) const {
+  const size_t plain = panels * (layout_.panel_bytes() / sizeof(int8::ExtraStep::weights));
+  return static_cast<size_t>(double{share} * static_cast<double>(plain));
+}
+
+int64_t Gemm::extra_step_bytes(float share) const {
+  return static_cast<int64_t>(step_count(panel_count(), share)) * int64_t{sizeof(int8::ExtraStep)};
+}
+
+int64_t Gemm::extra_bound_bytes() const {
+  return static_cast<int64_t>(panel_count()) * static_cast<int64_t>(kernel().panel_columns) + 4;
+}
+
+std::optional<size_t> Gemm::fit(int8_t* panels, float share, int8::ExtraStep* steps, uint32_t* bounds) const {
+  const size_t width = kernel().panel_columns;
+  const size_t count = panel_count();
+  const size_t panels_each = count / filter_.groups;
+  int8::ExtraSteps extras{steps};
+  bounds[0] = 0;
+  for (size_t panel = 0; panel < count; ++panel) {
+    const size_t column = panel % panels_each * width;
+    const size_t columns = std::min(width, layout_.columns - column);
+    int32_t offsets[int8::kMaxPanelColumns] = {};
+    for (size_t i = 0; is_centered_ && i < columns; ++i) {
+      offsets[i] = -signed_zero_point(panel / panels_each * layout_.columns + column + i);
+    }
+    // Weights that are far over the share show it early.
+    extras.capacity = step_count(std::min(panel + 4 + count / 16, count), share);
+    if (!int8::fit_panel(layout_, panels + panel * layout_.panel_bytes(), columns, offsets, extras,
+                         bounds + 1 + panel * width / 4)) {
+      return std::nullopt;
+    }
+  }
+  return extras.count;
+}
+
+PackedGemm::PackedGemm(Gemm product, const uint8_t* stored, int8::WeightOrder order, const SimdSettings& settings,
+                       bool keeps_weights)
     : product_(std::move(product)) {
-  if (extra_share >= 0) {
-    const int8::Dot otherwise = product_.kernel().dot;
-    product_.set_dot(int8::Dot::kBoundedQuads);
+  const int8::Dot usual = product_.kernel().dot;
+  const bool is_bounded = offers_bounded_dot(settings.cpu);
+  const bool has_zero_points = product_.shared_weight_offset() != 0 || product_.weight_offsets();
+  if (!keeps_weights && (is_bounded || (usual != int8::Dot::kPairs && has_zero_points))) {
+    const bool spends_memory = is_bounded && settings.memory_policy == MemoryPolicy::kNormal;
+    product_.set_form(is_bounded ? int8::Dot::kBoundedQuads : usual, true);
     pack(stored, order);
-    if (bound(extra_share)) return;
-    product_.set_dot(otherwise);
+    if (fit(spends_memory ? kBoundedShare : kSmallShare)) {
+      if (spends_memory) tabulate_short_sums();
+      return;
+    }
+    product_.set_form(usual, false);
   }
   pack(stored, order);
+  if (product_.needs_fitting(weights_)) fit(1);
 }
 
 void PackedGemm::pack(const uint8_t* stored, int8::WeightOrder order) {
@@ -144,33 +209,13 @@ void PackedGemm::pack(const uint8_t* stored, int8::WeightOrder order) {
   weights_ = product_.pack(stored, order, memory_.as<std::byte>());
 }
 
-bool PackedGemm::bound(float extra_share) {
-  const int8::PanelLayout& layout = product_.layout();
-  const size_t width = layout.kernel->panel_columns;
-  const size_t panels_each = ceil_div(layout.columns, width);
-  const size_t panels = panels_each * product_.filter().groups;
-  const size_t steps_each = layout.panel_bytes() / sizeof(int8::ExtraStep::weights);
-  const auto allowed = [&](size_t count) {
-    return static_cast<size_t>(extra_share * static_cast<float>(count * steps_each));
-  };
-  const Buffer steps(static_cast<int64_t>(allowed(panels) * sizeof(int8::ExtraStep)));
-  const Buffer bounds = Buffer::zeroed(static_cast<int64_t>(panels) * static_cast<int64_t>(width) + 4);
-  int8::ExtraSteps extras{steps.as<int8::ExtraStep>()};
-  for (size_t panel = 0; panel < panels; ++panel) {
-    const size_t column = panel % panels_each * width;
-    const size_t columns = std::min(width, layout.columns - column);
-    int32_t offsets[int8::kMaxPanelColumns] = {};
-    for (size_t i = 0; i < columns; ++i) {
-      offsets[i] = -product_.signed_zero_point(panel / panels_each * layout.columns + column + i);
-    }
-    // Weights that are far over the share show it early.
-    extras.capacity = allowed(std::min(panel + 4 + panels / 16, panels));
-    if (!int8::bound_panel(layout, weights_.panels + panel * layout.panel_bytes(), columns, offsets, extras,
-                           bounds.as<uint32_t>() + 1 + panel * width / 4)) {
-      return false;
-    }
-  }
-  extra_steps_ = Buffer(static_cast<int64_t>(extras.count * sizeof(int8::ExtraStep)));
+bool PackedGemm::fit(float share) {
+  const Buffer steps(product_.extra_step_bytes(share));
+  const Buffer bounds(product_.extra_bound_bytes());
+  const std::optional<size_t> count =
+      product_.fit(weights_.panels, share, steps.as<int8::ExtraStep>(), bounds.as<uint32_t>());
+  if (count.value_or(0) == 0) return count.has_value();
+  extra_steps_ = Buffer(static_cast<int64_t>(*count * sizeof(int8::ExtraStep)));
   kernels::copy_bytes(steps.data(), extra_steps_.data(), extra_steps_.size());
   extra_bounds_ = bounds;
   weights_.extra_steps = extra_steps_.as<int8::ExtraStep>();
@@ -178,9 +223,25 @@ bool PackedGemm::bound(float extra_share) {
   return true;
 }
 
-float affordable_extra_share(const SimdSettings& settings) {
-  if (!settings.cpu.relaxed || settings.cpu.dot != DotProduct::kInexact || !int8::has_bounded_dot()) return -1;
-  return settings.memory_policy == MemoryPolicy::kNormal ? 0.125F : 0.02F;
+void PackedGemm::tabulate_short_sums() {
+  const int8::PanelLayout& layout = product_.layout();
+  if (layout.columns < kShortSumColumns || layout.segment_length < kShortSumLength) return;
+  const size_t bytes = int8::ShortSumTable::of(layout).bytes();
+  short_sum_tables_ = Buffer(static_cast<int64_t>(product_.panel_count()) * static_cast<int64_t>(bytes));
+  for (size_t panel = 0; panel < product_.panel_count(); ++panel) {
+    int8::tabulate_panel(layout, weights_.panels + panel * layout.panel_bytes(),
+                         short_sum_tables_.as<std::byte>() + panel * bytes);
+  }
+  weights_.short_sum_tables = short_sum_tables_.as<std::byte>();
+}
+
+bool offers_bounded_dot(const CpuModel& cpu) {
+  return cpu.relaxed && cpu.dot == DotProduct::kInexact && cpu_info().has_bounded_dot;
+}
+
+uint32_t packed_gemm_inputs(const Request& request) {
+  const Value* bias = request.optional(kBias);
+  return 1U << kWeights | (bias && !bias->constant ? 0 : 1U << kBias);
 }
 
 }  // namespace lanewise::simd_int8

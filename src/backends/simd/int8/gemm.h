@@ -34,6 +34,8 @@ struct PackedWeights {
   /// As in `int8::GemmCall`, for all groups.
   const int8::ExtraStep* extra_steps = nullptr;
   const uint32_t* extra_bounds = nullptr;
+  /// A `ShortSumTable` for each panel, or null.
+  const std::byte* short_sum_tables = nullptr;
 };
 
 /// A convolution or matrix product as GEMM tiles: the kernel, the form of its weights, and its output.
@@ -50,25 +52,36 @@ class Gemm {
   /// Kernels multiply by the weights as signed bytes, whose zero point is this.
   int32_t signed_zero_point(size_t channel) const { return output_.weight_zero_points()[channel] - weights_flip_; }
   /// This, times a window's sum, makes up for a zero point that all channels share.
-  int32_t shared_weight_offset() const { return is_bounded() ? 0 : shared_weight_offset_; }
+  int32_t shared_weight_offset() const { return is_centered_ ? 0 : shared_weight_offset_; }
   /// The same for each channel, where they differ; otherwise null.
-  const int32_t* weight_offsets() const { return is_bounded() ? nullptr : weight_offsets_.as<int32_t>(); }
-  /// Bounded weights have their zero point taken off.
-  bool is_bounded() const { return kernel().dot == int8::Dot::kBoundedQuads; }
-  void set_dot(int8::Dot dot) { layout_.kernel = &gemm_kernel(dot); }
+  const int32_t* weight_offsets() const { return is_centered_ ? nullptr : weight_offsets_.as<int32_t>(); }
+  /// With `is_centered`, kernels get the weights less their zero points, which `fit` must then take off.
+  void set_form(int8::Dot dot, bool is_centered);
+  size_t panel_count() const { return filter_.groups * ceil_div(layout_.columns, kernel().panel_columns); }
 
   /// A multiple of 64.
   int64_t packed_bytes() const;
   PackedWeights packed_at(std::byte* memory) const;
   PackedWeights pack(const uint8_t* weights, int8::WeightOrder order, std::byte* memory) const;
 
+  /// Whether the dot product cannot take these packed weights as they are.
+  bool needs_fitting(const PackedWeights& weights) const;
+  /// The room for `share` extra steps to each plain one, and for the bounds of all.
+  int64_t extra_step_bytes(float share) const;
+  int64_t extra_bound_bytes() const;
+  /// Fits the panels to the dot product, and returns the count of extra steps. Absent, with the panels spoilt, when
+  /// that is more than `share` of the plain ones. Weights that are not centred never need a share above 1.
+  std::optional<size_t> fit(int8_t* panels, float share, int8::ExtraStep* steps, uint32_t* bounds) const;
+
  private:
+  size_t step_count(size_t panels, float share) const;
   size_t list_length() const { return round_up(filter_.outputs, size_t{16}) + int8::kMaxPanelColumns; }
 
   FilterShape filter_;
   int8::PanelLayout layout_;
   GemmOutput output_;
   uint8_t weights_flip_;
+  bool is_centered_ = false;
   int32_t shared_weight_offset_ = 0;
   Buffer weight_offsets_;
 };
@@ -76,27 +89,31 @@ class Gemm {
 /// A product with constant weights.
 class PackedGemm {
  public:
-  /// It takes the bounded dot product if its weights then need at most `extra_share` extra steps for each plain one.
-  PackedGemm(Gemm product, const uint8_t* stored, int8::WeightOrder order, float extra_share);
+  /// With `keeps_weights`, the panels hold the stored weights, for another algorithm to read. Not for
+  /// `Dot::kSignedQuads`.
+  PackedGemm(Gemm product, const uint8_t* stored, int8::WeightOrder order, const SimdSettings& settings,
+             bool keeps_weights = false);
 
   const Gemm& product() const { return product_; }
   const PackedWeights& weights() const { return weights_; }
 
  private:
   void pack(const uint8_t* stored, int8::WeightOrder order);
-  bool bound(float extra_share);
+  bool fit(float share);
+  void tabulate_short_sums();
 
   Gemm product_;
   Buffer memory_;
   Buffer extra_steps_;
   Buffer extra_bounds_;
+  Buffer short_sum_tables_;
   PackedWeights weights_;
 };
 
-/// The `extra_share` up to which the bounded dot product pays; negative where it is absent, or there is a better one.
-float affordable_extra_share(const SimdSettings& settings);
+/// Whether the bounded dot product is there, and no better one.
+bool offers_bounded_dot(const CpuModel& cpu);
 
 /// The `Kernel::packed_inputs` of a product with constant weights.
-inline constexpr uint32_t kPackedGemmInputs = 1U << kWeights | 1U << kBias;
+uint32_t packed_gemm_inputs(const Request& request);
 
 }  // namespace lanewise::simd_int8

@@ -23,6 +23,8 @@ GemmImage GemmImage::of(const OpCall& call, size_t input_offset, size_t output_o
     image.zero_points = zero_points->as<uint8_t>() + (varies ? source : 0);
     image.zero_point_step = varies && by_row ? 1 : 0;
   }
+  const Tensor* bias = call.optional(kBias);
+  if (bias && bias->type == ElementType::kInt32) image.bias = bias->as<int32_t>();
   return image;
 }
 
@@ -32,20 +34,23 @@ GemmOperands GemmOperands::of(const Request& request) {
   return {.input_type = request.input(kActivations).type,
           .weights_type = request.input(kWeights).type,
           .residual_type = residual ? residual->type : ElementType::kNone,
-          .bias = bias ? bias->constant->load().owned() : Tensor{},
+          .bias = bias && bias->constant ? bias->constant->load().owned() : Tensor{},
+          .has_run_bias = bias && !bias->constant,
           .has_run_zero_points = request.optional(kRunZeroPoints) != nullptr,
           .settings = request.settings};
 }
 
 GemmOutput::GemmOutput(const Attributes& attributes, const GemmOperands& operands, size_t channels, size_t depth)
-    : channels_(channels), bias_(operands.bias), scales_(static_cast<int64_t>(channels) * 4) {
+    : channels_(channels), has_run_bias_(operands.has_run_bias), scales_(static_cast<int64_t>(channels) * 4) {
   LayerParameters parameters = LayerParameters::of(attributes, static_cast<int64_t>(channels));
   const ElementType type = parameters.output.type;
   input_ = byte_input(operands.input_type, parameters.input_zero_point);
   if (operands.has_run_zero_points) input_.zero_point = 0;
   weight_zero_points_ = std::move(parameters.weight_zero_points);
   std::copy(parameters.scales.begin(), parameters.scales.end(), scales_.as<float>());
-  if (!bias_) bias_ = Tensor::zeros(ElementType::kInt32, {static_cast<int64_t>(channels)});
+  const Tensor zeros = Tensor::zeros(ElementType::kInt32, {static_cast<int64_t>(channels)});
+  bias_ = operands.bias.type == ElementType::kInt32 ? operands.bias : zeros;
+  real_bias_ = operands.bias.type == ElementType::kFloat32 ? operands.bias : zeros;
   if (!is_byte(type)) {
     kind_ = type == ElementType::kFloat32 ? Kind::kReals : Kind::kSums;
     real_min_ = parameters.real_min;
@@ -59,7 +64,7 @@ GemmOutput::GemmOutput(const Attributes& attributes, const GemmOperands& operand
     prepare_fixed_point(parameters.multipliers);
     return;
   }
-  rounds_in_kernel_ = !operands.has_run_zero_points;
+  rounds_in_kernel_ = !operands.has_run_zero_points && !has_run_bias_;
   const float largest_sum = static_cast<float>(depth) * UINT8_MAX * UINT8_MAX;
   for (size_t channel = 0; channel < channels; ++channel) {
     float& scale = scales_.as<float>()[channel];
@@ -105,12 +110,25 @@ uint8_t GemmOutput::padding(const GemmImage& image) const {
 }
 
 int32_t GemmOutput::start_of_sum(size_t channel, int32_t input_offset, int32_t weight_sum, int32_t centered_sum) const {
-  const int64_t bias = kind_ == Kind::kReals ? 0 : bias_.as<int32_t>()[channel];
+  const int64_t bias = bias_.as<int32_t>()[channel];
   return static_cast<int32_t>(bias + int64_t{input_offset} * weight_sum - int64_t{input_.zero_point} * centered_sum);
 }
 
-void GemmOutput::subtract_run_zero_points(const GemmImage& image, const OutputBlock& block, const int8::SumBlock& sums,
-                                          const int32_t* centered_sums) const {
+int8::RealScaling GemmOutput::real_scaling(const GemmImage& image, const OutputBlock& block) const {
+  static constexpr float kOne = 1;
+  return {image.scales ? image.scales + block.first_row * image.scale_step : &kOne,
+          image.scale_step,
+          scales_.as<float>() + block.first_channel,
+          real_bias_.as<float>() + block.first_channel,
+          real_min_,
+          real_max_};
+}
+
+void GemmOutput::add_run_terms(const GemmImage& image, const OutputBlock& block, const int8::SumBlock& sums,
+                               const int32_t* centered_sums) const {
+  static constexpr int32_t kOnce = 1;
+  if (has_run_bias_) int8::add_outer_product(sums, &kOnce, 0, image.bias + block.first_channel);
+  if (!image.zero_points) return;
   const size_t rows_each = image.zero_point_step == 0 ? sums.rows : 1;
   for (size_t row = 0; row < sums.rows; row += rows_each) {
     const int32_t factor = -(image.zero_points[(block.first_row + row) * image.zero_point_step] ^ input_.flip);
@@ -122,8 +140,7 @@ void GemmOutput::subtract_run_zero_points(const GemmImage& image, const OutputBl
 
 void GemmOutput::finish(const GemmImage& image, const OutputBlock& block, const int8::SumBlock& sums,
                         const int32_t* centered_sums) const {
-  static constexpr float kOne = 1;
-  if (image.zero_points) subtract_run_zero_points(image, block, sums, centered_sums);
+  add_run_terms(image, block, sums, centered_sums);
   std::byte* first = image.output + block.offset * element_size();
   const int8::OutputRows output{first, block.stride * element_size()};
   const float* scales = scales_.as<float>() + block.first_channel;
@@ -135,11 +152,8 @@ void GemmOutput::finish(const GemmImage& image, const OutputBlock& block, const 
       return int8::requantize_sums_exactly(sums, {values, values + channels_, values + 2 * channels_, scales}, range_,
                                            output);
     }
-    case Kind::kReals: {
-      const float* row_scales = image.scales ? image.scales + block.first_row * image.scale_step : &kOne;
-      const float* bias = bias_.as<float>() + block.first_channel;
-      return int8::dequantize_sums(sums, {row_scales, image.scale_step, scales, bias, real_min_, real_max_}, output);
-    }
+    case Kind::kReals:
+      return int8::dequantize_sums(sums, real_scaling(image, block), output);
     case Kind::kSums:
       for (size_t row = 0; row < sums.rows; ++row) {
         kernels::copy_bytes(sums.data + row * sums.stride, first + row * output.stride, sums.columns * sizeof(int32_t));

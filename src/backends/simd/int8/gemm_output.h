@@ -21,6 +21,8 @@ struct GemmImage {
   const uint8_t* zero_points = nullptr;
   size_t scale_step = 0;
   size_t zero_point_step = 0;
+  /// What to add to each channel's sums, when that comes from the run.
+  const int32_t* bias = nullptr;
 
   /// `source` counts the images or rows of the input before this one. Offsets are in elements.
   static GemmImage of(const OpCall& call, size_t input_offset, size_t output_offset, size_t source, bool by_row);
@@ -42,7 +44,9 @@ struct GemmOperands {
   ElementType input_type = ElementType::kNone;
   ElementType weights_type = ElementType::kNone;
   ElementType residual_type = ElementType::kNone;
+  /// Only a constant one.
   Tensor bias;
+  bool has_run_bias = false;
   bool has_run_zero_points = false;
   SimdSettings settings;
 
@@ -71,7 +75,17 @@ class GemmOutput {
   const float* scales() const { return scales_.as<float>(); }
   const int8::ByteRange& range() const { return range_; }
 
-  /// Writes a block from its sums. `centered_sums` has an entry for each channel of the product.
+  bool gives_reals() const { return kind_ == Kind::kReals; }
+  /// How the sums of a block become floats.
+  int8::RealScaling real_scaling(const GemmImage& image, const OutputBlock& block) const;
+  /// The zero point of the image's first row, as an unsigned byte.
+  uint8_t center(const GemmImage& image) const { return padding(image) ^ input_.flip; }
+
+  /// Adds to a block's sums what the zero points and the bias that come from the run contribute.
+  void add_run_terms(const GemmImage& image, const OutputBlock& block, const int8::SumBlock& sums,
+                     const int32_t* centered_sums) const;
+  /// Writes a block from its sums, which lack those terms. `centered_sums` has an entry for each channel of the
+  /// product.
   void finish(const GemmImage& image, const OutputBlock& block, const int8::SumBlock& sums,
               const int32_t* centered_sums) const;
   /// Applies the fused residual and table to a block that has just been written.
@@ -82,14 +96,15 @@ class GemmOutput {
 
   void prepare_fixed_point(const std::vector<Multiplier>& multipliers);
   void prepare_fused(const Attributes& attributes, const GemmOperands& operands, ElementType type);
-  void subtract_run_zero_points(const GemmImage& image, const OutputBlock& block, const int8::SumBlock& sums,
-                                const int32_t* centered_sums) const;
 
   Kind kind_ = Kind::kBytes;
   size_t channels_;
   int8::ByteInput input_;
   std::vector<int32_t> weight_zero_points_;
+  /// One is added to the sums, and the other to float results.
   Tensor bias_;
+  Tensor real_bias_;
+  bool has_run_bias_;
   Buffer scales_;
   /// The integer arrays of `int8::FixedPointColumns`; `scales_` then holds its units.
   Buffer fixed_point_;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/copy.h"
+#include "kernels/int8/short_sums.h"
+
 namespace lanewise::simd_int8 {
 namespace {
 
@@ -12,8 +15,7 @@ constexpr size_t kWeightBytes = 128 << 10;
 constexpr int kFewPixels = 60;
 constexpr int kManyPixels = 240;
 constexpr int64_t kLargestBandBytes = 16 * kBandBytes;
-/// Sums that a tile cannot round are finished in pieces that stay in the first-level cache. Every tile's height
-/// divides the rows.
+/// Sums that a tile cannot round are finished in pieces that stay in the first-level cache.
 constexpr size_t kSumRows = 30;
 constexpr size_t kSumChannels = 128;
 constexpr size_t kBlocksPerThread = 6;
@@ -28,6 +30,7 @@ T evened(T count, T size, T unit) {
 
 struct GemmPlan::Scratch {
   int32_t* window_sums;
+  int32_t* norms;
   int32_t* sums;
   uint8_t* band;
 };
@@ -61,15 +64,15 @@ int8::Band band_of(const Gemm& product, const PlaneWindow& window, const GemmIma
           .padding = product.output().padding(image)};
 }
 
-GemmPlan::GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t images, int threads)
+GemmPlan::GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t images, int threads, bool has_short_sums)
     : product_(product), geometry_(geometry), input_channels_(product.filter().groups * product.filter().channels) {
   const auto& [rows, columns] = geometry.window;
   const int8::Dot dot = product.kernel().dot;
   stages_ = int8::staged_size(dot) > 1 || product.output().input_flip() != int8::flip_of(dot) || rows.reads_padding() ||
             columns.reads_padding();
   // A single row is faster through the matrix-vector kernel, which gives only sums.
-  rounds_in_kernel_ =
-      product.output().rounds_in_kernel() && !product.weight_offsets() && (rows.output > 1 || columns.output > 1);
+  rounds_in_kernel_ = product.output().rounds_in_kernel() && !product.weight_offsets() && !is_vector();
+  has_short_sums_ = has_short_sums && !is_vector();
 
   const size_t outputs = product.filter().outputs * rows.output * columns.output;
   const double output_cost = static_cast<double>(product.filter().depth() * int8::staged_size(dot)) / 10 + 1.5;
@@ -77,8 +80,11 @@ GemmPlan::GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t ima
   choose_pixel_blocks(images, threads);
   choose_channel_blocks(images, threads);
   const auto aligned = [](size_t count) { return round_up<int64_t>(4 * static_cast<int64_t>(count), 64); };
-  sums_offset_ =
-      PreparedBlock::kBytes + aligned(static_cast<size_t>(block_rows_) * block_columns_ + int8::kMaxTileRows);
+  const size_t pixels = static_cast<size_t>(block_rows_) * block_columns_;
+  const size_t norms =
+      ceil_div(pixels, product.kernel().tile_rows) * int8::ShortSumTable::of(product.layout()).list_length();
+  norms_offset_ = PreparedBlock::kBytes + aligned(pixels + int8::kMaxTileRows);
+  sums_offset_ = norms_offset_ + (has_short_sums_ ? aligned(norms) : 0);
   band_offset_ = sums_offset_ + (rounds_in_kernel_ ? 0 : aligned((kSumRows + int8::kMaxTileRows) * block_channels_));
   const int64_t band = stages_ ? band_bytes(block_rows_, block_columns_) + int64_t{int8::kStagingSlack} : 0;
   thread_bytes_ = band_offset_ + round_up<int64_t>(checked_byte_size(ElementType::kUint8, {band}), 64);
@@ -89,8 +95,8 @@ GemmPlan::GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t ima
 }
 
 std::string_view GemmPlan::name() const {
-  const bool is_vector = geometry_.window.rows.output == 1 && geometry_.window.columns.output == 1;
-  return is_vector ? product_.kernel().vector_name : product_.kernel().name;
+  if (is_vector()) return product_.kernel().vector_name;
+  return has_short_sums_ ? "gemm_i8_bounded16_5x8" : product_.kernel().name;
 }
 
 int64_t GemmPlan::band_bytes(int rows, int columns) const {
@@ -171,7 +177,7 @@ GemmPlan::PixelBlock GemmPlan::prepare(const GemmImage& image, size_t index, boo
   return block;
 }
 
-void GemmPlan::multiply(const Operands& operands, const PixelBlock& pixels, size_t index, bool has_window_sums,
+void GemmPlan::multiply(const Operands& operands, const PixelBlock& pixels, size_t index, bool knows_rows,
                         const Scratch& scratch) const {
   const int8::GemmKernel& kernel = product_.kernel();
   const int8::PanelLayout& layout = product_.layout();
@@ -192,42 +198,62 @@ void GemmPlan::multiply(const Operands& operands, const PixelBlock& pixels, size
                       .panel_bytes = layout.panel_bytes(),
                       .columns = block.channels,
                       .bias = operands.weights.bias + block.first_channel};
-  if (product_.is_bounded()) {
+  const size_t first_panel = (group * round_up(layout.columns, kernel.panel_columns) + column) / kernel.panel_columns;
+  if (operands.weights.extra_bounds) {
     call.extra_steps = operands.weights.extra_steps;
-    call.extra_bounds =
-        operands.weights.extra_bounds + (group * round_up(layout.columns, kernel.panel_columns) + column) / 4;
+    call.extra_bounds = operands.weights.extra_bounds + first_panel * kernel.panel_columns / 4;
+  }
+  const bool has_new_rows = !knows_rows || column == 0;
+  if (has_short_sums_) {
+    call.short_sums = {operands.weights.short_sum_tables + first_panel * int8::ShortSumTable::of(layout).bytes(),
+                       scratch.norms, output.center(operands.image)};
+    if (has_new_rows) int8::measure_rows(call.rows, kernel.tile_rows, call.short_sums.center, scratch.norms);
   }
   const int32_t shared_offset = product_.shared_weight_offset();
-  if ((shared_offset != 0 || product_.weight_offsets()) && (!has_window_sums || column == 0)) {
+  if ((shared_offset != 0 || product_.weight_offsets()) && has_new_rows) {
     int8::sum_rows(call.rows, int8::flip_of(kernel.dot), shared_offset != 0 ? shared_offset : 1, scratch.window_sums);
   }
   if (shared_offset != 0) call.row_terms = scratch.window_sums;
 
+  call.output = operands.image.output + block.offset * output.element_size();
+  call.output_stride = block.stride * output.element_size();
   if (rounds_in_kernel_) {
     call.scales = output.scales() + block.first_channel;
     call.range = output.range();
-    call.output = operands.image.output + block.offset;
-    call.output_stride = block.stride;
+    kernel.multiply(call);
+  } else if (output.gives_reals() && operands.image.zero_point_step == 0 && !product_.weight_offsets() &&
+             !is_vector()) {
+    // What the run adds is the same for every row, so the sums can start from it.
+    kernels::copy_bytes(call.bias, scratch.sums, round_up(block.channels, kernel.panel_columns) * sizeof(int32_t));
+    output.add_run_terms(operands.image, block, {scratch.sums, 0, 1, block.channels}, operands.weights.centered_sums);
+    call.bias = scratch.sums;
+    call.reals = output.real_scaling(operands.image, block);
     kernel.multiply(call);
   } else {
-    call.output = scratch.sums;
-    call.output_stride = block_channels_ * sizeof(int32_t);
-    for (size_t row = 0; row < block.rows; row += kSumRows) {
-      OutputBlock piece = block;
-      piece.first_row += row;
-      piece.offset += row * block.stride;
-      piece.rows = call.rows.count = std::min(kSumRows, block.rows - row);
-      call.rows.offsets = pixel_offsets_.data() + row;
-      if (call.row_terms) call.row_terms = scratch.window_sums + row;
-      kernel.multiply(call);
-      const int8::SumBlock sums{scratch.sums, block_channels_, piece.rows, piece.channels};
-      if (const int32_t* offsets = product_.weight_offsets()) {
-        int8::add_outer_product(sums, scratch.window_sums + row, 1, offsets + block.first_channel);
-      }
-      output.finish(operands.image, piece, sums, operands.weights.centered_sums);
-    }
+    multiply_and_finish(operands, block, call, scratch);
   }
   output.apply_fused(operands.image, block);
+}
+
+void GemmPlan::multiply_and_finish(const Operands& operands, const OutputBlock& block, const int8::GemmCall& call,
+                                   const Scratch& scratch) const {
+  const int8::GemmKernel& kernel = product_.kernel();
+  const size_t rows_at_once = kSumRows - kSumRows % kernel.tile_rows;
+  for (size_t row = 0; row < block.rows; row += rows_at_once) {
+    OutputBlock piece = block;
+    piece.first_row += row;
+    piece.offset += row * block.stride;
+    piece.rows = std::min(rows_at_once, block.rows - row);
+    int8::GemmCall part = kernel.rows_of(call, row, piece.rows);
+    part.output = scratch.sums;
+    part.output_stride = block_channels_ * sizeof(int32_t);
+    kernel.multiply(part);
+    const int8::SumBlock sums{scratch.sums, block_channels_, piece.rows, piece.channels};
+    if (const int32_t* offsets = product_.weight_offsets()) {
+      int8::add_outer_product(sums, scratch.window_sums + row, 1, offsets + block.first_channel);
+    }
+    product_.output().finish(operands.image, piece, sums, operands.weights.centered_sums);
+  }
 }
 
 void GemmPlan::run(std::byte* scratch, int threads, FunctionRef<Operands(size_t)> operands_of) const {
@@ -235,7 +261,8 @@ void GemmPlan::run(std::byte* scratch, int threads, FunctionRef<Operands(size_t)
   split_.run(threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
     std::byte* own = scratch + thread.index * thread_bytes_;
     const Scratch parts{reinterpret_cast<int32_t*>(own + PreparedBlock::kBytes),
-                        reinterpret_cast<int32_t*>(own + sums_offset_), reinterpret_cast<uint8_t*>(own + band_offset_)};
+                        reinterpret_cast<int32_t*>(own + norms_offset_), reinterpret_cast<int32_t*>(own + sums_offset_),
+                        reinterpret_cast<uint8_t*>(own + band_offset_)};
     Operands operands;
     PixelBlock pixels;
     for (size_t item = begin; item < end; ++item) {

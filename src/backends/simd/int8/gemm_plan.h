@@ -47,7 +47,9 @@ class GemmPlan {
   };
 
   /// `product` must outlive the plan.
-  GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t images, int threads);
+  GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t images, int threads, bool has_short_sums = false);
+  GemmPlan(const PackedGemm& packed, const GemmGeometry& geometry, size_t images, int threads)
+      : GemmPlan(packed.product(), geometry, images, threads, packed.weights().short_sum_tables != nullptr) {}
 
   std::string_view name() const;
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
@@ -64,14 +66,19 @@ class GemmPlan {
   size_t pixel_blocks() const { return static_cast<size_t>(blocks_down_) * blocks_across_; }
   size_t channel_blocks() const { return product_.filter().groups * blocks_per_group_; }
   PixelBlock prepare(const GemmImage& image, size_t index, bool is_new, const Scratch& scratch) const;
-  void multiply(const Operands& operands, const PixelBlock& pixels, size_t index, bool has_window_sums,
+  /// `knows_rows` says that the scratch still has what was worked out about these pixels for the channels before.
+  void multiply(const Operands& operands, const PixelBlock& pixels, size_t index, bool knows_rows,
                 const Scratch& scratch) const;
+  void multiply_and_finish(const Operands& operands, const OutputBlock& block, const int8::GemmCall& call,
+                           const Scratch& scratch) const;
+  bool is_vector() const { return geometry_.window.rows.output == 1 && geometry_.window.columns.output == 1; }
 
   const Gemm& product_;
   GemmGeometry geometry_;
   size_t input_channels_;
   bool stages_;
   bool rounds_in_kernel_;
+  bool has_short_sums_;
   /// A block of pixels is some whole rows, or a piece of one.
   int block_rows_ = 1;
   int block_columns_ = 1;
@@ -81,6 +88,7 @@ class GemmPlan {
   size_t blocks_per_group_ = 1;
   std::vector<uint32_t> pixel_offsets_;
   std::vector<uint32_t> segment_offsets_;
+  int64_t norms_offset_ = 0;
   int64_t sums_offset_ = 0;
   int64_t band_offset_ = 0;
   int64_t thread_bytes_ = 0;

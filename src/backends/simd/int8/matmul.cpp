@@ -20,14 +20,14 @@ class ConstantMatMul final : public Kernel {
   ConstantMatMul(const Request& request, const Tensor& weights, bool transposed)
       : packed_({request.attributes(), GemmOperands::of(request),
                  matrix_filter(weights.shape[transposed ? 1 : 0], weights.shape[transposed ? 0 : 1])},
-                weights.as<uint8_t>(), order_of(transposed), affordable_extra_share(request.settings)) {
-    packed_inputs = kPackedGemmInputs;
+                weights.as<uint8_t>(), order_of(transposed), request.settings) {
+    packed_inputs = packed_gemm_inputs(request);
   }
 
   Task plan(const OpCall& call, int threads) const override {
     const size_t columns = packed_.product().filter().outputs;
     const auto rows = static_cast<int64_t>(call.output().count() / columns);
-    const GemmPlan plan(packed_.product(), GemmGeometry::of_matrix(rows, columns), 1, threads);
+    const GemmPlan plan(packed_, GemmGeometry::of_matrix(rows, columns), 1, threads);
     const auto run = [this, plan](const RunContext& context) {
       plan.run(context.scratch, context.threads, [&](size_t) {
         return GemmPlan::Operands{GemmImage::of(context.call, 0, 0, 0, true), packed_.weights()};
@@ -55,7 +55,7 @@ class BatchedMatMul {
 
   std::string_view name() const { return plan_.name(); }
   int64_t scratch_bytes() const {
-    return checked_add(plan_.scratch_bytes(), checked_mul(product_.packed_bytes(), shape_.b_batch.count()));
+    return checked_add(plan_.scratch_bytes(), checked_mul(matrix_bytes(), shape_.b_batch.count()));
   }
 
   void run(const RunContext& context) const {
@@ -63,22 +63,51 @@ class BatchedMatMul {
     const auto depth = static_cast<size_t>(shape_.depth);
     const auto columns = static_cast<size_t>(shape_.columns);
     const auto packed = [&](size_t matrix) {
-      return context.scratch + plan_.scratch_bytes() + matrix * static_cast<size_t>(product_.packed_bytes());
+      return context.scratch + plan_.scratch_bytes() + matrix * static_cast<size_t>(matrix_bytes());
     };
     packing_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo&) {
       for (size_t matrix = begin; matrix < end; ++matrix) {
-        product_.pack(context.call.input(kWeights).as<uint8_t>() + matrix * depth * columns,
-                      order_of(shape_.transpose_b), packed(matrix));
+        pack(context.call.input(kWeights).as<uint8_t>() + matrix * depth * columns, packed(matrix));
       }
     });
     plan_.run(context.scratch, context.threads, [&](size_t image) {
       const size_t first_row = matrix_of(image, a_strides_) * rows;
       return GemmPlan::Operands{GemmImage::of(context.call, first_row * depth, image * rows * columns, first_row, true),
-                                product_.packed_at(packed(matrix_of(image, b_strides_)))};
+                                packed_at(packed(matrix_of(image, b_strides_)))};
     });
   }
 
  private:
+  /// If so, each packed matrix is followed by the bounds of its extra steps, and by room for as many as it may need.
+  bool may_need_fitting() const { return product_.kernel().dot == int8::Dot::kSignedQuads; }
+
+  int64_t matrix_bytes() const {
+    const int64_t extras = may_need_fitting() ? product_.extra_bound_bytes() + product_.extra_step_bytes(1) : 0;
+    return product_.packed_bytes() + round_up<int64_t>(extras, Buffer::kAlignment);
+  }
+  uint32_t* bounds_at(std::byte* memory) const { return reinterpret_cast<uint32_t*>(memory + product_.packed_bytes()); }
+  int8::ExtraStep* steps_at(std::byte* memory) const {
+    return reinterpret_cast<int8::ExtraStep*>(memory + product_.packed_bytes() + product_.extra_bound_bytes());
+  }
+
+  void pack(const uint8_t* stored, std::byte* memory) const {
+    const PackedWeights weights = product_.pack(stored, order_of(shape_.transpose_b), memory);
+    if (product_.needs_fitting(weights)) {
+      product_.fit(weights.panels, 1, steps_at(memory), bounds_at(memory));
+    } else if (may_need_fitting()) {
+      std::fill_n(bounds_at(memory), product_.extra_bound_bytes() / 4, 0);
+    }
+  }
+
+  PackedWeights packed_at(std::byte* memory) const {
+    PackedWeights weights = product_.packed_at(memory);
+    if (may_need_fitting()) {
+      weights.extra_steps = steps_at(memory);
+      weights.extra_bounds = bounds_at(memory);
+    }
+    return weights;
+  }
+
   size_t matrix_of(size_t image, const Shape& strides) const {
     int64_t matrix = 0;
     auto rest = static_cast<int64_t>(image);

@@ -20,10 +20,7 @@ constexpr size_t kChannelBlock = 16;
 size_t tiles_along(const int8::WindowAxis& axis) { return ceil_div(axis.output, kWinogradTile); }
 
 /// The time of eight products, relative to the 16-bit dot product and its add.
-double relative_cost(int8::Dot dot) {
-  if (dot == int8::Dot::kPairs) return 1;
-  return dot == int8::Dot::kUnsignedQuads ? 0.42 : 0.15;
-}
+double relative_cost(int8::Dot dot) { return dot == int8::Dot::kPairs ? 1 : 0.4; }
 
 /// In the same unit.
 double winograd_cost(const FilterShape& filter, size_t tiles) {
@@ -39,6 +36,8 @@ double winograd_cost(const FilterShape& filter, size_t tiles) {
 bool WinogradPlan::is_exact(const Gemm& product, const Tensor& weights) {
   const FilterShape& filter = product.filter();
   if (filter.rows != 3 || filter.columns != 3 || filter.groups != 1 || filter.channels % 4 != 0) return false;
+  // That instruction is always the faster way, and its panels may lack some weights.
+  if (product.kernel().dot == int8::Dot::kSignedQuads) return false;
   for (size_t channel = 0; channel < filter.outputs; ++channel) {
     const int8::ByteInput form = byte_input(weights.type, product.output().weight_zero_points()[channel]);
     const uint8_t* own = weights.as<uint8_t>() + channel * filter.depth();

@@ -1,7 +1,6 @@
 #include <doctest/doctest.h>
 
 #include "backends/int8/byte_graph.h"
-#include "kernels/int8/bounding.h"
 #include "ops/window.h"
 #include "quant/dynamic_range.h"
 
@@ -200,7 +199,7 @@ TEST_CASE("int8 matrix products match the reference, with a constant right side 
 
 TEST_CASE("weights near their zero point take the bounded dot product, with extra steps for the few that are not") {
   const CpuModel relaxed{.relaxed = true};
-  const bool is_offered = cpu_info().can_run(relaxed) && kernels::int8::has_bounded_dot();
+  const bool is_offered = cpu_info().can_run(relaxed) && cpu_info().has_bounded_dot;
   for (unsigned seed = 0; seed < 90; ++seed) {
     CAPTURE(seed);
     ByteGraph graph(seed);
@@ -227,6 +226,60 @@ TEST_CASE("weights near their zero point take the bounded dot product, with extr
     const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
     graph.check(graph.add(is_matrix ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));
     if (is_offered) CHECK(uses(graph, "bounded", relaxed));
+  }
+}
+
+TEST_CASE("16-bit sums are exact where activations are small, and give way where they are not") {
+  const CpuModel relaxed{.relaxed = true};
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const bool is_matrix = seed % 2 == 0;
+    const int groups = is_matrix ? 1 : graph.pick(1, 2);
+    const int outputs = groups * graph.pick(32, seed % 6 == 0 ? 150 : 45);
+    const int channels = seed == 0 ? 4096 : graph.pick(32, 100);
+    const Tensor weights = graph.noise(kInt8, is_matrix ? Shape{channels, outputs} : Shape{outputs, 3, channels});
+    const Tensor x = graph.noise(kUint8, {1, seed == 0 ? 10 : graph.pick(4, 37), groups * channels});
+    const int zero_point = graph.pick(20, 235);
+    for (size_t i = 0; i < weights.count(); ++i) weights.set_int(i, seed % 8 == 0 ? -64 : graph.pick(-64, 64));
+    for (size_t i = 0; i < x.count(); ++i) {
+      const size_t row = i / x.shape.back();
+      x.set_int(i, row % 11 == 2 ? 255 : row % 11 == 3 ? 0 : zero_point + graph.pick(-20, 20));
+    }
+    Attributes attributes{{"input", graph.affine(1, zero_point)},
+                          {"weights", graph.affine(1, 0)},
+                          {"groups", groups},
+                          {"dilations", Shape{graph.pick(1, 2)}},
+                          {"padding", Padding::kSameUpper}};
+    graph.set_result(attributes, seed == 0 ? kInt32 : any_result(graph), 300);
+    const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
+    graph.check(graph.add(is_matrix ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));
+    if (cpu_info().can_run(relaxed) && cpu_info().has_bounded_dot) CHECK(uses(graph, "bounded16", relaxed));
+  }
+}
+
+TEST_CASE("neighbouring weights of -128 are exact against activations that are as low") {
+  for (unsigned seed = 0; seed < 36; ++seed) {
+    CAPTURE(seed);
+    ByteGraph graph(seed);
+    const int channels = 4 * graph.pick(2, 6);
+    const int outputs = graph.pick(1, 20);
+    const Shape shapes[] = {
+        {channels, outputs}, {2, channels, outputs}, {outputs, 3, 3, channels}, {channels, 3, 3, 1}};
+    const unsigned form = seed % 4;
+    const Tensor weights = graph.noise(kInt8, shapes[form]);
+    const int rarity = seed % 3 == 0 ? 1 : 6;
+    for (size_t i = 0; i < weights.count(); ++i) {
+      if (graph.pick(0, rarity) == 0) weights.set_int(i, -128);
+    }
+    const Tensor x = Tensor::filled(kUint8, {1, 2, graph.pick(1, 9), channels}, 0);
+    graph.check(graph.add(form < 2 ? "QuantizedMatMul" : "QuantizedConv",
+                          {graph.feed(x), form == 1 ? graph.feed(weights) : graph.constant(weights)},
+                          {{"input", graph.affine(1, 77)},
+                           {"weights", graph.affine(1, seed % 5 == 0 ? 1 : 0)},
+                           {"groups", form == 3 ? channels : 1},
+                           {"padding", Padding::kSameUpper},
+                           {"to", kInt32}}));
   }
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 using enum ElementType;
 
-const std::string kGemm = "gemm_i8_dot16_5x8";
+const std::string kGemm = "gemm_i8_dot16_4x8";
 const std::string kDepthwise = "depthwise_i8_dot16_3x3";
 /// Layers that each round within a step are compared exactly in the exact mode only.
 constexpr int kAnySteps = 255;

@@ -41,6 +41,7 @@ export type { Fetches, InferenceSessionOptions, ValueMetadata } from './onnxrunt
 export { env, InferenceSession };
 export default { env, InferenceSession, Tensor };
 export {
+  type Normalization,
   type PictureInput,
   type PictureShape,
   pictureShape,

@@ -12,11 +12,18 @@ export interface Pixels {
   readonly height: number;
 }
 
+/** How a model's file says that a value from 0 to 255 becomes its input: `(value - mean) / std`, by channel or for all. */
+export interface Normalization {
+  readonly mean: readonly number[];
+  readonly std: readonly number[];
+}
+
 /** One of a session's inputs, or an object like it. */
 export interface PictureInput {
   readonly type: ElementType;
   readonly dims: readonly (number | string)[];
   readonly quantization?: Quantization;
+  readonly normalization?: Normalization;
 }
 
 export interface PictureShape {
@@ -36,7 +43,7 @@ export interface Region {
 }
 
 export interface PixelOptions extends Partial<PictureShape> {
-  /** Gives the size, layout, channels, type and quantization, where the other options do not. */
+  /** Gives the size, layout, channels, type, normalisation and quantization, where the other options do not. */
   input?: PictureInput;
   type?: 'float32' | 'uint8' | 'int8' | 'int32';
   /** A value from 0 to 255 becomes `(value - mean) * scale`. One number, or one for each channel of the tensor. */
@@ -51,6 +58,8 @@ export interface PixelOptions extends Partial<PictureShape> {
 
 /** ITU-R BT.601. */
 const LUMA = [0.299, 0.587, 0.114];
+/** In steps of a quantized input: what is only rounding, and what a calibration that never saw black or white leaves. */
+const SLACK = { rounding: 2, range: 32 };
 
 const oneOf = (...choices: unknown[]): Rule => [choices.map(show).join(' or '), (value) => choices.includes(value)];
 const perChannel: Rule = ['a number, or one for each channel', (value) => [value].flat().every(Number.isFinite)];
@@ -115,6 +124,26 @@ function fitRegion(region: Region, aspect: number, fit: PixelOptions['fit'] = 's
   return { x: region.x + (region.width - width) / 2, y: region.y + (region.height - height) / 2, width, height };
 }
 
+/**
+ * The `mean` and `scale` that the input's file gives, unless the caller gives either. A quantized file means "take the
+ * bytes as they are" when its values come to that, or when they would push the pixels out of the type's range.
+ */
+function declaredScaling(
+  { input, mean, scale }: PixelOptions,
+  type: ElementType,
+): Pick<PixelOptions, 'mean' | 'scale'> {
+  if (!input?.normalization || mean !== undefined || scale !== undefined) return {};
+  const declared = { mean: input.normalization.mean, scale: input.normalization.std.map((std) => 1 / std) };
+  if (type === 'float32') return declared;
+  if (!input.quantization) return {};
+  const { scales, zeroPoints } = input.quantization;
+  const toByte = (value: number): number =>
+    ((value - declared.mean[0]) * declared.scale[0]) / scales[0] + zeroPoints[0] + (type === 'int8' ? 128 : 0);
+  const overshoots = [-toByte(0), toByte(255) - 255];
+  const isIdentity = overshoots.every((steps) => Math.abs(steps) <= SLACK.rounding);
+  return isIdentity || overshoots.some((steps) => steps > SLACK.range) ? {} : declared;
+}
+
 /** For each channel, what red, green, blue and 1 contribute to it. */
 function channelWeights(options: PixelOptions, type: ElementType, channels: number): Float32Array {
   // Unless told how the model's real numbers come about, an integer input takes the pixels over its whole range.
@@ -167,7 +196,7 @@ export async function pixelsToTensor(pixels: Pixels, options: PixelOptions = {})
     channelsFirst: (options.layout ?? shape?.layout) === 'nchw',
     channels,
   };
-  const weights = channelWeights(options, type, channels);
+  const weights = channelWeights({ ...options, ...declaredScaling(options, type) }, type, channels);
   const { data, dims } = await withRuntime(
     (bridge) => bridge.call('picture.toTensor', source, request, weights) as Tensor,
   );

@@ -1,10 +1,10 @@
 import { LanewiseError } from '../errors.js';
 import type { ThreadGrant } from '../runtime/thread-pool.js';
-import type { Tensor } from '../tensor.js';
+import type { PackedValue } from './packed-values.js';
 import type { LoadOptions, MemoryUse, ModelDescription, NodeProfile, RunOptions } from './types.js';
 
 /** In the model's order, with null for one that is missing. */
-export type Inputs = (Tensor | null)[];
+export type Inputs = (PackedValue | null)[];
 
 /** The options that are plain data, and can be posted to a worker. */
 export type Settings = Omit<LoadOptions, 'externalData' | 'cache' | 'fetch' | 'signal' | 'onProgress' | 'worker'>;
@@ -17,7 +17,7 @@ export interface RunRequest extends RunOptions {
 
 export interface RunResult {
   /** In the model's order. */
-  outputs: Tensor[];
+  outputs: PackedValue[];
   nodes?: NodeProfile[] | undefined;
 }
 

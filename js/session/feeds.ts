@@ -1,31 +1,47 @@
-import { arrayClassOf, type ElementType } from '../element-types.js';
-import { codeOf, LanewiseError, quote, readingError, show, showDims } from '../errors.js';
+import { arrayClassOf, type TensorType } from '../element-types.js';
+import { classOf, codeOf, LanewiseError, quote, readingError, show, showDims } from '../errors.js';
 import { countOf, isTensorLike, Tensor, TensorError, type TensorInput } from '../tensor.js';
 import type { Inputs } from './engine.js';
-import type { Outputs, Port } from './types.js';
+import { type AnyTensor, type PackedValue, unpack } from './packed-values.js';
+import type { Outputs, Port, Value } from './types.js';
 
 function listNames(ports: readonly Port[]): string {
   return ports.map(({ name }) => quote(name)).join(', ') || 'none';
 }
 
-/** Bare numbers fill the last dynamic axis, and the others get the size 1. */
-function dimsForNumbers({ dims }: Port, length: number): number[] {
+/** Bare elements fill the last dynamic axis, and the others get the size 1. */
+function dimsForElements({ dims }: Port<TensorType>, length: number): number[] {
   const sizes = dims.map((dim) => (typeof dim === 'number' ? dim : 1));
   const growing = dims.findLastIndex((dim) => typeof dim === 'string');
   if (growing >= 0) sizes[growing] = Math.floor(length / countOf(sizes)) || 0;
   return sizes;
 }
 
-function toInput(port: Port, given: unknown): Tensor {
+function toTensor(port: Port<TensorType>, given: unknown): AnyTensor {
   if (isTensorLike(given)) {
-    const tensor = new Tensor(given.type as ElementType, given.data, given.dims);
+    const tensor = new Tensor(given.type as TensorType, given.data, given.dims);
     return port.type === 'int64' && tensor.type === 'int32' ? new Tensor('int64', tensor.data, tensor.dims) : tensor;
   }
-  if (port.type === 'int64' && (Array.isArray(given) || /^(Int32|BigInt64)Array$/.test(arrayClassOf(given) ?? ''))) {
-    return new Tensor('int64', given as TensorInput, dimsForNumbers(port, (given as unknown[]).length));
+  const isBare = Array.isArray(given) || /^(Int32|BigInt64)Array$/.test(arrayClassOf(given) ?? '');
+  if (isBare && (port.type === 'int64' || port.type === 'string')) {
+    return new Tensor(port.type, given as TensorInput, dimsForElements(port, (given as unknown[]).length));
   }
   const cure = `Pass new Tensor('${port.type}', data, ${showDims(port.dims)}).`;
   throw new TensorError('INPUT_TYPE', `expected a Tensor, but got ${show(given)}. ${cure}`);
+}
+
+function toInput(port: Port, given: unknown): PackedValue {
+  if (!port.kind) return toTensor(port, given);
+  if (port.kind === 'sequence') {
+    if (Array.isArray(given)) return Array.from(given, (item) => toTensor(port, item));
+    throw new TensorError(
+      'INPUT_TYPE',
+      `expected an array of tensors, but got ${isTensorLike(given) ? 'a bare Tensor' : show(given)}.`,
+    );
+  }
+  if (classOf(given) !== 'Map') throw new TensorError('INPUT_TYPE', `expected a Map, but got ${show(given)}.`);
+  const map = given as Map<number, number>;
+  return [new Tensor(port.keyType ?? 'int64', [...map.keys()]), new Tensor(port.type, [...map.values()])];
 }
 
 /** Puts users' feeds in the model's order. C++ then checks them against the model. */
@@ -57,7 +73,7 @@ export class FeedReader {
       const message = `the inputs must be an object of tensors by name (${listNames(this.#ports)}), but got ${isTensorLike(feeds) ? 'a bare Tensor' : show(feeds)}.`;
       throw new LanewiseError('INVALID_ARGUMENT', message);
     }
-    const inputs: Inputs = this.#ports.map(() => null);
+    const inputs: Inputs = this.#ports.map(({ optional }) => (optional ? [] : null));
     for (const name of Object.keys(feeds)) {
       const position = this.#positions.get(name) ?? -1;
       const port = this.#ports[position];
@@ -69,7 +85,8 @@ export class FeedReader {
       }
       const given = (feeds as Record<string, unknown>)[name];
       try {
-        if (given !== undefined && given !== null) inputs[position] = toInput(port, given);
+        if (given === undefined || given === null) continue;
+        inputs[position] = port.optional ? [toInput(port, given)] : toInput(port, given);
       } catch (error) {
         if (!codeOf(error) || !(error instanceof TensorError)) throw error;
         throw new LanewiseError(error.inputCode, `input ${quote(name)}: ${error.message}`);
@@ -79,12 +96,13 @@ export class FeedReader {
   }
 }
 
-export function nameOutputs(ports: readonly Port[], tensors: readonly Tensor[]): Outputs {
-  const outputs: Outputs = {};
-  ports.forEach(({ name }, i) => {
+export function nameOutputs(ports: readonly Port[], values: readonly PackedValue[]): Outputs {
+  const outputs: Record<string, Value> = {};
+  ports.forEach((port, i) => {
+    const value = unpack(port, values[i]);
     // Assigning to this one name would set the prototype.
-    if (name === '__proto__') Object.defineProperty(outputs, name, { value: tensors[i], enumerable: true });
-    else outputs[name] = tensors[i];
+    if (port.name === '__proto__') Object.defineProperty(outputs, port.name, { value, enumerable: true });
+    else outputs[port.name] = value;
   });
-  return outputs;
+  return outputs as Outputs;
 }

@@ -7,7 +7,7 @@ import { holdRuntime } from '../runtime/runtime.js';
 import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
 import { withSources } from '../sources/external-data.js';
 import type { ModelSupply } from '../sources/model-file.js';
-import { copyOf, type Tensor } from '../tensor.js';
+import type { Tensor } from '../tensor.js';
 import {
   disposedError,
   type Engine,
@@ -18,6 +18,7 @@ import {
   type Settings,
   toDescription,
 } from './engine.js';
+import { copyValue, type PackedValue } from './packed-values.js';
 import { overdueTurn, takeSlice } from './time-slice.js';
 import type { MemoryUse, NodeProfile } from './types.js';
 
@@ -99,7 +100,7 @@ export class LocalEngine implements Engine {
     if (!this.#queue && !signal) return this.runSync(inputs, request);
     if (!this.#queue && !overdueTurn()) return this.#enqueue(() => this.#runInSlices(inputs, request));
     // The caller may change its arrays before the run's turn comes.
-    const copies = inputs.map((input) => input && copyOf(input));
+    const copies = inputs.map((input) => input && copyValue(input));
     let begin: () => void;
     const begun = new Promise<void>((resolve) => (begin = resolve));
     const result = this.#enqueue(async () => {
@@ -114,7 +115,7 @@ export class LocalEngine implements Engine {
   runSync(inputs: Inputs, request: RunRequest): RunResult {
     if (this.#queue)
       throw new LanewiseError('BUSY', 'runSync cannot start before earlier runs have ended. Await them.');
-    return this.#finish(this.#call('session.run', inputs, packOptions(request)) as Tensor[], request);
+    return this.#finish(this.#call('session.run', inputs, packOptions(request)) as PackedValue[], request);
   }
 
   memory(): MemoryUse {
@@ -177,7 +178,7 @@ export class LocalEngine implements Engine {
     await Promise.resolve();
     for (let hasWaited = false; !signal?.aborted; hasWaited = true) {
       const slice = takeSlice(hasWaited);
-      const outputs = this.#call('session.resume', signal ? slice : 0) as Tensor[] | null;
+      const outputs = this.#call('session.resume', signal ? slice : 0) as PackedValue[] | null;
       // One of the run's own callbacks may have aborted it.
       if (outputs && !signal?.aborted) return this.#finish(outputs, request);
       if (!outputs) await nextTurn();
@@ -186,7 +187,7 @@ export class LocalEngine implements Engine {
     throw signal.reason;
   }
 
-  #finish(outputs: Tensor[], { profile, defersState }: RunRequest): RunResult {
+  #finish(outputs: PackedValue[], { profile, defersState }: RunRequest): RunResult {
     const nodes = profile ? (this.#call('session.profile') as TimedNode[]).map(withRates) : undefined;
     // Last, so that a run whose outputs found no room leaves the state as it was.
     if (!defersState) this.settle(true);

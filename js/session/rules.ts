@@ -13,10 +13,15 @@ import {
 import type { ImportOptions, LoadOptions, RunOptions } from './types.js';
 
 const isString = (value: unknown): boolean => typeof value === 'string';
+const isSize = (value: unknown): boolean => Number.isSafeInteger(value) && Number(value) >= 0;
 
 export const IMPORT_RULES: Record<keyof ImportOptions, Rule> = {
   signature: text,
-  dims: recordOf('an object of sizes by name', (size) => Number.isSafeInteger(size) && Number(size) >= 0),
+  dims: recordOf('an object of sizes by name', isSize),
+  shapes: recordOf(
+    'an object with an array of sizes and names for each input',
+    (dims) => Array.isArray(dims) && dims.every((dim) => isSize(dim) || (isString(dim) && dim !== '...')),
+  ),
   externalData: ['an object of files by location', isPlainObject],
   cache: rule(
     "true, false, or a cache's name or folder",

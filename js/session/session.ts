@@ -25,6 +25,7 @@ export class Session implements ModelDescription, Disposable {
   readonly format: ModelDescription['format'];
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
+  readonly metadata: Readonly<Record<string, string>>;
   readonly labels: readonly string[];
   readonly signatures: readonly string[];
   /** The count really in use. */
@@ -41,6 +42,7 @@ export class Session implements ModelDescription, Disposable {
     this.format = description.format;
     this.inputs = description.inputs;
     this.outputs = description.outputs;
+    this.metadata = description.metadata;
     this.labels = description.labels;
     this.signatures = description.signatures;
     this.threads = description.threads;

@@ -1,16 +1,24 @@
-import type { ElementType } from '../element-types.js';
+import type { ElementType, TensorType } from '../element-types.js';
+import type { Normalization } from '../pixels.js';
 import type { Quantization } from '../quantization.js';
 import type { FileSource } from '../sources/resolve.js';
 import type { FetchFunction, Progress } from '../sources/transfer.js';
 import type { Tensor, TensorLike } from '../tensor.js';
 
-/** An input or output of a model. */
-export interface Port {
+/** An input or output of a model. Where it may hold strings, take it as a `Port<TensorType>`. */
+export interface Port<T extends TensorType = ElementType> {
   readonly name: string;
-  readonly type: ElementType;
+  /** For a container, the type and the dims are those of its tensors, or of its maps' values. */
+  readonly type: T;
   /** A dynamic dimension is its name in the file, or "?". A port whose rank is not declared has ["..."]. */
   readonly dims: readonly (number | string)[];
   readonly quantization?: Quantization;
+  readonly normalization?: Normalization;
+  /** Absent for a tensor. */
+  readonly kind?: 'sequence' | 'map' | 'sequence of maps';
+  readonly keyType?: 'int64' | 'string';
+  /** Whether it may be null. */
+  readonly optional?: true;
 }
 
 /** The options that affect how a file is read. */
@@ -19,6 +27,8 @@ export interface ImportOptions {
   signature?: string | undefined;
   /** Fixed sizes for the inputs' named dynamic dimensions. */
   dims?: Readonly<Record<string, number>> | undefined;
+  /** Dims to replace those that the file declares, by input. A string names a dynamic dimension. */
+  shapes?: Readonly<Record<string, readonly (number | string)[]>> | undefined;
   /** Weights files, by the location that the model gives. Others are looked for beside the model. */
   externalData?: Readonly<Record<string, FileSource>> | undefined;
   /** Keeps downloaded files: `true` for the usual place, or a cache's name in a page and a folder in Node. */
@@ -55,8 +65,21 @@ export interface RunOptions {
   transfer?: boolean | undefined;
 }
 
-/** An int64 input also takes bare numbers. */
-export type Feeds = Readonly<Record<string, TensorLike | readonly (number | bigint)[] | Int32Array | BigInt64Array>>;
+/** An int64 input also takes bare numbers, and a string input bare strings. */
+export type Feed =
+  | TensorLike
+  | readonly (number | bigint)[]
+  | readonly string[]
+  | Int32Array
+  | BigInt64Array
+  | readonly TensorLike[]
+  | ReadonlyMap<number | bigint | string, number | bigint | string>
+  | null;
+export type Feeds = Readonly<Record<string, Feed>>;
+
+/** Any output: a tensor, a sequence, a map, or null for an optional that is empty. */
+export type Value = Tensor<TensorType> | Value[] | Map<bigint | string, number | bigint | string> | null;
+/** Nearly all models give only tensors of numbers. For others, take this as a `Record<string, Value>`. */
 export type Outputs = Record<string, Tensor>;
 
 /** Bytes. */
@@ -98,6 +121,8 @@ export interface ModelDescription {
   readonly format: 'onnx' | 'tflite' | 'mxnet';
   readonly inputs: readonly Port[];
   readonly outputs: readonly Port[];
+  /** The file's own keys and texts. */
+  readonly metadata: Readonly<Record<string, string>>;
   /** Class names that came with the file. */
   readonly labels: readonly string[];
   /** The names that the `signature` option accepts. */

@@ -4,7 +4,7 @@ import { hastenCollection } from '../runtime/collection.js';
 import { onAbort, unlessAborted } from '../host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
 import { checkUnchanged, listFiles, type ModelFile, type ModelSupply } from '../sources/model-file.js';
-import { copyData, copyOf, Tensor } from '../tensor.js';
+import { copyData, copyOf, type Tensor } from '../tensor.js';
 import type { CancelWord, LoadOrder, LoadReply, Observation, RunOrder, RunReply, SessionOrder } from './orders.js';
 import { locateScript, WorkerLink } from '../runtime/worker-link.js';
 import {
@@ -16,16 +16,12 @@ import {
   type SessionDescription,
   type Settings,
 } from './engine.js';
+import { type AnyTensor, buffersOf, mapTensors, reviveValue } from './packed-values.js';
 import type { MemoryUse } from './types.js';
 
 const collector = new FinalizationRegistry((link: WorkerLink) => {
   link.close(disposedError());
 });
-
-/** A message keeps a tensor's properties, but not its class. */
-function revive({ type, data, dims }: Tensor): Tensor {
-  return new Tensor(type, data, dims);
-}
 
 function isTransferable({ buffer, byteLength }: ArrayBufferView): boolean {
   return buffer.byteLength === byteLength && byteLength > 0 && buffer[Symbol.toStringTag] === 'ArrayBuffer';
@@ -95,7 +91,9 @@ export class WorkerEngine implements Engine {
     const abort = (): void => {
       this.#abort(run);
     };
-    const sent = inputs.map((input) => (!input || (transfer && isTransferable(input.data)) ? input : copyOf(input)));
+    const claim = (tensor: AnyTensor): AnyTensor =>
+      transfer && ArrayBuffer.isView(tensor.data) && isTransferable(tensor.data) ? tensor : copyOf(tensor);
+    const sent = inputs.map((input) => input && mapTensors(input, claim));
     const order: RunOrder = {
       kind: 'run',
       run,
@@ -105,7 +103,7 @@ export class WorkerEngine implements Engine {
       observe: !!observe,
       mayAbort: !!signal || !!observe,
     };
-    const buffers = sent.flatMap((input) => (input ? [input.data.buffer] : []));
+    const buffers = buffersOf(sent);
     this.#unanswered.set(run, false);
     const stopListening = signal && onAbort(signal, abort);
     let failure: LanewiseError | undefined;
@@ -115,7 +113,7 @@ export class WorkerEngine implements Engine {
         this.#stopCurrentIfAborted();
       } else if (!this.#unanswered.get(run)) {
         try {
-          observe?.(event.name, revive(event.tensor));
+          observe?.(event.name, reviveValue(event.tensor) as Tensor);
         } catch (cause) {
           failure = new LanewiseError(codeOf(cause) ?? 'CALLBACK', `observe threw: ${messageOf(cause)}`, { cause });
           abort();
@@ -132,7 +130,7 @@ export class WorkerEngine implements Engine {
     try {
       const { outputs, nodes, memory } = (await unlessAborted(answered, signal)) as RunReply;
       this.#memory = memory;
-      return (result = { outputs: outputs.map(revive), nodes });
+      return (result = { outputs: outputs.map(reviveValue), nodes });
     } finally {
       if (this.#hasState && order.mayAbort) this.#link.tell({ kind: result ? 'accept' : 'abort', run });
     }

@@ -4,6 +4,7 @@ import { setConfiguration } from '../runtime/assets.js';
 import { withRuntime } from '../runtime/runtime.js';
 import { LocalEngine } from '../session/local-engine.js';
 import { freeFile, listFiles, type ModelFile } from '../sources/model-file.js';
+import { buffersOf } from '../session/packed-values.js';
 import type { Tensor } from '../tensor.js';
 import type { Answer } from '../runtime/worker-messages.js';
 import type { CancelWord, LoadOrder, LoadReply, RunOrder, RunReply } from '../session/orders.js';
@@ -81,10 +82,7 @@ export class SessionHost {
         const request = { signal: controller?.signal, timeout, profile, observe: observe ? show : undefined };
         const result = await this.#engine.run(inputs, { ...request, defersState: true });
         const reply: RunReply = { ...result, memory: this.#engine.memory() };
-        answer.reply(
-          reply,
-          result.outputs.map(({ data }) => data.buffer),
-        );
+        answer.reply(reply, buffersOf(result.outputs));
         if (this.#engine.hasState) this.#engine.settle(await accepted);
       } finally {
         this.#undecided.delete(run);

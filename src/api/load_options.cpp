@@ -27,6 +27,17 @@ class FunctionSource final : public ByteSource {
   PackedFunc read_;
 };
 
+/// A dim is a size, or else the name of a dynamic one.
+Port to_declared_input(const std::string& name, const RetValue& dims) {
+  Port port{.name = name, .shape = Shape()};
+  for (const RetValue& dim : ffi::items_of(dims)) {
+    const bool is_dynamic = dim.type_code() == ffi::TypeCode::kString;
+    port.shape->push_back(is_dynamic ? kUnknownDim : std::max<int64_t>(dim.as<int64_t>(), kUnknownDim));
+    port.dim_names.emplace_back(is_dynamic && dim.as<std::string_view>() != "?" ? dim.as<std::string_view>() : "");
+  }
+  return port;
+}
+
 MemoryPolicy to_memory_policy(std::string_view name) {
   if (name == "normal") return MemoryPolicy::kNormal;
   if (name == "minimize") return MemoryPolicy::kMinimize;
@@ -49,6 +60,7 @@ ImportOptions to_import_options(const ffi::MapObject& options, UserOperators& op
   for (const auto& [name, size] : entries_of(options["dims"])) {
     parsed.dim_overrides.emplace_back(name, size.as<int64_t>());
   }
+  for (const auto& [name, dims] : entries_of(options["shapes"])) parsed.shapes.push_back(to_declared_input(name, dims));
   parsed.open_external = [open = options["openExternal"]](std::string_view location) {
     const RetValue source = open.is_null() ? RetValue() : PackedFunc(open)(location);
     return source.is_null() ? nullptr : to_byte_source(source);

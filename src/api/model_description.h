@@ -7,10 +7,10 @@
 
 namespace lanewise::api {
 
-/// An array of {name, type, dims, quantization?}. A dynamic dimension is its name or "?", and an unknown rank "...".
+/// An array of js/session/types.ts's `Port`. A dynamic dimension is its name or "?", and an unknown rank "...".
 ffi::ObjectRef describe_ports(std::span<const Port> ports);
 
-/// {format, labels, signatures}.
+/// {format, metadata, labels, signatures}.
 ffi::ObjectRef describe_file(const Model& model);
 
 }  // namespace lanewise::api

@@ -104,11 +104,11 @@ StringTable& current_strings() {
 }
 
 Tensor make_strings(const Shape& shape, std::span<const std::string> texts) {
-  Tensor tensor = Tensor::allocate(ElementType::kString, shape);
-  if (texts.size() != tensor.count()) {
-    fail(ErrorCode::kModelInvalid, "dims ", shape, " call for ", tensor.count(), " strings, but there are ",
+  if (checked_byte_size(ElementType::kString, shape) != std::ssize(texts) * int64_t{sizeof(StringId)}) {
+    fail(ErrorCode::kModelInvalid, "dims ", shape, " call for ", shape.count(), " strings, but there are ",
          texts.size());
   }
+  Tensor tensor = Tensor::allocate(ElementType::kString, shape);
   StringTable& table = current_strings();
   for (size_t i = 0; i < texts.size(); ++i) tensor.as<StringId>()[i] = table.intern(texts[i]);
   return tensor;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/string_table.h"
+#include "formats/declared_dims.h"
 #include "formats/mxnet/import.h"
 #include "formats/onnx/import.h"
 #include "formats/tflite/import.h"
@@ -90,6 +91,7 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   auto strings = std::make_shared<StringTable>();
   const StringScope scope(*strings);
   Model model = import_by_content(source, options);
+  settle_replaced_shapes(model, options);
   model.strings = std::move(strings);
   return model;
 }

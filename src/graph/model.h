@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,6 +45,12 @@ struct Port {
   bool is_optional = false;
   std::optional<Normalization> normalization;
 };
+
+/// As users see it: "tensor", "sequence", "map" or "sequence of maps".
+std::string_view name_of(PortKind kind);
+
+/// The ports' names, quoted, for a message.
+std::string list_names(std::span<const Port> ports);
 
 /// An imported model. The graph's inputs are `inputs` followed by one for each state, and so are its outputs.
 struct Model {

@@ -55,10 +55,11 @@ CarriedState::CarriedState(Model& model, std::span<const std::pair<std::string, 
     Entry& entry = entries_.emplace_back();
     entry.input = move_to_end(model.inputs, model.graph.inputs, input_name, "input");
     entry.output = move_to_end(model.outputs, model.graph.outputs, output_name, "output");
-    if (!entry.input.shape || entry.input.type != entry.output.type) {
+    const bool is_tensor = entry.input.kind == PortKind::kTensor && !entry.input.is_optional;
+    if (!is_tensor || !entry.input.shape || entry.input.type != entry.output.type) {
       fail(ErrorCode::kInvalidOption, "the option state pairs the input ", Quoted{input_name}, " (", entry.input.type,
            ") with the output ", Quoted{output_name}, " (", entry.output.type,
-           "), but they need one type, and the input needs declared dims");
+           "), but they need one type, and the input must be a tensor with declared dims");
     }
   }
 }

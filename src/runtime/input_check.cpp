@@ -35,21 +35,41 @@ std::string_view likely_cure(const Shape& declared, const Shape& given) {
   if (given.rank() + 1 == declared.rank() && accepts(declared, given.padded_to(declared.rank()))) {
     return "Add a leading batch dimension of 1.";
   }
-  return "Resize or reshape the data to fit.";
+  return "Resize or reshape the data to fit. If the model works at other sizes too, give them in the load option "
+         "shapes.";
+}
+
+bool is_plain(const Port& port) { return port.kind == PortKind::kTensor && !port.is_optional; }
+
+/// Whether `value` has the form and the element type of the port's kind. Its dims are not checked.
+bool has_form(const Port& port, const Tensor& value) {
+  if (port.kind == PortKind::kTensor) return value.type == port.type;
+  if (value.type != ElementType::kSequence) return false;
+  const std::vector<Tensor>& items = value.items();
+  if (port.kind == PortKind::kSequence) return std::ranges::count(items, port.type, &Tensor::type) == std::ssize(items);
+  if (items.size() != 2 || items[0].type != port.key_type || items[1].type != port.type) return false;
+  const int rank = items[1].rank();
+  return (rank == 1 || (rank == 2 && port.kind == PortKind::kMaps)) && items[0].shape == Shape{items[1].shape.back()};
+}
+
+bool holds(const Port& port, const Tensor& value) {
+  if (!port.is_optional) return has_form(port, value);
+  if (value.type != ElementType::kSequence) return false;
+  return value.items().empty() || (value.items().size() == 1 && has_form(port, value.items()[0]));
+}
+
+std::string describe_type(const Port& port) {
+  return text(port.is_optional ? "an optional " : "a ", name_of(port.kind), " of ", port.type);
 }
 
 }  // namespace
 
-std::string list_names(std::span<const Port> ports) {
-  constexpr size_t kMostShown = 24;
-  std::string names;
-  for (const Port& port : ports.first(std::min(ports.size(), kMostShown)))
-    append_listed(names, text(Quoted{port.name}));
-  if (ports.size() > kMostShown) names += text(" and ", ports.size() - kMostShown, " more");
-  return ports.empty() ? "none" : names;
-}
-
 void check_input(const Port& port, const Tensor& tensor) {
+  if (!is_plain(port)) {
+    if (holds(port, tensor)) return;
+    fail(ErrorCode::kInputType, "input ", Quoted{port.name}, " must be ", describe_type(port),
+         ". Make its tensors with that type.");
+  }
   if (tensor.type != port.type) {
     const bool can_quantize = port.quantization && tensor.type == ElementType::kFloat32;
     fail(ErrorCode::kInputType, "input ", Quoted{port.name}, " is ", tensor.type, ", but the model expects ", port.type,
@@ -74,6 +94,14 @@ void check_inputs(std::span<const Port> ports, std::vector<Tensor>& inputs) {
     if (inputs[i]) continue;
     fail(ErrorCode::kInputMissing, "input ", Quoted{ports[i].name},
          " is missing. The model's inputs are: ", list_names(ports), ".");
+  }
+}
+
+void check_outputs(std::span<const Port> ports, std::span<const Tensor> outputs) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (is_plain(ports[i]) ? outputs[i].type != ElementType::kSequence : holds(ports[i], outputs[i])) continue;
+    fail(ErrorCode::kModelInvalid, "output ", Quoted{ports[i].name}, " is declared as ", describe_type(ports[i]),
+         ", but the graph gives something else");
   }
 }
 

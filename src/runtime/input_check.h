@@ -14,7 +14,7 @@ void check_inputs(std::span<const Port> ports, std::vector<Tensor>& inputs);
 /// The error for a tensor that `port` does not accept, if it is one.
 void check_input(const Port& port, const Tensor& tensor);
 
-/// The ports' names, quoted, for a message.
-std::string list_names(std::span<const Port> ports);
+/// A damaged model may give a sequence for a tensor, or the other way round.
+void check_outputs(std::span<const Port> ports, std::span<const Tensor> outputs);
 
 }  // namespace lanewise

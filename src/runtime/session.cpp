@@ -130,6 +130,7 @@ bool Session::resume(double slice) {
 
 std::vector<Tensor> Session::finish() {
   std::vector<Tensor> tensors = parts_->executor.finish();
+  check_outputs(parts_->model.outputs, tensors);
   parts_->state.take_next(tensors);
   return tensors;
 }

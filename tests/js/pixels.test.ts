@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { pictureShape, pixelsToTensor, type PixelOptions, type Pixels } from 'lanewise';
 
 const RAW = { mean: 0, scale: 1 };
@@ -116,4 +116,30 @@ test.each<[unknown, unknown, RegExp]>([
 ])('refuses %j with %j', async (pixels, options, message) => {
   const failure = pixelsToTensor(pixels as Pixels, options as PixelOptions);
   await expect(failure).rejects.toMatchObject({ name: 'LanewiseError', message: expect.stringMatching(message) });
+});
+
+describe("a file's normalisation", () => {
+  const grey = { data: Uint8Array.of(0, 100, 255), width: 3, height: 1 };
+  const convert = async (input: object, options = {}) => {
+    const described = { type: 'float32', dims: [1, 1, 3, 1], ...input } as const;
+    return [...(await pixelsToTensor(grey, { input: described, ...options })).data];
+  };
+  const quantized = (type: string, scale: number, zero: number, mean: number, std: number) =>
+    convert({
+      type,
+      quantization: { scales: [scale], zeroPoints: [zero], axis: 0 },
+      normalization: { mean: [mean], std: [std] },
+    });
+
+  test('applies unless the caller gives one', async () => {
+    const normalization = { mean: [128], std: [2] };
+    expect(await convert({ normalization })).toEqual([-64, -14, 63.5]);
+    expect(await convert({ normalization }, { scale: 1 })).toEqual([0, 100, 255]);
+  });
+
+  test('comes before quantizing, unless it means the bytes as they are', async () => {
+    expect(await quantized('int8', 1 / 50, 0, 127.5, 127.5)).toEqual([-50, -11, 50]);
+    expect(await quantized('uint8', 1 / 128, 128, 127.5, 127.5)).toEqual([0, 100, 255]);
+    expect(await quantized('uint8', 1 / 128, 128, 0, 1)).toEqual([0, 100, 255]);
+  });
 });

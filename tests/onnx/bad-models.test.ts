@@ -131,16 +131,16 @@ describe('a model that breaks a rule', () => {
     ],
     ['a missing input', { nodes: [node('Conv', 'x', 'y')] }, 'MODEL_INVALID', /input 1 is missing/],
     [
-      'a string input',
-      { inputs: [{ name: 'x', type: { tensorType: { elemType: 8 } } }] },
+      'a complex input',
+      { inputs: [{ name: 'x', type: { tensorType: { elemType: 15 } } }] },
       'UNSUPPORTED',
-      /input "x".*string/,
+      /input "x".*complex128/,
     ],
     [
-      'a sequence input',
-      { inputs: [{ name: 'x', type: { sequenceType: { elemType: x.type } } }] },
+      'a sequence of sequences as an input',
+      { inputs: [{ name: 'x', type: { sequenceType: { elemType: { sequenceType: { elemType: x.type } } } } }] },
       'UNSUPPORTED',
-      /sequence/,
+      /nest of containers/,
     ],
     [
       'too few bytes',

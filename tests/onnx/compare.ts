@@ -1,3 +1,7 @@
+import { inspect } from 'node:util';
+
+import type { Value } from 'lanewise';
+
 import type { TensorParts } from '../support/npy.js';
 
 function halfToNumber(bits: number): number {
@@ -34,4 +38,15 @@ export function difference(actual: TensorParts, expected: TensorParts): string |
     Number.isFinite(goal) ? Math.abs(value - goal) <= relative * Math.abs(goal) + slack : Object.is(value, goal);
   const index = goals.findIndex((goal, position) => !matches(values[position], goal));
   return describe(index, values, goals);
+}
+
+/** The same for strings, sequences and empty optionals too. */
+export function valueDifference(actual: Value, expected: Value): string | undefined {
+  if (Array.isArray(actual) && Array.isArray(expected) && actual.length === expected.length) {
+    return expected.map((item, i) => valueDifference(actual[i], item)).find(Boolean);
+  }
+  const isNumeric = (value: Value): boolean => ArrayBuffer.isView((value as TensorParts | null)?.data);
+  if (isNumeric(actual) && isNumeric(expected)) return difference(actual as TensorParts, expected as TensorParts);
+  const [got, wanted] = [actual, expected].map((value) => inspect(value, { maxArrayLength: null, depth: null }));
+  return got === wanted ? undefined : `it is ${got}, not ${wanted}`;
 }

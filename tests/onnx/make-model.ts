@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import type { ElementType, Tensor } from 'lanewise';
+import type { ElementType, Tensor, TensorType } from 'lanewise';
 import type { onnx } from 'onnx-proto';
 
 import { encodeTensor, messages, tensorOf, typeCode } from './protos.js';
@@ -16,7 +16,7 @@ export interface GraphSpec {
   /** A name alone leaves the type open. */
   inputs?: (string | onnx.IValueInfoProto)[];
   outputs: (string | onnx.IValueInfoProto)[];
-  weights?: Record<string, Tensor | onnx.ITensorProto>;
+  weights?: Record<string, Tensor<TensorType> | onnx.ITensorProto>;
 }
 
 export interface ModelSpec extends GraphSpec {
@@ -25,7 +25,7 @@ export interface ModelSpec extends GraphSpec {
 }
 
 const ATTRIBUTE_TYPES = { f: 1, i: 2, s: 3, t: 4, g: 5, floats: 6, ints: 7, strings: 8 };
-const DOMAINS = ['com.microsoft', 'local'];
+const DOMAINS = ['com.microsoft', 'ai.onnx.ml', 'local'];
 
 const words = (text: string): string[] => (text === '' ? [] : text.split(',').map((word) => word.trim()));
 const utf8 = (text: string): Uint8Array => Buffer.from(text);
@@ -59,9 +59,21 @@ export function node(
   };
 }
 
-export function port(name: string, type: ElementType, dims?: readonly (number | string)[]): onnx.IValueInfoProto {
+export function port(name: string, type: TensorType, dims?: readonly (number | string)[]): onnx.IValueInfoProto {
   const dim = dims?.map((size) => (typeof size === 'number' ? { dimValue: size } : { dimParam: size }));
   return { name, type: { tensorType: { elemType: typeCode(type), shape: dim && { dim } } } };
+}
+
+export function sequenceOf({ name, type }: onnx.IValueInfoProto): onnx.IValueInfoProto {
+  return { name, type: { sequenceType: { elemType: type } } };
+}
+
+export function optionalOf({ name, type }: onnx.IValueInfoProto): onnx.IValueInfoProto {
+  return { name, type: { optionalType: { elemType: type } } };
+}
+
+export function mapOf(keyType: 'int64' | 'string', { name, type }: onnx.IValueInfoProto): onnx.IValueInfoProto {
+  return { name, type: { mapType: { keyType: typeCode(keyType), valueType: type } } };
 }
 
 export function graph({ nodes, inputs = [], outputs, weights = {} }: GraphSpec): onnx.IGraphProto {

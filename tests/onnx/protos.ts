@@ -1,11 +1,15 @@
 // Between ONNX's messages and tensors.
-import { Tensor, type ElementType } from 'lanewise';
+import { createRequire } from 'node:module';
+
+import { Tensor, type ElementType, type Port, type TensorType, type Value } from 'lanewise';
 import schema from 'onnx-proto';
 import type { onnx } from 'onnx-proto';
 
 import type { TensorParts } from '../support/npy.js';
 
 export const messages = schema.onnx;
+/** The library that the schema's package is built on. */
+const protobuf = createRequire(createRequire(import.meta.url).resolve('onnx-proto'))('protobufjs/minimal');
 
 const TYPES = [
   [1, 'float32', Float32Array],
@@ -22,9 +26,13 @@ const TYPES = [
   [13, 'uint64', BigUint64Array],
 ] as const;
 
-export const isSupportedType = (code: number | null | undefined): boolean => TYPES.some(([known]) => known === code);
+const STRING = 8;
 
-export function typeCode(type: ElementType): number {
+export const isSupportedType = (code: number | null | undefined): boolean =>
+  code === STRING || TYPES.some(([known]) => known === code);
+
+export function typeCode(type: TensorType): number {
+  if (type === 'string') return STRING;
   const entry = TYPES.find(([, name]) => name === type);
   if (!entry) throw new Error(`ONNX has no type ${type}.`);
   return entry[0];
@@ -47,7 +55,38 @@ export function decodeTensor(bytes: Uint8Array): Tensor {
   return tensorOf(type, dims, [...proto.floatData, ...proto.doubleData, ...proto.int32Data, ...wide]);
 }
 
-export function encodeTensor({ type, data, dims }: TensorParts, name = ''): onnx.ITensorProto {
+function fieldsOf(bytes: Uint8Array, field: number): Uint8Array[] {
+  const found: Uint8Array[] = [];
+  for (const reader = protobuf.Reader.create(bytes); reader.pos < reader.len;) {
+    const tag = reader.uint32();
+    if (tag >>> 3 === field) found.push(reader.bytes());
+    else reader.skipType(tag & 7);
+  }
+  return found;
+}
+
+/** A TensorProto, SequenceProto or OptionalProto, as `port` says. The schema's package lacks the last two. */
+export function decodeValue(bytes: Uint8Array, { kind, optional }: Pick<Port, 'kind' | 'optional'>): Value {
+  const [TENSORS, SEQUENCES] = [3, 5];
+  if (optional) {
+    const content = fieldsOf(bytes, kind ? SEQUENCES : TENSORS).at(0);
+    return content ? decodeValue(content, { kind }) : null;
+  }
+  if (kind) return fieldsOf(bytes, TENSORS).map((item) => decodeValue(item, {}));
+  const { dataType, stringData, dims } = messages.TensorProto.decode(bytes);
+  if (dataType !== STRING) return decodeTensor(bytes);
+  return new Tensor(
+    'string',
+    stringData.map((text) => Buffer.from(text).toString()),
+    dims.map(Number),
+  );
+}
+
+export function encodeTensor(tensor: TensorParts | Tensor<TensorType>, name = ''): onnx.ITensorProto {
+  if (Array.isArray(tensor.data)) {
+    return { name, dataType: STRING, dims: [...tensor.dims], stringData: tensor.data.map((text) => Buffer.from(text)) };
+  }
+  const { type, data, dims } = tensor as TensorParts;
   const rawData = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   return { name, dataType: typeCode(type), dims: [...dims], rawData };
 }

@@ -3,12 +3,13 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { LanewiseError, Session, Tensor } from 'lanewise';
+import { LanewiseError, type Port, Session, Tensor, type Value } from 'lanewise';
+import type { onnx } from 'onnx-proto';
 
 import { projectRoot } from '../../scripts/process.js';
 import { sharedPath } from '../../scripts/shared.js';
-import { difference } from './compare.js';
-import { decodeTensor, isSupportedType, messages } from './protos.js';
+import { valueDifference } from './compare.js';
+import { decodeValue, isSupportedType, messages } from './protos.js';
 
 export const FOLDERS = ['node', 'simple', 'pytorch-converted', 'pytorch-operator', 'light'] as const;
 
@@ -25,7 +26,7 @@ const UNCHECKED_VALUES = new RegExp(
 export interface Outcome {
   /**
    * `uncounted`: it ran, but there are no values to compare with. `other types`: it was refused, and has an input or
-   * output that is no tensor of a type of Lanewise's.
+   * output of an element type that Lanewise lacks.
    */
   verdict: 'passed' | 'uncounted' | 'other types' | 'refused' | 'wrong';
   code?: string;
@@ -50,23 +51,27 @@ export function listCases(folder: string): string[] {
   return entries.map((entry) => `${folder}/${entry.replace(/\.onnx$/, '')}`);
 }
 
-function hasPlainTensors(model: Uint8Array): boolean {
+function elementTypeOf(type: onnx.ITypeProto | null | undefined): number | null | undefined {
+  const inner = type?.sequenceType?.elemType ?? type?.optionalType?.elemType;
+  return inner ? elementTypeOf(inner) : type?.tensorType?.elemType;
+}
+
+function hasKnownTypes(model: Uint8Array): boolean {
   const { graph } = messages.ModelProto.decode(model);
   const ports = [...(graph?.input ?? []), ...(graph?.output ?? [])];
-  return ports.every(({ type }) => isSupportedType(type?.tensorType?.elemType));
+  return ports.every(({ type }) => isSupportedType(elementTypeOf(type)));
 }
 
 function withShapes(file: Uint8Array, shapes: Shapes): Uint8Array {
-  if (shapes === 'all' || !hasPlainTensors(file)) return file;
+  if (shapes === 'all' || !hasKnownTypes(file)) return file;
   const model = messages.ModelProto.decode(file);
   for (const { type } of model.graph?.input ?? []) {
-    const { shape } = type!.tensorType!;
-    type!.tensorType!.shape = shapes === 'ranks' && shape ? { dim: shape.dim?.map(() => ({})) } : null;
+    if (!type?.tensorType) continue;
+    const { shape } = type.tensorType;
+    type.tensorType.shape = shapes === 'ranks' && shape ? { dim: shape.dim?.map(() => ({})) } : null;
   }
   return messages.ModelProto.encode(model).finish();
 }
-
-const readTensor = (...parts: string[]): Tensor => decodeTensor(readFileSync(suitePath(...parts)));
 
 /** The light models come without inputs: by the suite's convention, the elements rise evenly from 0 towards 1. */
 function ramp(dims: readonly (number | string)[]): Tensor {
@@ -78,16 +83,19 @@ function ramp(dims: readonly (number | string)[]): Tensor {
 
 async function check(name: string, session: Session): Promise<Outcome> {
   const isLight = name.startsWith('light/');
-  const stored = (kind: string, index: number): Tensor =>
-    readTensor(`${name}${isLight ? '_' : '/test_data_set_0/'}${kind}_${String(index)}.pb`);
+  const stored = (kind: string, index: number, port: Port): Value =>
+    decodeValue(
+      readFileSync(suitePath(`${name}${isLight ? '_' : '/test_data_set_0/'}${kind}_${String(index)}.pb`)),
+      port,
+    );
   const feeds = session.inputs.map((port, index) => [
     port.name,
-    isLight ? ramp(port.dims ?? []) : stored('input', index),
+    isLight ? ramp(port.dims ?? []) : stored('input', index, port),
   ]);
   const outputs = await session.run(Object.fromEntries(feeds) as Record<string, Tensor>);
   const isCounted = !UNCHECKED_VALUES.test(name);
   for (const [index, port] of session.outputs.entries()) {
-    const found = difference(outputs[port.name], stored('output', index));
+    const found = valueDifference(outputs[port.name], stored('output', index, port));
     if (found && (isCounted || !found.startsWith('element'))) {
       return { verdict: 'wrong', detail: `${port.name}: ${found}` };
     }
@@ -105,7 +113,7 @@ export async function runCase(name: string, backends: string[], shapes: Shapes =
     if (!(error instanceof LanewiseError) || error.code === 'INTERNAL') {
       return { verdict: 'wrong', detail: String(error) };
     }
-    return { verdict: hasPlainTensors(model) ? 'refused' : 'other types', code: error.code, detail: error.message };
+    return { verdict: hasKnownTypes(model) ? 'refused' : 'other types', code: error.code, detail: error.message };
   } finally {
     session?.dispose();
   }

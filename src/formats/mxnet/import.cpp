@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/axis_names.h"
+#include "formats/declared_dims.h"
 #include "formats/mxnet/operator.h"
 #include "formats/operator_census.h"
 
@@ -147,7 +147,8 @@ class Importer {
     if (!shape && declared.rank() > 0) shape = Shape::filled(declared.rank(), kUnknownDim);
     const ElementType type = type_with_flag(std::max<int64_t>(settings.integer("__dtype__", 0), 0));
     Port& port = model_.inputs.emplace_back(node.name, is_float(type) ? ElementType::kFloat32 : type, shape);
-    name_and_override_axes(port, options_);
+    name_dynamic_axes(port);
+    override_dims(port, options_);
     const ValueId value = builder_.input(port.type, port.shape);
     model_.graph.values[value].name = node.name;
     return inputs_by_name_[node.name] = value;

@@ -24,7 +24,7 @@ constexpr Entry kTypes[] = {
     {{kInt16}},
     {{kInt32}},
     {{kInt64}},
-    {{}, "string"},
+    {{kString}},
     {{kBool}},
     {{kFloat32, Narrow::kFloat16}},
     {{kFloat64}},
@@ -52,7 +52,7 @@ DataType data_type_of(int64_t code) {
   const Entry& entry = kTypes[code];
   if (entry.missing_name) {
     fail(ErrorCode::kUnsupported, "the type ", entry.missing_name,
-         " is not supported. Export the model with float32, float16, float64, integers and bool only.");
+         " is not supported. Export the model with float32, float16, float64, integers, bool and strings only.");
   }
   return entry.type;
 }

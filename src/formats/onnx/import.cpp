@@ -4,6 +4,7 @@
 #include <map>
 
 #include "formats/onnx/converters.h"
+#include "formats/onnx/ports.h"
 #include "formats/onnx/quantized_ports.h"
 #include "formats/onnx/scope.h"
 #include "formats/operator_census.h"
@@ -73,50 +74,6 @@ class Survey {
   std::map<const FunctionProto*, int64_t> function_sizes_;
 };
 
-/// An output's type may be left undeclared.
-Port make_port(const ValueInfoProto& info, bool is_input, const ImportOptions& options) {
-  Port port{.name = info.name, .shape = info.shape, .dim_names = info.dim_names};
-  try {
-    if (!info.container.empty()) {
-      fail(ErrorCode::kUnsupported, "its type is ", info.container,
-           ", but only tensors can enter and leave a model. Export it with plain tensors.");
-    }
-    if (is_input || info.data_type != 0) {
-      const DataType type = data_type_of(info.data_type);
-      if (type.is_four_bits()) fail(ErrorCode::kUnsupported, "4-bit integers are supported only as weights");
-      port.type = type.outer();
-    }
-  } catch (Error& error) {
-    error.add_context(text(is_input ? "input " : "output ", Quoted{info.name}));
-    throw;
-  }
-  for (const auto& [name, size] : options.dim_overrides) {
-    for (size_t axis = 0; axis < port.dim_names.size(); ++axis) {
-      if (!name.empty() && port.dim_names[axis] == name) (*port.shape)[static_cast<int>(axis)] = size;
-    }
-  }
-  return port;
-}
-
-Term add_input(Frame& frame, const Port& port) {
-  const Term input = frame.input({port.type}, port.shape);
-  if (port.type != ElementType::kFloat16) return input;
-  Term widened = cast(input, ElementType::kFloat32);
-  widened.narrow = Narrow::kFloat16;
-  return widened;
-}
-
-Term finish_output(const Term& term, Port& port) {
-  if (port.type == ElementType::kNone) port.type = term.data_type().outer();
-  if (!port.shape) port.shape = term.value().shape;
-  if (port.type == ElementType::kFloat16 && term.type() == ElementType::kFloat32) return cast(term, port.type);
-  if (port.type != term.type()) {
-    fail(ErrorCode::kModelInvalid, "output ", Quoted{port.name}, " is declared as ", port.type,
-         ", but the graph gives ", term.type());
-  }
-  return term;
-}
-
 }  // namespace
 
 Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
@@ -131,15 +88,15 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   ModelContext context(proto, source, options);
   Survey(context).check(graph);
 
-  Model model{.format = "onnx"};
+  Model model{.format = "onnx", .metadata = proto.metadata};
   Frame frame;
   std::vector<Term> inputs;
   for (const ValueInfoProto* info : free_inputs(graph)) {
-    model.inputs.push_back(make_port(*info, true, options));
+    model.inputs.push_back(input_port(*info, options));
     frame.builder().set_origin(info->name, "Cast");
     inputs.push_back(add_input(frame, model.inputs.back()));
   }
-  for (const ValueInfoProto& info : graph.outputs) model.outputs.push_back(make_port(info, false, options));
+  for (const ValueInfoProto& info : graph.outputs) model.outputs.push_back(output_port(info, options));
 
   std::vector<Term> outputs = Scope(context, frame, std::max<int64_t>(proto.opset, 1)).convert(graph, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -27,14 +27,18 @@ void parse_opset(Message message, int64_t& default_opset) {
   if (is_default) default_opset = version;
 }
 
-void parse_external_entry(Message message, TensorProto& tensor) {
+std::pair<std::string, std::string> parse_entry(Message message) {
   enum Field : uint8_t { kKey = 1, kValue = 2 };
-  std::string key;
-  std::string value;
+  std::pair<std::string, std::string> entry;
   while (const uint32_t field = message.next()) {
-    if (field == kKey) key = message.text();
-    if (field == kValue) value = message.text();
+    if (field == kKey) entry.first = message.text();
+    if (field == kValue) entry.second = message.text();
   }
+  return entry;
+}
+
+void parse_external_entry(Message message, TensorProto& tensor) {
+  const auto [key, value] = parse_entry(message);
   if (key == "location") tensor.location = value;
   if (key == "offset") tensor.offset = value;
   if (key == "length") tensor.length = value;
@@ -87,20 +91,22 @@ void parse_shape(Message message, ValueInfoProto& info) {
 }
 
 void parse_type(Message message, int depth, ValueInfoProto& info) {
-  enum Field : uint8_t { kTensor = 1, kSequence = 4, kMap, kSparse = 8, kOptional, kElementType = 1, kShape = 2 };
+  enum Field : uint8_t { kTensor = 1, kSequence = 4, kMap, kOpaque = 7, kSparse, kOptional };
+  enum Part : uint8_t { kElementType = 1, kShape, kKeyType = 1, kValueType };
   while (const uint32_t field = message.next()) {
-    if (field == kMap) info.container = "map";
-    if (field == kSparse) info.container = "sparse tensor";
-    if (field != kTensor && field != kSequence && field != kOptional) continue;
+    if (field == kOpaque || field == kSparse) info.containers += '?';
+    if (field != kTensor && field != kSequence && field != kMap && field != kOptional) continue;
+    if (field != kTensor) info.containers += field == kSequence ? 's' : field == kMap ? 'm' : 'o';
     for (Message inner = message.message(); const uint32_t part = inner.next();) {
       if (field == kTensor) {
         if (part == kElementType) info.data_type = inner.integer();
         if (part == kShape) parse_shape(inner.message(), info);
-      } else if (part == kElementType && depth < limits::kMaxNesting) {
+      } else if (field == kMap && part == kKeyType) {
+        info.key_type = inner.integer();
+      } else if (part == (field == kMap ? kValueType : kElementType) && depth < limits::kMaxNesting) {
         parse_type(inner.message(), depth + 1, info);
       }
     }
-    if (field != kTensor) info.container = field == kSequence ? "sequence" : "optional";
   }
 }
 
@@ -199,7 +205,7 @@ void parse_function(Message message, FunctionProto& function) {
 }  // namespace
 
 ModelProto parse_model(const ByteSourcePtr& source) {
-  enum Field : uint8_t { kIrVersion = 1, kGraph = 7, kOpset, kFunction = 25 };
+  enum Field : uint8_t { kIrVersion = 1, kGraph = 7, kOpset, kMetadata = 14, kFunction = 25 };
   WireFile file(source);
   ModelProto model;
   for (Message message(file, {0, source->size()}); const uint32_t field = message.next();) {
@@ -207,6 +213,7 @@ ModelProto parse_model(const ByteSourcePtr& source) {
     if (field == kGraph) parse_graph(message.message(), 0, model.graph.emplace());
     if (field == kFunction) parse_function(message.message(), model.functions.emplace_back());
     if (field == kOpset) parse_opset(message.message(), model.opset);
+    if (field == kMetadata) model.metadata.push_back(parse_entry(message.message()));
     model.has_opsets |= field == kOpset;
   }
   return model;

@@ -30,9 +30,12 @@ struct TensorProto {
 
 struct ValueInfoProto {
   std::string name;
-  /// "sequence", "map" and so on; empty for a plain tensor.
-  std::string_view container;
+  /// What holds its tensors, from the outside in: 'o' for an optional, 's' for a sequence, 'm' for a map, and '?' for
+  /// any other kind. Empty for a plain tensor.
+  std::string containers;
   int64_t data_type = 0;
+  /// Of a map's keys.
+  int64_t key_type = 0;
   std::optional<Shape> shape;
   std::vector<std::string> dim_names;
 };
@@ -93,6 +96,7 @@ struct ModelProto {
   int64_t opset = 0;
   int64_t ir_version = 0;
   bool has_opsets = false;
+  std::vector<std::pair<std::string, std::string>> metadata;
 };
 
 ModelProto parse_model(const ByteSourcePtr& source);

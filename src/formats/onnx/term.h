@@ -15,6 +15,8 @@ namespace lanewise::onnx {
 struct Container {
   bool is_sequence = false;
   bool is_optional = false;
+  /// Kept as `PortKind` says. The value's type is that of the map's values.
+  bool is_map = false;
 };
 
 /// A value of a graph that is being built, or an input that is left out.

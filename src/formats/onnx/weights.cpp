@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/string_table.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -36,6 +37,17 @@ Tensor read_listed(const ByteSourcePtr& source, ByteRange range, const std::stri
     std::memcpy(tensor.as<uint8_t>() + i * size_of(type), &bits[i], size_of(type));
   }
   return tensor;
+}
+
+Tensor read_strings(const ByteSourcePtr& source, ByteRange range, const Shape& shape) {
+  constexpr uint32_t kStrings = 6;
+  count_steps(range.length);
+  WireFile file(source);
+  std::vector<std::string> strings;
+  for (Message message(file, range); const uint32_t field = message.next();) {
+    if (field == kStrings) strings.push_back(message.text());
+  }
+  return make_strings(shape, strings);
 }
 
 Tensor widen(const Tensor& stored, DataType type, const Shape& shape) {
@@ -85,6 +97,7 @@ ConstantPtr Weights::constant(const TensorProto& tensor) {
 }
 
 ConstantPtr Weights::stored(const TensorProto& tensor, ElementType type, const Shape& shape) {
+  if (type == kString) return Constant::from_tensor(read_strings(source_, tensor.message, shape));
   if (tensor.is_external) return external(tensor, type, shape);
   if (tensor.raw) {
     check_length(tensor.raw->length, type, shape);

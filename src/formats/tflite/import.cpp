@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "formats/axis_names.h"
+#include "formats/declared_dims.h"
 #include "formats/operator_census.h"
 #include "formats/tflite/labels.h"
 #include "formats/tflite/mappings.h"
+#include "formats/tflite/metadata.h"
 #include "formats/tflite/subgraph.h"
 
 namespace lanewise::tflite {
@@ -143,7 +144,8 @@ bool build(ImportContext& context, const Entry& entry, bool fixed_states, Model&
   Subgraph subgraph(context, entry.subgraph, builder, variables);
   std::map<int64_t, ValueId> given;
   for (const NamedTensor& input : entry.inputs) {
-    name_and_override_axes(model.inputs.emplace_back(port_of(input, subgraph.info(input.tensor))), context.options);
+    name_dynamic_axes(model.inputs.emplace_back(port_of(input, subgraph.info(input.tensor))));
+    override_dims(model.inputs.back(), context.options);
     given[input.tensor] = builder.input(model.inputs.back().type, model.inputs.back().shape);
   }
   std::vector<ValueId> inputs;
@@ -178,6 +180,17 @@ bool build(ImportContext& context, const Entry& entry, bool fixed_states, Model&
   return settled;
 }
 
+void add_metadata(const ModelFile& file, const Entry& entry, Model& model) {
+  Metadata metadata = read_metadata(file);
+  model.labels = read_labels(*file.source(), metadata.label_file);
+  model.metadata = std::move(metadata.texts);
+  const std::vector<int64_t> described = file.subgraph(0).ints(field::kSubgraphInputs);
+  for (size_t i = 0; entry.subgraph == 0 && i < entry.inputs.size(); ++i) {
+    const auto position = static_cast<size_t>(std::ranges::find(described, entry.inputs[i].tensor) - described.begin());
+    if (position < metadata.normalizations.size()) model.inputs[i].normalization = metadata.normalizations[position];
+  }
+}
+
 }  // namespace
 
 const Mapping* find_mapping(const OperatorCode& code) {
@@ -210,7 +223,7 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   for (int attempt = 0; attempt < 3; ++attempt) {
     Model model{.format = "tflite", .signatures = signatures};
     if (!build(context, entry, attempt < 2, model)) continue;
-    model.labels = read_labels(file);
+    add_metadata(file, entry, model);
     return model;
   }
   fail(ErrorCode::kModelInvalid, "which variables the model changes depends on their values");

@@ -57,29 +57,6 @@ std::vector<ArchivedFile> list_archive(const ByteSource& source) {
   return files;
 }
 
-/// The file that the model's metadata attaches to an output as its labels; empty if it names none.
-std::string declared_label_file(const ModelFile& file) {
-  enum : uint8_t { kEntryName, kEntryBuffer };
-  enum : uint8_t { kSubgraphs = 3, kOutputs = 3, kFiles = 6, kFileName = 0, kFileType = 2 };
-  enum : uint8_t { kAxisLabels = 2, kValueLabels };
-  const Tables entries = file.root().tables(field::kMetadata);
-  for (int64_t i = 0; i < entries.size(); ++i) {
-    if (entries.at(i).string(kEntryName) != "TFLITE_METADATA") continue;
-    const FlatBuffer metadata(file.source(), file.buffer(entries.at(i).scalar<uint32_t>(kEntryBuffer)));
-    const Tables subgraphs = metadata.root().tables(kSubgraphs);
-    const Tables outputs = subgraphs.size() > 0 ? subgraphs.at(0).tables(kOutputs) : Tables{};
-    for (int64_t output = 0; output < outputs.size(); ++output) {
-      const Tables files = outputs.at(output).tables(kFiles);
-      for (int64_t k = 0; k < files.size(); ++k) {
-        const auto type = files.at(k).scalar<uint8_t>(kFileType);
-        if (type == kAxisLabels || type == kValueLabels) return files.at(k).string(kFileName);
-      }
-    }
-    break;
-  }
-  return {};
-}
-
 std::vector<std::string> lines_of(std::string_view content) {
   if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
   content = content.substr(0, content.find_last_not_of("\r\n") + 1);
@@ -95,14 +72,10 @@ std::vector<std::string> lines_of(std::string_view content) {
 
 }  // namespace
 
-std::vector<std::string> read_labels(const ModelFile& file) {
+std::vector<std::string> read_labels(const ByteSource& source, std::string_view declared) {
   constexpr int64_t kHeaderBytes = 30;
-  const ByteSource& source = *file.source();
   try {
-    const std::vector<ArchivedFile> files = list_archive(source);
-    if (files.empty()) return {};
-    const std::string declared = declared_label_file(file);
-    for (const ArchivedFile& entry : files) {
+    for (const ArchivedFile& entry : list_archive(source)) {
       const bool holds_labels =
           declared.empty() ? entry.name.find("label") != std::string::npos : entry.name == declared;
       if (!holds_labels || entry.size > limits::kMaxTextBytes) continue;

@@ -135,6 +135,14 @@ void evaluate_floor_div(const OpCall& call) {
           call.output());
 }
 
+/// Equal strings have equal ids.
+void evaluate_equal(const OpCall& call) {
+  const auto comparable = [](const Tensor& tensor) {
+    return Tensor{tensor.type == ElementType::kString ? ElementType::kUint32 : tensor.type, tensor.shape, tensor.data};
+  };
+  combine(kEqual, comparable(call.input(0)), comparable(call.input(1)), call.output());
+}
+
 void evaluate_where(const OpCall& call) {
   const Tensor& condition = call.input(0);
   const Tensor& output = call.output();
@@ -171,6 +179,13 @@ void sketch_same_types(const Sketch& sketch) {
 void sketch_comparison(const Sketch& sketch) {
   sketch.output().type = ElementType::kBool;
   sketch_same_types(sketch);
+}
+
+void sketch_equal(const Sketch& sketch) {
+  if (sketch.input(0).type != ElementType::kString) return sketch_comparison(sketch);
+  expect_type_of_first(sketch, {1});
+  sketch.output().type = ElementType::kBool;
+  sketch_by_infer(sketch);
 }
 
 void sketch_bitwise(const Sketch& sketch) {
@@ -210,7 +225,7 @@ constexpr OpDef kOps[] = {
     broadcasting("Max", evaluate<kMaximum>),
     broadcasting("PRelu", evaluate<kLeak>),
     broadcasting("Atan2", evaluate<kAngle>),
-    broadcasting("Equal", evaluate<kEqual>, sketch_comparison),
+    broadcasting("Equal", evaluate_equal, sketch_equal),
     broadcasting("Less", evaluate<kLess>, sketch_comparison),
     broadcasting("LessOrEqual", evaluate<kLessOrEqual>, sketch_comparison),
     broadcasting("Greater", evaluate_swapped<kLess>, sketch_comparison),

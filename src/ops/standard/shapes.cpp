@@ -107,7 +107,10 @@ void infer_unsqueeze(const OpCall& call) {
 
 void sketch_bitcast(const Sketch& sketch) {
   const auto to = sketch.attributes().choice<ElementType>("to");
-  if (size_of(to) == 0 || to == ElementType::kBool) fail(ErrorCode::kUnsupported, "it cannot read bits as ", to);
+  if (size_of(to) == 0 || to == ElementType::kBool || to == ElementType::kString ||
+      sketch.input(0).type == ElementType::kString) {
+    fail(ErrorCode::kUnsupported, "it cannot read ", sketch.input(0).type, " as ", to);
+  }
   sketch.output().type = to;
   sketch_by_infer(sketch);
 }

@@ -1,32 +1,44 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { cpus } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 
 import type { LoadOptions } from 'lanewise';
-import type { Browser } from 'playwright-core';
 
-import { launchChromium } from '../scripts/chromium.js';
-import { main } from '../scripts/process.js';
+import { main, run } from '../scripts/process.js';
 import type { Server } from '../scripts/server.js';
-import { callCases, findModels, type BenchModel } from './models.js';
+import { findToolchain } from '../scripts/toolchain/toolchain.js';
+import { chromiumEngine, nodeEngine, type Engine } from './engines.js';
+import { FOLDER_URL, folderModels } from './folder.js';
+import { callCases, findModels, ONE_OPERATOR, type BenchModel } from './models.js';
 import type { Setup } from './page/measure.js';
 import { PEER_OF_FORMAT } from '../js/workbench/race/peers.js';
 import { median } from '../js/workbench/race/timing.js';
 import { closingTables, modelHeading, modelRow, profileTables } from './report.js';
 import { byNetwork, type Results } from './results.js';
-import { openPage, serveSite } from './site.js';
+import { serveSite } from './site.js';
 
-const HELP = `Times Lanewise beside onnxruntime-web and LiteRT.js in Chromium.
+const HELP = `Times Lanewise beside onnxruntime-web and LiteRT.js, in Chromium or in Node.
 
 npm run bench -- [PATTERN...] [options]      A pattern is a regular expression over the models' names.
 
+  --folder DIR         Takes the models from DIR: NAME.onnx, with input_N.npy and output_N.npy in NAME.onnx.golden/
+  --node               In this Node, where LiteRT.js does not run
+  --node24             In the toolchain's Node 24, which has relaxed SIMD
+  --native DIR         In Node, also times the onnxruntime-node that is installed in DIR
+  --build DIR          Also times the build of Lanewise in DIR/dist
   --threads N          For every engine (default 1)
   --no-peers           Only Lanewise
+  --no-checks          Neither checks the outputs nor finds the reference backend's share of the time
   --plain              Lanewise's plain SIMD module, which Node 20 and Safari get
   --revectorize        V8 widens SIMD to 256 bits, for every engine
   --options A=1,B=x    threads, memoryPolicy or options of the simd backend
   --versus A=1,B=x     Also times Lanewise with these options, in the same rounds; may be repeated
   --short              7 rounds, not 20
+  --rounds N           N rounds
+  --warm-up MS         For each engine; with 0, the first run is the only warm-up
   --profile            Each layer's time and kernel, in place of the race
   --cold               From the import to the first result on MobileNetV2, in place of the race
   --calls              The cost of a call and of pixelsToTensor, and growth with the input, in place of the race
@@ -39,6 +51,7 @@ const THREAD_REST_MS = 30;
 const COLD_STARTS = 5;
 const COLD_START_MODELS = 'timing/mobilenet_v2_f32';
 const COLD_START_DIMS: Record<string, number[]> = { onnx: [1, 3, 224, 224], tflite: [1, 224, 224, 3] };
+const OTHER_BUILD_URL = '/other-build/';
 const PLAIN_MODULE = '/dist/lanewise-plain.wasm';
 const PLAIN_THREADED_MODULE = '/dist/lanewise-plain-threads.wasm';
 
@@ -59,7 +72,7 @@ function parseOptions(text: string): LoadOptions {
 }
 
 async function coldStarts(
-  browser: Browser,
+  browser: Engine,
   server: Server,
   models: BenchModel[],
   setup: Setup,
@@ -67,9 +80,12 @@ async function coldStarts(
   const times: Record<string, number[]> = {};
   for (let round = 0; round < COLD_STARTS; round++) {
     for (const model of models) {
-      for (const engine of ['Lanewise', setup.peers && PEER_OF_FORMAT[model.format]] as const) {
+      for (const engine of [
+        'Lanewise',
+        setup.peerFormats.includes(model.format) && PEER_OF_FORMAT[model.format],
+      ] as const) {
         if (!engine) continue;
-        const page = await openPage(browser, server);
+        const page = await browser.open(server);
         const time = await page.call('coldStart', engine, model.url, COLD_START_DIMS[model.format], setup.threads);
         (times[`${engine}, ${model.format}`] ??= []).push(time);
         await page.close();
@@ -86,6 +102,9 @@ await main(async () => {
     options: {
       ...{
         'no-peers': flag,
+        'no-checks': flag,
+        node: flag,
+        node24: flag,
         plain: flag,
         revectorize: flag,
         short: flag,
@@ -98,6 +117,11 @@ await main(async () => {
       threads: { type: 'string', default: '1' },
       options: { type: 'string', default: '' },
       versus: { type: 'string', multiple: true, default: [] },
+      folder: { type: 'string' },
+      native: { type: 'string' },
+      build: { type: 'string' },
+      rounds: { type: 'string' },
+      'warm-up': { type: 'string' },
       json: { type: 'string' },
     },
   });
@@ -105,23 +129,48 @@ await main(async () => {
     console.log(HELP);
     return;
   }
-  const threads = Number(values.threads);
-  const setup: Setup = {
-    threads,
-    options: parseOptions(values.options),
-    versus: Object.fromEntries(values.versus.map((text) => [text, parseOptions(text)])),
-    peers: !values['no-peers'],
-    method: { ...(values.short ? SHORT : FULL), restMs: threads > 1 ? THREAD_REST_MS : 0 },
-  };
-  const models = values.calls ? [] : findModels(values.cold ? [COLD_START_MODELS] : positionals);
+  if (values.node24) {
+    const args = process.argv.slice(1).map((arg) => (arg === '--node24' ? '--node' : arg));
+    run(findToolchain().node, ['--import', 'tsx', ...args], { stdio: 'inherit' });
+    return;
+  }
+  const { folder, build, native } = values;
+  if (values.node && (values.cold || values.revectorize)) throw new Error('--cold and --revectorize need Chromium.');
+  if (native && !values.node) throw new Error('--native needs --node or --node24.');
+
+  const patterns = values.cold ? [COLD_START_MODELS] : positionals;
+  const models = values.calls ? [] : findModels(patterns, folder ? folderModels(folder) : undefined);
   const browserFlags = values.revectorize ? ['--js-flags=--wasm-revectorize'] : [];
-  const browser = await launchChromium(browserFlags);
-  const server = await serveSite(models);
+  const engine = values.node ? nodeEngine() : await chromiumEngine(browserFlags);
+  const server = await serveSite(models, {
+    ...(folder && { [FOLDER_URL]: folder }),
+    ...(build && { [OTHER_BUILD_URL]: join(build, 'dist') }),
+  });
   try {
-    const page = await openPage(browser, server);
-    const cpuModel = await page.call('start', values.plain ? (threads > 1 ? PLAIN_THREADED_MODULE : PLAIN_MODULE) : '');
+    const threads = Number(values.threads);
+    const usual = values.short ? SHORT : FULL;
+    const setup: Setup = {
+      site: server.url,
+      threads,
+      options: parseOptions(values.options),
+      versus: Object.fromEntries(values.versus.map((text) => [text, parseOptions(text)])),
+      otherBuild:
+        build && (values.node ? pathToFileURL(join(build, 'dist', 'index.js')).href : `${OTHER_BUILD_URL}index.js`),
+      native: native && pathToFileURL(createRequire(resolve(native, 'package.json')).resolve('onnxruntime-node')).href,
+      peerFormats: values['no-peers'] || values.profile ? [] : values.node ? ['onnx'] : ['onnx', 'tflite'],
+      checks: !values['no-checks'],
+      method: {
+        warmUpMs: Number(values['warm-up'] ?? usual.warmUpMs),
+        rounds: Number(values.rounds ?? usual.rounds),
+        roundMs: usual.roundMs,
+        restMs: threads > 1 ? THREAD_REST_MS : 0,
+      },
+    };
+    const page = await engine.open(server);
+    const plainModule = threads > 1 ? PLAIN_THREADED_MODULE : PLAIN_MODULE;
+    const cpuModel = await page.call('start', values.plain ? plainModule : '', ONE_OPERATOR, setup);
     const flags = [...browserFlags, values.options].filter(Boolean);
-    const setting = { cpu: cpus()[0].model.trim(), engine: `Chromium ${browser.version()}`, cpuModel, threads, flags };
+    const setting = { cpu: cpus()[0].model.trim(), engine: engine.name, cpuModel, threads, flags };
     const results: Results = { models: [], setting };
     if (values.merge && values.json && existsSync(values.json)) {
       const earlier = JSON.parse(readFileSync(values.json, 'utf8')) as Results;
@@ -134,7 +183,7 @@ await main(async () => {
     };
 
     if (values.cold) {
-      results.coldStart = await coldStarts(browser, server, models, setup);
+      results.coldStart = await coldStarts(engine, server, models, setup);
       save();
     } else if (values.calls) {
       results.calls = await page.call('calls', callCases(), setup);
@@ -142,7 +191,7 @@ await main(async () => {
     } else if (values.profile) {
       for (const model of models) console.log(profileTables(model.name, await page.call('profile', model, setup)));
     } else {
-      console.log(modelHeading(values.versus));
+      console.log(modelHeading([...values.versus, ...(build ? ['Other build'] : []), ...(native ? ['Native'] : [])]));
       for (const files of byNetwork(models)) {
         const measured = await page.call('measure', files, setup).catch((error: unknown) => {
           console.error(`${files[0].network}: ${String(error).split('\n')[0]}`);
@@ -150,6 +199,7 @@ await main(async () => {
           return [];
         });
         for (const result of measured) console.log(modelRow(result));
+        if (measured.some(({ check }) => check?.passes === false)) process.exitCode = 1;
         results.models = [
           ...results.models.filter(({ name }) => !files.some((file) => file.name === name)),
           ...measured,
@@ -159,7 +209,7 @@ await main(async () => {
     }
     console.log(closingTables(results));
   } finally {
-    await browser.close();
+    await engine.close();
     await server.close();
   }
 });

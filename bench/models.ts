@@ -19,6 +19,8 @@ export interface BenchModel {
   /** The URLs of .npy files. Without them the input is noise, of `dims` or of the model's own. */
   inputs?: string[];
   dims?: number[];
+  /** The URLs of the right outputs, and how far from them, over its largest magnitude, each output may be. */
+  expected?: { outputs: string[]; bound: number };
   /** The name of a file of external weights beside the model. */
   weights?: string;
   /** Where on huggingface.co it comes from. */
@@ -83,11 +85,15 @@ function textModels(): BenchModel[] {
   return models.map((model) => ({ ...model, network: model.name, format: 'onnx', headline: false }));
 }
 
-/** The models whose names match any of the regular expressions, or all. */
-export function findModels(patterns: readonly string[]): BenchModel[] {
+function usualModels(): BenchModel[] {
   if (!existsSync(sharedPath('models'))) throw new Error(`The benchmark needs the models in ${sharedPath('models')}.`);
+  return [...timingModels(), ...publishedModels(), ...textModels()];
+}
+
+/** The models whose names match any of the regular expressions, or all. */
+export function findModels(patterns: readonly string[], among = usualModels()): BenchModel[] {
   const wanted = new RegExp(patterns.join('|'));
-  const models = [...timingModels(), ...publishedModels(), ...textModels()].filter(({ name }) => wanted.test(name));
+  const models = among.filter(({ name }) => wanted.test(name));
   if (models.length === 0) throw new Error(`No model matches ${patterns.join(' or ')}.`);
   return models;
 }

@@ -1,10 +1,10 @@
 // The benchmark's output, as Markdown tables.
 import type { NodeProfile } from 'lanewise';
 
-import { byNetwork, speedUp, summarize, type ModelResult, type Results } from './results.js';
+import { byNetwork, speedUp, summarize, type Check, type ModelResult, type Results } from './results.js';
 
 const NAME_WIDTH = 36;
-const COLUMN_WIDTH = 15;
+const COLUMN_WIDTH = 12;
 
 const figure = (value: number | undefined): string => (value ? String(Number(value.toPrecision(3))) : '');
 
@@ -18,11 +18,16 @@ function heading(name: string, ...cells: string[]): string {
 }
 
 export function modelHeading(versus: readonly string[]): string {
-  return heading('Model', 'Lanewise, ms', 'Best round', 'Peer', 'Peer, ms', 'Speed-up', ...versus);
+  const columns = ['Lanewise, ms', 'Peer', 'Peer, ms', 'Speed-up', 'Loads, ms', 'Error', 'Reference, %'];
+  return heading('Model', ...columns, ...versus);
+}
+
+function checkCell({ error, passes, byPercentiles }: Check): string {
+  return `${passes ? '' : 'WRONG '}${error.toExponential(0)}${byPercentiles ? ' sorted' : ''}`;
 }
 
 export function modelRow(model: ModelResult): string {
-  const { name, lanewise, peer } = model;
+  const { name, lanewise, peer, load, check, referenceShare } = model;
   const peerTime = peer?.failure ? 'cannot run it' : figure(peer?.timing?.median);
   const others = Object.values(model.versus).map(
     ({ median }) => `${figure(median)} (${figure(median / lanewise.median)}x)`,
@@ -30,10 +35,12 @@ export function modelRow(model: ModelResult): string {
   return row(
     name,
     figure(lanewise.median),
-    figure(lanewise.best),
     peer?.name ?? '',
     peerTime,
     figure(speedUp(model)),
+    [load, peer?.load].filter(Boolean).map(figure).join(' / '),
+    check ? checkCell(check) : '',
+    referenceShare === undefined ? '' : (100 * referenceShare).toFixed(1),
     ...others,
   );
 }

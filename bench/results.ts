@@ -1,15 +1,28 @@
 import type { Peer } from '../js/workbench/race/peers.js';
 import type { Timing } from '../js/workbench/race/timing.js';
 
+export interface Check {
+  /** The largest of any output, over that output's largest magnitude. */
+  error: number;
+  passes: boolean;
+  /** Whether an output was compared by its percentiles, rather than element by element. */
+  byPercentiles: boolean;
+}
+
 export interface ModelResult {
   name: string;
   network: string;
   precision: 'float' | 'int8';
   headline: boolean;
   lanewise: Timing;
-  /** Lanewise with other options. */
+  /** Milliseconds from the file's bytes to a session. */
+  load: number;
+  check?: Check;
+  /** Of the layers' time. */
+  referenceShare?: number;
+  /** Lanewise with other options, another build of it, or onnxruntime-node. */
   versus: Record<string, Timing>;
-  peer?: { name: Peer; timing?: Timing; failure?: string };
+  peer?: { name: Peer; timing?: Timing; load?: number; failure?: string };
 }
 
 export interface Results {
@@ -21,7 +34,7 @@ export interface Results {
 }
 
 export interface Summary {
-  precision: ModelResult['precision'];
+  precision: ModelResult['precision'] | 'all';
   peer: Peer;
   count: number;
   geometricMean: number;
@@ -35,9 +48,9 @@ export function speedUp({ lanewise, peer }: ModelResult): number | undefined {
 
 export function summarize(models: readonly ModelResult[]): Summary[] {
   return (['LiteRT.js', 'onnxruntime-web'] as const).flatMap((peer) =>
-    (['float', 'int8'] as const).flatMap((precision): Summary[] => {
+    (['float', 'int8', 'all'] as const).flatMap((precision): Summary[] => {
       const ratios = models
-        .filter((model) => model.headline && model.precision === precision && model.peer?.name === peer)
+        .filter((model) => model.headline && [model.precision, 'all'].includes(precision) && model.peer?.name === peer)
         .map((model) => ({ name: model.name, ratio: speedUp(model) ?? 0 }))
         .filter(({ ratio }) => ratio > 0)
         .sort((a, b) => a.ratio - b.ratio);

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 
 import { build } from 'esbuild';
-import type { Browser } from 'playwright-core';
 
 import { hubFiles } from '../examples/model-files.js';
 import { projectRoot } from '../scripts/process.js';
@@ -12,18 +11,9 @@ import { sharedPath } from '../scripts/shared.js';
 import { cacheFolder } from '../scripts/toolchain/cache.js';
 import { makeModel, node, port } from '../tests/onnx/make-model.js';
 import { ONE_OPERATOR, type BenchModel } from './models.js';
-import type * as coldStart from './page/cold-start.js';
-import type * as measure from './page/measure.js';
 
-type PageModule = typeof measure & Pick<typeof coldStart, 'coldStart'>;
-
-export interface BenchPage {
-  call<Name extends keyof PageModule>(name: Name, ...args: Parameters<PageModule[Name]>): ReturnType<PageModule[Name]>;
-  close(): Promise<void>;
-}
-
-/** Serves the page, the three engines and `models`. */
-export async function serveSite(models: readonly BenchModel[]): Promise<Server> {
+/** Serves the page, the three engines, `models` and further `folders`, by their URL. */
+export async function serveSite(models: readonly BenchModel[], folders: Record<string, string>): Promise<Server> {
   const imports = {
     lanewise: `/${libraryEntry()}`,
     'onnxruntime-web': '/packages/onnxruntime-web/dist/ort.wasm.min.mjs',
@@ -58,6 +48,7 @@ export async function serveSite(models: readonly BenchModel[]): Promise<Server> 
   return serve({
     files,
     folders: {
+      ...folders,
       '/dist/': join(projectRoot, 'dist'),
       '/packages/': packages,
       '/cache/': join(cacheFolder(), 'models'),
@@ -65,17 +56,4 @@ export async function serveSite(models: readonly BenchModel[]): Promise<Server> 
       '/': join(packages, '@litertjs', 'core', 'wasm'),
     },
   });
-}
-
-/** Opens the page in a context of its own, with nothing cached. */
-export async function openPage(browser: Browser, server: Server): Promise<BenchPage> {
-  const page = await browser.newPage();
-  await page.goto(server.url);
-  return {
-    call: (name, ...args) =>
-      page.evaluate(
-        `import('/${name === 'coldStart' ? 'cold-start' : 'measure'}.js').then((page) => page.${name}(...${JSON.stringify(args)}))`,
-      ) as never,
-    close: () => page.close(),
-  };
 }

@@ -1,34 +1,85 @@
-// The benchmark's page.
-import { configure, cpuInfo, pixelsToTensor, Session, Tensor, type LoadOptions, type NodeProfile } from 'lanewise';
+// The benchmark's page. Node runs the same code, and gets the models from the same server.
+import * as lanewise from 'lanewise';
+import type { LoadOptions, NodeProfile, Session, Tensor } from 'lanewise';
 
 import { parseNpy } from '../../js/workbench/files/npy.js';
 import { randomInput } from '../../js/workbench/inputs/random-input.js';
+import {
+  loadOnnxRuntime,
+  loadPeer,
+  PEER_OF_FORMAT,
+  type Contestant,
+  type Feeds,
+  type WeightFiles,
+} from '../../js/workbench/race/peers.js';
+import { race, type Method, type Timing } from '../../js/workbench/race/timing.js';
 import { typicalProfile } from '../../js/workbench/typical-profile.js';
 import type { BenchModel } from '../models.js';
 import type { ModelResult } from '../results.js';
+import { check } from './check.js';
 import { fetchBytes } from './cold-start.js';
-import { loadPeer, PEER_OF_FORMAT, type Contestant, type Feeds } from '../../js/workbench/race/peers.js';
 import { cacheNames, generating, tokenInput } from './text.js';
-import { race, type Method, type Timing } from '../../js/workbench/race/timing.js';
 
 export interface Setup {
+  /** The server's URL. */
+  site: string;
   threads: number;
   options: LoadOptions;
   /** Other options to time Lanewise with, by their label. */
   versus: Record<string, LoadOptions>;
-  peers: boolean;
+  /** The URLs of the entry points of another build of Lanewise, and of onnxruntime-node. */
+  otherBuild?: string;
+  native?: string;
+  /** The formats whose peer takes part. */
+  peerFormats: string[];
+  checks: boolean;
   method: Method;
 }
 
-export async function start(wasm: string | undefined): Promise<string> {
-  if (wasm) configure({ wasm: new URL(wasm, location.href) });
-  return (await cpuInfo()).model;
+interface ModelFiles {
+  model: Uint8Array;
+  params?: Uint8Array;
+  weights: WeightFiles;
 }
 
-async function loadLanewise(model: BenchModel, options: LoadOptions): Promise<Contestant & { session: Session }> {
-  const url = new URL(model.url, location.href);
-  const source = model.params ? { symbol: url, params: new URL(model.params, location.href) } : url;
-  const session = await Session.load(source, { ...options, state: model.cache && cacheNames(model.cache) });
+const download = (path: string, { site }: Setup): Promise<Uint8Array> => fetchBytes(new URL(path, site).href);
+
+async function downloadModel({ url, params, weights }: BenchModel, setup: Setup): Promise<ModelFiles> {
+  return {
+    model: await download(url, setup),
+    params: params ? await download(params, setup) : undefined,
+    weights: weights ? [{ path: weights, data: await download(url.replace(/[^/]*$/, weights), setup) }] : [],
+  };
+}
+
+async function timed<Result>(work: () => Promise<Result>): Promise<[Result, number]> {
+  const begin = performance.now();
+  return [await work(), performance.now() - begin];
+}
+
+/** Starts the engines with a `tiny` model, so that no later load pays for that. Returns the kernels' CPU model. */
+export async function start(wasm: string, tiny: BenchModel, setup: Setup): Promise<string> {
+  if (wasm) lanewise.configure({ wasm: await download(wasm, setup) });
+  const files = await downloadModel(tiny, setup);
+  await (await loadLanewise(tiny, files, setup)).dispose();
+  if (setup.peerFormats.includes('onnx')) await (await loadRival(tiny, files, setup)).dispose();
+  return (await lanewise.cpuInfo()).model;
+}
+
+async function loadLanewise(
+  model: BenchModel,
+  files: ModelFiles,
+  setup: Setup,
+  changes: LoadOptions = {},
+  { Session, Tensor } = lanewise,
+): Promise<Contestant & { session: Session }> {
+  const session = await Session.load(files.params ? { symbol: files.model, params: files.params } : files.model, {
+    threads: setup.threads,
+    ...setup.options,
+    ...changes,
+    externalData: Object.fromEntries(files.weights.map(({ path, data }) => [path, data])),
+    state: model.cache && cacheNames(model.cache),
+  });
   const contestant: Contestant = {
     run(feeds) {
       const tensors: Record<string, Tensor> = {};
@@ -45,50 +96,93 @@ async function loadLanewise(model: BenchModel, options: LoadOptions): Promise<Co
   return { ...(model.cache ? generating(contestant, model.cache, reset) : contestant), session };
 }
 
-function makeFeeds(model: BenchModel, session: Session): Promise<Feeds> {
+/** The format's peer, or the ONNX Runtime package whose entry point is `native`. */
+async function loadRival(model: BenchModel, files: ModelFiles, setup: Setup, native?: string): Promise<Contestant> {
+  const bytes = Promise.resolve(files.model);
+  const loaded = native
+    ? await loadOnnxRuntime((await import(native)) as never, bytes, setup.threads, files.weights)
+    : await loadPeer(PEER_OF_FORMAT[model.format] ?? 'onnxruntime-web', bytes, setup.threads, files.weights);
+  return model.cache ? generating(loaded, model.cache) : loaded;
+}
+
+function makeFeeds(model: BenchModel, session: Session, setup: Setup): Promise<Feeds> {
   return Promise.all(
     session.inputs.map(async (input, index): Promise<Feeds[number]> => {
       const { name, type } = input;
-      if (model.inputs) return [name, parseNpy(await fetchBytes(model.inputs[index]))];
+      if (model.inputs) return [name, parseNpy(await download(model.inputs[index], setup))];
       return [name, type === 'int64' ? tokenInput(name, model.dims ?? [1, 1]) : randomInput(input, model.dims)];
     }),
   );
 }
 
+async function referenceShare(session: Session, feeds: Feeds): Promise<number> {
+  const layers = await session.profile(Object.fromEntries(feeds));
+  const timeOf = (some: NodeProfile[]): number => some.reduce((sum, { time }) => sum + time, 0);
+  return timeOf(layers.filter(({ backend }) => backend === 'reference')) / timeOf(layers) || 0;
+}
+
+interface Entry {
+  contestant: Contestant;
+  feeds: Feeds;
+  record: (timing: Timing) => Promise<void> | void;
+}
+
+/** Loads a model on every engine, and checks its outputs. The result is complete once each entry has its timing. */
+async function enter(model: BenchModel, setup: Setup, entries: Entry[]): Promise<ModelResult> {
+  const { name, network, precision, headline, expected } = model;
+  const files = await downloadModel(model, setup);
+  const [ours, load] = await timed(() => loadLanewise(model, files, setup));
+  const feeds = await makeFeeds(model, ours.session, setup);
+  const lanewise = { median: 0, best: 0 };
+  const result: ModelResult = { name, network, precision, headline, lanewise, load, versus: {} };
+  entries.push({
+    contestant: ours,
+    feeds,
+    async record(timing) {
+      result.lanewise = timing;
+      if (setup.checks && !model.cache) result.referenceShare = await referenceShare(ours.session, feeds);
+    },
+  });
+
+  const addOther = (label: string, contestant: Contestant): void => {
+    entries.push({ contestant, feeds, record: (timing) => void (result.versus[label] = timing) });
+  };
+  for (const [label, changes] of Object.entries(setup.versus))
+    addOther(label, await loadLanewise(model, files, setup, changes));
+  if (setup.otherBuild)
+    addOther('other build', await loadLanewise(model, files, setup, {}, (await import(setup.otherBuild)) as never));
+  if (setup.native && model.format === 'onnx')
+    addOther('onnxruntime-node', await loadRival(model, files, setup, setup.native));
+
+  const inOrder = (outputs: unknown): Tensor[] =>
+    Array.isArray(outputs) ? [] : ours.session.outputs.map((port) => (outputs as Record<string, Tensor>)[port.name]);
+  const peer = PEER_OF_FORMAT[model.format];
+  let theirs: unknown = [];
+  if (peer && setup.peerFormats.includes(model.format)) {
+    try {
+      const [contestant, load] = await timed(() => loadRival(model, files, setup));
+      theirs = await contestant.run(feeds);
+      entries.push({ contestant, feeds, record: (timing) => void (result.peer = { name: peer, timing, load }) });
+    } catch (error) {
+      result.peer = { name: peer, failure: String(error) };
+    }
+  }
+  const outputs = await ours.run(feeds);
+  if (expected && setup.checks) {
+    const readers = expected.outputs.map((url) => () => download(url, setup));
+    result.check = await check(readers, expected.bound, inOrder(outputs), inOrder(theirs));
+  }
+  return result;
+}
+
 /** Times the files of one network, on all engines, in the same rounds. */
 export async function measure(models: BenchModel[], setup: Setup): Promise<ModelResult[]> {
-  const entries: { contestant: Contestant; feeds: Feeds; record: (timing: Timing) => void }[] = [];
-  const results: ModelResult[] = [];
-  const options = { threads: setup.threads, ...setup.options };
+  const entries: Entry[] = [];
   try {
-    for (const model of models) {
-      const { name, network, precision, headline } = model;
-      const result: ModelResult = { name, network, precision, headline, lanewise: { median: 0, best: 0 }, versus: {} };
-      results.push(result);
-
-      const ours = await loadLanewise(model, options);
-      const feeds = await makeFeeds(model, ours.session);
-      entries.push({ contestant: ours, feeds, record: (timing) => (result.lanewise = timing) });
-      for (const [label, changes] of Object.entries(setup.versus)) {
-        const contestant = await loadLanewise(model, { ...options, ...changes });
-        entries.push({ contestant, feeds, record: (timing) => (result.versus[label] = timing) });
-      }
-
-      const peer = PEER_OF_FORMAT[model.format];
-      if (!peer || !setup.peers) continue;
-      try {
-        const path = model.weights;
-        const weights = path ? [{ path, data: await fetchBytes(model.url.replace(/[^/]*$/, path)) }] : [];
-        const loaded = await loadPeer(peer, fetchBytes(model.url), setup.threads, weights);
-        const contestant = model.cache ? generating(loaded, model.cache) : loaded;
-        await contestant.run(feeds);
-        entries.push({ contestant, feeds, record: (timing) => (result.peer = { name: peer, timing }) });
-      } catch (error) {
-        result.peer = { name: peer, failure: String(error) };
-      }
-    }
+    const results: ModelResult[] = [];
+    for (const model of models) results.push(await enter(model, setup, entries));
     const runs = entries.map((entry) => () => entry.contestant.run(entry.feeds));
-    for (const [index, timing] of (await race(runs, setup.method)).entries()) entries[index].record(timing);
+    for (const [index, timing] of (await race(runs, setup.method)).entries()) await entries[index].record(timing);
     return results;
   } finally {
     for (const { contestant } of entries) await contestant.dispose();
@@ -96,9 +190,9 @@ export async function measure(models: BenchModel[], setup: Setup): Promise<Model
 }
 
 export async function profile(model: BenchModel, setup: Setup): Promise<NodeProfile[]> {
-  const ours = await loadLanewise(model, { threads: setup.threads, ...setup.options });
-  const feeds = await makeFeeds(model, ours.session);
-  await race([() => ours.run(feeds)], { ...setup.method, rounds: 1 });
+  const ours = await loadLanewise(model, await downloadModel(model, setup), setup);
+  const feeds = await makeFeeds(model, ours.session, setup);
+  await race([() => ours.run(feeds)], { ...setup.method, rounds: 0 });
   const layers = await typicalProfile(ours.session, Object.fromEntries(feeds));
   await ours.dispose();
   return layers;
@@ -109,14 +203,15 @@ export async function calls(
   cases: [label: string, model: BenchModel][],
   setup: Setup,
 ): Promise<Record<string, Timing>> {
-  const picture = new ImageData(640, 480);
+  const picture = { width: 640, height: 480, data: new Uint8ClampedArray(640 * 480 * 4) };
+  const size = { width: 224, height: 224 };
   const runs: Record<string, () => Promise<unknown>> = {
-    'Pixels, 640x480 to 224x224 float32': () => pixelsToTensor(picture, { width: 224, height: 224, layout: 'nchw' }),
-    'Pixels, 640x480 to 224x224 uint8': () => pixelsToTensor(picture, { width: 224, height: 224, type: 'uint8' }),
+    'Pixels, 640x480 to 224x224 float32': () => lanewise.pixelsToTensor(picture, { ...size, layout: 'nchw' }),
+    'Pixels, 640x480 to 224x224 uint8': () => lanewise.pixelsToTensor(picture, { ...size, type: 'uint8' }),
   };
   for (const [label, model] of cases) {
-    const ours = await loadLanewise(model, { threads: setup.threads, ...setup.options });
-    const feeds = await makeFeeds(model, ours.session);
+    const ours = await loadLanewise(model, await downloadModel(model, setup), setup);
+    const feeds = await makeFeeds(model, ours.session, setup);
     runs[label] = () => ours.run(feeds);
   }
   const timings = await race(Object.values(runs), setup.method);

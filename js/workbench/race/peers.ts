@@ -1,5 +1,6 @@
 // The other runtimes, behind one interface. The demo's race uses them too.
 import type { Tensor } from 'lanewise';
+import type * as OnnxRuntime from 'onnxruntime-web';
 
 export type Peer = 'onnxruntime-web' | 'LiteRT.js';
 
@@ -17,14 +18,19 @@ export const PEER_OF_FORMAT: Partial<Record<string, Peer>> = { onnx: 'onnxruntim
 /** Files of external weights, by the names that the model gives them. */
 export type WeightFiles = { path: string; data: Uint8Array }[];
 
-async function loadOnnxRuntime(
+/** `ort` is onnxruntime-web, or another package with its interface. */
+export async function loadOnnxRuntime(
+  ort: typeof OnnxRuntime,
   model: Promise<Uint8Array>,
   threads: number,
   externalData: WeightFiles,
 ): Promise<Contestant> {
-  const ort = await import('onnxruntime-web');
   ort.env.wasm.numThreads = threads;
-  const session = await ort.InferenceSession.create(await model, { logSeverityLevel: 3, externalData });
+  const session = await ort.InferenceSession.create(await model, {
+    logSeverityLevel: 3,
+    intraOpNumThreads: threads,
+    externalData,
+  });
   return {
     run(feeds) {
       const tensors = feeds.map(([name, { type, data, dims }]) => [
@@ -62,11 +68,13 @@ async function loadLiteRt(model: Promise<Uint8Array>, threads: number): Promise<
 }
 
 /** The model may still be on its way. Each peer fixes its thread count the first time that a page loads it. */
-export function loadPeer(
+export async function loadPeer(
   peer: Peer,
   model: Promise<Uint8Array>,
   threads: number,
   weights: WeightFiles = [],
 ): Promise<Contestant> {
-  return peer === 'LiteRT.js' ? loadLiteRt(model, threads) : loadOnnxRuntime(model, threads, weights);
+  return peer === 'LiteRT.js'
+    ? loadLiteRt(model, threads)
+    : loadOnnxRuntime(await import('onnxruntime-web'), model, threads, weights);
 }

@@ -1,4 +1,5 @@
 export interface Method {
+  /** With 0 there is no warm-up. */
   warmUpMs: number;
   rounds: number;
   roundMs: number;
@@ -35,9 +36,11 @@ async function meanTime(run: Run, ms: number): Promise<number> {
 
 /** Warms each up, then times them in turn, so that a change in the machine's speed touches them all. */
 export async function race(runs: readonly Run[], method: Method): Promise<Timing[]> {
-  for (const run of runs) await meanTime(run, method.warmUpMs);
-  await sleep(OPTIMISER_WAIT_MS);
-  for (const run of runs) await meanTime(run, method.roundMs);
+  if (method.warmUpMs > 0) {
+    for (const run of runs) await meanTime(run, method.warmUpMs);
+    await sleep(OPTIMISER_WAIT_MS);
+    for (const run of runs) await meanTime(run, method.roundMs);
+  }
 
   const times = runs.map((): number[] => []);
   for (let round = 0; round < method.rounds; round++) {

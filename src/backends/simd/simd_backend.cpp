@@ -91,7 +91,7 @@ std::vector<OptionDeclaration> declare_simd_options() {
        "Requantizes integer layers bit for bit as the reference backend does, a little slower."},
       {"weights", "model", "With 'int8', quantizes the weights of float matrix products at load.", {"model", "int8"}},
       {"winograd", true,
-       "Lets float convolutions with 3 or 5 taps use Winograd's algorithm, which enlarges their weights."},
+       "Lets float convolutions with 3 or more taps use Winograd's algorithm, which enlarges their weights."},
       {"tile",
        "auto",
        "The width of float product tiles; 'auto' times both after the first few runs.",

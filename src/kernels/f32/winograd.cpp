@@ -18,6 +18,7 @@ LANEWISE_INLINE F32x4 plus(F32x4 sum, F32x4 factor, F32x4 x) { return multiply_a
 
 template <float Point>
 LANEWISE_INLINE F32x4 power_of(size_t exponent) {
+  if (exponent == 4) return splat<Point * Point * Point * Point>();
   return exponent == 1 ? splat<Point>() : exponent == 2 ? splat<Point * Point>() : splat<Point * Point * Point>();
 }
 
@@ -88,26 +89,41 @@ LANEWISE_INLINE void transform_outputs(const Read& m, const Write& write) {
   }
 }
 
+/// Lanes past the last channel have no importance, and may hold anything.
+LANEWISE_INLINE F32x4 add_energy(F32x4 energy, F32x4 squares, F32x4 importances) {
+  return multiply_add(squares & xsimd::bitwise_cast(importances > F32x4(0.0F)), importances, energy);
+}
+
 /// The four stages. Each takes the `count` channels from `first` on.
 template <size_t Tile, size_t Taps>
 struct Stages {
   static constexpr size_t kSpan = Tile + Taps - 1;
 
-  static void input_columns(const WinogradInput& input, size_t columns, size_t first, size_t count, float* halfway) {
-    LANEWISE_ROLLED for (ptrdiff_t x = input.x; columns > 0; --columns, ++x, halfway += kChunk) {
+  static float input_columns(const WinogradInput& input, size_t columns, size_t first, size_t count, float* halfway) {
+    const float* importances = input.importances + first;
+    F32x4 energy(0.0F);
+    LANEWISE_ROLLED for (ptrdiff_t x = input.x; columns > 0; --columns, x += input.x_step, halfway += kChunk) {
       const float* sources[kSpan];
       LANEWISE_UNROLLED for (size_t row = 0; row < kSpan; ++row) {
-        const ptrdiff_t y = input.y + static_cast<ptrdiff_t>(row);
+        const ptrdiff_t y = input.y + static_cast<ptrdiff_t>(row) * input.y_step;
         const bool is_inside = x >= 0 && x < input.width && y >= 0 && y < input.height;
         sources[row] = is_inside ? input.image + (y * input.width + x) * input.channels + first : kZeros;
       }
       float* to = halfway;
       LANEWISE_ROLLED for (size_t c = 0; c < count; c += 4, to += 4) {
         pin(to);
-        transform_inputs<kSpan>([&](size_t row) { return load(sources[row] + c); },
+        F32x4 inputs[kSpan];
+        F32x4 squares;
+        LANEWISE_UNROLLED for (size_t row = 0; row < kSpan; ++row) {
+          inputs[row] = load(sources[row] + c);
+          squares = row == 0 ? inputs[row] * inputs[row] : multiply_add(inputs[row], inputs[row], squares);
+        }
+        pin(energy = add_energy(energy, squares, load(importances + c)));
+        transform_inputs<kSpan>([&](size_t row) { return inputs[row]; },
                                 [&](size_t row, F32x4 value) { store(to + row * kRowStride, value); });
       }
     }
+    return xsimd::reduce_add(energy);
   }
 
   static void input_rows(const WinogradInput& input, size_t rows, size_t first, size_t count, const float* halfway) {
@@ -140,7 +156,7 @@ struct Stages {
   static void output_rows(const WinogradOutput& output, size_t rows, size_t first, size_t count, const float* halfway) {
     const F32x4 min(output.min);
     const F32x4 max(output.max);
-    const size_t step = output.channels;
+    const size_t step = output.pixel_stride;
     const size_t columns = output.columns;
     const float* residual = output.residual;
     float* out = output.out;
@@ -173,19 +189,31 @@ constexpr StageTable kTable{Of::input_columns, Of::input_rows, Of::output_column
                             Of::template output_rows<false>};
 
 const StageTable& stages_of(const WinogradAxis& axis) {
-  static constexpr StageTable kTables[] = {kTable<1, 1>, kTable<2, 3>, kTable<4, 3>, kTable<2, 5>, kTable<4, 5>};
-  return kTables[axis.taps == 1 ? 0 : axis.taps - 3 + axis.tile / 2];
+  static constexpr StageTable kTables[] = {kTable<1, 1>, kTable<2, 3>, kTable<4, 3>,
+                                           kTable<2, 5>, kTable<4, 5>, kTable<5, 4>};
+  return kTables[axis.taps == 1 ? 0 : axis.taps == 4 ? 5 : axis.taps - 3 + axis.tile / 2];
 }
 
 }  // namespace
 
-void transform_winograd_input(const WinogradScheme& scheme, const WinogradInput& input) {
+float pixel_energy(const float* pixel, const float* importances, size_t channels) {
+  F32x4 energy(0.0F);
+  LANEWISE_ROLLED for (size_t c = 0; c < channels; c += 4) {
+    const F32x4 values = load(pixel + c);
+    energy = add_energy(energy, values * values, load(importances + c));
+  }
+  return xsimd::reduce_add(energy);
+}
+
+float transform_winograd_input(const WinogradScheme& scheme, const WinogradInput& input) {
   alignas(64) float halfway[kMaxSpan * kRowStride];
+  float energy = 0;
   LANEWISE_ROLLED for (size_t first = 0; first < input.channels; first += kChunk) {
     const size_t count = std::min(kChunk, input.channels - first);
-    stages_of(scheme.y).input_columns(input, scheme.x.span(), first, count, halfway);
+    energy += stages_of(scheme.y).input_columns(input, scheme.x.span(), first, count, halfway);
     stages_of(scheme.x).input_rows(input, scheme.y.span(), first, count, halfway);
   }
+  return energy;
 }
 
 void transform_winograd_output(const WinogradScheme& scheme, const WinogradOutput& output) {

@@ -47,8 +47,9 @@ GemmAlgorithmPtr GemmCompiler::choose_convolution(const Graph& graph, const Node
   if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2 && is_finite()) {
     return make_depthwise_convolution(weights, attributes);
   }
-  if (settings_.winograd && is_plain && all_equal(attributes.ints("dilations"), 1)) {
-    const auto scheme = choose_winograd(shape, graph.values[node.outputs[0]], spare_bytes_);
+  if (settings_.winograd && is_plain) {
+    const auto scheme =
+        choose_winograd(shape, attributes.ints("dilations"), graph.values[node.outputs[0]], spare_bytes_);
     if (scheme && is_finite()) return make_winograd_convolution(weights, *scheme);
   }
   return make_direct_convolution(weights, static_cast<size_t>(groups));

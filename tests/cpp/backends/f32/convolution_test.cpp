@@ -127,6 +127,65 @@ TEST_CASE("Winograd convolutions match the reference") {
   CHECK(chosen > 30);
 }
 
+TEST_CASE("long and dilated kernels take Winograd's algorithm too") {
+  for (int seed = 0; seed < 24; ++seed) {
+    Dice dice(seed);
+    const int64_t channels = 4 * dice.between(10, 13);
+    const int64_t dilation = dice.pick({1, 3, 5});
+    Convolution convolution{.input = {dice.pick({1, 2}), dice.between(90, 130), channels},
+                            .weights = {dice.between(50, 60), dice.pick({3, 4, 7, 11, 12, 15}), channels},
+                            .attributes = {{"dilations", Shape{dilation}}, {"pads", Shape{dice.between(0, 30), 7}}}};
+    if (seed % 4 == 0) {
+      convolution.input = {1, dice.between(12, 16), dice.between(20, 24), channels};
+      convolution.weights = {50, 3, dice.pick({3, 7}), channels};
+      convolution.attributes = {{"dilations", Shape{2, dice.between(1, 2)}}, {"padding", Padding::kSameUpper}};
+    }
+    const Comparison result = compare(convolution, dice, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 2e-4);
+    CHECK(result.ran("winograd"));
+  }
+}
+
+TEST_CASE("a large fill value does not reach the outputs that cannot see it") {
+  for (int seed = 0; seed < 32; ++seed) {
+    Dice dice(seed);
+    const int64_t channels = seed % 4 == 3 ? 40 : dice.between(30, 40);
+    const Shape kernel = std::vector<Shape>{{3, 3}, {5, 5}, {3, 3}, {1, 11}}[seed % 4];
+    const int64_t height = kernel[0] + 7;
+    const int64_t width = 40;
+    const int64_t first_filled = dice.between(20, 30);
+    const Tensor x = dice.reals({1, height, width, channels});
+    const Tensor w = dice.reals({48, kernel[0], kernel[1], channels});
+    const float fill = std::vector{3e3F, -1e6F, 1e12F, -3.4e38F}[seed / 4 % 4];
+    const int64_t channel = dice.between(1, channels - 1);
+    for (int64_t pixel = 0; pixel < height * width; ++pixel) {
+      float* values = x.as<float>() + pixel * channels;
+      if (pixel % width >= first_filled && (seed % 3 != 0 || pixel / width == 3)) values[channel] = fill;
+      // A channel in other units, whose weights make up for them, must not hide the fill.
+      if (seed >= 16) values[0] *= 1e6F;
+    }
+    for (size_t i = 0; seed >= 16 && i < w.count(); i += channels) w.as<float>()[i] *= 1e-6F;
+    // A masked convolution's last tap is zero, so one more column is blind.
+    const bool is_masked = seed % 5 < 2;
+    for (size_t i = 0; is_masked && i < w.count(); ++i) {
+      if (i / channels % kernel[1] == kernel[1] - 1U) w.as<float>()[i] = 0;
+    }
+    const Tensor blind_columns =
+        Tensor::allocate(ElementType::kInt64, {first_filled - kernel[1] + (is_masked ? 2 : 1)});
+    for (size_t i = 0; i < blind_columns.count(); ++i) blind_columns.set_int(i, static_cast<int64_t>(i));
+    const Comparison result = compare_backends(
+        [&](FedGraph& graph) -> std::vector<ValueId> {
+          const ValueId sums = graph.add("Conv", {graph.feed(x), graph.weights(w)});
+          return {graph.add("Gather", {sums, graph.weights(blind_columns)}, {{"axis", 2}})};
+        },
+        true, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 1e-4);
+    CHECK(result.ran("winograd"));
+  }
+}
+
 TEST_CASE("transposed float convolutions match the reference") {
   for (int seed = 0; seed < 150; ++seed) {
     Dice dice(seed);

@@ -45,6 +45,8 @@ class Kernel {
 
   /// Bit i is set when the kernel holds its own form of constant input i, which then reaches it without data.
   uint32_t packed_inputs = 0;
+  /// Whether its calls may come without the outputs after the first, when nothing reads those.
+  bool omits_outputs = false;
 };
 
 using KernelPtr = std::unique_ptr<Kernel>;

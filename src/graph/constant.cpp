@@ -24,12 +24,14 @@ ConstantPtr Constant::from_source(ElementType type, const Shape& shape, ByteSour
   });
 }
 
-ConstantPtr Constant::deferred(ElementType type, const Shape& shape, std::function<Tensor()> make, int cost) {
+ConstantPtr Constant::deferred(ElementType type, const Shape& shape, std::function<Tensor()> make, int cost,
+                               std::shared_ptr<const Derivation> derivation) {
   checked_byte_size(type, shape);
   auto constant = std::make_shared<Constant>();
   constant->tensor_.type = type;
   constant->tensor_.shape = shape;
   constant->make_ = std::move(make);
+  constant->derivation_ = std::move(derivation);
   constant->cost_ = cost;
   return constant;
 }
@@ -44,6 +46,7 @@ Tensor Constant::load() const {
   made.shape = shape();
   if (bytes() <= kSmallBytes) {
     tensor_ = made;
+    derivation_ = nullptr;
     make_ = nullptr;
   }
   return made;
@@ -52,6 +55,7 @@ Tensor Constant::load() const {
 const Tensor& Constant::keep() const {
   if (make_) {
     tensor_ = load();
+    derivation_ = nullptr;
     make_ = nullptr;
   }
   return tensor_;

@@ -16,8 +16,9 @@ interface NodeModules {
 /** The globals that some realm lacks. */
 export const realm = globalThis as Partial<typeof globalThis> & { importScripts?: unknown };
 
+/** Bun and Deno count. Cloudflare's workerd has Node's globals too, but neither its files nor its threads. */
 export function isNode(): boolean {
-  return typeof realm.process?.getBuiltinModule === 'function';
+  return typeof realm.process?.getBuiltinModule === 'function' && realm.navigator?.userAgent !== 'Cloudflare-Workers';
 }
 
 /** Only for Node. An `import` of these would make bundlers for the web fail. */
@@ -36,6 +37,11 @@ export function mayWait(): boolean {
 
 export function canStartWorkers(): boolean {
   return isNode() || realm.Worker !== undefined;
+}
+
+/** Older versions of Cloudflare's workerd have none, and free only what is disposed of. */
+export function makeCollector<T>(cleanUp: (held: T) => void): FinalizationRegistry<T> | undefined {
+  return realm.FinalizationRegistry && new FinalizationRegistry(cleanUp);
 }
 
 /** Worklets have no timers. */
@@ -57,6 +63,11 @@ export function nextTurn(): Promise<void> {
   return new Promise((resolve) => {
     if (isNode()) {
       globalThis.process.getBuiltinModule('timers').setImmediate(resolve);
+      return;
+    }
+    // Older versions of Cloudflare's workerd have no channels.
+    if (!realm.MessageChannel) {
+      setTimeout(resolve);
       return;
     }
     const { port1, port2 } = new MessageChannel();

@@ -56,8 +56,8 @@ function readGlue({ folder, variants }: BundleInput): string {
   const [glue] = glues;
   const end = glue.search(/^if \(typeof exports === 'object'/m);
   if (glues.size !== 1 || end < 0) throw new Error("Emscripten's glue differs between the modules, or has a new form.");
-  // Worklets have no `performance`.
-  return `const performance = globalThis.performance ?? Date;\n${glue.slice(0, end)}`;
+  // Worklets have no `performance`. In a worker the glue would read `self.location`, which workerd lacks.
+  return `const performance = globalThis.performance ?? Date, WorkerGlobalScope = undefined;\n${glue.slice(0, end)}`;
 }
 
 function hashOf(parts: readonly (string | Uint8Array)[]): string {
@@ -153,6 +153,24 @@ async function writeEmbedded(common: BuildOptions, { variants }: BundleInput): P
   ]);
 }
 
+async function writeWorkerd(common: BuildOptions): Promise<void> {
+  const outdir = join(dist, 'workerd');
+  const names = readdirSync(dist).filter((name) => name.includes('relaxed') && !name.includes('threads'));
+  const files = `${names.map((name, i) => `import module${i} from '../${name}';`).join('')}
+    export const modules = { ${names.map((name, i) => `'${name}': module${i}`).join()} };`;
+  await Promise.all([
+    build({
+      ...common,
+      entryPoints: [source('workerd/index.ts')],
+      plugins: [libraryAt('../index.js'), generated(/\/files\.js$/, files)],
+      external: ['*.wasm'],
+      format: 'esm',
+      outdir,
+    }),
+    build({ ...common, entryPoints: SUBPATHS, plugins: [libraryAt('./index.js')], format: 'esm', outdir }),
+  ]);
+}
+
 export async function bundle(input: BundleInput): Promise<void> {
   const { folder, variants, development } = input;
   const manifest = readFileSync(join(projectRoot, 'package.json'), 'utf8');
@@ -175,7 +193,7 @@ export async function bundle(input: BundleInput): Promise<void> {
     export const memoryLimits = ${JSON.stringify(memoryLimits)};
     export const hasRelaxedBuild = ${String(variants.includes('relaxed'))};`;
   const common: BuildOptions = { bundle: true, target: 'es2022', minify: !development, logLevel: 'warning' };
-  await Promise.all([writeScripts(common, facts, glue), writeCommandLine(common)]);
+  await Promise.all([writeScripts(common, facts, glue), writeCommandLine(common), writeWorkerd(common)]);
   if (!development) {
     await writeEmbedded(common, input);
     const { writeDeclarations } = await import('./bundle/declarations.js');

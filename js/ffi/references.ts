@@ -1,4 +1,5 @@
 import { DISPOSE } from '../dispose.js';
+import { makeCollector } from '../host.js';
 
 /** An address in the wasm heap, which JavaScript only passes on. */
 export class Handle {
@@ -24,19 +25,19 @@ export class Reference {
 }
 
 const references = new WeakMap<object, Reference>();
-const collector = new FinalizationRegistry(releaseOnce);
+const collector = makeCollector(releaseOnce);
 
 function releaseOnce(reference: Reference): void {
   const { release } = reference;
   reference.release = null;
-  collector.unregister(reference);
+  collector?.unregister(reference);
   release?.();
 }
 
 /** Has `wrapper` stand for an object until it is disposed of or collected. */
 export function attachReference(wrapper: object, reference: Reference): void {
   references.set(wrapper, reference);
-  collector.register(wrapper, reference, reference);
+  collector?.register(wrapper, reference, reference);
 }
 
 export function referenceOf(wrapper: object): Reference | undefined {

@@ -1,7 +1,7 @@
 import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
 import { hastenCollection } from '../runtime/collection.js';
-import { onAbort, unlessAborted } from '../host.js';
+import { makeCollector, onAbort, unlessAborted } from '../host.js';
 import { loadWasm } from '../runtime/wasm-loader.js';
 import { checkUnchanged, listFiles, type ModelFile, type ModelSupply } from '../sources/model-file.js';
 import { copyData, copyOf, type Tensor } from '../tensor.js';
@@ -19,7 +19,7 @@ import {
 import { type AnyTensor, buffersOf, mapTensors, reviveValue } from './packed-values.js';
 import type { MemoryUse } from './types.js';
 
-const collector = new FinalizationRegistry((link: WorkerLink) => {
+const collector = makeCollector((link: WorkerLink) => {
   link.close(disposedError());
 });
 
@@ -54,7 +54,7 @@ export class WorkerEngine implements Engine {
     this.description = description;
     this.#hasState = hasState;
     this.#memory = memory;
-    collector.register(this, link, this);
+    collector?.register(this, link, this);
   }
 
   static async load(supply: ModelSupply, settings: Settings): Promise<WorkerEngine> {
@@ -153,7 +153,7 @@ export class WorkerEngine implements Engine {
 
   dispose(): void {
     // The link keeps its error, whose stack trace keeps this engine.
-    collector.unregister(this);
+    collector?.unregister(this);
     this.#link.close(disposedError());
     if (this.#cancelled) hastenCollection(this.#cancelled.memory);
   }

@@ -11,6 +11,23 @@ const CHUNK_BYTES = 2 ** 18;
 const KEPT_PIECE_BYTES = 2 ** 25;
 const BLOB_SLICE_BYTES = 2 ** 20;
 
+/** As much of a stream's reader as is used. jsdom has no streams. */
+interface ChunkSource {
+  read(): Promise<{ done: true; value?: unknown } | { done: false; value: Uint8Array }>;
+  cancel(): Promise<void>;
+}
+
+/** jsdom's Blob can be read only by a FileReader. */
+function bufferOf(blob: Blob): Promise<ArrayBuffer> {
+  if ((blob as Partial<Blob>).arrayBuffer) return blob.arrayBuffer();
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result as ArrayBuffer);
+    reader.onerror = () => reject(reader.error as Error);
+    reader.readAsArrayBuffer(blob);
+  });
+}
+
 /** One file on its way into memory. */
 export class Intake {
   loaded = 0;
@@ -32,9 +49,11 @@ export class Intake {
 
   /** Adds all that `stream` gives. After a failure, what has arrived stays. */
   async read(stream: ReadableStream<Uint8Array> | null): Promise<void> {
-    if (!stream) return;
+    if (stream) await this.#drain(stream.getReader());
+  }
+
+  async #drain(reader: ChunkSource): Promise<void> {
     const { signal } = this.#transfer;
-    const reader = stream.getReader();
     const cancel = (): void => {
       reader.cancel().catch(() => undefined);
     };
@@ -60,11 +79,11 @@ export class Intake {
   /** In slices, since a Blob's own stream may give a copy of all of it at once. */
   readBlob(blob: Blob): Promise<void> {
     let offset = 0;
-    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
-      if (offset >= blob.size) controller.close();
-      else controller.enqueue(new Uint8Array(await blob.slice(offset, (offset += BLOB_SLICE_BYTES)).arrayBuffer()));
-    };
-    return this.read(new ReadableStream({ pull }));
+    const read: ChunkSource['read'] = async () =>
+      offset >= blob.size
+        ? { done: true }
+        : { done: false, value: new Uint8Array(await bufferOf(blob.slice(offset, (offset += BLOB_SLICE_BYTES)))) };
+    return this.#drain({ read, cancel: () => Promise.resolve() });
   }
 
   finish(): MemoryFile {

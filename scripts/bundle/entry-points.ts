@@ -15,6 +15,7 @@ function conditionsFor(script: string, source: string): object {
     require: { types: `./dist/cjs/types/${source}.d.ts`, default: `./dist/cjs/${script}.js` },
   };
   return {
+    workerd: { types: typed.import.types, default: `./dist/workerd/${script}.js` },
     node: { module: embedded, ...typed },
     webpack: plain,
     production: plain,

@@ -1,6 +1,4 @@
-import { env } from './onnxruntime/env.js';
-import { InferenceSession } from './onnxruntime/inference-session.js';
-import { Tensor } from './tensor.js';
+import * as onnxruntime from './onnxruntime/index.js';
 
 export type { DataOf, ElementType, TensorData, TensorType } from './element-types.js';
 export { type ErrorCode, LanewiseError } from './errors.js';
@@ -33,13 +31,22 @@ export { Session } from './session/session.js';
 export type * from './session/types.js';
 export type { FileSource, ModelSource } from './sources/resolve.js';
 export type { FetchFunction, Progress } from './sources/transfer.js';
-export { Tensor, type TensorInput, type TensorLike } from './tensor.js';
+export { Tensor, type TensorConstructor } from './tensor-constructor.js';
+export type { TensorInput, TensorLike } from './tensor.js';
 
 // lanewise/onnxruntime's exports are here too, because npm's `overrides` can only put a whole package in another's place.
-export type { Env } from './onnxruntime/env.js';
-export type { Fetches, InferenceSessionOptions, ValueMetadata } from './onnxruntime/inference-session.js';
-export { env, InferenceSession };
-export default { env, InferenceSession, Tensor };
+export * from './onnxruntime/env.js';
+export * from './onnxruntime/inert.js';
+export {
+  type Fetches,
+  InferenceSession,
+  type InferenceSessionOptions,
+  type ValueMetadata,
+} from './onnxruntime/inference-session.js';
+export type { TypedTensor } from './onnxruntime/tensor.js';
+export type * from './onnxruntime/types.js';
+export default onnxruntime;
+
 export {
   type Normalization,
   type PictureInput,

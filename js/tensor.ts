@@ -11,6 +11,15 @@ import {
 } from './element-types.js';
 import { type ErrorCode, LanewiseError, noRoomError, show, showDims } from './errors.js';
 import { bitsOf, nativeHalves, toHalf } from './float16.js';
+import {
+  elementsOfImage,
+  type FromImageOptions,
+  type ImagePixels,
+  type ImageSource,
+  toDataURL,
+  toImageData,
+  type ToImageOptions,
+} from './tensor-images.js';
 
 /** A typed array, or plain elements to be converted. */
 export type TensorInput = ArrayBufferView | readonly (number | bigint | boolean)[] | readonly string[];
@@ -30,13 +39,14 @@ export class Tensor<T extends TensorType = ElementType> {
 
   /** Shares a typed array of the right class, and converts plain elements. Without `dims` it is a vector. */
   constructor(type: T, data: TensorInput, dims?: readonly number[]);
-  /** Takes the type from the array's class. */
-  constructor(data: ArrayBufferView, dims?: readonly number[]);
-  constructor(first: T | ArrayBufferView, second?: TensorInput, third?: readonly number[]) {
-    const inferred = typeof first === 'string' ? undefined : elementTypeOf(first);
+  /** Takes the type from a typed array's class, or from the strings or booleans in an array. */
+  constructor(data: ArrayBufferView | readonly string[] | readonly boolean[], dims?: readonly number[]);
+  constructor(first: T | TensorInput, second?: TensorInput, third?: readonly number[]) {
+    const inferred = typeof first === 'string' ? undefined : typeOfData(first);
     const type = checkType(inferred ?? first);
     this.type = type as T;
-    this.data = (type === 'string' ? checkStrings(second) : toData(type, inferred ? first : second)) as DataOf[T];
+    const data = inferred ? first : second;
+    this.data = (type === 'string' ? checkStrings(data) : toData(type, data)) as DataOf[T];
     this.dims = toDims(type, this.data, inferred ? second : third);
   }
 
@@ -47,17 +57,48 @@ export class Tensor<T extends TensorType = ElementType> {
 
   /** The same data under other dims. */
   reshape(dims: readonly number[]): Tensor<T> {
-    return new Tensor(this.type, this.data, dims);
+    return new (this.constructor as typeof Tensor)(this.type, this.data, dims);
   }
 
   // The rest is for code written against onnxruntime-web.
 
-  get location(): 'cpu' {
+  static async fromImage(image: ImageSource, options?: FromImageOptions): Promise<Tensor<'float32'>> {
+    return new this('float32', ...(await elementsOfImage(image, options)));
+  }
+
+  static fromPinnedBuffer<T extends ElementType>(type: T, buffer: DataOf[T], dims?: readonly number[]): Tensor<T> {
+    return new this(type, buffer, dims);
+  }
+
+  static readonly fromTexture: (texture: unknown, options: object) => Tensor<'float32'> = refuseDevice;
+  static readonly fromGpuBuffer: (buffer: unknown, options: object) => Tensor = refuseDevice;
+  static readonly fromMLTensor: (tensor: unknown, options: object) => Tensor = refuseDevice;
+
+  /** Always "cpu". */
+  get location(): 'none' | 'cpu' | 'cpu-pinned' | 'texture' | 'gpu-buffer' | 'ml-tensor' {
     return 'cpu';
   }
 
+  get cpuData(): DataOf[T] {
+    return this.data;
+  }
+
+  /** No tensor is on a device, so these three throw in onnxruntime. Here they are never set. */
+  declare readonly texture: never;
+  declare readonly gpuBuffer: never;
+  declare readonly mlTensor: never;
+
+  getData(releaseData?: boolean): Promise<DataOf[T]>;
   getData(): Promise<DataOf[T]> {
     return Promise.resolve(this.data);
+  }
+
+  toImageData(options?: ToImageOptions): ImagePixels {
+    return toImageData(this, options);
+  }
+
+  toDataURL(options?: ToImageOptions): string {
+    return toDataURL(this, options);
   }
 
   dispose(): void {
@@ -105,6 +146,20 @@ export class TensorError extends LanewiseError {
     super('INVALID_ARGUMENT', message);
     this.inputCode = inputCode;
   }
+}
+
+function refuseDevice(): never {
+  throw new LanewiseError('UNSUPPORTED', "Lanewise's tensors are always on the CPU. Use their data.");
+}
+
+function typeOfData(data: unknown): TensorType | undefined {
+  if (!Array.isArray(data)) return elementTypeOf(data);
+  if (typeof data[0] === 'string') return 'string';
+  if (typeof data[0] === 'boolean') return 'bool';
+  throw new TensorError(
+    'INPUT_TYPE',
+    "an array's elements do not tell their type. Name it: new Tensor('float32', array).",
+  );
 }
 
 function checkType(type: unknown): TensorType {

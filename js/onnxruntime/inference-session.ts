@@ -1,27 +1,60 @@
-import type { ElementType } from '../element-types.js';
+import type { ElementType, TensorType } from '../element-types.js';
 import { LanewiseError, quote, readingError, show, showDims } from '../errors.js';
 import { bitsOf, nativeHalves } from '../float16.js';
 import { Session } from '../session/session.js';
-import type { Feeds, LoadOptions, Outputs, Port } from '../session/types.js';
+import type { Feeds, LoadOptions, Port, Value } from '../session/types.js';
 import type { FileSource } from '../sources/resolve.js';
 import { isTensorLike, Tensor, type TensorLike } from '../tensor.js';
 import { env } from './env.js';
+import { Tensor as OnnxTensor } from './tensor.js';
+
+/** All runs on the CPU, so a provider and its settings have no effect. */
+export interface ExecutionProvider {
+  readonly name: string;
+  [setting: string]: unknown;
+}
 
 /** onnxruntime's other options tune its own engine. They are accepted and have no effect. */
 export interface InferenceSessionOptions {
   freeDimensionOverrides?: Readonly<Record<string, number>>;
   externalData?: readonly (string | { path: string; data: FileSource })[];
   intraOpNumThreads?: number;
+  executionProviders?: readonly (string | { readonly name: string } | ExecutionProvider)[];
+  graphOptimizationLevel?: 'disabled' | 'basic' | 'extended' | 'layout' | 'all';
+  executionMode?: 'sequential' | 'parallel';
+  logSeverityLevel?: 0 | 1 | 2 | 3 | 4;
+  extra?: Record<string, unknown>;
   /** Lanewise's own options, which win over the others. */
   lanewise?: LoadOptions;
   [other: string]: unknown;
 }
 
-export interface ValueMetadata {
+/** Only `terminate` has an effect. */
+export interface OnnxRunOptions {
+  /** Rejects the run instead of starting it. */
+  terminate?: boolean;
+  [other: string]: unknown;
+}
+
+export interface ValueMetadata<T extends TensorType = ElementType> {
   readonly name: string;
   readonly isTensor: true;
-  readonly type: ElementType;
+  readonly type: T;
   readonly shape: readonly (number | string)[];
+}
+
+/** The types that assume tensors of numbers also assume that there are no containers. */
+export type AnyMetadata<T extends TensorType> =
+  ValueMetadata<T> | ('string' extends T ? { readonly name: string; readonly isTensor: false } : never);
+
+export interface InferenceSessionFactory<T extends TensorType> {
+  create(model: FileSource, options?: InferenceSessionOptions): Promise<InferenceSession<T>>;
+  create(
+    buffer: ArrayBufferLike,
+    byteOffset: number,
+    byteLength?: number | InferenceSessionOptions,
+    options?: InferenceSessionOptions,
+  ): Promise<InferenceSession<T>>;
 }
 
 /** Output names, or an object of them with null or a tensor to be filled. */
@@ -35,14 +68,22 @@ function reading<T>(read: () => T): T {
   }
 }
 
-function toMetadata({ name, type, dims }: Port): ValueMetadata {
-  return { name, isTensor: true, type, shape: dims[0] === '...' ? [] : dims.map((dim) => (dim === '?' ? '' : dim)) };
+function toMetadata<T extends TensorType>({ name, type, dims, kind, optional }: Port): AnyMetadata<T> {
+  if (kind ?? optional) return { name, isTensor: false } as AnyMetadata<T>;
+  const shape = dims[0] === '...' ? [] : dims.map((dim) => (dim === '?' ? '' : dim));
+  return { name, isTensor: true, type: type as T, shape };
+}
+
+/** Clients pass such counts as `hardwareConcurrency / 2` and -1. */
+function toThreads(...counts: unknown[]): number | undefined {
+  const count = counts.find((given) => Number.isFinite(given) && Number(given) > 0);
+  return count === undefined ? undefined : Math.max(Math.floor(Number(count)), 1);
 }
 
 function toLoadOptions(options: InferenceSessionOptions = {}): LoadOptions {
   const files = options.externalData?.map((file) => (typeof file === 'string' ? { path: file, data: file } : file));
   return {
-    threads: [options.intraOpNumThreads, env.wasm.numThreads].find(Boolean),
+    threads: toThreads(options.intraOpNumThreads, env.wasm.numThreads),
     worker: Boolean(env.wasm.proxy),
     dims: options.freeDimensionOverrides,
     externalData: files && Object.fromEntries(files.map(({ path, data }) => [path, data])),
@@ -51,13 +92,21 @@ function toLoadOptions(options: InferenceSessionOptions = {}): LoadOptions {
 }
 
 /** onnxruntime-web gives float16 data as a Float16Array wherever the engine has one. */
-function withNativeHalves(tensor: Tensor): Tensor {
-  const Halves = tensor.type === 'float16' && nativeHalves();
-  return Halves ? new Tensor('float16', new Halves(tensor.data.buffer), tensor.dims) : tensor;
+function toResult(value: Value): unknown {
+  if (Array.isArray(value)) return value.map(toResult);
+  if (!(value instanceof Tensor)) return value;
+  const Halves = value.type === 'float16' && nativeHalves();
+  return new OnnxTensor(value.type, Halves ? new Halves((value.data as Uint16Array).buffer) : value.data, value.dims);
 }
 
 function fill(name: string, target: TensorLike, output: Tensor): Tensor {
   const { type, data, dims } = new Tensor(target.type as ElementType, target.data, target.dims);
+  if (!(output instanceof Tensor) || Array.isArray(data)) {
+    throw new LanewiseError(
+      'INVALID_ARGUMENT',
+      `output ${quote(name)} is no tensor of numbers, so none can be filled for it.`,
+    );
+  }
   if (type !== output.type || showDims(dims) !== showDims(output.dims)) {
     throw new LanewiseError(
       'INVALID_ARGUMENT',
@@ -69,19 +118,19 @@ function fill(name: string, target: TensorLike, output: Tensor): Tensor {
 }
 
 /** onnxruntime-web's class of this name, on top of a `Session`. */
-export class InferenceSession {
+export class InferenceSession<T extends TensorType = ElementType> {
   readonly inputNames: readonly string[];
   readonly outputNames: readonly string[];
-  readonly inputMetadata: readonly ValueMetadata[];
-  readonly outputMetadata: readonly ValueMetadata[];
+  readonly inputMetadata: readonly AnyMetadata<T>[];
+  readonly outputMetadata: readonly AnyMetadata<T>[];
   readonly #session: Session;
 
   private constructor(session: Session) {
     this.#session = session;
     this.inputNames = session.inputs.map(({ name }) => name);
     this.outputNames = session.outputs.map(({ name }) => name);
-    this.inputMetadata = session.inputs.map(toMetadata);
-    this.outputMetadata = session.outputs.map(toMetadata);
+    this.inputMetadata = session.inputs.map(toMetadata<T>);
+    this.outputMetadata = session.outputs.map(toMetadata<T>);
   }
 
   static create(model: FileSource, options?: InferenceSessionOptions): Promise<InferenceSession>;
@@ -103,15 +152,19 @@ export class InferenceSession {
     return new InferenceSession(await loading);
   }
 
-  /** The second argument is run options, which have no effect, unless it names an output. */
-  run(feeds: Feeds, fetchesOrOptions?: Fetches | Readonly<Record<string, unknown>>, options?: object): Promise<Outputs>;
-  async run(feeds: Feeds, fetches?: Fetches | Readonly<Record<string, unknown>>): Promise<Outputs> {
-    const wanted = reading(() => this.#readFetches(fetches));
+  /** The second argument is run options, unless it names an output. */
+  run(feeds: Feeds, fetchesOrOptions?: Fetches | OnnxRunOptions, options?: object): Promise<Record<string, Tensor<T>>>;
+  async run(feeds: Feeds, second?: Fetches | OnnxRunOptions, third?: object): Promise<Record<string, unknown>> {
+    const fetches = reading(() => this.#readFetches(second));
+    if (reading(() => ((fetches ? third : second) as OnnxRunOptions | undefined)?.terminate)) {
+      throw new DOMException('The run was ended by its option terminate.', 'AbortError');
+    }
     const outputs = await this.#session.run(feeds);
+    const wanted = fetches ?? this.outputNames.map((name) => [name, null] as const);
     return Object.fromEntries(
       wanted.map(([name, target]) => [
         name,
-        target ? reading(() => fill(name, target, outputs[name])) : withNativeHalves(outputs[name]),
+        target ? reading(() => fill(name, target, outputs[name])) : toResult(outputs[name]),
       ]),
     );
   }
@@ -129,7 +182,8 @@ export class InferenceSession {
     // See `startProfiling`.
   }
 
-  #readFetches(fetches: unknown): [name: string, target: TensorLike | null][] {
+  /** Undefined for run options. */
+  #readFetches(fetches: unknown): [name: string, target: TensorLike | null][] | undefined {
     if (Array.isArray(fetches)) {
       const names = fetches as string[];
       const unknown = names.filter((name) => !this.outputNames.includes(name));
@@ -143,6 +197,17 @@ export class InferenceSession {
     const named = Object.entries(fetches ?? {}).filter(
       ([name, target]) => this.outputNames.includes(name) && (target === null || isTensorLike(target)),
     );
-    return named.length > 0 ? (named as [string, TensorLike | null][]) : this.outputNames.map((name) => [name, null]);
+    return named.length > 0 ? (named as [string, TensorLike | null][]) : undefined;
   }
+}
+
+/** The commonest of the names that lanewise/onnxruntime has here, for tensors of numbers. */
+export declare namespace InferenceSession {
+  type OnnxValueMapType = Readonly<Record<string, Tensor>>;
+  type FeedsType = Readonly<Record<string, Tensor<TensorType>>>;
+  type FetchesType = Fetches;
+  type ReturnType = OnnxValueMapType;
+  type SessionOptions = InferenceSessionOptions;
+  type RunOptions = OnnxRunOptions;
+  type ExecutionProviderConfig = NonNullable<SessionOptions['executionProviders']>[number];
 }

@@ -53,6 +53,13 @@ test('the types hold up under strict checking, from both kinds of module', async
   expect(await project.tool('tsc', ...flags, 'typed.mts', 'typed.cts')).toBe('');
 });
 
+test('TypeScript that was written for onnxruntime-web compiles with only its import changed', async () => {
+  const source = readFileSync(project.path('ported.mts'), 'utf8');
+  project.write('ported.mts', source.replace("'onnxruntime-web'", "'lanewise/onnxruntime'"));
+  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', '--skipDefaultLibCheck'];
+  expect(await project.tool('tsc', ...flags, 'ported.mts')).toBe('');
+});
+
 test('publint and Are The Types Wrong find nothing', async () => {
   const { tarball } = installedPackage();
   expect(await project.tool('publint', tarball, '--strict', '--level', 'warning')).toContain('All good');

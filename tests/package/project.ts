@@ -6,25 +6,26 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stripVTControlCharacters, promisify } from 'node:util';
 
-import { installedPackage, projectRoot } from '../support/index.js';
+import { projectRoot } from '../../scripts/process.js';
+import { installedPackage } from '../support/tarball.js';
 
 export const fixture = (name: string): string => join(projectRoot, 'tests/package/fixtures', name);
 
 // Jest's own settings would change how the tools behave.
 const { NODE_ENV, NODE_OPTIONS, JEST_WORKER_ID, ...inherited } = process.env;
-const env = { ...inherited, NEXT_TELEMETRY_DISABLED: '1', NO_COLOR: '1' };
+const env = { ...inherited, NEXT_TELEMETRY_DISABLED: '1', DO_NOT_TRACK: '1', DENO_NO_UPDATE_CHECK: '1', NO_COLOR: '1' };
 
 /** A user's project, outside the checkout, so that it can find nothing but what it installs. */
 export class Project {
   readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'lanewise-project-')));
   readonly #servers: ChildProcess[] = [];
 
-  /** Copies `source` and installs what its package.json names, with the tarball in place of the registry's Lanewise. */
+  /** Copies `source` and installs what its package.json names, with the tarball wherever it names Lanewise. */
   async install(source: string): Promise<void> {
     cpSync(source, this.folder, { recursive: true, filter: (path) => !path.endsWith('node_modules') });
     const tarball = `file:${installedPackage().tarball}`;
     const manifest = JSON.parse(readFileSync(this.path('package.json'), 'utf8'), (key, value) =>
-      key === 'lanewise' || String(value).startsWith('npm:lanewise') ? tarball : value,
+      key === 'lanewise' || value === 'file:./lanewise.tgz' ? tarball : value,
     );
     this.write('package.json', JSON.stringify(manifest));
     await this.run('npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', '--ignore-scripts');

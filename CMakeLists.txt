@@ -47,11 +47,14 @@ endif()
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/platform/cpu_probe.cpp)
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.cpp src/passes/*.cpp
-     src/backends/simd/lowering/*.cpp)
+     src/backends/simd/lowering/*.cpp src/profiles/*.cpp)
 list(APPEND load_time_sources src/backends/backend.cpp src/backends/options.cpp src/backends/simd/simd_backend.cpp
+     src/backends/simd/kernel_choice.cpp
      src/backends/simd/f32/winograd_choice.cpp src/base/error.cpp src/base/text.cpp src/ops/builder.cpp
      src/ops/registry.cpp src/runtime/program.cpp)
-list(REMOVE_ITEM cold_sources ${hot_sources})
+set(profiles standard full)
+list(TRANSFORM profiles REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/profiles/\\0.cpp" OUTPUT_VARIABLE profile_sources)
+list(REMOVE_ITEM cold_sources ${hot_sources} ${profile_sources})
 
 # Compiled once, for size.
 add_library(core OBJECT ${cold_sources})
@@ -60,6 +63,12 @@ precompile(core)
 if(EMSCRIPTEN)
   set_source_files_properties(${load_time_sources} PROPERTIES COMPILE_OPTIONS -Oz)
 endif()
+
+# A program links one of these, which decides what the linker keeps of the rest.
+foreach(profile IN LISTS profiles)
+  add_library(profile_${profile} OBJECT src/profiles/${profile}.cpp)
+  target_compile_options(profile_${profile} PRIVATE ${cold_options})
+endforeach()
 
 # Compiled for speed, once for each instruction set.
 foreach(variant IN LISTS variants)

@@ -24,7 +24,7 @@ set(release_options -Os -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function
 foreach(mode dev release)
   foreach(variant IN LISTS variants)
     add_executable(${mode}_${variant})
-    target_link_libraries(${mode}_${variant} PRIVATE bindings core kernels_${variant})
+    target_link_libraries(${mode}_${variant} PRIVATE bindings core profile_full kernels_${variant})
     target_link_options(${mode}_${variant} PRIVATE ${module_options} ${${mode}_options} ${${variant}_options})
     set_target_properties(${mode}_${variant} PROPERTIES OUTPUT_NAME lanewise-${variant} SUFFIX .js
                                                         RUNTIME_OUTPUT_DIRECTORY ${mode})
@@ -33,6 +33,6 @@ endforeach()
 
 # For tests only: the plain module with an allocator that fails on demand.
 add_executable(faults EXCLUDE_FROM_ALL tests/robustness/allocation_faults.cpp)
-target_link_libraries(faults PRIVATE bindings core kernels_plain)
+target_link_libraries(faults PRIVATE bindings core profile_full kernels_plain)
 target_link_options(faults PRIVATE ${module_options} ${dev_options})
 set_target_properties(faults PROPERTIES OUTPUT_NAME lanewise-faults SUFFIX .js RUNTIME_OUTPUT_DIRECTORY faults)

@@ -25,7 +25,7 @@ set_source_files_properties(tests/cpp/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADER
 
 foreach(variant IN LISTS variants)
   add_executable(tests_${variant})
-  target_link_libraries(tests_${variant} PRIVATE core kernels_${variant} test_cases fuzz_targets)
+  target_link_libraries(tests_${variant} PRIVATE core profile_full kernels_${variant} test_cases fuzz_targets)
   if(EMSCRIPTEN)
     target_link_options(tests_${variant} PRIVATE -O1 --profiling-funcs -sENVIRONMENT=node,worker -sEXIT_RUNTIME
                                                  ${${variant}_options})

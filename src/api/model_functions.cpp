@@ -4,9 +4,6 @@
 #include "api/load_options.h"
 #include "api/model_description.h"
 #include "formats/load_limits.h"
-#include "formats/mxnet/import.h"
-#include "formats/onnx/import.h"
-#include "formats/tflite/import.h"
 
 namespace lanewise::api {
 namespace {
@@ -71,12 +68,14 @@ ObjectRef inspect(const ffi::ArgValue& source, const ffi::MapObject& options) {
 }
 
 ObjectRef list_operators() {
-  const auto list = [](const auto& names) {
+  const auto list = [](Format format) {
+    std::vector<std::string_view> names;
+    for (const Importer& importer : linked_importers()) {
+      if (importer.format == format) names = importer.operator_names();
+    }
     return ffi::make_array(names, [](std::string_view name) { return name; });
   };
-  return make_map({{"onnx", list(onnx::operator_names())},
-                   {"tflite", list(tflite::operator_names())},
-                   {"mxnet", list(mxnet::operator_names())}});
+  return make_map({{"onnx", list(Format::kOnnx)}, {"tflite", list(Format::kTflite)}, {"mxnet", list(Format::kMxnet)}});
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/standard/ops.h"
+
 namespace lanewise::api {
 namespace {
 
@@ -10,7 +12,7 @@ using ffi::RetValue;
 
 const UserOperator& operator_of(const Node& node) { return *static_cast<const UserOperator*>(node.op); }
 
-std::string_view options_of(const Node& node) { return node.attributes.text("options", "{}"); }
+std::string_view options_of(const Node& node) { return node.attributes[attr::options]; }
 
 RetValue describe_operand(const Tensor* tensor) {
   if (!tensor) return {};
@@ -71,14 +73,13 @@ const OpDef* UserOperators::find(std::string_view name) {
   if (definition.is_null()) return nullptr;
 
   const ffi::MapObject& parts = *definition.ptr<ffi::MapObject>();
-  UserOperator made{{.name = "User",
+  UserOperator made{{.type = ops::User,
                      .min_inputs = 0,
                      .max_inputs = kAnyCount,
                      .max_outputs = kAnyCount,
                      .sketch = sketch,
                      .infer = infer,
-                     .evaluate = evaluate,
-                     .traits = kImpure},
+                     .evaluate = evaluate},
                     ffi::PackedFunc(parts["shapeRule"]),
                     ffi::PackedFunc(parts["compute"])};
   for (const RetValue& type : ffi::items_of(parts["outputTypes"])) made.output_types.push_back(type.as<ElementType>());

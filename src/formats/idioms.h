@@ -31,7 +31,7 @@ ValueId unsqueeze(Builder& builder, ValueId x, int64_t axis);
 /// `x` itself if it has that type.
 ValueId cast(Builder& builder, ValueId x, ElementType type);
 /// A binary operator whose second operand is a number.
-ValueId with_number(Builder& builder, std::string_view op, ValueId x, double number);
+ValueId with_number(Builder& builder, OpRef op, ValueId x, double number);
 /// A tensor with the type and shape of `x`.
 ValueId filled_like(Builder& builder, ValueId x, double value);
 /// 0, 1, ... up to the one number in `count`, as int64.

@@ -4,9 +4,7 @@
 
 #include "base/string_table.h"
 #include "formats/declared_dims.h"
-#include "formats/mxnet/import.h"
-#include "formats/onnx/import.h"
-#include "formats/tflite/import.h"
+#include "ops/registry.h"
 
 namespace lanewise {
 namespace {
@@ -58,6 +56,13 @@ bool looks_like_onnx(std::string_view head) { return head[0] == '\x08' || head[0
   fail(ErrorCode::kModelFormat, "the file is not an ONNX, TFLite or MXNet model: it is ", what);
 }
 
+Model import_as(Format format, const char* part, const ByteSourcePtr& source, const ImportOptions& options) {
+  for (const Importer& importer : linked_importers()) {
+    if (importer.format == format) return importer.import_model(source, options);
+  }
+  fail_not_linked(part);
+}
+
 Model import_by_content(const ByteSourcePtr& source, const ImportOptions& options) {
   for (const ByteSource* file : {source.get(), options.params.get()}) {
     if (!file || file->size() <= limits::kMaxModelBytes) continue;
@@ -67,10 +72,11 @@ Model import_by_content(const ByteSourcePtr& source, const ImportOptions& option
   std::string head(static_cast<size_t>(std::min(source->size(), kHeadBytes)), '\0');
   source->read(0, static_cast<int64_t>(head.size()), head.data());
   if (head.empty()) fail_not_a_model("empty. Check its path, or download it again.");
-  if (has_at(head, 4, "TFL3")) return tflite::import_model(source, options);
+  if (has_at(head, 4, "TFL3")) return import_as(Format::kTflite, "the TFLite importer", source, options);
 
   const std::string_view start = skip_blank(head);
-  if (start.starts_with('{') || start.starts_with("\xff\xfe{")) return mxnet::import_model(source, options);
+  if (start.starts_with('{') || start.starts_with("\xff\xfe{"))
+    return import_as(Format::kMxnet, "the MXNet importer", source, options);
   if (start.starts_with('<')) {
     fail_not_a_model("an HTML or XML page, as a server sends for a wrong address. Use the address of the raw file.");
   }
@@ -80,7 +86,7 @@ Model import_by_content(const ByteSourcePtr& source, const ImportOptions& option
   for (const Lookalike& lookalike : kLookalikes) {
     if (has_at(head, lookalike.offset, lookalike.signature)) fail_not_a_model(lookalike.advice);
   }
-  if (looks_like_onnx(head)) return onnx::import_model(source, options);
+  if (looks_like_onnx(head)) return import_as(Format::kOnnx, "the ONNX importer", source, options);
   fail_not_a_model(
       text("an unknown kind of file that starts with ", Quoted{std::string_view(head).substr(0, 24)}, "."));
 }

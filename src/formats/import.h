@@ -24,12 +24,23 @@ struct ImportOptions {
   std::vector<std::pair<std::string, int64_t>> dim_overrides;
   /// Replace the declared dims of the inputs with these names. Only `name`, `shape` and `dim_names` are set.
   std::vector<Port> shapes;
-  /// A user's operator for a name that the importer does not know, or null. The node gets the text attribute
-  /// `options`: the file's attributes for it, as a JSON object.
+  /// A user's operator for a name that the importer does not know, or null. Its type is `ops::User`.
   std::function<const OpDef*(std::string_view name)> find_user_op;
   /// When set, is told of each operator in the file, once for each node, before any error about them.
   std::function<void(std::string_view name, bool supported)> on_operator;
 };
+
+enum class Format : uint8_t { kOnnx, kTflite, kMxnet };
+
+struct Importer {
+  Format format;
+  Model (*import_model)(const ByteSourcePtr& source, const ImportOptions& options);
+  /// The file's operators that it knows.
+  std::vector<std::string_view> (*operator_names)();
+};
+
+/// Those that this module's profile lists. Defined in src/profiles.
+std::vector<Importer> linked_importers();
 
 /// Recognises the format by content. The model's constants keep `source` alive until they are read.
 Model import_model(const ByteSourcePtr& source, const ImportOptions& options);

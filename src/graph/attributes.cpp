@@ -16,81 +16,72 @@ Attributes::Attributes(std::initializer_list<Attribute> attributes) {
 }
 
 void Attributes::set(const Attribute& attribute) {
-  Entry entry{attribute.name_, {}};
-  switch (attribute.kind_) {
-    case Attribute::Kind::kInt:
+  using Kind = AttributeKey::Kind;
+  Entry entry{attribute.key_, {}};
+  switch (entry.key->kind) {
+    case Kind::kInt:
       entry.value = attribute.integer_;
       break;
-    case Attribute::Kind::kReal:
+    case Kind::kReal:
       entry.value = attribute.real_;
       break;
-    case Attribute::Kind::kText:
+    case Kind::kText:
       entry.value = std::string(std::string_view(static_cast<const char*>(attribute.pointer_), attribute.size_));
       break;
-    case Attribute::Kind::kInts: {
+    case Kind::kInts: {
       const auto* first = static_cast<const int64_t*>(attribute.pointer_);
       entry.value = std::vector<int64_t>(first, first + attribute.size_);
       break;
     }
-    case Attribute::Kind::kTensor:
+    case Kind::kTensor:
       entry.value = static_cast<const Tensor*>(attribute.pointer_)->owned();
       break;
-    case Attribute::Kind::kQuantization:
+    case Kind::kQuantization:
       entry.value = *static_cast<const QuantizationPtr*>(attribute.pointer_);
       break;
   }
-  if (const Entry* existing = find(entry.name)) {
+  if (const Entry* existing = find(*entry.key)) {
     entries_[existing - entries_.data()] = std::move(entry);
   } else {
     entries_.push_back(std::move(entry));
   }
 }
 
-const Attributes::Entry* Attributes::find(std::string_view name) const {
+const Attributes::Entry* Attributes::find(const AttributeKey& key) const {
   for (const Entry& entry : entries_) {
-    if (entry.name == name) return &entry;
+    if (entry.key == &key) return &entry;
   }
   return nullptr;
 }
 
 template <class T>
-const T& Attributes::get(std::string_view name) const {
-  const Entry* entry = find(name);
-  const T* value = entry ? std::get_if<T>(&entry->value) : nullptr;
-  if (!value) fail(ErrorCode::kModelInvalid, "the attribute ", name, entry ? " has the wrong type" : " is missing");
-  return *value;
+const T* Attributes::get(const AttributeKey& key) const {
+  const Entry* entry = find(key);
+  if (!entry && !key.has_default) fail(ErrorCode::kModelInvalid, "the attribute ", key.name, " is missing");
+  return entry ? std::get_if<T>(&entry->value) : nullptr;
 }
 
-bool Attributes::has(std::string_view name) const { return find(name) != nullptr; }
-
-int64_t Attributes::integer(std::string_view name) const { return get<int64_t>(name); }
-
-int64_t Attributes::integer(std::string_view name, int64_t fallback) const {
-  return has(name) ? integer(name) : fallback;
+int64_t Attributes::integer(const AttributeKey& key) const {
+  const auto* value = get<int64_t>(key);
+  return value ? *value : key.default_integer;
 }
 
-double Attributes::real(std::string_view name) const {
-  const Entry* entry = find(name);
-  if (const int64_t* whole = entry ? std::get_if<int64_t>(&entry->value) : nullptr) return static_cast<double>(*whole);
-  return get<double>(name);
+double Attributes::operator[](const Key<double>& key) const {
+  const auto* value = get<double>(key);
+  return value ? *value : key.default_real;
 }
 
-double Attributes::real(std::string_view name, double fallback) const { return has(name) ? real(name) : fallback; }
-
-std::string_view Attributes::text(std::string_view name, std::string_view fallback) const {
-  return has(name) ? get<std::string>(name) : fallback;
+std::string_view Attributes::operator[](const Key<std::string_view>& key) const {
+  return has(key) ? *get<std::string>(key) : std::string_view();
 }
 
-std::span<const int64_t> Attributes::ints(std::string_view name) const {
-  if (!has(name)) return {};
-  return get<std::vector<int64_t>>(name);
-}
+Ints Attributes::operator[](const Key<Ints>& key) const { return has(key) ? *get<std::vector<int64_t>>(key) : Ints(); }
 
-const Tensor& Attributes::tensor(std::string_view name) const { return get<Tensor>(name); }
+const Tensor& Attributes::operator[](const Key<Tensor>& key) const { return *get<Tensor>(key); }
 
-const QuantizationPtr& Attributes::quantization(std::string_view name) const {
-  const QuantizationPtr& quantization = get<QuantizationPtr>(name);
-  if (!quantization) fail(ErrorCode::kModelInvalid, "the tensor for ", name, " has no scale and zero point");
+const QuantizationPtr& Attributes::operator[](const Key<QuantizationPtr>& key) const {
+  const QuantizationPtr& quantization = *get<QuantizationPtr>(key);
+  if (!quantization) fail(ErrorCode::kModelInvalid, "the tensor for ", key.name, " has no scale and zero point");
   return quantization;
 }
 

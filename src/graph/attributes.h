@@ -13,28 +13,77 @@
 
 namespace lanewise {
 
-/// A named value on its way into `Attributes`. It only borrows, so that building a node costs little code.
-/// The name must be a literal.
+using Ints = std::span<const int64_t>;
+
+/// What every attribute's key has, whatever its type. Keys are constants, and are told apart by their addresses.
+struct AttributeKey {
+  enum class Kind : uint8_t { kInt, kReal, kText, kInts, kTensor, kQuantization };
+
+  /// For messages. Where ONNX has the attribute, it is ONNX's name, by which that importer copies it.
+  const char* name;
+  Kind kind;
+  bool has_default = false;
+  /// For an enum that files give as text: the name of each value in turn, with a comma and a space between them.
+  const char* choices = nullptr;
+  union {
+    int64_t default_integer;
+    double default_real;
+  };
+};
+
+/// An attribute of type `T`: int64_t, bool, an enum, double, string_view, `Ints`, `Tensor` or `QuantizationPtr`.
+/// Reading one that is absent and has no default is a MODEL_INVALID error; lists and texts are then empty.
+template <class T>
+struct Key : AttributeKey {
+  consteval explicit Key(const char* name) : AttributeKey{name, kind_of(), false, nullptr, {}} {}
+  consteval Key(const char* name, T fallback, const char* choices = nullptr)
+      : AttributeKey{name, kind_of(), true, choices, {}} {
+    if constexpr (std::same_as<T, double>) {
+      default_real = fallback;
+    } else {
+      default_integer = static_cast<int64_t>(fallback);
+    }
+  }
+
+ private:
+  static consteval Kind kind_of() {
+    if (std::same_as<T, double>) return Kind::kReal;
+    if (std::same_as<T, std::string_view>) return Kind::kText;
+    if (std::same_as<T, Ints>) return Kind::kInts;
+    if (std::same_as<T, Tensor>) return Kind::kTensor;
+    return std::same_as<T, QuantizationPtr> ? Kind::kQuantization : Kind::kInt;
+  }
+};
+
+/// A key and its value on their way into `Attributes`. It only borrows, so that building a node costs little code.
 class Attribute {
  public:
-  template <class T>
-    requires std::integral<T> || std::is_enum_v<T>
-  Attribute(const char* name, T value) : name_(name), kind_(Kind::kInt), integer_(static_cast<int64_t>(value)) {}
-  Attribute(const char* name, double value) : name_(name), kind_(Kind::kReal), real_(value) {}
-  Attribute(const char* name, std::string_view value) : Attribute(name, Kind::kText, value.data(), value.size()) {}
-  Attribute(const char* name, std::span<const int64_t> list) : Attribute(name, Kind::kInts, list.data(), list.size()) {}
-  Attribute(const char* name, const Shape& list) : Attribute(name, list.span()) {}
-  Attribute(const char* name, const Tensor& value) : Attribute(name, Kind::kTensor, &value, 0) {}
-  Attribute(const char* name, const QuantizationPtr& value) : Attribute(name, Kind::kQuantization, &value, 0) {}
+  template <std::integral T, std::integral Value>
+  Attribute(const Key<T>& key, Value value) : key_(&key), integer_(static_cast<int64_t>(value)) {}
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  Attribute(const Key<Enum>& key, Enum value) : key_(&key), integer_(static_cast<int64_t>(value)) {}
+  template <class Value>
+    requires std::is_arithmetic_v<Value>
+  Attribute(const Key<double>& key, Value value) : key_(&key), real_(static_cast<double>(value)) {}
+  Attribute(const Key<std::string_view>& key, std::string_view value) : Attribute(key, value.data(), value.size()) {}
+  Attribute(const Key<Ints>& key, Ints list) : Attribute(key, list.data(), list.size()) {}
+  Attribute(const Key<Ints>& key, const Shape& list) : Attribute(key, list.span()) {}
+  Attribute(const Key<Tensor>& key, const Tensor& value) : Attribute(key, &value, 0) {}
+  Attribute(const Key<QuantizationPtr>& key, const QuantizationPtr& value) : Attribute(key, &value, 0) {}
+
+  /// For code that learns a key's type only from its `kind`, which must be `kInt`.
+  static Attribute of_integer(const AttributeKey& key, int64_t value) {
+    Attribute attribute(key, nullptr, 0);
+    attribute.integer_ = value;
+    return attribute;
+  }
 
  private:
   friend class Attributes;
-  enum class Kind : uint8_t { kInt, kReal, kText, kInts, kTensor, kQuantization };
-  Attribute(const char* name, Kind kind, const void* pointer, size_t size)
-      : name_(name), kind_(kind), size_(size), pointer_(pointer) {}
+  Attribute(const AttributeKey& key, const void* pointer, size_t size) : key_(&key), size_(size), pointer_(pointer) {}
 
-  const char* name_;
-  Kind kind_;
+  const AttributeKey* key_;
   size_t size_ = 0;
   union {
     int64_t integer_;
@@ -43,10 +92,14 @@ class Attribute {
   };
 };
 
-/// A node's settings. Importers set them, under the names that docs/graph-operators.md gives.
-/// A getter without a fallback fails when the attribute is absent.
+/// A node's settings. The keys are in the namespace `attr`, beside the operators that take them.
 class Attributes {
  public:
+  struct Entry {
+    const AttributeKey* key;
+    std::variant<int64_t, double, std::string, std::vector<int64_t>, Tensor, QuantizationPtr> value;
+  };
+
   Attributes();
   Attributes(std::initializer_list<Attribute> attributes);
   Attributes(const Attributes&);
@@ -55,33 +108,28 @@ class Attributes {
   Attributes& operator=(Attributes&&) noexcept;
   ~Attributes();
 
-  /// Adds the attribute, or replaces the one of that name.
+  /// Adds the attribute, or replaces the one with that key.
   void set(const Attribute& attribute);
-  bool has(std::string_view name) const;
+  bool has(const AttributeKey& key) const { return find(key) != nullptr; }
+  std::span<const Entry> entries() const { return entries_; }
 
-  int64_t integer(std::string_view name) const;
-  int64_t integer(std::string_view name, int64_t fallback) const;
-  bool flag(std::string_view name) const { return integer(name, 0) != 0; }
-  template <class Enum>
-  Enum choice(std::string_view name, Enum fallback = Enum{}) const {
-    return static_cast<Enum>(integer(name, static_cast<int64_t>(fallback)));
+  template <class T>
+    requires std::integral<T> || std::is_enum_v<T>
+  T operator[](const Key<T>& key) const {
+    return static_cast<T>(integer(key));
   }
-  double real(std::string_view name) const;
-  double real(std::string_view name, double fallback) const;
-  std::string_view text(std::string_view name, std::string_view fallback = {}) const;
-  /// Empty when absent.
-  std::span<const int64_t> ints(std::string_view name) const;
-  const Tensor& tensor(std::string_view name) const;
-  const QuantizationPtr& quantization(std::string_view name) const;
+  double operator[](const Key<double>& key) const;
+  std::string_view operator[](const Key<std::string_view>& key) const;
+  Ints operator[](const Key<Ints>& key) const;
+  const Tensor& operator[](const Key<Tensor>& key) const;
+  const QuantizationPtr& operator[](const Key<QuantizationPtr>& key) const;
 
  private:
-  struct Entry {
-    std::string_view name;
-    std::variant<int64_t, double, std::string, std::vector<int64_t>, Tensor, QuantizationPtr> value;
-  };
-  const Entry* find(std::string_view name) const;
+  const Entry* find(const AttributeKey& key) const;
+  /// Null when the key's default stands in.
   template <class T>
-  const T& get(std::string_view name) const;
+  const T* get(const AttributeKey& key) const;
+  int64_t integer(const AttributeKey& key) const;
 
   std::vector<Entry> entries_;
 };

@@ -7,7 +7,7 @@
 namespace lanewise {
 
 std::string Node::describe() const {
-  const std::string_view shown_type = origin.empty() ? type : origin;
+  const std::string_view shown_type = origin.empty() ? std::string_view(type->name) : origin;
   if (name.empty()) return text("an unnamed ", shown_type, " node");
   return text("node ", Quoted{name}, " (", shown_type, ")");
 }

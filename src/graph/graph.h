@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,9 +9,11 @@
 
 #include "graph/attributes.h"
 #include "graph/constant.h"
+#include "graph/operator.h"
 
 namespace lanewise {
 
+struct Epilogue;
 struct Graph;
 struct OpDef;
 
@@ -40,8 +43,8 @@ struct Value {
 
 struct Node {
   const OpDef* op = nullptr;
-  /// The same as `op->name`.
-  std::string_view type;
+  /// The same as `op->type`.
+  OpRef type;
   /// The name and the operator of the node in the model file that this one came from, for errors and profiles.
   std::string name;
   std::string origin;
@@ -50,8 +53,11 @@ struct Node {
   Attributes attributes;
   /// Closed graphs: what they use from outside comes in through their inputs.
   std::vector<Graph> subgraphs;
+  /// What a backend has fused after the operator. Only that backend knows the type, and can run the node.
+  std::shared_ptr<const Epilogue> epilogue;
 
-  bool is(std::string_view op_name) const { return type == op_name; }
+  bool is(OpRef other) const { return type == other; }
+  bool has(OpTraits trait) const { return type.has(trait); }
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
   /// Such as `node "stem/conv" (Conv)`.
   std::string describe() const;

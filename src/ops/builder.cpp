@@ -61,7 +61,7 @@ bool is_cheap(const OpCall& call) {
   return call.node.op->operations(call) <= allowed;
 }
 
-void check_arity(const Node& node) {
+void check_signature(const Node& node) {
   const OpDef& op = *node.op;
   const auto input_count = static_cast<int64_t>(node.inputs.size());
   if (input_count > op.max_inputs) {
@@ -72,6 +72,9 @@ void check_arity(const Node& node) {
   }
   if (node.outputs.empty() || static_cast<int64_t>(node.outputs.size()) > op.max_outputs) {
     fail(ErrorCode::kModelInvalid, "it has ", node.outputs.size(), " outputs, but gives 1 to ", op.max_outputs);
+  }
+  for (const Attributes::Entry& entry : node.attributes.entries()) {
+    if (!op.type->takes(*entry.key)) fail(ErrorCode::kInternal, op.type->name, " takes no such ", entry.key->name);
   }
 }
 
@@ -118,19 +121,17 @@ ValueId Builder::scalar(ElementType type, double value) { return constant(Tensor
 
 ValueId Builder::ints(std::span<const int64_t> values) { return constant(Tensor::from_ints(values)); }
 
-ValueId Builder::add(std::string_view op, std::initializer_list<ValueId> inputs,
-                     std::initializer_list<Attribute> attributes) {
+ValueId Builder::add(OpRef op, std::initializer_list<ValueId> inputs, std::initializer_list<Attribute> attributes) {
   return add(op, std::span(inputs.begin(), inputs.size()), Attributes(attributes));
 }
 
-ValueId Builder::add(std::string_view op, std::span<const ValueId> inputs, const Attributes& attributes) {
+ValueId Builder::add(OpRef op, std::span<const ValueId> inputs, const Attributes& attributes) {
   return add_with_outputs(op, inputs, 1, attributes)[0];
 }
 
-std::vector<ValueId> Builder::add_with_outputs(std::string_view op, std::span<const ValueId> inputs,
-                                               size_t output_count, const Attributes& attributes,
-                                               std::vector<Graph> subgraphs) {
-  return add_with_outputs(op_named(op), inputs, output_count, attributes, std::move(subgraphs));
+std::vector<ValueId> Builder::add_with_outputs(OpRef op, std::span<const ValueId> inputs, size_t output_count,
+                                               const Attributes& attributes, std::vector<Graph> subgraphs) {
+  return add_with_outputs(definition_of(op), inputs, output_count, attributes, std::move(subgraphs));
 }
 
 std::vector<ValueId> Builder::add_with_outputs(const OpDef& op, std::span<const ValueId> inputs, size_t output_count,
@@ -139,7 +140,7 @@ std::vector<ValueId> Builder::add_with_outputs(const OpDef& op, std::span<const 
   std::vector<ValueId> outputs(output_count);
   for (ValueId& output : outputs) output = new_value({});
   append({&op,
-          op.name,
+          op.type,
           origin_name_,
           origin_type_,
           {inputs.begin(), inputs.end()},
@@ -149,11 +150,18 @@ std::vector<ValueId> Builder::add_with_outputs(const OpDef& op, std::span<const 
   return outputs;
 }
 
+ValueId Builder::add_copy(Node node) {
+  const ValueId output = new_value({});
+  node.outputs = {output};
+  append(std::move(node));
+  return output;
+}
+
 void Builder::append(Node node) {
   if (static_cast<int64_t>(graph_.nodes.size()) >= limits::kMaxNodes) {
     fail(ErrorCode::kLimitExceeded, "the graph has more than ", limits::kMaxNodes, " nodes");
   }
-  check_arity(node);
+  check_signature(node);
   count_steps(std::ssize(node.inputs));
   std::vector<const Value*> inputs;
   for (const ValueId id : node.inputs) inputs.push_back(id == kNoValue ? nullptr : &(*this)[id]);
@@ -201,7 +209,7 @@ bool Builder::infer_and_fold(const Node& node) {
     }
     return true;
   }
-  return all_constant && !op.has(kImpure) && is_cheap(operands.call()) && fold(node);
+  return all_constant && !op.has(kImpure) && !node.epilogue && is_cheap(operands.call()) && fold(node);
 }
 
 bool Builder::fold(const Node& node) {

@@ -39,13 +39,16 @@ class Builder {
   ValueId ints(std::initializer_list<int64_t> values) { return ints(std::span(values.begin(), values.size())); }
 
   /// Adds a node with one output.
-  ValueId add(std::string_view op, std::initializer_list<ValueId> inputs, std::initializer_list<Attribute> = {});
-  ValueId add(std::string_view op, std::span<const ValueId> inputs, const Attributes& attributes);
-  std::vector<ValueId> add_with_outputs(std::string_view op, std::span<const ValueId> inputs, size_t output_count,
+  ValueId add(OpRef op, std::initializer_list<ValueId> inputs, std::initializer_list<Attribute> = {});
+  ValueId add(OpRef op, std::span<const ValueId> inputs, const Attributes& attributes);
+  std::vector<ValueId> add_with_outputs(OpRef op, std::span<const ValueId> inputs, size_t output_count,
                                         const Attributes& attributes = {}, std::vector<Graph> subgraphs = {});
-  /// The same for an operator outside the registry: a backend's own, or a user's. `op` must outlive the graph.
+  /// The same for code that no profile lists: a backend's own, or a user's. `op` must outlive the graph.
   std::vector<ValueId> add_with_outputs(const OpDef& op, std::span<const ValueId> inputs, size_t output_count,
                                         const Attributes& attributes = {}, std::vector<Graph> subgraphs = {});
+
+  /// Adds a changed copy of a node with one output, under its own name, and returns the new output.
+  ValueId add_copy(Node node);
 
   /// Adds a node whose outputs are already values of the graph.
   void append(Node node);

@@ -46,7 +46,7 @@ void evaluate_reference(const OpCall& call) {
   const auto is_empty = [](const Tensor* output) { return output->count() == 0; };
   if (std::all_of(call.outputs.begin(), call.outputs.end(), is_empty)) return;
   for (const Tensor* output : call.outputs) count_steps(static_cast<int64_t>(output->bytes() / 16));
-  if (call.node.op->has(kView)) {
+  if (call.node.has(kView)) {
     std::memcpy(call.output().data, call.input(0).data, call.output().bytes());
   } else {
     call.node.op->evaluate(call);

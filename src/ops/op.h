@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -40,25 +39,12 @@ struct Sketch {
   std::optional<std::vector<int64_t>> constant_ints(size_t index) const;
 };
 
-enum OpTraits : uint32_t {
-  /// The output is the first input's bytes under another shape. It needs no `evaluate`.
-  kView = 1 << 0,
-  /// It reads its inputs' shapes, never their elements.
-  kShapeOnly = 1 << 1,
-  /// The outputs' sizes depend on data. It has no `infer`; `evaluate` assigns owning tensors to the outputs.
-  /// Its inputs own their data, and may be sequences.
-  kAllocates = 1 << 2,
-  /// Two calls on the same inputs may differ, so it is never folded or run while planning.
-  kImpure = 1 << 3,
-  /// Each output element depends only on the same position of the broadcast inputs, so any layout will do.
-  kElementwise = 1 << 4,
-};
-
 inline constexpr int kAnyCount = 1 << 20;
 
-/// An operator of the one graph that all formats share. Errors from its functions need not name the node.
+/// An operator's code, which a module has only if its profile lists the operator's family.
+/// Errors from its functions need not name the node.
 struct OpDef {
-  std::string_view name;
+  OpRef type;
   /// The first `min_inputs` are never left out.
   int min_inputs = 1;
   int max_inputs = 1;
@@ -73,11 +59,10 @@ struct OpDef {
   void (*evaluate)(const OpCall&) = nullptr;
   /// Bit i is set when `infer` reads the elements of input i.
   uint32_t value_inputs = 0;
-  uint32_t traits = 0;
   /// The floating-point or integer operations of one call, for the profile. Null counts one for each output element.
   double (*operations)(const OpCall&) = nullptr;
 
-  bool has(OpTraits trait) const { return (traits & trait) != 0; }
+  bool has(OpTraits trait) const { return type.has(trait); }
   bool reads_value_of(size_t input) const { return input < 32 && (value_inputs >> input & 1) != 0; }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -7,9 +8,17 @@
 
 namespace lanewise {
 
-/// The operator of that name. There being none is an UNSUPPORTED_OPERATOR error.
-const OpDef& op_named(std::string_view name);
+/// Gives the table of one source file's operators.
+using OpFamily = std::span<const OpDef> (*)();
 
-std::vector<const OpDef*> all_ops();
+/// Those that this module's profile lists. Defined in src/profiles.
+std::vector<OpFamily> linked_op_families();
+
+/// The operator's code, or the error of `fail_not_linked`.
+const OpDef& definition_of(OpRef op);
+
+/// For a model that needs a part that this module lacks. The package's loader answers this UNSUPPORTED_OPERATOR error
+/// by loading the model in the full module.
+[[noreturn]] void fail_not_linked(std::string_view part);
 
 }  // namespace lanewise

@@ -196,8 +196,8 @@ Shape resolve_axes(const Shape& axes, int rank) {
   return resolved;
 }
 
-int axis_of(const OpCall& call, const Shape& shape, int fallback) {
-  return resolve_axis(call.attributes().integer("axis", fallback), shape.rank());
+int axis_of(const OpCall& call, const Shape& shape, const Key<int64_t>& key) {
+  return resolve_axis(call.attributes()[key], shape.rank());
 }
 
 size_t resolve_index(int64_t index, int64_t size) {
@@ -207,21 +207,12 @@ size_t resolve_index(int64_t index, int64_t size) {
   return static_cast<size_t>(index < 0 ? index + size : index);
 }
 
-int64_t positive_attribute(const Attributes& attributes, const char* name, int64_t fallback) {
-  const int64_t value = fallback == 0 ? attributes.integer(name) : attributes.integer(name, fallback);
+int64_t positive_attribute(const Attributes& attributes, const Key<int64_t>& key) {
+  const int64_t value = attributes[key];
   if (value < 1 || value > INT32_MAX) {
-    fail(ErrorCode::kModelInvalid, "the attribute ", name, " is ", value, ", but must be from 1 to ", INT32_MAX);
+    fail(ErrorCode::kModelInvalid, "the attribute ", key.name, " is ", value, ", but must be from 1 to ", INT32_MAX);
   }
   return value;
-}
-
-int choice_attribute(const Attributes& attributes, const char* name, std::initializer_list<const char*> choices) {
-  const std::string_view value = attributes.text(name, *choices.begin());
-  const auto* found = std::find(choices.begin(), choices.end(), value);
-  if (found != choices.end()) return static_cast<int>(found - choices.begin());
-  std::string listed;
-  for (const char* choice : choices) append_listed(listed, choice);
-  fail(ErrorCode::kUnsupported, "the attribute ", name, " is ", Quoted{value}, ", but must be one of ", listed);
 }
 
 }  // namespace lanewise

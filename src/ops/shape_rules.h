@@ -55,14 +55,12 @@ double real_of(const Tensor* tensor, double fallback, const char* role);
 Shape first_axes(int64_t count);
 /// Resolves negative axes, and refuses any that is out of range or repeated.
 Shape resolve_axes(const Shape& axes, int rank);
-/// The attribute `axis`, resolved for `shape`.
-int axis_of(const OpCall& call, const Shape& shape, int fallback);
+/// An attribute that names an axis, resolved for `shape`.
+int axis_of(const OpCall& call, const Shape& shape, const Key<int64_t>& key);
 /// Turns an index in [-size, size) into one in [0, size); any other is an INVALID_VALUE error.
 size_t resolve_index(int64_t index, int64_t size);
 
-/// An integer attribute in [1, 2^31). A `fallback` of 0 makes it a required one.
-int64_t positive_attribute(const Attributes& attributes, const char* name, int64_t fallback = 0);
-/// The position of a text attribute's value among `choices`, of which the first is the default.
-int choice_attribute(const Attributes& attributes, const char* name, std::initializer_list<const char*> choices);
+/// An attribute that must be in [1, 2^31).
+int64_t positive_attribute(const Attributes& attributes, const Key<int64_t>& key);
 
 }  // namespace lanewise

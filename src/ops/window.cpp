@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/limits.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -18,13 +19,13 @@ void check_range(int64_t value, int64_t lowest, const char* what) {
 }
 
 /// Entries [first, first + rank) of a list of `count`, whose default is also its lowest value.
-Shape read_list(const Attributes& attributes, const char* name, int64_t lowest, int rank, int first, int count) {
-  const std::span<const int64_t> list = attributes.ints(name);
+Shape read_list(const Attributes& attributes, const Key<Ints>& key, int64_t lowest, int rank, int first, int count) {
+  const std::span<const int64_t> list = attributes[key];
   if (list.empty()) return Shape::filled(rank, lowest);
   if (list.size() != static_cast<size_t>(count)) {
-    fail(ErrorCode::kShapeMismatch, "the attribute ", name, " is ", list, ", but needs ", count, " entries");
+    fail(ErrorCode::kShapeMismatch, "the attribute ", key.name, " is ", list, ", but needs ", count, " entries");
   }
-  for (const int64_t entry : list) check_range(entry, lowest, name);
+  for (const int64_t entry : list) check_range(entry, lowest, key.name);
   return Shape(list.subspan(first, rank));
 }
 
@@ -38,10 +39,10 @@ Window read_window(const Attributes& attributes, const Shape& input, const Shape
   const Window window{.input = input.slice(1, rank + 1),
                       .output = Shape::filled(rank, kUnknownDim),
                       .kernel = kernel,
-                      .strides = read_list(attributes, "strides", 1, rank, 0, rank),
-                      .dilations = read_list(attributes, "dilations", 1, rank, 0, rank),
-                      .pads_begin = read_list(attributes, "pads", 0, rank, 0, 2 * rank),
-                      .pads_end = read_list(attributes, "pads", 0, rank, rank, 2 * rank)};
+                      .strides = read_list(attributes, attr::strides, 1, rank, 0, rank),
+                      .dilations = read_list(attributes, attr::dilations, 1, rank, 0, rank),
+                      .pads_begin = read_list(attributes, attr::pads, 0, rank, 0, 2 * rank),
+                      .pads_end = read_list(attributes, attr::pads, 0, rank, rank, 2 * rank)};
   for (int axis = 0; axis < rank; ++axis) {
     check_range(window.input[axis], kUnknownDim, "input sizes");
     check_range(kernel[axis], 1, "kernel sizes");
@@ -60,8 +61,8 @@ void split_padding(Window& window, int axis, int64_t total, Padding padding) {
 
 Window resolve_window(const Attributes& attributes, const Shape& input, const Shape& kernel) {
   Window window = read_window(attributes, input, kernel);
-  const auto padding = attributes.choice<Padding>("padding");
-  const bool ceil_mode = attributes.flag("ceil_mode");
+  const auto padding = attributes[attr::padding];
+  const bool ceil_mode = attributes[attr::ceil_mode];
   for (int axis = 0; axis < kernel.rank(); ++axis) {
     const int64_t size = window.input[axis];
     if (size == kUnknownDim) continue;
@@ -89,10 +90,10 @@ Window resolve_window(const Attributes& attributes, const Shape& input, const Sh
 Window resolve_transposed_window(const Attributes& attributes, const Shape& input, const Shape& kernel) {
   Window window = read_window(attributes, input, kernel);
   const int rank = kernel.rank();
-  const auto padding = attributes.choice<Padding>("padding");
-  const Shape extra = read_list(attributes, "output_padding", 0, rank, 0, rank);
-  const bool has_shape = !attributes.ints("output_shape").empty();
-  if (has_shape) window.output = read_list(attributes, "output_shape", 0, rank, 0, rank);
+  const auto padding = attributes[attr::padding];
+  const Shape extra = read_list(attributes, attr::output_padding, 0, rank, 0, rank);
+  const bool has_shape = !attributes[attr::output_shape].empty();
+  if (has_shape) window.output = read_list(attributes, attr::output_shape, 0, rank, 0, rank);
   for (int axis = 0; axis < rank; ++axis) {
     const int64_t size = window.input[axis];
     if (size == kUnknownDim) continue;

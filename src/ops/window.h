@@ -2,13 +2,9 @@
 
 #include <vector>
 
-#include "graph/attributes.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
-
-/// The `padding` attribute. The "same" forms pad so that output = ceil(input / stride), with the odd one at the
-/// end (upper) or at the start (lower), and ignore `pads`.
-enum class Padding : uint8_t { kExplicit, kSameUpper, kSameLower };
 
 /// A sliding window over the spatial axes of a channels-last tensor. Each member has one entry for each such axis.
 struct Window {

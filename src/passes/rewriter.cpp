@@ -46,12 +46,12 @@ bool Rewriter::replace(ValueId old, ValueId fresh) {
 
 int Rewriter::uses(ValueId id) const { return static_cast<size_t>(id) < uses_.size() && uses_[id] > 0 ? uses_[id] : 1; }
 
-const Node* Rewriter::producer_of(ValueId id, std::string_view op) const {
+const Node* Rewriter::producer_of(ValueId id, OpRef op) const {
   const Node* node = producer(id);
   return node && node->is(op) ? node : nullptr;
 }
 
-const Node* Rewriter::sole_producer(ValueId id, std::string_view op) const {
+const Node* Rewriter::sole_producer(ValueId id, OpRef op) const {
   const Node* node = producer_of(id, op);
   return node && uses(id) == 1 ? node : nullptr;
 }

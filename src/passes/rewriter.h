@@ -26,9 +26,9 @@ class Rewriter : public Builder {
   /// one that it replaces, and otherwise counts as used once.
   int uses(ValueId id) const;
   /// The node that computes `id`, if it is an `op`.
-  const Node* producer_of(ValueId id, std::string_view op) const;
+  const Node* producer_of(ValueId id, OpRef op) const;
   /// The same, but only if nothing else uses `id`, so that fusing it away repeats no work.
-  const Node* sole_producer(ValueId id, std::string_view op) const;
+  const Node* sole_producer(ValueId id, OpRef op) const;
   /// The number in a constant with one element.
   std::optional<double> scalar_value(ValueId id) const;
 

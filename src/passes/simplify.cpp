@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "passes/quantized/fuse_quantized.h"
+#include "ops/registry.h"
+#include "ops/standard/ops.h"
 #include "passes/rewriter.h"
 
 namespace lanewise {
@@ -10,8 +11,9 @@ namespace {
 
 /// A Gather or Slice of a partly known shape is a constant if it picks only dimensions that are known.
 bool fold_known_dims(Rewriter& rewriter, const Node& node) {
-  const Node* shape = rewriter.producer_of(node.inputs[0], "Shape");
-  if (!shape || !rewriter[shape->inputs[0]].shape || shape->attributes.has("start") || shape->attributes.has("end"))
+  const Node* shape = rewriter.producer_of(node.inputs[0], ops::Shape);
+  if (!shape || !rewriter[shape->inputs[0]].shape || shape->attributes.has(attr::start) ||
+      shape->attributes.has(attr::end))
     return false;
   const auto is_known = [&](ValueId id) { return id == kNoValue || rewriter[id].constant; };
   if (!std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_known)) return false;
@@ -73,15 +75,15 @@ bool changes_nothing(const Rewriter& rewriter, const Node& node) {
   const Value& input = rewriter[node.inputs[0]];
   const Value& output = rewriter[node.outputs[0]];
   if (input.type != output.type) return false;
-  if (node.is("Slice")) return slices_nothing(rewriter, node);
-  return node.is("Cast") ||
-         ((node.op->has(kView) || node.is("Expand")) && input.is_static() && input.shape == output.shape);
+  if (node.is(ops::Slice)) return slices_nothing(rewriter, node);
+  return node.is(ops::Cast) ||
+         ((node.has(kView) || node.is(ops::Expand)) && input.is_static() && input.shape == output.shape);
 }
 
 bool tidy(Rewriter& rewriter, const Node& node) {
   if (node.input(0) == kNoValue) return false;
-  if ((node.is("Gather") || node.is("Slice")) && fold_known_dims(rewriter, node)) return true;
-  if (node.is("If")) return inline_branch(rewriter, node);
+  if ((node.is(ops::Gather) || node.is(ops::Slice)) && fold_known_dims(rewriter, node)) return true;
+  if (node.is(ops::If)) return inline_branch(rewriter, node);
   return changes_nothing(rewriter, node) && rewriter.replace(node, node.inputs[0]);
 }
 
@@ -89,7 +91,11 @@ bool tidy(Rewriter& rewriter, const Node& node) {
 
 void simplify(Graph& graph) {
   remove_unused(graph);
-  fuse_quantized(graph);
+  if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.has(kQuantized); })) {
+    const std::vector<QuantizedPass> passes = linked_quantized_passes();
+    if (passes.empty()) fail_not_linked("the passes for quantized graphs");
+    for (const QuantizedPass pass : passes) pass(graph);
+  }
   Rewriter::apply(graph, &tidy);
 }
 

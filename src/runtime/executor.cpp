@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "ops/registry.h"
+#include "ops/standard/ops.h"
 #include "platform/thread_pool.h"
 
 namespace lanewise {
@@ -18,7 +19,7 @@ void release_values(Program& program) {
 }
 
 Tensor transposed(Tensor tensor, const Shape& order) {
-  const Node node{.op = &op_named("Transpose"), .attributes = {{"perm", order}}};
+  const Node node{.op = &definition_of(ops::Transpose), .type = ops::Transpose, .attributes = {{attr::perm, order}}};
   Tensor result{tensor.type};
   Tensor* const operands[] = {&tensor, &result};
   evaluate_allocating({node, std::span(operands).first(1), std::span(operands).last(1)});
@@ -173,12 +174,12 @@ void Executor::run_allocating_step(Frame& frame) {
   }
   // An operator may then reuse an input that it alone holds.
   for (const ValueId id : frame.current().released) frame.program->values[id] = {};
-  if (node.is("If")) {
+  if (node.is(ops::If)) {
     Program& branch = step.subprograms[single_integer(inputs[0], "condition") != 0 ? 0 : 1];
     inputs.erase(inputs.begin());
     return enter(branch, inputs);
   }
-  if (node.is("Loop")) {
+  if (node.is(ops::Loop)) {
     frame.loop.emplace(node, std::move(inputs));
     return continue_loop(frame);
   }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 
@@ -16,7 +17,7 @@ int64_t single_integer(const Tensor& tensor, std::string_view what) {
 
 LoopState::LoopState(const Node& node, std::vector<Tensor> inputs)
     : body_(node.subgraphs.data()),
-      carried_count_(static_cast<size_t>(node.attributes.integer("carried"))),
+      carried_count_(static_cast<size_t>(node.attributes[attr::carried])),
       arguments_(inputs.begin() + 2, inputs.end()),
       scanned_(node.outputs.size() - carried_count_),
       has_condition_(inputs[1]) {

@@ -70,7 +70,7 @@ class Planner {
     int64_t output_bytes = 0;
     for (const Tensor* output : call.outputs) output_bytes += bytes_of(*output);
     Task task = step.kernel && output_bytes > 0 ? step.kernel->plan(call, threads_) : Task{};
-    if (step.node->op->has(kView)) task.output_offsets_in_input = {0};
+    if (step.node->has(kView)) task.output_offsets_in_input = {0};
 
     if (output_bytes == 0 || step.decides_shapes || (output_bytes <= Constant::kSmallBytes && can_run_now(step))) {
       return run_now(call, task, outputs);

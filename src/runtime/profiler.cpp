@@ -23,7 +23,7 @@ void Profiler::record(const Step& step, const OpCall& call, std::string_view ker
     steps_.push_back(&step);
     nodes_.push_back({
         .name = node.name,
-        .op = std::string(node.origin.empty() ? node.type : node.origin),
+        .op = node.origin.empty() ? node.type->name : node.origin,
         .backend = step.backend ? step.backend->id() : "reference",
         .start = began - start_,
         .is_integer = call.optional(0) && is_integer(call.input(0).type),

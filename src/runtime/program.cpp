@@ -37,7 +37,7 @@ std::vector<Step> compile_steps(Program& program, Graph& graph, Backends backend
       for (Graph& subgraph : node.subgraphs) {
         step.subprograms.push_back(compile_program(subgraph, backends, segment_count));
       }
-      if (!node.op->has(kView) && !node.op->has(kAllocates)) choose_kernel(step, graph, backends);
+      if (!node.has(kView) && !node.has(kAllocates)) choose_kernel(step, graph, backends);
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         const bool packed = step.kernel && i < 32 && (step.kernel->packed_inputs >> i & 1) != 0;
         if (node.inputs[i] != kNoValue) use(node.inputs[i], !packed);
@@ -60,7 +60,7 @@ std::vector<Segment> split_into_segments(std::vector<Step> steps, const Program&
   std::vector<Segment> segments;
   for (Step& step : steps) {
     const Node& node = *step.node;
-    bool starts_segment = segments.empty() || segments.back().allocates() || node.op->has(kAllocates);
+    bool starts_segment = segments.empty() || segments.back().allocates() || node.has(kAllocates);
     bool inputs_follow = true;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const ValueId id = node.inputs[i];
@@ -70,8 +70,7 @@ std::vector<Segment> split_into_segments(std::vector<Step> steps, const Program&
     }
     if (starts_segment) segments.emplace_back();
     for (const ValueId id : node.outputs) {
-      follows_from_shapes[id] =
-          (inputs_follow || node.op->has(kShapeOnly)) && !node.op->has(kImpure) && !node.op->has(kAllocates);
+      follows_from_shapes[id] = (inputs_follow || node.has(kShapeOnly)) && !node.has(kImpure) && !node.has(kAllocates);
       made_in[id] = segments.size();
     }
     segments.back().steps.push_back(std::move(step));

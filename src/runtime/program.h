@@ -49,7 +49,7 @@ struct Segment {
   /// Values that nothing needs after this segment.
   std::vector<ValueId> released;
 
-  bool allocates() const { return steps.front().node->op->has(kAllocates); }
+  bool allocates() const { return steps.front().node->has(kAllocates); }
 };
 
 /// A graph with its kernels compiled, split where planning has to wait for data.

@@ -6,7 +6,7 @@ namespace {
 class ReferenceKernel final : public Kernel {
  public:
   Task plan(const OpCall& call, int /*threads*/) const override {
-    return {.name = call.node.type, .run = [](const RunContext& context) { evaluate_reference(context.call); }};
+    return {.name = call.node.type->name, .run = [](const RunContext& context) { evaluate_reference(context.call); }};
   }
 };
 
@@ -14,7 +14,7 @@ class ReferenceBackend final : public Backend {
  public:
   std::string_view id() const override { return "reference"; }
   KernelPtr compile(const Graph& /*graph*/, const Node& node) override {
-    return node.op->evaluate ? std::make_unique<ReferenceKernel>() : nullptr;
+    return node.op->evaluate && !node.epilogue ? std::make_unique<ReferenceKernel>() : nullptr;
   }
 };
 

@@ -3,6 +3,7 @@
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "kernels/convert.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -28,11 +29,12 @@ Task plan_cast(const OpCall& call, int threads) {
 
 void run_comparison(const RunContext& context) {
   const OpCall& call = context.call;
-  const std::string_view name = call.node.type;
-  const bool is_reversed = name.starts_with("Greater");
-  const kernels::Relation relation = name == "Equal"             ? kernels::Relation::kEqual
-                                     : name.ends_with("OrEqual") ? kernels::Relation::kLessOrEqual
-                                                                 : kernels::Relation::kLess;
+  const Node& node = call.node;
+  const bool is_reversed = node.is(ops::Greater) || node.is(ops::GreaterOrEqual);
+  const bool is_strict = node.is(ops::Greater) || node.is(ops::Less);
+  const kernels::Relation relation = node.is(ops::Equal) ? kernels::Relation::kEqual
+                                     : is_strict         ? kernels::Relation::kLess
+                                                         : kernels::Relation::kLessOrEqual;
   const Tensor& a = call.input(is_reversed ? 1 : 0);
   const Tensor& b = call.input(is_reversed ? 0 : 1);
   const Shape& shape = call.output().shape;
@@ -50,16 +52,14 @@ Task plan_comparison(const OpCall& /*call*/, int /*threads*/) { return {"compare
 
 }  // namespace
 
-KernelPtr compile_conversion(const Graph& graph, const Node& node, const SimdSettings& /*settings*/) {
-  if (node.input(0) == kNoValue) return nullptr;
-  const ElementType type = graph.values[node.inputs[0]].type;
-  if (node.is("Cast") && graph.values[node.outputs[0]].type == kFloat32 && conversion_from(type)) {
-    return make_stateless_kernel(plan_cast);
-  }
-  for (const std::string_view name : {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"}) {
-    if (node.is(name) && (type == kFloat32 || type == kInt32)) return make_stateless_kernel(plan_comparison);
-  }
-  return nullptr;
+KernelPtr compile_cast(const KernelRequest& request) {
+  const bool is_covered = request.output().type == kFloat32 && conversion_from(request.input(0).type);
+  return is_covered ? make_stateless_kernel(plan_cast) : nullptr;
+}
+
+KernelPtr compile_comparison(const KernelRequest& request) {
+  const ElementType type = request.input(0).type;
+  return type == kFloat32 || type == kInt32 ? make_stateless_kernel(plan_comparison) : nullptr;
 }
 
 }  // namespace lanewise

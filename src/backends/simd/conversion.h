@@ -1,11 +1,13 @@
 #pragma once
 
-#include "backends/kernel.h"
-#include "backends/simd/settings.h"
+#include "backends/simd/kernel_request.h"
 
 namespace lanewise {
 
-/// Casts of bool, 8-bit and int32 tensors to float32, and comparisons of float32 and int32 ones.
-KernelPtr compile_conversion(const Graph& graph, const Node& node, const SimdSettings& settings);
+/// Casts of bool, 8-bit and int32 tensors to float32.
+KernelPtr compile_cast(const KernelRequest& request);
+
+/// Comparisons of float32 and int32 tensors.
+KernelPtr compile_comparison(const KernelRequest& request);
 
 }  // namespace lanewise

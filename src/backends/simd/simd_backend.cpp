@@ -2,69 +2,40 @@
 
 #include <algorithm>
 
-#include "backends/simd/conversion.h"
-#include "backends/simd/f32/attention.h"
 #include "backends/simd/f32/choose_algorithm.h"
-#include "backends/simd/f32/nbit_gemm.h"
-#include "backends/simd/f32/positions.h"
-#include "backends/simd/f32/recurrent.h"
-#include "backends/simd/f32/reductions.h"
-#include "backends/simd/lowering/fuse_chains.h"
-#include "backends/simd/lowering/lower_int8.h"
-#include "backends/simd/movement/movement.h"
-#include "backends/simd/settings.h"
-#include "passes/optimize/fold_into_weights.h"
-#include "passes/optimize/fuse_attention.h"
-#include "passes/optimize/quantize_weights.h"
-#include "passes/optimize/recognise_functions.h"
-#include "passes/optimize/sink_transposes.h"
+#include "backends/simd/kernel_choice.h"
+#include "backends/simd/lowering/lowerings.h"
+#include "ops/registry.h"
 
 namespace lanewise {
 namespace {
-
-/// Each returns null for a node that is not its own.
-using KernelCompiler = KernelPtr (*)(const Graph&, const Node&, const SimdSettings&);
-
-constexpr KernelCompiler kCompilers[] = {
-    compile_int8,       compile_chain,     compile_pool,      compile_reduction, compile_movement,  compile_resize,
-    compile_conversion, compile_attention, compile_positions, compile_nbit_gemm, compile_recurrent,
-};
 
 /// What enlarged weights may add to one session under the normal memory policy.
 constexpr int64_t kSpareBytes = int64_t{256} << 20;
 
 class SimdBackend final : public Backend {
  public:
-  SimdBackend(const SimdSettings& settings, int64_t spare_bytes)
-      : settings_(settings), products_(settings, spare_bytes) {}
+  SimdBackend(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), gemms_(settings, spare_bytes) {}
 
   std::string_view id() const override { return "simd"; }
 
   void lower(Graph& graph) override {
-    fuse_attention(graph);
-    sink_transposes(graph);
-    recognise_functions(graph);
-    fold_into_weights(graph);
-    if (settings_.int8_weights) quantize_weights(graph);
-    lower_int8(graph, settings_);
-    fuse_chains(graph);
+    for (const Lowering& lowering : linked_lowerings()) lowering.run(graph, settings_);
   }
 
   KernelPtr compile(const Graph& graph, const Node& node) override {
-    if (KernelPtr kernel = products_.compile(graph, node)) return kernel;
-    for (const KernelCompiler compiler : kCompilers) {
-      if (KernelPtr kernel = compiler(graph, node, settings_)) return kernel;
-    }
-    return nullptr;
+    return choose_kernel({graph, node, settings_, &gemms_}).kernel;
   }
 
   double measure_ceiling(bool integer) const override {
-    return integer ? measure_int8_ceiling(settings_) : measure_tile(settings_.tile.now());
+    if (!integer) return measure_tile(settings_.tile.now());
+    const std::vector<Int8Support> int8 = linked_int8_support();
+    return int8.empty() ? 0 : int8[0].measure_ceiling(settings_);
   }
 
  private:
   SimdSettings settings_;
-  GemmCompiler products_;
+  GemmCompiler gemms_;
 };
 
 CpuModel chosen_cpu(const std::string& name) {
@@ -99,9 +70,9 @@ std::vector<OptionDeclaration> declare_simd_options() {
   };
 }
 
-std::unique_ptr<Backend> make_simd_backend(const ParsedOptions& options, const MemInfo& memory) {
+SimdSettings simd_settings(const ParsedOptions& options, const MemInfo& memory) {
   const CpuModel cpu = chosen_cpu(options["cpuModel"].as_string());
-  const SimdSettings settings{
+  return {
       .cpu = cpu,
       .memory_policy = memory.policy,
       .exact_rounding = options["exactRounding"].as_bool(),
@@ -109,6 +80,11 @@ std::unique_ptr<Backend> make_simd_backend(const ParsedOptions& options, const M
       .winograd = options["winograd"].as_bool() && memory.policy == MemoryPolicy::kNormal,
       .tile = TileChoice(cpu, options["tile"].as_string()),
   };
+}
+
+std::unique_ptr<Backend> make_simd_backend(const ParsedOptions& options, const MemInfo& memory) {
+  const SimdSettings settings = simd_settings(options, memory);
+  if (settings.int8_weights && linked_int8_support().empty()) fail_not_linked("the option weights: 'int8'");
   return std::make_unique<SimdBackend>(settings, std::min(kSpareBytes, (memory.ceiling - memory.in_use) / 4));
 }
 

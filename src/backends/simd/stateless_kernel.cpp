@@ -1,5 +1,7 @@
 #include "backends/simd/stateless_kernel.h"
 
+#include "ops/standard/ops.h"
+
 namespace lanewise {
 namespace {
 
@@ -8,7 +10,7 @@ class StatelessKernel final : public Kernel {
   explicit StatelessKernel(TaskPlanner planner) : planner_(planner) {}
 
   Task plan(const OpCall& call, int threads) const override {
-    Task task = call.input(0).count() > 0 || call.node.is("Concat") ? planner_(call, threads) : Task{};
+    Task task = call.input(0).count() > 0 || call.node.is(ops::Concat) ? planner_(call, threads) : Task{};
     if (task.run) return task;
     return reference_task();
   }

@@ -5,6 +5,7 @@
 #include "formats/declared_dims.h"
 #include "formats/mxnet/operator.h"
 #include "formats/operator_census.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
@@ -168,7 +169,7 @@ class Importer {
       op.check_all_read();
     } else {
       outputs = builder_.add_with_outputs(*options_.find_user_op(node.op), op.inputs, demands_[index].outputs,
-                                          {{"options", attributes_as_json(node)}});
+                                          {{attr::options, attributes_as_json(node)}});
     }
     if (outputs.size() < demands_[index].outputs) {
       fail(ErrorCode::kModelInvalid, "its output ", demands_[index].outputs - 1, " is used, but it has only ",

@@ -5,6 +5,7 @@
 #include "formats/idioms.h"
 #include "formats/mxnet/operator.h"
 #include "ops/shape_rules.h"
+#include "ops/vision/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
@@ -63,10 +64,10 @@ struct Convolution : WindowSettings {
       : WindowSettings(op),
         filters(op.integer("num_filter")),
         groups(op.integer("num_group", 1)),
-        attributes{{"strides", strides},
-                   {"pads", joined(pad, pad)},
-                   {"dilations", list(op, "dilate", 1)},
-                   {"groups", groups}} {
+        attributes{{attr::strides, strides},
+                   {attr::pads, joined(pad, pad)},
+                   {attr::dilations, list(op, "dilate", 1)},
+                   {attr::groups, groups}} {
     if (filters < 1 || groups < 1 || filters % groups != 0) {
       fail(ErrorCode::kModelInvalid, "it cannot have ", filters, " filters in ", groups, " groups");
     }
@@ -81,88 +82,89 @@ struct Convolution : WindowSettings {
   }
 };
 
-ValueId map_convolution(Operator& op, const char*) {
+ValueId map_convolution(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const Convolution conv(op);
   if (has_channels_last(op)) {
     const Shape expected = joined(joined({conv.filters}, conv.kernel), {conv.depth(op, -1)});
     const ValueId inputs[] = {op.input(0), op.weight(1, expected), conv.bias(op, 2, false)};
-    return builder.add("Conv", inputs, conv.attributes);
+    return builder.add(ops::Conv, inputs, conv.attributes);
   }
   const ValueId weights = op.weight(1, joined({conv.filters, conv.depth(op, 1)}, conv.kernel));
   const ValueId inputs[] = {channels_last(builder, op.input(0), conv.rank), channels_last(builder, weights, conv.rank),
                             conv.bias(op, 2, false)};
-  return channels_first(builder, builder.add("Conv", inputs, conv.attributes), conv.rank);
+  return channels_first(builder, builder.add(ops::Conv, inputs, conv.attributes), conv.rank);
 }
 
 /// `weights` are [inputs, outputs / groups, kernel...].
 ValueId deconvolve(Builder& builder, ValueId x, ValueId weights, ValueId bias, const Attributes& attributes) {
-  const ValueId kernel = builder.add("Shape", {weights}, {{"start", 2}});
-  const ValueId groups = builder.ints({attributes.integer("groups")});
-  const ValueId depth = builder.add("Div", {dimension(builder, weights, 0), groups});
+  const ValueId kernel = builder.add(ops::Shape, {weights}, {{attr::start, 2}});
+  const ValueId groups = builder.ints({attributes[attr::groups]});
+  const ValueId depth = builder.add(ops::Div, {dimension(builder, weights, 0), groups});
   const ValueId grouped = reshape(builder, weights, {groups, depth, builder.ints({-1})});
   const ValueId by_output =
       reshape(builder, transpose(builder, grouped, {0, 2, 1}), {builder.ints({-1}), kernel, depth});
-  const auto rank = static_cast<int>(attributes.ints("strides").size());
+  const auto rank = static_cast<int>(attributes[attr::strides].size());
   const ValueId inputs[] = {channels_last(builder, x, rank), by_output, bias};
-  return channels_first(builder, builder.add("ConvTranspose", inputs, attributes), rank);
+  return channels_first(builder, builder.add(ops::ConvTranspose, inputs, attributes), rank);
 }
 
-ValueId map_deconvolution(Operator& op, const char*) {
+ValueId map_deconvolution(Operator& op, OpRef) {
   Convolution conv(op);
   if (has_channels_last(op)) fail(ErrorCode::kUnsupported, "its layout must have the channels first");
   const Shape target = conv.list(op, "target_shape", 0);
   const Shape extra = conv.list(op, "adj", 0);
   if (target.count() > 0) {
     // Without `padding`, the graph crops the odd position at the start, as MXNet does.
-    conv.attributes.set({"pads", Shape::filled(int64_t{2} * conv.rank, 0)});
-    conv.attributes.set({"output_shape", target});
+    conv.attributes.set({attr::pads, Shape::filled(int64_t{2} * conv.rank, 0)});
+    conv.attributes.set({attr::output_shape, target});
   } else {
-    conv.attributes.set({"output_padding", extra});
+    conv.attributes.set({attr::output_padding, extra});
   }
   const ValueId weights = op.weight(1, joined({op.size(0, 1), conv.filters / conv.groups}, conv.kernel));
   return deconvolve(op.builder, op.input(0), weights, conv.bias(op, 2, true), conv.attributes);
 }
 
-ValueId map_deformable_convolution(Operator& op, const char*) {
+ValueId map_deformable_convolution(Operator& op, OpRef) {
   Convolution conv(op);
   if (has_channels_last(op)) fail(ErrorCode::kUnsupported, "its layout must have the channels first");
   op.ignore({"im2col_step"});
   const bool has_mask = op.node.op.find("Modulated") != std::string::npos;
   const size_t first_weight = has_mask ? 3 : 2;
-  conv.attributes.set({"group", conv.groups});
-  conv.attributes.set({"offset_group", op.integer("num_deformable_group", 1)});
+  conv.attributes.set({attr::group, conv.groups});
+  conv.attributes.set({attr::offset_group, op.integer("num_deformable_group", 1)});
   const ValueId inputs[] = {op.input(0),
                             op.weight(first_weight, joined({conv.filters, conv.depth(op, 1)}, conv.kernel)),
                             op.input(1), conv.bias(op, first_weight + 1, false), has_mask ? op.input(2) : kNoValue};
-  return op.builder.add("DeformConv", inputs, conv.attributes);
+  return op.builder.add(ops::DeformConv, inputs, conv.attributes);
 }
 
-ValueId map_fully_connected(Operator& op, const char*) {
+ValueId map_fully_connected(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const int64_t units = op.integer("num_hidden");
   if (op.flag("flatten", true) && builder[op.input(0)].rank() != 2)
-    op.inputs[0] = builder.add("Flatten", {op.input(0)}, {{"axis", 1}});
+    op.inputs[0] = builder.add(ops::Flatten, {op.input(0)}, {{attr::flatten_axis, 1}});
   const ValueId weights = op.weight(1, {units, op.size(0, -1)});
   const ValueId bias = op.flag("no_bias") ? kNoValue : op.weight(2, {units});
-  return builder.add("MatMul", {op.input(0), weights, bias}, {{"transpose_b", true}});
+  return builder.add(ops::MatMul, {op.input(0), weights, bias}, {{attr::transpose_b, true}});
 }
 
 /// `dot` sums over the last axis of one tensor and the first of the other. `batch_dot` multiplies stacks of matrices.
-ValueId map_dot(Operator& op, const char*) {
+ValueId map_dot(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const bool turns_a = op.flag("transpose_a");
   const bool turns_b = op.flag("transpose_b");
   const auto product = [&](ValueId a, ValueId b) {
-    return builder.add("MatMul", {turns_a ? swap_axes(builder, a, -2, -1) : a, b}, {{"transpose_b", turns_b}});
+    return builder.add(ops::MatMul, {turns_a ? swap_axes(builder, a, -2, -1) : a, b}, {{attr::transpose_b, turns_b}});
   };
   if (op.node.op == "batch_dot" || (!turns_a && builder[op.input(1)].rank() == 2))
     return product(op.input(0), op.input(1));
   const auto matrix = [&](size_t index, bool sums_first) {
-    return builder.add("Flatten", {op.input(index)}, {{"axis", sums_first ? 1 : -1}});
+    return builder.add(ops::Flatten, {op.input(index)}, {{attr::flatten_axis, sums_first ? 1 : -1}});
   };
   const auto kept_sizes = [&](size_t index, bool sums_first) {
-    return builder.add("Shape", {op.input(index)}, {sums_first ? Attribute{"start", 1} : Attribute{"end", -1}});
+    return builder.add(ops::Shape, {op.input(index)},
+                       {sums_first ? Attribute{attr::start, 1} : Attribute{attr::end, -1}});
   };
   return at_least_list(builder, reshape(builder, product(matrix(0, turns_a), matrix(1, !turns_b)),
                                         {kept_sizes(0, turns_a), kept_sizes(1, !turns_b)}));
@@ -178,12 +180,13 @@ ValueId pool_globally(const Operator& op, PoolType type) {
       has_channels_last(op) ? slice(builder, axes_from(builder, x, 1), 0, 0, -1) : axes_from(builder, x, 2);
   const double power = op.real("p_value", 2);
   if (type != kLp)
-    return builder.add(type == kMax ? "ReduceMax" : type == kSum ? "ReduceSum" : "ReduceMean", {x, axes});
-  const ValueId sums = builder.add("ReduceSum", {with_number(builder, "Pow", builder.add("Abs", {x}), power), axes});
-  return with_number(builder, "Pow", sums, 1 / power);
+    return builder.add(type == kMax ? ops::ReduceMax : type == kSum ? ops::ReduceSum : ops::ReduceMean, {x, axes});
+  const ValueId sums =
+      builder.add(ops::ReduceSum, {with_number(builder, ops::Pow, builder.add(ops::Abs, {x}), power), axes});
+  return with_number(builder, ops::Pow, sums, 1 / power);
 }
 
-ValueId map_pooling(Operator& op, const char*) {
+ValueId map_pooling(Operator& op, OpRef) {
   enum : uint8_t { kValid, kFull, kSame };
   Builder& builder = op.builder;
   const auto type = static_cast<PoolType>(op.choice("pool_type", {"max", "avg", "sum", "lp"}));
@@ -204,59 +207,62 @@ ValueId map_pooling(Operator& op, const char*) {
   if (convention != kValid && !rounds_up) {
     if (type == kAverage && counts_padding && !has_one_divisor) {
       const Shape axes = first_axes(window.rank + 1).slice(1, window.rank + 1);
-      x = builder.add("Pad", {x, builder.ints(pads.span()), kNoValue, builder.ints(axes.span())});
+      x = builder.add(ops::Pad, {x, builder.ints(pads.span()), kNoValue, builder.ints(axes.span())});
       pads = Shape::filled(pads.rank(), 0);
       counts_padding = false;
     }
     const Shape& reach = convention == kSame ? window.kernel : window.strides;
     for (int axis = 0; axis < window.rank; ++axis) pads[window.rank + axis] += reach[axis] - 1;
   }
-  x = builder.add(type == kMax  ? "MaxPool"
-                  : type == kLp ? "LpPool"
-                                : "AveragePool",
+  x = builder.add(type == kMax  ? ops::MaxPool
+                  : type == kLp ? ops::LpPool
+                                : ops::AveragePool,
                   {x},
-                  {{"kernel", window.kernel},
-                   {"strides", window.strides},
-                   {"pads", pads},
-                   {"ceil_mode", rounds_up},
-                   {"count_include_pad", counts_padding},
-                   {"p", op.integer("p_value", 2)}});
-  if (type == kSum) x = with_number(builder, "Mul", x, static_cast<double>(window.kernel.count()));
+                  {{attr::kernel, window.kernel},
+                   {attr::strides, window.strides},
+                   {attr::pads, pads},
+                   {attr::ceil_mode, rounds_up},
+                   {attr::count_include_pad, counts_padding},
+                   {attr::p, op.integer("p_value", 2)}});
+  if (type == kSum) x = with_number(builder, ops::Mul, x, static_cast<double>(window.kernel.count()));
   return is_last ? x : channels_first(builder, x, window.rank);
 }
 
 /// [count, size]: row i averages the positions from floor(i * size / count) up to ceil((i + 1) * size / count).
 ValueId averaging_matrix(Builder& builder, ValueId size, int64_t count) {
   const ValueId rows = builder.ints({count});
-  const ValueId starts = builder.add("Mul", {unsqueeze(builder, count_up(builder, rows), 1), size});
-  const ValueId positions = builder.add("Mul", {count_up(builder, size), rows});
-  const ValueId inside = builder.add("And", {builder.add("Less", {starts, builder.add("Add", {positions, rows})}),
-                                             builder.add("Less", {positions, builder.add("Add", {starts, size})})});
+  const ValueId starts = builder.add(ops::Mul, {unsqueeze(builder, count_up(builder, rows), 1), size});
+  const ValueId positions = builder.add(ops::Mul, {count_up(builder, size), rows});
+  const ValueId inside =
+      builder.add(ops::And, {builder.add(ops::Less, {starts, builder.add(ops::Add, {positions, rows})}),
+                             builder.add(ops::Less, {positions, builder.add(ops::Add, {starts, size})})});
   const ValueId ones = cast(builder, inside, kFloat32);
-  return builder.add("Div", {ones, builder.add("ReduceSum", {ones, builder.ints({1})})});
+  return builder.add(ops::Div, {ones, builder.add(ops::ReduceSum, {ones, builder.ints({1})})});
 }
 
-ValueId map_adaptive_pooling(Operator& op, const char*) {
+ValueId map_adaptive_pooling(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const Shape sizes = op.ints("output_size", {1});
   const ValueId x = op.input(0);
-  if (sizes.count() == 1) return builder.add("ReduceMean", {x, builder.ints({2, 3})});
+  if (sizes.count() == 1) return builder.add(ops::ReduceMean, {x, builder.ints({2, 3})});
   const ValueId across = averaging_matrix(builder, dimension(builder, x, 3), sizes.back());
   const ValueId down = averaging_matrix(builder, dimension(builder, x, 2), sizes[0]);
-  return builder.add("MatMul", {down, builder.add("MatMul", {x, across}, {{"transpose_b", true}})});
+  return builder.add(ops::MatMul, {down, builder.add(ops::MatMul, {x, across}, {{attr::transpose_b, true}})});
 }
 
-ValueId image_size(Builder& builder, ValueId x) { return builder.add("Shape", {x}, {{"start", 2}, {"end", 4}}); }
-
-ValueId resize(Builder& builder, ValueId x, ValueId sizes, std::string_view mode, std::string_view coordinates) {
-  return builder.add("Resize", {x, kNoValue, kNoValue, sizes},
-                     {{"axes", Shape{2, 3}},
-                      {"mode", mode},
-                      {"coordinate_transformation_mode", coordinates},
-                      {"nearest_mode", std::string_view("floor")}});
+ValueId image_size(Builder& builder, ValueId x) {
+  return builder.add(ops::Shape, {x}, {{attr::start, 2}, {attr::end, 4}});
 }
 
-ValueId map_upsampling(Operator& op, const char*) {
+ValueId resize(Builder& builder, ValueId x, ValueId sizes, ResizeFilter mode, ResizeMapping coordinates) {
+  return builder.add(ops::Resize, {x, kNoValue, kNoValue, sizes},
+                     {{attr::axes, Shape{2, 3}},
+                      {attr::resize_filter, mode},
+                      {attr::resize_mapping, coordinates},
+                      {attr::nearest_mode, NearestRounding::kFloor}});
+}
+
+ValueId map_upsampling(Operator& op, OpRef) {
   Builder& builder = op.builder;
   op.ignore({"num_args", "num_filter"});
   const int64_t scale = op.integer("scale");
@@ -265,16 +271,17 @@ ValueId map_upsampling(Operator& op, const char*) {
   if (op.choice("sample_type", {"nearest", "bilinear"}) == 1) {
     const int64_t kernel = 2 * scale - scale % 2;
     const ValueId weights = op.weight(1, {op.size(0, 1), 1, kernel, kernel});
-    return deconvolve(
-        builder, op.input(0), weights, kNoValue,
-        {{"strides", Shape{scale, scale}}, {"pads", Shape::filled(4, scale / 2)}, {"groups", op.size(1, 0)}});
+    return deconvolve(builder, op.input(0), weights, kNoValue,
+                      {{attr::strides, Shape{scale, scale}},
+                       {attr::pads, Shape::filled(4, scale / 2)},
+                       {attr::groups, op.size(1, 0)}});
   }
   // All inputs grow to the size that the first one does.
-  const ValueId sizes = with_number(builder, "Mul", image_size(builder, op.input(0)), static_cast<double>(scale));
+  const ValueId sizes = with_number(builder, ops::Mul, image_size(builder, op.input(0)), static_cast<double>(scale));
   std::vector<ValueId> parts = op.inputs;
-  for (ValueId& part : parts) part = resize(builder, part, sizes, "nearest", "tf_half_pixel_for_nn");
+  for (ValueId& part : parts) part = resize(builder, part, sizes, ResizeFilter::kNearest, ResizeMapping::kPixelCentre);
   if (!sums) return concat(builder, parts, 1);
-  for (size_t i = 1; i < parts.size(); ++i) parts[0] = builder.add("Add", {parts[0], parts[i]});
+  for (size_t i = 1; i < parts.size(); ++i) parts[0] = builder.add(ops::Add, {parts[0], parts[i]});
   return parts[0];
 }
 
@@ -287,25 +294,25 @@ ValueId resized_size(const Operator& op) {
   const double height_scale = op.real("scale_height", 0);
   const ValueId scales = real_list(builder, {height_scale, op.real("scale_width", height_scale)});
   const auto scaled = [&](ValueId sizes) {
-    return cast(builder, builder.add("Mul", {cast(builder, sizes, kFloat32), scales}), kInt64);
+    return cast(builder, builder.add(ops::Mul, {cast(builder, sizes, kFloat32), scales}), kInt64);
   };
   if (mode == kLike) return image_size(builder, op.input(1));
   const ValueId sizes = image_size(builder, op.input(0));
   if (mode == kSize) return height_scale == 0 ? builder.ints(fixed.span()) : scaled(sizes);
-  const ValueId odd = with_number(builder, "Mod", sizes, 2);
-  if (mode == kOddScale) return builder.add("Add", {scaled(builder.add("Sub", {sizes, odd})), odd});
-  const ValueId step = mode <= kEvenUp ? odd : builder.add("Sub", {builder.ints({1}), odd});
-  return builder.add(mode == kEvenUp || mode == kOddUp ? "Add" : "Sub", {sizes, step});
+  const ValueId odd = with_number(builder, ops::Mod, sizes, 2);
+  if (mode == kOddScale) return builder.add(ops::Add, {scaled(builder.add(ops::Sub, {sizes, odd})), odd});
+  const ValueId step = mode <= kEvenUp ? odd : builder.add(ops::Sub, {builder.ints({1}), odd});
+  return builder.add(mode == kEvenUp || mode == kOddUp ? ops::Add : ops::Sub, {sizes, step});
 }
 
-ValueId map_bilinear_resize(Operator& op, const char*) {
-  const char* coordinates = op.flag("align_corners", true) ? "align_corners" : "half_pixel";
-  return resize(op.builder, op.input(0), resized_size(op), "linear", coordinates);
+ValueId map_bilinear_resize(Operator& op, OpRef) {
+  const auto coordinates = op.flag("align_corners", true) ? ResizeMapping::kAlignCorners : ResizeMapping::kHalfPixel;
+  return resize(op.builder, op.input(0), resized_size(op), ResizeFilter::kLinear, coordinates);
 }
 
-ValueId map_bilinear_sampler(Operator& op, const char*) {
-  return op.builder.add("GridSample", {op.input(0), transpose(op.builder, op.input(1), {0, 2, 3, 1})},
-                        {{"align_corners", true}});
+ValueId map_bilinear_sampler(Operator& op, OpRef) {
+  return op.builder.add(ops::GridSample, {op.input(0), transpose(op.builder, op.input(1), {0, 2, 3, 1})},
+                        {{attr::align_corners, true}});
 }
 
 constexpr Mapping kMappings[] = {

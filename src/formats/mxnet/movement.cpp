@@ -5,6 +5,7 @@
 #include "formats/idioms.h"
 #include "formats/mxnet/operator.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
@@ -34,14 +35,14 @@ ValueId reshape_by_codes(Builder& builder, ValueId x, std::vector<double> codes,
     const int64_t code = number(at);
     if (code == kRest) {
       const int64_t bound = !reverse ? consumed : consumed > 0 ? -consumed : INT64_MAX;
-      sizes.push_back(builder.add("Shape", {x}, {{reverse ? "end" : "start", bound}}));
+      sizes.push_back(builder.add(ops::Shape, {x}, {{reverse ? attr::end : attr::start, bound}}));
     } else if (code == kMerge) {
-      sizes.push_back(builder.add("Mul", {take(), take()}));
+      sizes.push_back(builder.add(ops::Mul, {take(), take()}));
     } else if (code == kDivide) {
       const ValueId whole = take();
       const Shape parts{number(at + 1), number(at + 2)};
       for (const int i : {0, 1}) {
-        sizes.push_back(parts[i] == kInfer ? builder.add("Div", {whole, builder.ints({parts[1 - i]})})
+        sizes.push_back(parts[i] == kInfer ? builder.add(ops::Div, {whole, builder.ints({parts[1 - i]})})
                                            : builder.ints({parts[i]}));
       }
       at += 2;
@@ -53,10 +54,10 @@ ValueId reshape_by_codes(Builder& builder, ValueId x, std::vector<double> codes,
     }
   }
   if (reverse) std::ranges::reverse(sizes);
-  return builder.add("Reshape", {x, concat(builder, sizes, 0)});
+  return builder.add(ops::Reshape, {x, concat(builder, sizes, 0)});
 }
 
-ValueId map_reshape(Operator& op, const char*) {
+ValueId map_reshape(Operator& op, OpRef) {
   const std::vector<double> codes = op.reals("shape");
   const bool reverse = op.flag("reverse");
   // The form before `shape`, in which 0 is inferred.
@@ -71,10 +72,10 @@ ValueId map_reshape(Operator& op, const char*) {
   return reshape_to(op.builder, op.input(0), target);
 }
 
-ValueId map_reshape_like(Operator& op, const char*) {
+ValueId map_reshape_like(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const auto sizes = [&](size_t input, int64_t start, int64_t end) {
-    return builder.add("Shape", {op.input(input)}, {{"start", start}, {"end", end}});
+    return builder.add(ops::Shape, {op.input(input)}, {{attr::start, start}, {attr::end, end}});
   };
   return reshape(
       builder, op.input(0),
@@ -82,40 +83,43 @@ ValueId map_reshape_like(Operator& op, const char*) {
        sizes(0, op.integer("lhs_end", INT64_MAX), INT64_MAX)});
 }
 
-ValueId map_flatten(Operator& op, const char*) { return op.builder.add("Flatten", {op.input(0)}, {{"axis", 1}}); }
-
-ValueId map_expand_dims(Operator& op, const char*) { return unsqueeze(op.builder, op.input(0), op.integer("axis")); }
-
-ValueId map_squeeze(Operator& op, const char*) {
-  const Shape axes = op.ints("axis");
-  return at_least_list(
-      op.builder, op.builder.add("Squeeze", {op.input(0), axes.rank() > 0 ? op.builder.ints(axes.span()) : kNoValue}));
+ValueId map_flatten(Operator& op, OpRef) {
+  return op.builder.add(ops::Flatten, {op.input(0)}, {{attr::flatten_axis, 1}});
 }
 
-ValueId map_transpose(Operator& op, const char*) {
+ValueId map_expand_dims(Operator& op, OpRef) { return unsqueeze(op.builder, op.input(0), op.integer("axis")); }
+
+ValueId map_squeeze(Operator& op, OpRef) {
+  const Shape axes = op.ints("axis");
+  return at_least_list(
+      op.builder,
+      op.builder.add(ops::Squeeze, {op.input(0), axes.rank() > 0 ? op.builder.ints(axes.span()) : kNoValue}));
+}
+
+ValueId map_transpose(Operator& op, OpRef) {
   Shape order = op.ints("axes");
-  if (order.rank() == 0) return op.builder.add("Transpose", {op.input(0)});
+  if (order.rank() == 0) return op.builder.add(ops::Transpose, {op.input(0)});
   for (int64_t& axis : order) axis = resolve_axis(axis, order.rank());
   return transpose(op.builder, op.input(0), order);
 }
 
-ValueId map_swap_axes(Operator& op, const char*) {
+ValueId map_swap_axes(Operator& op, OpRef) {
   return swap_axes(op.builder, op.input(0), op.integer("dim1", 0), op.integer("dim2", 0));
 }
 
-ValueId map_concat(Operator& op, const char*) {
+ValueId map_concat(Operator& op, OpRef) {
   op.ignore({"num_args"});
   return concat(op.builder, op.inputs, op.integer("dim", 1));
 }
 
-ValueId map_stack(Operator& op, const char*) {
+ValueId map_stack(Operator& op, OpRef) {
   op.ignore({"num_args"});
   const int64_t axis = op.integer("axis", 0);
   for (ValueId& part : op.inputs) part = unsqueeze(op.builder, part, axis);
   return concat(op.builder, op.inputs, axis);
 }
 
-ValueId map_split(Operator& op, const char*) {
+ValueId map_split(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const bool is_second_form = op.node.op == "_split_v2";
   const int64_t axis = op.integer("axis", 1);
@@ -124,12 +128,12 @@ ValueId map_split(Operator& op, const char*) {
   const ValueId x = op.input(0);
   std::vector<ValueId> parts;
   if (count > 0)
-    parts = builder.add_with_outputs("Split", std::span(&x, 1), static_cast<size_t>(count), {{"axis", axis}});
+    parts = builder.add_with_outputs(ops::Split, std::span(&x, 1), static_cast<size_t>(count), {{attr::axis, axis}});
   for (size_t i = 0; count <= 0 && i < starts.size(); ++i) {
     const ValueId end =
         i + 1 < starts.size() ? builder.scalar(kInt64, starts[i + 1]) : builder.scalar(kInt64, INT32_MAX);
-    parts.push_back(builder.add("Slice", {x, as_list(builder, builder.scalar(kInt64, starts[i])), as_list(builder, end),
-                                          builder.ints({axis})}));
+    parts.push_back(builder.add(ops::Slice, {x, as_list(builder, builder.scalar(kInt64, starts[i])),
+                                             as_list(builder, end), builder.ints({axis})}));
   }
   if (parts.empty()) fail(ErrorCode::kModelInvalid, "it has no outputs");
   if (op.flag("squeeze_axis")) {
@@ -139,7 +143,7 @@ ValueId map_split(Operator& op, const char*) {
   return parts[0];
 }
 
-ValueId map_slice(Operator& op, const char*) {
+ValueId map_slice(Operator& op, OpRef) {
   constexpr int64_t kOpen = INT64_MAX;
   Builder& builder = op.builder;
   Shape starts = op.ints("begin", {}, kOpen);
@@ -152,11 +156,11 @@ ValueId map_slice(Operator& op, const char*) {
     if (starts[axis] == kOpen && steps[axis] > 0) starts[axis] = 0;
     if (ends[axis] == kOpen && steps[axis] < 0) ends[axis] = INT64_MIN;
   }
-  return builder.add("Slice", {op.input(0), builder.ints(starts.span()), builder.ints(ends.span()), kNoValue,
-                               builder.ints(steps.span())});
+  return builder.add(ops::Slice, {op.input(0), builder.ints(starts.span()), builder.ints(ends.span()), kNoValue,
+                                  builder.ints(steps.span())});
 }
 
-ValueId map_slice_axis(Operator& op, const char*) {
+ValueId map_slice_axis(Operator& op, OpRef) {
   return slice(op.builder, op.input(0), op.integer("axis"), op.integer("begin"), op.integer("end", INT64_MAX));
 }
 
@@ -166,92 +170,94 @@ ValueId sizes_at(Builder& builder, ValueId x, const Shape& axes) {
   return concat(builder, sizes, 0);
 }
 
-ValueId map_slice_like(Operator& op, const char*) {
+ValueId map_slice_like(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const Shape listed = op.ints("axes");
   const ValueId x = op.input(0);
   // Both tensors have their axes counted as the first one's are.
   const ValueId axes = listed.rank() == 0 ? axes_from(builder, x, 0)
-                                          : builder.add("Mod", {builder.ints(listed.span()), rank_of(builder, x)});
-  const ValueId ends = builder.add("Gather", {builder.add("Shape", {op.input(1)}), axes});
-  return builder.add("Slice", {x, filled_like(builder, axes, 0), ends, axes});
+                                          : builder.add(ops::Mod, {builder.ints(listed.span()), rank_of(builder, x)});
+  const ValueId ends = builder.add(ops::Gather, {builder.add(ops::Shape, {op.input(1)}), axes});
+  return builder.add(ops::Slice, {x, filled_like(builder, axes, 0), ends, axes});
 }
 
-ValueId map_crop(Operator& op, const char*) {
+ValueId map_crop(Operator& op, OpRef) {
   Builder& builder = op.builder;
   op.ignore({"num_args"});
   const Shape fixed = op.ints("h_w", {0, 0});
   const ValueId sizes = op.inputs.size() > 1 ? sizes_at(builder, op.input(1), {2, 3}) : builder.ints(fixed.span());
   ValueId starts = builder.ints(op.ints("offset", {0, 0}).span());
   if (op.flag("center_crop")) {
-    starts = with_number(builder, "Div", builder.add("Sub", {sizes_at(builder, op.input(0), {2, 3}), sizes}), 2);
+    starts = with_number(builder, ops::Div, builder.add(ops::Sub, {sizes_at(builder, op.input(0), {2, 3}), sizes}), 2);
   }
-  return builder.add("Slice", {op.input(0), starts, builder.add("Add", {starts, sizes}), builder.ints({2, 3})});
+  return builder.add(ops::Slice, {op.input(0), starts, builder.add(ops::Add, {starts, sizes}), builder.ints({2, 3})});
 }
 
-ValueId map_pad(Operator& op, const char*) {
+ValueId map_pad(Operator& op, OpRef) {
   Builder& builder = op.builder;
-  op.choice("mode", {"constant", "edge", "reflect"});
+  const auto mode = static_cast<PadMode>(op.choice("mode", {"constant", "reflect", "edge"}));
   const ValueId pairs = reshape_to(builder, real_list(builder, op.reals("pad_width")), {-1, 2});
-  return builder.add("Pad",
+  return builder.add(ops::Pad,
                      {op.input(0), as_list(builder, transpose(builder, pairs, {1, 0})),
                       builder.scalar_like(op.input(0), op.real("constant_value", 0))},
-                     {{"mode", op.word("mode", "constant")}});
+                     {{attr::pad_mode, mode}});
 }
 
-ValueId map_reverse(Operator& op, const char*) {
+ValueId map_reverse(Operator& op, OpRef) {
   ValueId x = op.input(0);
   for (const int64_t axis : op.ints("axis")) x = reverse(op.builder, x, axis);
   return x;
 }
 
-ValueId map_tile(Operator& op, const char*) {
+ValueId map_tile(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const Shape repeats = op.ints("reps");
   // Whichever is shorter, the repeats or the input's dims, gets leading ones.
   ValueId x = op.input(0);
   if (builder[x].rank() < repeats.rank())
-    x = builder.add("Expand", {x, builder.ints(Shape::filled(repeats.rank(), 1).span())});
-  const ValueId missing = with_number(builder, "Sub", rank_of(builder, x), repeats.rank());
-  const ValueId parts[] = {builder.add("Expand", {builder.scalar(kInt64, 1), missing}), builder.ints(repeats.span())};
-  return builder.add("Tile", {x, concat(builder, parts, 0)});
+    x = builder.add(ops::Expand, {x, builder.ints(Shape::filled(repeats.rank(), 1).span())});
+  const ValueId missing = with_number(builder, ops::Sub, rank_of(builder, x), repeats.rank());
+  const ValueId parts[] = {builder.add(ops::Expand, {builder.scalar(kInt64, 1), missing}),
+                           builder.ints(repeats.span())};
+  return builder.add(ops::Tile, {x, concat(builder, parts, 0)});
 }
 
 ValueId repeat(Builder& builder, ValueId x, int64_t axis, int64_t repeats) {
   if (repeats == 1) return x;
-  const ValueId count = with_number(builder, "Mul", dimension(builder, x, axis), static_cast<double>(repeats));
-  const ValueId sources = with_number(builder, "Div", count_up(builder, count), static_cast<double>(repeats));
-  return builder.add("Gather", {x, sources}, {{"axis", axis}});
+  const ValueId count = with_number(builder, ops::Mul, dimension(builder, x, axis), static_cast<double>(repeats));
+  const ValueId sources = with_number(builder, ops::Div, count_up(builder, count), static_cast<double>(repeats));
+  return builder.add(ops::Gather, {x, sources}, {{attr::axis, axis}});
 }
 
-ValueId map_repeat(Operator& op, const char*) {
+ValueId map_repeat(Operator& op, OpRef) {
   const ValueId x = op.has("axis") ? op.input(0) : reshape_to(op.builder, op.input(0), {-1});
   return repeat(op.builder, x, op.integer("axis", 0), op.integer("repeats"));
 }
 
-ValueId map_broadcast_to(Operator& op, const char*) {
+ValueId map_broadcast_to(Operator& op, OpRef) {
   Shape sizes = op.ints("shape");
   std::ranges::replace(sizes, 0, 1);
-  return op.builder.add("Expand", {op.input(0), op.builder.ints(sizes.span())});
+  return op.builder.add(ops::Expand, {op.input(0), op.builder.ints(sizes.span())});
 }
 
 /// Broadcasts the first input's `axes` to the entries of the list `sizes`.
 ValueId broadcast_axes(const Operator& op, const Shape& axes, ValueId sizes) {
   Builder& builder = op.builder;
-  const ValueId ones = builder.add("Expand", {builder.scalar(kInt64, 1), rank_of(builder, op.input(0))});
-  return builder.add("Expand", {op.input(0), builder.add("ScatterElements", {ones, builder.ints(axes.span()), sizes})});
+  const ValueId ones = builder.add(ops::Expand, {builder.scalar(kInt64, 1), rank_of(builder, op.input(0))});
+  return builder.add(ops::Expand,
+                     {op.input(0), builder.add(ops::ScatterElements, {ones, builder.ints(axes.span()), sizes})});
 }
 
-ValueId map_broadcast_axis(Operator& op, const char*) {
+ValueId map_broadcast_axis(Operator& op, OpRef) {
   return broadcast_axes(op, op.ints("axis"), op.builder.ints(op.ints("size").span()));
 }
 
-ValueId map_broadcast_like(Operator& op, const char*) {
-  if (!op.has("lhs_axes")) return op.builder.add("Expand", {op.input(0), op.builder.add("Shape", {op.input(1)})});
+ValueId map_broadcast_like(Operator& op, OpRef) {
+  if (!op.has("lhs_axes")) return op.builder.add(ops::Expand, {op.input(0), op.builder.add(ops::Shape, {op.input(1)})});
   return broadcast_axes(op, op.ints("lhs_axes"), sizes_at(op.builder, op.input(1), op.ints("rhs_axes")));
 }
 
-ValueId map_blocks(Operator& op, const char*) {
+ValueId map_blocks(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const int64_t block = op.integer("block_size");
   if (block < 1) fail(ErrorCode::kModelInvalid, "its block size is ", block);
@@ -267,44 +273,41 @@ ValueId map_blocks(Operator& op, const char*) {
   return reshape_by_codes(builder, rows, {0, -3, 0, 0}, false);
 }
 
-ValueId map_shape(Operator& op, const char* graph_op) {
-  return as_list(op.builder, op.builder.add(graph_op, {op.input(0)}));
-}
+ValueId map_shape(Operator& op, OpRef graph_op) { return as_list(op.builder, op.builder.add(graph_op, {op.input(0)})); }
 
-ValueId map_filled_like(Operator& op, const char*) {
-  return filled_like(op.builder, op.input(0), op.node.op == "ones_like");
-}
+ValueId map_filled_like(Operator& op, OpRef) { return filled_like(op.builder, op.input(0), op.node.op == "ones_like"); }
 
 /// MXNet infers a size of 0, which is how recurrent layers leave the batch open. Here it broadcasts.
-ValueId map_filled(Operator& op, const char*) {
+ValueId map_filled(Operator& op, OpRef) {
   op.ignore({"ctx"});
   Shape sizes = op.ints("shape");
   std::ranges::replace(sizes, 0, 1);
   const ValueId value = op.builder.scalar(op.type("dtype"), op.real("value", op.node.op == "_ones"));
-  return op.builder.add("Expand", {value, op.builder.ints(sizes.span())});
+  return op.builder.add(ops::Expand, {value, op.builder.ints(sizes.span())});
 }
 
-ValueId map_arange(Operator& op, const char*) {
+ValueId map_arange(Operator& op, OpRef) {
   Builder& builder = op.builder;
   op.ignore({"ctx"});
   if (op.flag("infer_range")) fail(ErrorCode::kUnsupported, "Lanewise lacks its infer_range. Use arange_like instead.");
   const bool has_stop = op.has("stop");
-  const ValueId range = builder.add("Range", {builder.scalar(kFloat64, has_stop ? op.real("start", 0) : 0),
-                                              builder.scalar(kFloat64, op.real(has_stop ? "stop" : "start")),
-                                              builder.scalar(kFloat64, op.real("step", 1))});
+  const ValueId range = builder.add(ops::Range, {builder.scalar(kFloat64, has_stop ? op.real("start", 0) : 0),
+                                                 builder.scalar(kFloat64, op.real(has_stop ? "stop" : "start")),
+                                                 builder.scalar(kFloat64, op.real("step", 1))});
   return repeat(builder, cast(builder, range, op.type("dtype")), 0, op.integer("repeat", 1));
 }
 
-ValueId map_arange_like(Operator& op, const char*) {
+ValueId map_arange_like(Operator& op, OpRef) {
   Builder& builder = op.builder;
   op.ignore({"ctx"});
   const ValueId x = op.input(0);
-  const ValueId count = op.has("axis") ? dimension(builder, x, op.integer("axis")) : builder.add("Size", {x});
+  const ValueId count = op.has("axis") ? dimension(builder, x, op.integer("axis")) : builder.add(ops::Size, {x});
   const ValueId steps =
-      cast(builder, with_number(builder, "Div", count_up(builder, count), op.real("repeat", 1)), kFloat32);
+      cast(builder, with_number(builder, ops::Div, count_up(builder, count), op.real("repeat", 1)), kFloat32);
   const ValueId range =
-      with_number(builder, "Add", with_number(builder, "Mul", steps, op.real("step", 1)), op.real("start", 0));
-  return cast(builder, op.has("axis") ? range : reshape(builder, range, {builder.add("Shape", {x})}), builder[x].type);
+      with_number(builder, ops::Add, with_number(builder, ops::Mul, steps, op.real("step", 1)), op.real("start", 0));
+  return cast(builder, op.has("axis") ? range : reshape(builder, range, {builder.add(ops::Shape, {x})}),
+              builder[x].type);
 }
 
 constexpr Mapping kMappings[] = {
@@ -326,8 +329,8 @@ constexpr Mapping kMappings[] = {
     {"repeat", kOther, map_repeat},
     {"reshape_like", kOther, map_reshape_like},
     {"reverse flip", kKeepsShape, map_reverse},
-    {"shape_array", kOther, map_shape, "Shape"},
-    {"size_array", kOther, map_shape, "Size"},
+    {"shape_array", kOther, map_shape, ops::Shape},
+    {"size_array", kOther, map_shape, ops::Size},
     {"slice crop", kKeepsRank, map_slice},
     {"slice_axis", kKeepsRank, map_slice_axis},
     {"slice_like", kKeepsRank, map_slice_like},

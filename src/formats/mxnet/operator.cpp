@@ -4,6 +4,7 @@
 
 #include "formats/idioms.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::mxnet {
 
@@ -49,8 +50,8 @@ void check_weight(const Value& weight, const Shape& expected) {
 ValueId along_axis(Builder& builder, ValueId list, ValueId x, int64_t axis) {
   if (builder[x].rank() >= 0) axis = resolve_axis(axis, builder[x].rank());
   const ValueId trailing =
-      builder.add("Sub", {axis < 0 ? builder.ints({0}) : rank_of(builder, x), builder.ints({axis + 1})});
-  return reshape(builder, list, {builder.ints({-1}), builder.add("Expand", {builder.scalar(kInt64, 1), trailing})});
+      builder.add(ops::Sub, {axis < 0 ? builder.ints({0}) : rank_of(builder, x), builder.ints({axis + 1})});
+  return reshape(builder, list, {builder.ints({-1}), builder.add(ops::Expand, {builder.scalar(kInt64, 1), trailing})});
 }
 
 ValueId axes_from(Builder& builder, ValueId x, int64_t first) {
@@ -58,7 +59,7 @@ ValueId axes_from(Builder& builder, ValueId x, int64_t first) {
 }
 
 ValueId at_least_list(Builder& builder, ValueId x) {
-  return builder[x].rank() > 0 ? x : builder.add("Expand", {x, builder.ints({1})});
+  return builder[x].rank() > 0 ? x : builder.add(ops::Expand, {x, builder.ints({1})});
 }
 
 ValueId real_list(Builder& builder, const std::vector<double>& numbers) {

@@ -56,9 +56,9 @@ struct Mapping {
   /// All of its names, with spaces between them.
   std::string_view names;
   Kind kind;
-  ValueId (*map)(Operator& op, const char* graph_op);
+  ValueId (*map)(Operator& op, OpRef graph_op);
   /// For a function that serves several types: the graph's operator for this one.
-  const char* graph_op = nullptr;
+  OpRef graph_op = {};
 };
 
 // Each family's file defines its table.

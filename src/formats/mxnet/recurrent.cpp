@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "formats/idioms.h"
 #include "formats/mxnet/operator.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
@@ -56,7 +57,8 @@ class FlatParameters {
     const ValueId flat = slice(builder_, list_, 0, position, position + rows_ * columns);
     position += rows_ * columns;
     const ValueId by_gate = reshape_to(builder_, flat, {gates_.rank(), -1});
-    return reshape_to(builder_, builder_.add("Gather", {by_gate, builder_.ints(gates_.span())}), {1, rows_, columns});
+    return reshape_to(builder_, builder_.add(ops::Gather, {by_gate, builder_.ints(gates_.span())}),
+                      {1, rows_, columns});
   }
 
   Builder& builder_;
@@ -70,7 +72,7 @@ class FlatParameters {
   int64_t next_bias_ = 0;
 };
 
-ValueId map_rnn(Operator& op, const char*) {
+ValueId map_rnn(Operator& op, OpRef) {
   Builder& builder = op.builder;
   op.ignore({"p", "lstm_state_clip_nan"});
   const auto mode = static_cast<Mode>(op.choice("mode", {"lstm", "gru", "rnn_tanh", "rnn_relu"}));
@@ -81,12 +83,12 @@ ValueId map_rnn(Operator& op, const char*) {
     fail(ErrorCode::kModelInvalid, "it cannot have ", layers, " layers of ", units, " units");
   const size_t state_count = mode == kLstm ? 2 : 1;
   const ValueId lengths = op.flag("use_sequence_length") ? cast(builder, op.input(2 + state_count), kInt32) : kNoValue;
-  Attributes attributes{{"direction", std::string_view(directions == 2 ? "bidirectional" : "forward")},
-                        {"linear_before_reset", true}};
+  Attributes attributes{{attr::direction, directions == 2 ? Direction::kBidirectional : Direction::kForward},
+                        {attr::linear_before_reset, true}};
   if (mode == kRelu) {
     const Tensor functions = Tensor::zeros(kFloat32, {directions, 3});
     for (size_t at = 0; at < functions.count(); at += 3) functions.set_int(at, static_cast<int>(Activation::kRelu));
-    attributes.set({"activations", functions});
+    attributes.set({attr::activations, functions});
   }
 
   FlatParameters parameters(op, mode, units, layers, directions);
@@ -99,9 +101,9 @@ ValueId map_rnn(Operator& op, const char*) {
     inputs.push_back(lengths);
     for (size_t i = 0; i < state_count; ++i) {
       const ValueId state = slice(builder, op.input(2 + i), 0, layer * directions, (layer + 1) * directions);
-      inputs.push_back(builder.add("Expand", {state, concat(builder, batch, 0)}));
+      inputs.push_back(builder.add(ops::Expand, {state, concat(builder, batch, 0)}));
     }
-    const char* graph_op = mode == kLstm ? "LSTM" : mode == kGru ? "GRU" : "RNN";
+    OpRef graph_op = mode == kLstm ? ops::LSTM : mode == kGru ? ops::GRU : ops::RNN;
     const std::vector<ValueId> outputs = builder.add_with_outputs(graph_op, inputs, 1 + state_count, attributes);
     x = reshape_to(builder, transpose(builder, outputs[0], {0, 2, 1, 3}), {0, 0, directions * units});
     for (size_t i = 0; i < state_count; ++i) last_states[i].push_back(outputs[1 + i]);
@@ -127,29 +129,29 @@ struct Timeline {
 
 int time_axis_of(const Operator& op) { return op.choice("axis", {"0", "1"}); }
 
-ValueId map_sequence_mask(Operator& op, const char*) {
+ValueId map_sequence_mask(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const int axis = time_axis_of(op);
   const ValueId filler = builder.scalar_like(op.input(0), op.real("value", 0));
   if (!op.flag("use_sequence_length")) return op.input(0);
   const Timeline line(op, axis);
-  return builder.add("Where", {builder.add("Less", {line.times, line.lengths}), op.input(0), filler});
+  return builder.add(ops::Where, {builder.add(ops::Less, {line.times, line.lengths}), op.input(0), filler});
 }
 
-ValueId map_sequence_reverse(Operator& op, const char*) {
+ValueId map_sequence_reverse(Operator& op, OpRef) {
   const int axis = time_axis_of(op);
   if (!op.flag("use_sequence_length")) return reverse(op.builder, op.input(0), axis);
   const Timeline line(op, axis);
   return reverse_sequences(op.builder, op.input(0), axis, line.times, line.lengths);
 }
 
-ValueId map_sequence_last(Operator& op, const char*) {
+ValueId map_sequence_last(Operator& op, OpRef) {
   Builder& builder = op.builder;
   const int axis = time_axis_of(op);
   if (!op.flag("use_sequence_length")) return pick(builder, op.input(0), axis, -1);
   const ValueId by_batch = swap_axes(builder, op.input(0), axis, 1);
-  const ValueId last = with_number(builder, "Sub", cast(builder, op.input(1), kInt64), 1);
-  return builder.add("Gather", {by_batch, last}, {{"axis", 1}, {"batch_dims", 1}});
+  const ValueId last = with_number(builder, ops::Sub, cast(builder, op.input(1), kInt64), 1);
+  return builder.add(ops::Gather, {by_batch, last}, {{attr::axis, 1}, {attr::batch_dims, 1}});
 }
 
 constexpr Mapping kMappings[] = {

@@ -5,6 +5,8 @@
 #include "formats/onnx/converters.h"
 #include "formats/onnx/loop.h"
 #include "formats/onnx/scope.h"
+#include "ops/standard/ops.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -21,8 +23,9 @@ void apply_window(SourceNode& node, AttentionInputs& inputs) {
   if (left < 0 && right < 0) return;
   const Term queries = unsqueeze(count_to(dim_of(inputs.query, -2)), {1}) + reshape(inputs.offsets, {-1, 1, 1, 1});
   const Term distance = count_to(dim_of(inputs.key, -2)) - queries;
-  const Term is_near = emit("And", {emit("GreaterOrEqual", {distance, distance.integer(left < 0 ? INT64_MIN : -left)}),
-                                    emit("LessOrEqual", {distance, distance.integer(right < 0 ? INT64_MAX : right)})});
+  const Term is_near =
+      emit(ops::And, {emit(ops::GreaterOrEqual, {distance, distance.integer(left < 0 ? INT64_MIN : -left)}),
+                      emit(ops::LessOrEqual, {distance, distance.integer(right < 0 ? INT64_MAX : right)})});
   inputs.mask = inputs.mask ? where(is_near, inputs.mask, hidden_in(inputs.mask)) : is_near;
 }
 
@@ -48,11 +51,15 @@ Term convert_attention(SourceNode& node) {
   if (inputs.mask && node.opset() >= 24) inputs.mask = extend_mask(inputs.mask, dim_of(inputs.key, -2));
   apply_window(node, inputs);
 
-  Attributes attributes = node.copy({"scale", "softcap"});
-  if (heads != 0) attributes.set({"heads", heads});
-  if (kv_heads != 0) attributes.set({"kv_heads", kv_heads});
-  attributes.set({"causal", node.flag("is_causal")});
-  attributes.set({"scores", node.integer("qk_matmul_output_mode", 0)});
+  Attributes attributes = node.copy({attr::scale, attr::softcap});
+  if (heads != 0) attributes.set({attr::heads, heads});
+  if (kv_heads != 0) attributes.set({attr::kv_heads, kv_heads});
+  attributes.set({attr::causal, node.flag("is_causal")});
+  const int64_t stage = node.integer("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage > static_cast<int64_t>(ScoreStage::kSoftmax)) {
+    fail(ErrorCode::kModelInvalid, "the mode of its scores is ", stage, ", but must be from 0 to 3");
+  }
+  attributes.set({attr::scores, static_cast<ScoreStage>(stage)});
   if (!node.flag("is_causal")) inputs.offsets = {};
   return emit_attention(node, inputs, attributes);
 }
@@ -69,27 +76,29 @@ Term convert_flex_attention(SourceNode& node) {
   const DataType type = node.data_type("softmax_precision", {query.type()});
   const Term sources = count_to(dim_of(query, 1)) / (dim_of(query, 1) / dim_of(node.input(1), 1));
   const auto for_each_query_head = [&](const Term& x) {
-    return emit("Gather", {cast(x, type), sources}, {{"axis", 1}});
+    return emit(ops::Gather, {cast(x, type), sources}, {{attr::axis, 1}});
   };
-  const Term products = emit("MatMul", {cast(query, type), for_each_query_head(node.input(1))}, {{"transpose_b", 1}});
+  const Term products =
+      emit(ops::MatMul, {cast(query, type), for_each_query_head(node.input(1))}, {{attr::transpose_b, 1}});
   const Term scores =
-      node.has("scale") ? products * node.real("scale", 1) : products / emit("Sqrt", {cast(dim_of(query, 3), type)});
-  const Term probabilities = modified(node, "prob_mod", emit("Softmax", {modified(node, "score_mod", scores)}));
-  return cast(emit("MatMul", {probabilities, for_each_query_head(node.input(2))}), query.data_type());
+      node.has("scale") ? products * node.real("scale", 1) : products / emit(ops::Sqrt, {cast(dim_of(query, 3), type)});
+  const Term probabilities = modified(node, "prob_mod", emit(ops::Softmax, {modified(node, "score_mod", scores)}));
+  return cast(emit(ops::MatMul, {probabilities, for_each_query_head(node.input(2))}), query.data_type());
 }
 
 Term convert_rotary_embedding(SourceNode& node) {
-  return convert_with(node, {"interleaved", "num_heads", "rotary_embedding_dim"});
+  return convert_with(node, {attr::interleaved, attr::num_heads, attr::rotary_embedding_dim});
 }
 
 Term convert_tensor_scatter(SourceNode& node) {
-  return emit("WriteCache", {node.input(), node.input(1), node.optional(2)},
-              {{"axis", node.integer("axis", -2)}, {"circular", node.choice("mode", {"linear", "circular"})}});
+  return emit(
+      ops::WriteCache, {node.input(), node.input(1), node.optional(2)},
+      {{attr::cache_axis, node.integer("axis", -2)}, {attr::circular, node.choice("mode", {"linear", "circular"})}});
 }
 
 constexpr Converter kConverters[] = {
     {"Attention", convert_attention},
-    {"RotaryEmbedding", convert_rotary_embedding},
+    {"RotaryEmbedding", convert_rotary_embedding, ops::RotaryEmbedding},
     {"TensorScatter", convert_tensor_scatter},
     {"ai.onnx.preview.FlexAttention", convert_flex_attention},
 };
@@ -100,24 +109,24 @@ Term split_heads(const Term& x, int64_t heads) {
   if (x.rank() == 4 || (x.rank() < 0 && heads == 0)) return x;
   if (heads < 1) fail(ErrorCode::kModelInvalid, "its count of heads is ", heads, ", but must be positive");
   const Term shape = sizes(x, {0, 0, heads, dim_of(x, 2) / x.integer(heads)});
-  return transpose(emit("Reshape", {x, shape}), {0, 2, 1, 3});
+  return transpose(emit(ops::Reshape, {x, shape}), {0, 2, 1, 3});
 }
 
 Term merge_heads(const Term& x) {
-  return emit("Reshape", {transpose(x, {0, 2, 1, 3}), sizes(x, {0, 0, dim_of(x, 1) * dim_of(x, 3)})});
+  return emit(ops::Reshape, {transpose(x, {0, 2, 1, 3}), sizes(x, {0, 0, dim_of(x, 1) * dim_of(x, 3)})});
 }
 
 Term extend_mask(const Term& mask, const Term& keys) {
   const Term missing = keys - dim_of(mask, -1);
   if (missing.known_scalar() == 0) return mask;
-  return emit("Pad", {mask, sizes(mask, {0, missing}), hidden_in(mask), mask.ints({-1})});
+  return emit(ops::Pad, {mask, sizes(mask, {0, missing}), hidden_in(mask), mask.ints({-1})});
 }
 
 Term emit_attention(SourceNode& node, const AttentionInputs& inputs, const Attributes& attributes) {
   constexpr size_t kScoresOutput = 3;
   const Term mask = inputs.mask && inputs.mask.type() != kBool ? cast(inputs.mask, kFloat32) : inputs.mask;
   std::vector<Term> outputs =
-      emit_outputs("Attention",
+      emit_outputs(ops::Attention,
                    {cast(inputs.query, kFloat32), cast(inputs.key, kFloat32), cast(inputs.value, kFloat32), mask,
                     inputs.key_lengths, inputs.offsets, cast(inputs.sinks, kFloat32)},
                    node.wants_output(kScoresOutput) ? 2 : 1, attributes);

@@ -1,6 +1,7 @@
 // Weights of a few bits each, with a scale for each block of them.
 
 #include "formats/onnx/converters.h"
+#include "ops/quantized/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -9,9 +10,9 @@ Term convert_mat_mul_n_bits(SourceNode& node) {
   enum Input : uint8_t { kTokens, kWeights, kScales, kZeroPoints, kGroups, kBias };
   node.refuse_input(kGroups, "g_idx");
   node.require_value("weight_prepacked", 0);
-  Attributes attributes = node.copy({"K", "N", "block_size", "accuracy_level"});
-  attributes.set({"bits", node.integer("bits", 4)});
-  return emit("MatMulNBits",
+  Attributes attributes = node.copy({attr::depth, attr::columns, attr::block_size, attr::accuracy_level});
+  attributes.set({attr::weight_bits, node.integer("bits", 4)});
+  return emit(ops::MatMulNBits,
               {node.input(kTokens), node.input(kWeights), node.input(kScales), node.optional(kZeroPoints),
                node.optional(kBias)},
               attributes);
@@ -23,12 +24,12 @@ Term convert_gather_block_quantized(SourceNode& node) {
   // 4-bit types are already one value to a byte. Bytes hold packed values, centred on the middle of their range.
   const bool is_packed = !data.data_type().is_four_bits();
   if (bits != 2 && bits != 4 && bits != 8) fail(ErrorCode::kUnsupported, "bits is ", bits, ", but must be 2, 4 or 8");
-  return emit("GatherBlockQuantized", {data, node.input(1), node.input(2), node.optional(3)},
-              {{"gather_axis", node.integer("gather_axis", 0)},
-               {"quantize_axis", node.integer("quantize_axis", 1)},
-               {"block_size", node.integer("block_size", 128)},
-               {"bits", is_packed ? bits : 8},
-               {"zero_point", is_packed ? 1 << (bits - 1) : 0}});
+  return emit(ops::GatherBlockQuantized, {data, node.input(1), node.input(2), node.optional(3)},
+              {{attr::gather_axis, node.integer("gather_axis", 0)},
+               {attr::quantize_axis, node.integer("quantize_axis", 1)},
+               {attr::table_block_size, node.integer("block_size", 128)},
+               {attr::table_bits, is_packed ? bits : 8},
+               {attr::zero_point, is_packed ? 1 << (bits - 1) : 0}});
 }
 
 constexpr Converter kConverters[] = {

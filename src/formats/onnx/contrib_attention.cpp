@@ -2,7 +2,9 @@
 
 #include "formats/onnx/attention.h"
 #include "formats/onnx/converters.h"
+#include "ops/standard/ops.h"
 #include "ops/transformer/attention.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -18,8 +20,8 @@ int64_t head_count(SourceNode& node, const char* name) {
 
 /// In this domain a scale of 0 means the default.
 Attributes scale_and_heads(SourceNode& node, int64_t heads, int64_t kv_heads) {
-  Attributes attributes = {{"heads", heads}, {"kv_heads", kv_heads}};
-  if (const double scale = node.real("scale", 0); scale != 0) attributes.set({"scale", scale});
+  Attributes attributes = {{attr::heads, heads}, {attr::kv_heads, kv_heads}};
+  if (const double scale = node.real("scale", 0); scale != 0) attributes.set({attr::scale, scale});
   return attributes;
 }
 
@@ -27,14 +29,14 @@ Attributes scale_and_heads(SourceNode& node, int64_t heads, int64_t kv_heads) {
 /// query and key; or else each entry's end, perhaps followed by each entry's start.
 Term visible_keys(const Term& padding, const Term& query, const Term& key) {
   const int rank = padding.known_rank();
-  if (rank == 2) return unsqueeze(emit("Greater", {padding, padding.scalar(0)}), {1, 2});
-  if (rank == 3) return unsqueeze(emit("Greater", {padding, padding.scalar(0)}), {1});
+  if (rank == 2) return unsqueeze(emit(ops::Greater, {padding, padding.scalar(0)}), {1, 2});
+  if (rank == 3) return unsqueeze(emit(ops::Greater, {padding, padding.scalar(0)}), {1});
   if (rank != 1) fail(ErrorCode::kUnsupported, "a padding mask with ", rank, " axes is not supported");
   const Term bounds = reshape(cast(padding, kInt64), {-1, dim_of(query, 0), 1, 1, 1});
   const Term keys = count_to(dim_of(key, -2));
-  const Term starts = reduce("ReduceSum", slice(bounds, 0, 1), keys.ints({0}), false);
-  return emit(
-      "And", {emit("Less", {keys, emit("Gather", {bounds, keys.integer(0)})}), emit("GreaterOrEqual", {keys, starts})});
+  const Term starts = reduce(ops::ReduceSum, slice(bounds, 0, 1), keys.ints({0}), false);
+  return emit(ops::And, {emit(ops::Less, {keys, emit(ops::Gather, {bounds, keys.integer(0)})}),
+                         emit(ops::GreaterOrEqual, {keys, starts})});
 }
 
 /// What Attention and MultiHeadAttention share, once the past is joined to the keys and values.
@@ -47,16 +49,16 @@ Term attend(SourceNode& node, AttentionInputs inputs, const Term& padding, const
     inputs.mask = add_optional(penalty, inputs.mask);
   }
   Attributes attributes = scale_and_heads(node, heads, heads);
-  attributes.set({"scores", ScoreStage::kMasked});
+  attributes.set({attr::scores, ScoreStage::kMasked});
   if (node.flag("unidirectional")) {
-    attributes.set({"causal", 1});
+    attributes.set({attr::causal, 1});
     inputs.offsets = past_key ? dim_of(past_key, 2) : query.ints({0});
   }
   return emit_attention(node, inputs, attributes);
 }
 
 Term pick(const Term& x, int64_t axis, int64_t index) {
-  return emit("Gather", {x, x.integer(index)}, {{"axis", axis}});
+  return emit(ops::Gather, {x, x.integer(index)}, {{attr::axis, axis}});
 }
 
 Term convert_attention(SourceNode& node) {
@@ -68,12 +70,12 @@ Term convert_attention(SourceNode& node) {
   const Term& weights = node.input(kWeights);
   const Term widths = node.has("qkv_hidden_sizes") ? weights.ints(node.ints("qkv_hidden_sizes"))
                                                    : expand(dim_of(weights, 1) / weights.integer(3), {3});
-  const Term edges = emit("CumSum", {sizes(widths, {0, widths}), widths.integer(0)});
+  const Term edges = emit(ops::CumSum, {sizes(widths, {0, widths}), widths.integer(0)});
   const auto project = [&](int64_t part) {
     const Term start = slice(edges, 0, part, part + 1);
     const Term end = slice(edges, 0, part + 1, part + 2);
     const Term bias = node.optional(kBias) ? slice(node.input(kBias), 0, start, end) : Term{};
-    return emit("MatMul", {node.input(kTokens), slice(weights, 1, start, end), bias});
+    return emit(ops::MatMul, {node.input(kTokens), slice(weights, 1, start, end), bias});
   };
   AttentionInputs inputs{project(0), project(1), project(2), node.optional(kAttentionBias)};
   const Term past = node.optional(kPast);
@@ -90,7 +92,7 @@ Term convert_attention(SourceNode& node) {
 
 /// One of the tensors that are packed as [batch, tokens, heads, parts, size], as [batch, tokens, heads * size].
 Term unpack(const Term& packed, int64_t part) {
-  return emit("Reshape", {pick(packed, 3, part), packed.ints({0, 0, -1})});
+  return emit(ops::Reshape, {pick(packed, 3, part), packed.ints({0, 0, -1})});
 }
 
 Term convert_multi_head_attention(SourceNode& node) {
@@ -130,8 +132,10 @@ Term convert_multi_head_attention(SourceNode& node) {
 /// The tables say how much of each head is rotated.
 Term rotate(const Term& x, const Term& cos, const Term& sin, const Term& positions, int64_t heads, bool interleaved) {
   const int64_t half = cos.dim(-1);
-  return emit("RotaryEmbedding", {x, cos, sin, positions},
-              {{"num_heads", heads}, {"interleaved", interleaved}, {"rotary_embedding_dim", half > 0 ? 2 * half : 0}});
+  return emit(ops::RotaryEmbedding, {x, cos, sin, positions},
+              {{attr::num_heads, heads},
+               {attr::interleaved, interleaved},
+               {attr::rotary_embedding_dim, half > 0 ? 2 * half : 0}});
 }
 
 Term convert_rotary_embedding(SourceNode& node) {
@@ -146,16 +150,17 @@ Term convert_rotary_embedding(SourceNode& node) {
   if (heads != 0 || x.known_rank() == 4) {
     return rotate(x, fitted(cos), fitted(node.input(3)), node.input(1), heads, interleaved);
   }
-  const Term split = emit("Reshape", {x, sizes(x, {0, 0, -1, dim_of(cos, 1) * 2})});
+  const Term split = emit(ops::Reshape, {x, sizes(x, {0, 0, -1, dim_of(cos, 1) * 2})});
   return merge_heads(rotate(transpose(split, {0, 2, 1, 3}), cos, node.input(3), node.input(1), 0, interleaved));
 }
 
 /// Normalises each head of [batch, tokens, heads * size] by its root mean square, if there are `weights`.
 Term normalize_heads(const Term& x, const Term& weights, double epsilon) {
   if (!weights) return x;
-  const Term split = emit("Reshape", {x, sizes(x, {0, 0, -1, dim_of(weights, 0)})});
-  const Term normalized = emit("LayerNorm", {split, weights}, {{"axis", -1}, {"epsilon", epsilon}, {"rms", 1}});
-  return emit("Reshape", {normalized, x.ints({0, 0, -1})});
+  const Term split = emit(ops::Reshape, {x, sizes(x, {0, 0, -1, dim_of(weights, 0)})});
+  const Term normalized =
+      emit(ops::LayerNorm, {split, weights}, {{attr::line_axis, -1}, {attr::epsilon, epsilon}, {attr::rms, 1}});
+  return emit(ops::Reshape, {normalized, x.ints({0, 0, -1})});
 }
 
 namespace grouped {
@@ -169,7 +174,7 @@ AttentionInputs projections(SourceNode& node, int64_t heads, int64_t kv_heads) {
     const Term packed = inputs.query;
     const Term head_size = dim_of(packed, 2) / packed.integer(heads + 2 * kv_heads);
     const Term widths = packed.ints({heads, kv_heads, kv_heads}) * head_size;
-    const std::vector<Term> parts = emit_outputs("Split", {packed, widths}, 3, {{"axis", 2}});
+    const std::vector<Term> parts = emit_outputs(ops::Split, {packed, widths}, 3, {{attr::axis, 2}});
     inputs = {parts[0], parts[1], parts[2]};
   }
   const double epsilon = node.real("qk_norm_epsilon", 1e-6F);
@@ -184,10 +189,10 @@ Attributes attributes_of(SourceNode& node, int64_t heads, int64_t kv_heads) {
   node.choice("k_quant_type", {"NONE"});
   node.choice("v_quant_type", {"NONE"});
   Attributes attributes = scale_and_heads(node, heads, kv_heads);
-  attributes.set({"causal", node.integer("causal", 1)});
-  attributes.set({"softcap", node.real("softcap", 0)});
-  attributes.set({"scores", node.integer("qk_output", 0) == 2 ? ScoreStage::kSoftmax : ScoreStage::kMasked});
-  if (const int64_t window = node.integer("local_window_size", -1); window > 0) attributes.set({"window", window});
+  attributes.set({attr::causal, node.integer("causal", 1)});
+  attributes.set({attr::softcap, node.real("softcap", 0)});
+  attributes.set({attr::scores, node.integer("qk_output", 0) == 2 ? ScoreStage::kSoftmax : ScoreStage::kMasked});
+  if (const int64_t window = node.integer("local_window_size", -1); window > 0) attributes.set({attr::window, window});
   return attributes;
 }
 
@@ -201,7 +206,7 @@ Term convert(SourceNode& node) {
   const Term tokens = dim_of(inputs.query, 1);
   inputs.key_lengths = reshape(cast(node.input(kLastPositions), kInt64), {-1}) + 1;
   // A padded prompt has fewer keys than tokens, and starts at 0 all the same.
-  inputs.offsets = emit("Max", {inputs.key_lengths - tokens, tokens.integer(0)});
+  inputs.offsets = emit(ops::Max, {inputs.key_lengths - tokens, tokens.integer(0)});
 
   const bool interleaved = node.flag("rotary_interleaved");
   if (node.flag("do_rotary")) {
@@ -212,7 +217,7 @@ Term convert(SourceNode& node) {
   const Term total = to_scalar(node.input(kTotalLength));
   const auto cached = [&](const Term& past, const Term& projected) {
     const Term fresh = split_heads(projected, kv_heads);
-    return emit("WriteCache", {past ? past : slice(fresh, 2, 0, 0), fresh, inputs.offsets, total});
+    return emit(ops::WriteCache, {past ? past : slice(fresh, 2, 0, 0), fresh, inputs.offsets, total});
   };
   inputs.key = cached(node.optional(kPastKey), inputs.key);
   inputs.value = cached(node.optional(kPastValue), inputs.value);

@@ -1,6 +1,7 @@
 #include "formats/onnx/converters.h"
 #include "formats/onnx/loop.h"
 #include "formats/onnx/scope.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -27,7 +28,8 @@ Term convert_if(SourceNode& node) {
   branches.push_back(else_frame.finish(else_outputs));
 
   Builder& builder = outer.builder();
-  const std::vector<ValueId> ids = builder.add_with_outputs("If", inputs, then_outputs.size(), {}, std::move(branches));
+  const std::vector<ValueId> ids =
+      builder.add_with_outputs(ops::If, inputs, then_outputs.size(), {}, std::move(branches));
   for (size_t i = 0; i < ids.size(); ++i) {
     node.set_output(i, {&builder, ids[i], then_outputs[i].narrow, then_outputs[i].container});
   }

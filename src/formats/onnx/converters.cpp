@@ -9,17 +9,9 @@ namespace {
 
 const std::unordered_map<std::string_view, const Converter*>& converters_by_name() {
   static const auto by_name = [] {
-    const std::span<const Converter> families[] = {
-        quantized_converters(),     quantized_layer_converters(), elementwise_converters(),
-        window_converters(),        matmul_converters(),          reduction_converters(),
-        normalization_converters(), movement_converters(),        indexing_converters(),
-        control_flow_converters(),  attention_converters(),       contrib_attention_converters(),
-        block_weight_converters(),  recurrent_converters(),       signal_converters(),
-        sampling_converters(),      random_converters(),          sequence_converters(),
-    };
     std::unordered_map<std::string_view, const Converter*> map;
-    for (const std::span<const Converter> family : families) {
-      for (const Converter& converter : family) map.emplace(converter.name, &converter);
+    for (const ConverterFamily family : linked_converter_families()) {
+      for (const Converter& converter : family()) map.emplace(converter.name, &converter);
     }
     return map;
   }();
@@ -39,8 +31,8 @@ std::vector<std::string_view> operator_names() {
   return names;
 }
 
-Term convert_with(SourceNode& node, std::initializer_list<const char*> attribute_names) {
-  return node.set_outputs(emit_outputs(node.type(), node.inputs(), node.output_count(), node.copy(attribute_names)));
+Term convert_with(SourceNode& node, KeyList keys) {
+  return node.set_outputs(emit_outputs(node.graph_op(), node.inputs(), node.output_count(), node.copy(keys)));
 }
 
 Term convert_in_float32(SourceNode& node, Term (*convert)(SourceNode&)) {

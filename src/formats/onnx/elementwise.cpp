@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "formats/onnx/converters.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -20,26 +21,28 @@ Term second_operand(SourceNode& node) {
   return b;
 }
 
-Term convert_binary(SourceNode& node) { return emit(node.type(), {node.input(), second_operand(node)}); }
+Term convert_binary(SourceNode& node) { return emit(node.graph_op(), {node.input(), second_operand(node)}); }
 
-Term fold_inputs(SourceNode& node, std::string_view op) {
+Term fold_inputs(SourceNode& node, OpRef op) {
   Term result = node.input();
   for (size_t i = 1; i < node.inputs().size(); ++i) result = emit(op, {result, node.input(i)});
   return result;
 }
 
-Term convert_min_or_max(SourceNode& node) { return fold_inputs(node, node.type()); }
-Term convert_sum(SourceNode& node) { return fold_inputs(node, "Add"); }
+Term convert_min_or_max(SourceNode& node) { return fold_inputs(node, node.graph_op()); }
+Term convert_sum(SourceNode& node) { return fold_inputs(node, ops::Add); }
 
 Term convert_mean(SourceNode& node) {
   return convert_sum(node) / node.input().scalar(static_cast<double>(node.inputs().size()));
 }
 
-Term convert_mod(SourceNode& node) { return emit(node.flag("fmod") ? "Fmod" : "Mod", {node.input(), node.input(1)}); }
+Term convert_mod(SourceNode& node) {
+  return emit(node.flag("fmod") ? ops::Fmod : ops::Mod, {node.input(), node.input(1)});
+}
 
 Term convert_bit_shift(SourceNode& node) {
   const bool is_left = node.choice("direction", {"LEFT", "RIGHT"}) == 0;
-  return emit(is_left ? "ShiftLeft" : "ShiftRight", {node.input(), node.input(1)});
+  return emit(is_left ? ops::ShiftLeft : ops::ShiftRight, {node.input(), node.input(1)});
 }
 
 /// A bound that is left out is the type's largest finite number, so an infinity does not pass.
@@ -54,7 +57,7 @@ Term convert_clip(SourceNode& node) {
   Term x = node.input();
   const double bound = default_bound(x);
   if (node.opset() < 11)
-    return emit("Clip", {x}, {{"min", node.real("min", -bound)}, {"max", node.real("max", bound)}});
+    return emit(ops::Clip, {x}, {{attr::min, node.real("min", -bound)}, {attr::max, node.real("max", bound)}});
   Term low = node.optional(1);
   Term high = node.optional(2);
   if (is_float(x.type())) {
@@ -62,26 +65,26 @@ Term convert_clip(SourceNode& node) {
     if (!high) high = x.scalar(bound);
     const double min = low.known_scalar().value_or(NAN);
     const double max = high.known_scalar().value_or(NAN);
-    if (min <= max) return emit("Clip", {x}, {{"min", min}, {"max", max}});
+    if (min <= max) return emit(ops::Clip, {x}, {{attr::min, min}, {attr::max, max}});
   }
-  if (low) x = emit("Max", {x, to_scalar(low)});
-  return high ? emit("Min", {x, to_scalar(high)}) : x;
+  if (low) x = emit(ops::Max, {x, to_scalar(low)});
+  return high ? emit(ops::Min, {x, to_scalar(high)}) : x;
 }
 
-Term convert_relu(SourceNode& node) { return emit("Clip", {node.input()}, {{"min", 0.0}}); }
+Term convert_relu(SourceNode& node) { return emit(ops::Clip, {node.input()}, {{attr::min, 0.0}}); }
 
 Term convert_leaky_relu(SourceNode& node) {
-  return emit("PRelu", {node.input(), node.input().scalar(node.real("alpha", 0.01F))});
+  return emit(ops::PRelu, {node.input(), node.input().scalar(node.real("alpha", 0.01F))});
 }
 
 Term convert_prelu(SourceNode& node) {
   const Term& x = node.input();
   const Term& slope = node.input(1);
   const bool is_per_channel = node.opset() < 7 && slope.rank() == 1 && (x.rank() > 2 || x.rank() < 0);
-  return emit("PRelu", {x, is_per_channel ? along_axis(slope, x, 1) : slope});
+  return emit(ops::PRelu, {x, is_per_channel ? along_axis(slope, x, 1) : slope});
 }
 
-Term elu(const Term& x, double alpha) { return emit("Elu", {x}, {{"alpha", alpha}}); }
+Term elu(const Term& x, double alpha) { return emit(ops::Elu, {x}, {{attr::alpha, alpha}}); }
 
 Term convert_elu(SourceNode& node) { return elu(node.input(), node.real("alpha", 1)); }
 
@@ -93,29 +96,32 @@ Term convert_selu(SourceNode& node) {
 Term convert_celu(SourceNode& node) {
   const Term& x = node.input();
   const Term alpha = x.scalar(node.real("alpha", 1));
-  return where(emit("Greater", {x, x.scalar(0)}), x, (emit("Exp", {x / alpha}) + -1) * alpha);
+  return where(emit(ops::Greater, {x, x.scalar(0)}), x, (emit(ops::Exp, {x / alpha}) + -1) * alpha);
 }
 
 Term convert_hard_sigmoid(SourceNode& node) {
-  return emit("HardSigmoid", {node.input()}, {{"alpha", node.real("alpha", 0.2F)}, {"beta", node.real("beta", 0.5)}});
+  return emit(ops::HardSigmoid, {node.input()},
+              {{attr::slope, node.real("alpha", 0.2F)}, {attr::offset, node.real("beta", 0.5)}});
 }
 
 Term convert_thresholded_relu(SourceNode& node) {
   const Term& x = node.input();
-  return where(emit("Greater", {x, x.scalar(node.real("alpha", 1))}), x, x.scalar(0));
+  return where(emit(ops::Greater, {x, x.scalar(node.real("alpha", 1))}), x, x.scalar(0));
 }
 
-Term convert_softsign(SourceNode& node) { return node.input() / (emit("Abs", {node.input()}) + 1); }
-Term convert_mish(SourceNode& node) { return node.input() * emit("Tanh", {emit("Softplus", {node.input()})}); }
+Term convert_softsign(SourceNode& node) { return node.input() / (emit(ops::Abs, {node.input()}) + 1); }
+Term convert_mish(SourceNode& node) { return node.input() * emit(ops::Tanh, {emit(ops::Softplus, {node.input()})}); }
 
-Term swish(const Term& x, double alpha) { return alpha == 1 ? emit("Silu", {x}) : x * emit("Sigmoid", {x * alpha}); }
+Term swish(const Term& x, double alpha) {
+  return alpha == 1 ? emit(ops::Silu, {x}) : x * emit(ops::Sigmoid, {x * alpha});
+}
 
 Term convert_swish(SourceNode& node) { return swish(node.input(), node.real("alpha", 1)); }
 Term convert_quick_gelu(SourceNode& node) { return swish(node.input(), node.real("alpha", 1.702F)); }
 
 Term gelu(SourceNode& node, const Term& x) {
   const bool is_tanh = node.is("FastGelu") || node.choice("approximate", {"none", "tanh"}) == 1;
-  return emit(is_tanh ? "GeluTanh" : "Gelu", {x});
+  return emit(is_tanh ? ops::GeluTanh : ops::Gelu, {x});
 }
 
 Term convert_gelu(SourceNode& node) { return gelu(node, add_optional(node.input(), node.optional(1))); }
@@ -125,20 +131,20 @@ Term convert_swiglu(SourceNode& node) { return convert_swish(node) * node.input(
 /// These forms lose no precision near zero.
 Term convert_expm1(SourceNode& node) {
   const Term x = cast(node.input(), kFloat64);
-  return cast(emit("Tanh", {x * 0.5}) * (emit("Exp", {x}) + 1), node.input().data_type());
+  return cast(emit(ops::Tanh, {x * 0.5}) * (emit(ops::Exp, {x}) + 1), node.input().data_type());
 }
 
 Term convert_log1p(SourceNode& node) {
   const Term x = cast(node.input(), kFloat64);
-  const Term is_small = emit("Less", {emit("Abs", {x}), x.scalar(0.5)});
-  return cast(where(is_small, emit("Atanh", {x / (x + 2)}) * 2, emit("Log", {x + 1})), node.input().data_type());
+  const Term is_small = emit(ops::Less, {emit(ops::Abs, {x}), x.scalar(0.5)});
+  return cast(where(is_small, emit(ops::Atanh, {x / (x + 2)}) * 2, emit(ops::Log, {x + 1})), node.input().data_type());
 }
 
 Term convert_shrink(SourceNode& node) {
   const Term& input = node.input();
   const Term x = is_float(input.type()) ? input : cast(input, kFloat64);
-  const Term shrunk = x - emit("Sign", {x}) * node.real("bias", 0);
-  const Term is_outside = emit("Greater", {emit("Abs", {x}), x.scalar(node.real("lambd", 0.5))});
+  const Term shrunk = x - emit(ops::Sign, {x}) * node.real("bias", 0);
+  const Term is_outside = emit(ops::Greater, {emit(ops::Abs, {x}), x.scalar(node.real("lambd", 0.5))});
   return cast(where(is_outside, shrunk, x.scalar(0)), input.data_type());
 }
 
@@ -147,7 +153,7 @@ Term convert_is_inf(SourceNode& node) {
   // Nothing equals NaN.
   const Term above = x.scalar(node.integer("detect_positive", 1) ? HUGE_VAL : NAN);
   const Term below = x.scalar(node.integer("detect_negative", 1) ? -HUGE_VAL : NAN);
-  return emit("Or", {emit("Equal", {x, above}), emit("Equal", {x, below})});
+  return emit(ops::Or, {emit(ops::Equal, {x, above}), emit(ops::Equal, {x, below})});
 }
 
 Term convert_cast(SourceNode& node) {
@@ -165,7 +171,7 @@ Term convert_bit_cast(SourceNode& node) {
   const Term bits = cast(node.input(), from.outer());
   // A bool must be 0 or 1.
   if (to.element == kBool) return cast(bits, kBool);
-  Term result = cast(emit("Bitcast", {bits}, {{"to", to.outer()}}), to.element);
+  Term result = cast(emit(ops::Bitcast, {bits}, {{attr::to, to.outer()}}), to.element);
   result.narrow = to.narrow;
   return result;
 }
@@ -173,81 +179,81 @@ Term convert_bit_cast(SourceNode& node) {
 Term convert_identity(SourceNode& node) { return node.input(); }
 
 constexpr Converter kConverters[] = {
-    {"Abs", convert_unchanged},
-    {"Acos", convert_unchanged},
-    {"Acosh", convert_unchanged},
-    {"Add", convert_binary},
-    {"And", convert_binary},
-    {"Asin", convert_unchanged},
-    {"Asinh", convert_unchanged},
-    {"Atan", convert_unchanged},
-    {"Atanh", convert_unchanged},
+    {"Abs", convert_unchanged, ops::Abs},
+    {"Acos", convert_unchanged, ops::Acos},
+    {"Acosh", convert_unchanged, ops::Acosh},
+    {"Add", convert_binary, ops::Add},
+    {"And", convert_binary, ops::And},
+    {"Asin", convert_unchanged, ops::Asin},
+    {"Asinh", convert_unchanged, ops::Asinh},
+    {"Atan", convert_unchanged, ops::Atan},
+    {"Atanh", convert_unchanged, ops::Atanh},
     {"BitCast", convert_bit_cast},
     {"BitShift", convert_bit_shift},
-    {"BitwiseAnd", convert_unchanged},
-    {"BitwiseNot", convert_unchanged},
-    {"BitwiseOr", convert_unchanged},
-    {"BitwiseXor", convert_unchanged},
+    {"BitwiseAnd", convert_unchanged, ops::BitwiseAnd},
+    {"BitwiseNot", convert_unchanged, ops::BitwiseNot},
+    {"BitwiseOr", convert_unchanged, ops::BitwiseOr},
+    {"BitwiseXor", convert_unchanged, ops::BitwiseXor},
     {"Cast", convert_cast},
     {"CastLike", convert_cast},
-    {"Ceil", convert_unchanged},
+    {"Ceil", convert_unchanged, ops::Ceil},
     {"Celu", convert_celu},
     {"Clip", convert_clip},
-    {"Cos", convert_unchanged},
-    {"Cosh", convert_unchanged},
-    {"Div", convert_binary},
+    {"Cos", convert_unchanged, ops::Cos},
+    {"Cosh", convert_unchanged, ops::Cosh},
+    {"Div", convert_binary, ops::Div},
     {"Elu", convert_elu},
-    {"Equal", convert_binary},
-    {"Erf", convert_unchanged},
-    {"Exp", convert_unchanged},
+    {"Equal", convert_binary, ops::Equal},
+    {"Erf", convert_unchanged, ops::Erf},
+    {"Exp", convert_unchanged, ops::Exp},
     {"Expm1", convert_expm1},
-    {"Floor", convert_unchanged},
+    {"Floor", convert_unchanged, ops::Floor},
     {"GeGLU", convert_geglu},
     {"Gelu", convert_gelu},
-    {"Greater", convert_binary},
-    {"GreaterOrEqual", convert_unchanged},
+    {"Greater", convert_binary, ops::Greater},
+    {"GreaterOrEqual", convert_unchanged, ops::GreaterOrEqual},
     {"HardSigmoid", convert_hard_sigmoid},
-    {"HardSwish", convert_unchanged},
+    {"HardSwish", convert_unchanged, ops::HardSwish},
     {"Identity", convert_identity},
     {"IsInf", convert_is_inf},
-    {"IsNaN", convert_unchanged},
+    {"IsNaN", convert_unchanged, ops::IsNaN},
     {"LeakyRelu", convert_leaky_relu},
-    {"Less", convert_binary},
-    {"LessOrEqual", convert_unchanged},
-    {"Log", convert_unchanged},
+    {"Less", convert_binary, ops::Less},
+    {"LessOrEqual", convert_unchanged, ops::LessOrEqual},
+    {"Log", convert_unchanged, ops::Log},
     {"Log1p", convert_log1p},
-    {"Max", convert_min_or_max},
+    {"Max", convert_min_or_max, ops::Max},
     {"Mean", convert_mean},
-    {"Min", convert_min_or_max},
+    {"Min", convert_min_or_max, ops::Min},
     {"Mish", convert_mish},
     {"Mod", convert_mod},
-    {"Mul", convert_binary},
-    {"Neg", convert_unchanged},
-    {"Not", convert_unchanged},
-    {"Or", convert_binary},
+    {"Mul", convert_binary, ops::Mul},
+    {"Neg", convert_unchanged, ops::Neg},
+    {"Not", convert_unchanged, ops::Not},
+    {"Or", convert_binary, ops::Or},
     {"PRelu", convert_prelu},
-    {"Pow", convert_binary},
-    {"Reciprocal", convert_unchanged},
+    {"Pow", convert_binary, ops::Pow},
+    {"Reciprocal", convert_unchanged, ops::Reciprocal},
     {"Relu", convert_relu},
-    {"Round", convert_unchanged},
+    {"Round", convert_unchanged, ops::Round},
     {"Selu", convert_selu},
     {"Shrink", convert_shrink},
-    {"Sigmoid", convert_unchanged},
-    {"Sign", convert_unchanged},
-    {"Sin", convert_unchanged},
-    {"Sinh", convert_unchanged},
-    {"Softplus", convert_unchanged},
+    {"Sigmoid", convert_unchanged, ops::Sigmoid},
+    {"Sign", convert_unchanged, ops::Sign},
+    {"Sin", convert_unchanged, ops::Sin},
+    {"Sinh", convert_unchanged, ops::Sinh},
+    {"Softplus", convert_unchanged, ops::Softplus},
     {"Softsign", convert_softsign},
-    {"Sqrt", convert_unchanged},
-    {"Sub", convert_binary},
+    {"Sqrt", convert_unchanged, ops::Sqrt},
+    {"Sub", convert_binary, ops::Sub},
     {"Sum", convert_sum},
     {"SwiGLU", convert_swiglu},
     {"Swish", convert_swish},
-    {"Tan", convert_unchanged},
-    {"Tanh", convert_unchanged},
+    {"Tan", convert_unchanged, ops::Tan},
+    {"Tanh", convert_unchanged, ops::Tanh},
     {"ThresholdedRelu", convert_thresholded_relu},
-    {"Where", convert_unchanged},
-    {"Xor", convert_binary},
+    {"Where", convert_unchanged, ops::Where},
+    {"Xor", convert_binary, ops::Xor},
     {"com.microsoft.BiasGelu", convert_gelu},
     {"com.microsoft.FastGelu", convert_gelu},
     {"com.microsoft.Gelu", convert_gelu},

@@ -8,6 +8,7 @@
 #include "formats/onnx/quantized_ports.h"
 #include "formats/onnx/scope.h"
 #include "formats/operator_census.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -93,14 +94,14 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   std::vector<Term> inputs;
   for (const ValueInfoProto* info : free_inputs(graph)) {
     model.inputs.push_back(input_port(*info, options));
-    frame.builder().set_origin(info->name, "Cast");
+    frame.builder().set_origin(info->name, ops::Cast.name);
     inputs.push_back(add_input(frame, model.inputs.back()));
   }
   for (const ValueInfoProto& info : graph.outputs) model.outputs.push_back(output_port(info, options));
 
   std::vector<Term> outputs = Scope(context, frame, std::max<int64_t>(proto.opset, 1)).convert(graph, inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    frame.builder().set_origin(model.outputs[i].name, "Cast");
+    frame.builder().set_origin(model.outputs[i].name, ops::Cast.name);
     outputs[i] = finish_output(outputs[i], model.outputs[i]);
   }
   model.graph = frame.finish(outputs);

@@ -1,4 +1,5 @@
 #include "formats/onnx/converters.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -10,7 +11,7 @@ using enum ElementType;
 Term settle_picked_dims(const Term& picked) {
   const Node* pick = picked.builder->producer(picked.id);
   const Node* shape = pick ? picked.builder->producer(pick->input(0)) : nullptr;
-  if (!shape || !shape->is("Shape") || shape->attributes.has("start")) return picked;
+  if (!shape || !shape->is(ops::Shape) || shape->attributes.has(attr::start)) return picked;
   const std::optional<Shape>& dims = (*picked.builder)[shape->input(0)].shape;
   if (!dims) return picked;
   std::vector<Term> inputs = {picked.ints(dims->span())};
@@ -26,22 +27,23 @@ Term settle_picked_dims(const Term& picked) {
   return settled;
 }
 
-Term convert_gather(SourceNode& node) { return settle_picked_dims(convert_with(node, {"axis"})); }
+Term convert_gather(SourceNode& node) { return settle_picked_dims(convert_with(node, {attr::axis})); }
 
 Term convert_slice(SourceNode& node) {
-  return settle_picked_dims(emit("Slice", {node.input(), node.ints_or_input("starts", 1), node.ints_or_input("ends", 2),
-                                           node.ints_or_input("axes", 3), node.optional(4)}));
+  return settle_picked_dims(
+      emit(ops::Slice, {node.input(), node.ints_or_input("starts", 1), node.ints_or_input("ends", 2),
+                        node.ints_or_input("axes", 3), node.optional(4)}));
 }
 
-Term convert_with_axis(SourceNode& node) { return convert_with(node, {"axis"}); }
-Term convert_gather_nd(SourceNode& node) { return convert_with(node, {"batch_dims"}); }
-Term convert_scatter_nd(SourceNode& node) { return convert_with(node, {"reduction"}); }
-Term convert_trilu(SourceNode& node) { return convert_with(node, {"upper"}); }
-Term convert_unique(SourceNode& node) { return convert_with(node, {"axis", "sorted"}); }
-Term convert_suppression(SourceNode& node) { return convert_with(node, {"center_point_box"}); }
+Term convert_with_axis(SourceNode& node) { return convert_with(node, {attr::axis}); }
+Term convert_gather_nd(SourceNode& node) { return convert_with(node, {attr::batch_dims}); }
+Term convert_scatter_nd(SourceNode& node) { return convert_with(node, {attr::reduction}); }
+Term convert_trilu(SourceNode& node) { return convert_with(node, {attr::upper}); }
+Term convert_unique(SourceNode& node) { return convert_with(node, {attr::axis, attr::sorted}); }
+Term convert_suppression(SourceNode& node) { return convert_with(node, {attr::center_point_box}); }
 
 Term convert_scatter_elements(SourceNode& node) {
-  return emit_outputs("ScatterElements", node.inputs(), 1, node.copy({"axis", "reduction"}))[0];
+  return emit_outputs(ops::ScatterElements, node.inputs(), 1, node.copy({attr::axis, attr::reduction}))[0];
 }
 
 Term convert_one_hot(SourceNode& node) {
@@ -49,19 +51,21 @@ Term convert_one_hot(SourceNode& node) {
   if (node.opset() < 11) {
     // A negative index does not yet count from the end, and so matches nothing.
     indices = cast(indices, kInt64);
-    indices = where(emit("Less", {indices, indices.integer(0)}), indices.integer(INT64_MAX), indices);
+    indices = where(emit(ops::Less, {indices, indices.integer(0)}), indices.integer(INT64_MAX), indices);
   }
-  return emit("OneHot", {indices, node.input(1), node.input(2)}, node.copy({"axis"}));
+  return emit(ops::OneHot, {indices, node.input(1), node.input(2)}, node.copy({attr::line_axis}));
 }
 
 Term convert_top_k(SourceNode& node) {
   const Term k = node.has("k") ? node.input().ints({node.integer("k")}) : node.input(1);
-  return node.set_outputs(emit_outputs("TopK", {node.input(), k}, 2, node.copy({"axis", "largest", "sorted"})));
+  return node.set_outputs(
+      emit_outputs(ops::TopK, {node.input(), k}, 2, node.copy({attr::line_axis, attr::largest, attr::sorted})));
 }
 
 Term convert_compress(SourceNode& node) {
   const Term x = node.has("axis") ? node.input() : reshape(node.input(), {-1});
-  return emit("Gather", {x, squeeze(emit("NonZero", {node.input(1)}), 0)}, {{"axis", node.integer("axis", 0)}});
+  return emit(ops::Gather, {x, squeeze(emit(ops::NonZero, {node.input(1)}), 0)},
+              {{attr::axis, node.integer("axis", 0)}});
 }
 
 Term convert_reverse_sequence(SourceNode& node) {
@@ -69,17 +73,18 @@ Term convert_reverse_sequence(SourceNode& node) {
   const int64_t time_axis = node.integer("time_axis", 0);
   const Term times = along_axis(count_to(dim_of(x, time_axis)), x, time_axis);
   const Term lengths = along_axis(cast(node.input(1), kInt64), x, node.integer("batch_axis", 1));
-  const Term sources = where(emit("Less", {times, lengths}), lengths - times + -1, times);
-  return emit("GatherElements", {x, expand(sources, {dims_of(x)})}, {{"axis", time_axis}});
+  const Term sources = where(emit(ops::Less, {times, lengths}), lengths - times + -1, times);
+  return emit(ops::GatherElements, {x, expand(sources, {dims_of(x)})}, {{attr::axis, time_axis}});
 }
 
 /// How often each of `grams` [count, length] occurs in each row of `tokens`, with its items `step` apart.
 Term count_grams(const Term& tokens, const Term& grams, int64_t step) {
   const Term offsets = count_to(dim_of(grams, 1)) * static_cast<double>(step);
   const Term starts = count_to(dim_of(tokens, -1) - slice(offsets, 0, -1));
-  const Term windows = emit("Gather", {tokens, unsqueeze(starts, {1, 2}) + offsets}, {{"axis", -1}});
-  const Term matches = reduce("ReduceMin", cast(emit("Equal", {windows, grams}), kInt8), tokens.ints({-1}), false);
-  return reduce("ReduceSum", cast(matches, kFloat32), tokens.ints({-2}), false);
+  const Term windows = emit(ops::Gather, {tokens, unsqueeze(starts, {1, 2}) + offsets}, {{attr::axis, -1}});
+  const Term matches =
+      reduce(ops::ReduceMin, cast(emit(ops::Equal, {windows, grams}), kInt8), tokens.ints({-1}), false);
+  return reduce(ops::ReduceSum, cast(matches, kFloat32), tokens.ints({-2}), false);
 }
 
 Term convert_tf_idf(SourceNode& node) {
@@ -108,11 +113,11 @@ Term convert_tf_idf(SourceNode& node) {
     counts = concat({counts, found}, -1);
   }
   const Term columns = tokens.ints(node.ints("ngram_indexes"));
-  const Term blank = expand(zero, {rows, reduce("ReduceMax", columns, {}) + 1});
-  Term result = emit("ScatterElements", {blank, expand(columns, {dims_of(counts)}), counts},
-                     {{"axis", -1}, {"reduction", "add"}});
+  const Term blank = expand(zero, {rows, reduce(ops::ReduceMax, columns, {}) + 1});
+  Term result = emit(ops::ScatterElements, {blank, expand(columns, {dims_of(counts)}), counts},
+                     {{attr::axis, -1}, {attr::reduction, ScatterReduction::kAdd}});
   const int mode = node.choice("mode", {"TF", "IDF", "TFIDF"});
-  if (mode == kWeights) result = emit("Sign", {result});
+  if (mode == kWeights) result = emit(ops::Sign, {result});
   const std::vector<float> weights = node.reals("weights");
   if (mode == kCounts || weights.empty()) return result;
   return result * tokens.constant(Tensor::copy_of(kFloat32, {std::ssize(weights)}, weights.data()));
@@ -120,22 +125,22 @@ Term convert_tf_idf(SourceNode& node) {
 
 constexpr Converter kConverters[] = {
     {"Compress", convert_compress},
-    {"Gather", convert_gather},
-    {"GatherElements", convert_with_axis},
-    {"GatherND", convert_gather_nd},
-    {"NonMaxSuppression", convert_suppression},
-    {"NonZero", convert_unchanged},
+    {"Gather", convert_gather, ops::Gather},
+    {"GatherElements", convert_with_axis, ops::GatherElements},
+    {"GatherND", convert_gather_nd, ops::GatherND},
+    {"NonMaxSuppression", convert_suppression, ops::NonMaxSuppression},
+    {"NonZero", convert_unchanged, ops::NonZero},
     {"OneHot", convert_one_hot},
     {"ReverseSequence", convert_reverse_sequence},
     {"Scatter", convert_scatter_elements},
     {"ScatterElements", convert_scatter_elements},
-    {"ScatterND", convert_scatter_nd},
+    {"ScatterND", convert_scatter_nd, ops::ScatterND},
     {"Slice", convert_slice},
     {"TfIdfVectorizer", convert_tf_idf},
     {"TopK", convert_top_k},
-    {"Trilu", convert_trilu},
-    {"Unique", convert_unique},
-    {"com.microsoft.Trilu", convert_trilu},
+    {"Trilu", convert_trilu, ops::Trilu},
+    {"Unique", convert_unique, ops::Unique},
+    {"com.microsoft.Trilu", convert_trilu, ops::Trilu},
 };
 
 }  // namespace

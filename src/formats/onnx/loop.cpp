@@ -1,6 +1,7 @@
 #include "formats/onnx/loop.h"
 
 #include "formats/onnx/scope.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 
@@ -17,7 +18,7 @@ LoopBuilder::LoopBuilder(Frame& outer, const Term& trips, const Term& condition,
 
 Term LoopBuilder::pick(const Term& outside, int64_t axis, bool backwards) {
   const Term index = backwards ? iteration().integer(-1) - iteration() : iteration();
-  return emit("Gather", {body_.reach(outside), index}, {{"axis", axis}});
+  return emit(ops::Gather, {body_.reach(outside), index}, {{attr::axis, axis}});
 }
 
 std::vector<Term> LoopBuilder::finish(std::span<const Term> results, const Term& condition) {
@@ -29,8 +30,8 @@ std::vector<Term> LoopBuilder::finish(std::span<const Term> results, const Term&
   for (const Term& captured : body_.captured()) inputs_.push_back(captured.id);
 
   Builder& builder = outer_.builder();
-  const std::vector<ValueId> ids =
-      builder.add_with_outputs("Loop", inputs_, results.size(), {{"carried", carried().size()}}, std::move(subgraphs));
+  const std::vector<ValueId> ids = builder.add_with_outputs(ops::Loop, inputs_, results.size(),
+                                                            {{attr::carried, carried().size()}}, std::move(subgraphs));
   std::vector<Term> terms;
   for (size_t i = 0; i < ids.size(); ++i) terms.push_back({&builder, ids[i], results[i].narrow, results[i].container});
   return terms;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "formats/onnx/converters.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -30,7 +31,7 @@ Term convert_gemm(SourceNode& node) {
   const bool is_bias = c && alpha == 1 && !has_fractions && columns != kUnknownDim && c.dim(-1) == columns &&
                        (c.rank() == 1 || (c.rank() == 2 && c.dim(0) == 1));
   const Term bias = is_bias ? reshape(c, {columns}) : Term{};
-  const Term product = emit("MatMul", {a, b, bias}, {{"transpose_b", transpose_b}});
+  const Term product = emit(ops::MatMul, {a, b, bias}, {{attr::transpose_b, transpose_b}});
   if (is_bias) return product;
   const Term sum = add_optional(scaled(product, alpha), c);
   return has_fractions ? cast(sum, a.type()) : sum;
@@ -38,16 +39,16 @@ Term convert_gemm(SourceNode& node) {
 
 Term convert_grouped_mat_mul(SourceNode& node) {
   const Term& groups = node.input(2);
-  const Term product = emit("MatMul", {unsqueeze(node.input(), {1, 2}), emit("Gather", {node.input(1), groups})},
-                            {{"transpose_b", node.flag("transB")}});
-  return add_optional(squeeze(product, 2), node.optional(3) ? emit("Gather", {node.input(3), groups}) : Term{});
+  const Term product = emit(ops::MatMul, {unsqueeze(node.input(), {1, 2}), emit(ops::Gather, {node.input(1), groups})},
+                            {{attr::transpose_b, node.flag("transB")}});
+  return add_optional(squeeze(product, 2), node.optional(3) ? emit(ops::Gather, {node.input(3), groups}) : Term{});
 }
 
 Term convert_fused_mat_mul(SourceNode& node) {
   Term a = node.flag("transBatchA") ? move_axis(node.input(), 0, -2) : node.input();
   const Term b = node.flag("transBatchB") ? move_axis(node.input(1), 0, -2) : node.input(1);
   if (node.flag("transA") && a.rank() != 1) a = move_axis(a, -1, -2);
-  return emit("MatMul", {a, b}, {{"transpose_b", node.flag("transB") && b.rank() != 1}}) * node.real("alpha", 1);
+  return emit(ops::MatMul, {a, b}, {{attr::transpose_b, node.flag("transB") && b.rank() != 1}}) * node.real("alpha", 1);
 }
 
 /// An Einsum operand with one label for each axis. The axes under "..." get digits, counted from the last.
@@ -86,12 +87,12 @@ void simplify(Labelled& operand, std::string_view needed) {
     const int first = operand.axis_of(operand.labels[axis]);
     if (first != axis) {
       const Term positions = count_to(dim_of(x, axis));
-      const Term is_diagonal = emit("Equal", {along_axis(positions, x, first), along_axis(positions, x, axis)});
+      const Term is_diagonal = emit(ops::Equal, {along_axis(positions, x, first), along_axis(positions, x, axis)});
       x = where(is_diagonal, x, x.scalar(0));
     } else if (needed.find(operand.labels[axis]) != std::string_view::npos) {
       continue;
     }
-    x = reduce("ReduceSum", x, x.ints({axis}), false);
+    x = reduce(ops::ReduceSum, x, x.ints({axis}), false);
     operand.labels.erase(axis, 1);
   }
 }
@@ -113,10 +114,12 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   const auto as_matrices = [&](const Labelled& operand, const std::string& first, const std::string& second) {
     const Term moved = arranged(operand, batch + first + second);
     if (first.size() == 1 && second.size() == 1) return moved;
-    const auto count = [&](const std::string& labels) { return reduce("ReduceProd", dims_for(operand, labels), {}); };
+    const auto count = [&](const std::string& labels) {
+      return reduce(ops::ReduceProd, dims_for(operand, labels), {});
+    };
     return reshape(moved, {dims_for(operand, batch), count(first), count(second)});
   };
-  Term product = emit("MatMul", {as_matrices(a, rows, summed), as_matrices(b, summed, columns)});
+  Term product = emit(ops::MatMul, {as_matrices(a, rows, summed), as_matrices(b, summed, columns)});
   if (rows.size() != 1 || columns.size() != 1) {
     product = reshape(product, {dims_of(product, 0, -2), dims_for(a, rows), dims_for(b, columns)});
   }
@@ -171,9 +174,12 @@ Term convert_einsum(SourceNode& node) {
 }
 
 constexpr Converter kConverters[] = {
-    {"Det", convert_unchanged},    {"Einsum", convert_einsum},
-    {"Gemm", convert_gemm},        {"GroupedMatMul", convert_grouped_mat_mul},
-    {"MatMul", convert_unchanged}, {"com.microsoft.FusedMatMul", convert_fused_mat_mul},
+    {"Det", convert_unchanged, ops::Det},
+    {"Einsum", convert_einsum},
+    {"Gemm", convert_gemm},
+    {"GroupedMatMul", convert_grouped_mat_mul},
+    {"MatMul", convert_unchanged, ops::MatMul},
+    {"com.microsoft.FusedMatMul", convert_fused_mat_mul},
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "formats/onnx/converters.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -30,12 +31,12 @@ Term convert_constant_of_shape(SourceNode& node) {
 Term convert_eye_like(SourceNode& node) {
   const Term& x = node.input();
   const Term diagonals = count_to(dim_of(x, 1)) - unsqueeze(count_to(dim_of(x, 0)), {1});
-  return cast(emit("Equal", {diagonals, x.integer(node.integer("k", 0))}), node.data_type("dtype", x.data_type()));
+  return cast(emit(ops::Equal, {diagonals, x.integer(node.integer("k", 0))}), node.data_type("dtype", x.data_type()));
 }
 
 Term convert_range(SourceNode& node) {
   node.ignore({"stash_type"});
-  return emit("Range", {to_scalar(node.input()), to_scalar(node.input(1)), to_scalar(node.input(2))});
+  return emit(ops::Range, {to_scalar(node.input()), to_scalar(node.input(1)), to_scalar(node.input(2))});
 }
 
 Term convert_shape(SourceNode& node) {
@@ -43,22 +44,24 @@ Term convert_shape(SourceNode& node) {
 }
 
 Term convert_reshape(SourceNode& node) {
-  return emit("Reshape", {node.input(), node.ints_or_input("shape", 1)}, node.copy({"allowzero"}));
+  return emit(ops::Reshape, {node.input(), node.ints_or_input("shape", 1)}, node.copy({attr::allowzero}));
 }
 
-Term convert_flatten(SourceNode& node) { return emit("Flatten", {node.input()}, {{"axis", node.integer("axis", 1)}}); }
+Term convert_flatten(SourceNode& node) {
+  return emit(ops::Flatten, {node.input()}, {{attr::flatten_axis, node.integer("axis", 1)}});
+}
 
 Term convert_squeeze(SourceNode& node) {
   Term axes = node.ints_or_input("axes", 1);
   if (axes && axes.rank() == 0) axes = unsqueeze(axes, {0});
-  return emit(node.type(), {node.input(), node.is("Squeeze") && axes && axes.dim(0) == 0 ? Term{} : axes});
+  return emit(node.graph_op(), {node.input(), node.is("Squeeze") && axes && axes.dim(0) == 0 ? Term{} : axes});
 }
 
-Term convert_transpose(SourceNode& node) { return convert_with(node, {"perm"}); }
+Term convert_transpose(SourceNode& node) { return convert_with(node, {attr::perm}); }
 
 Term convert_concat(SourceNode& node) {
   const int64_t axis = node.opset() < 4 ? node.integer("axis", 1) : node.integer("axis");
-  return emit_outputs("Concat", node.inputs(), 1, {{"axis", axis}})[0];
+  return emit_outputs(ops::Concat, node.inputs(), 1, {{attr::axis, axis}})[0];
 }
 
 Term convert_split(SourceNode& node) {
@@ -67,8 +70,8 @@ Term convert_split(SourceNode& node) {
   if (count != static_cast<int64_t>(node.output_count())) {
     fail(ErrorCode::kModelInvalid, "num_outputs is ", count, ", but it has ", node.output_count(), " outputs");
   }
-  return node.set_outputs(emit_outputs("Split", {node.input(), lengths && lengths.dim(0) == 0 ? Term{} : lengths},
-                                       node.output_count(), {{"axis", node.integer("axis", 0)}}));
+  return node.set_outputs(emit_outputs(ops::Split, {node.input(), lengths && lengths.dim(0) == 0 ? Term{} : lengths},
+                                       node.output_count(), {{attr::axis, node.integer("axis", 0)}}));
 }
 
 Term convert_tile(SourceNode& node) {
@@ -78,18 +81,18 @@ Term convert_tile(SourceNode& node) {
 
 Term convert_pad(SourceNode& node) {
   const Term& x = node.input();
-  if (node.opset() >= 11) return convert_with(node, {"mode"});
+  if (node.opset() >= 11) return convert_with(node, {attr::pad_mode});
   const Term pads = x.ints(node.ints(node.has("paddings") ? "paddings" : "pads"));
-  return emit("Pad", {x, pads, x.scalar(node.real("value", 0))}, node.copy({"mode"}));
+  return emit(ops::Pad, {x, pads, x.scalar(node.real("value", 0))}, node.copy({attr::pad_mode}));
 }
 
 Term convert_center_crop_pad(SourceNode& node) {
   const Term& x = node.input();
   const Term axes = node.has("axes") ? x.ints(node.ints("axes")) : axes_from(x, 0);
-  const Term growth = cast(node.input(1), kInt64) - emit("Gather", {dims_of(x), axes});
+  const Term growth = cast(node.input(1), kInt64) - emit(ops::Gather, {dims_of(x), axes});
   const Term before = growth / x.integer(2);
   // Negative padding crops.
-  return emit("Pad", {x, sizes(x, {before, growth - before}), {}, axes});
+  return emit(ops::Pad, {x, sizes(x, {before, growth - before}), {}, axes});
 }
 
 int64_t block_size(SourceNode& node) {
@@ -127,20 +130,20 @@ constexpr Converter kConverters[] = {
     {"Constant", convert_constant},
     {"ConstantOfShape", convert_constant_of_shape},
     {"DepthToSpace", convert_depth_to_space},
-    {"Expand", convert_unchanged},
+    {"Expand", convert_unchanged, ops::Expand},
     {"EyeLike", convert_eye_like},
     {"Flatten", convert_flatten},
-    {"Pad", convert_pad},
+    {"Pad", convert_pad, ops::Pad},
     {"Range", convert_range},
     {"Reshape", convert_reshape},
     {"Shape", convert_shape},
-    {"Size", convert_unchanged},
+    {"Size", convert_unchanged, ops::Size},
     {"SpaceToDepth", convert_space_to_depth},
     {"Split", convert_split},
-    {"Squeeze", convert_squeeze},
-    {"Tile", convert_tile},
-    {"Transpose", convert_transpose},
-    {"Unsqueeze", convert_squeeze},
+    {"Squeeze", convert_squeeze, ops::Squeeze},
+    {"Tile", convert_tile, ops::Tile},
+    {"Transpose", convert_transpose, ops::Transpose},
+    {"Unsqueeze", convert_squeeze, ops::Unsqueeze},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "formats/onnx/converters.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -10,14 +11,14 @@ using enum ElementType;
 
 constexpr double kEpsilon = 1e-5F;
 
-Term mean_of(const Term& x, const Term& axes) { return reduce("ReduceMean", x, axes); }
+Term mean_of(const Term& x, const Term& axes) { return reduce(ops::ReduceMean, x, axes); }
 Term inverse_deviation(const Term& variance, double epsilon) {
-  return emit("Reciprocal", {emit("Sqrt", {variance + epsilon})});
+  return emit(ops::Reciprocal, {emit(ops::Sqrt, {variance + epsilon})});
 }
 
 Term layer_norm(const Term& x, const Term& scale, const Term& bias, int64_t axis, double epsilon, bool rms = false) {
-  return emit("LayerNorm", {x, cast(scale, x.type()), cast(bias, x.type())},
-              {{"axis", axis}, {"epsilon", epsilon}, {"rms", rms}});
+  return emit(ops::LayerNorm, {x, cast(scale, x.type()), cast(bias, x.type())},
+              {{attr::line_axis, axis}, {attr::epsilon, epsilon}, {attr::rms, rms}});
 }
 
 Term scale_channels(const Term& x, const Term& scale, const Term& bias) {
@@ -33,14 +34,14 @@ Term convert_batch_norm(SourceNode& node) {
   if (node.flag("training_mode")) {
     const Term axes = sizes(x, {0, axes_from(x, 2)});
     const Term centred = x - mean_of(x, axes);
-    const Term batch_mean = reduce("ReduceMean", x, axes, false);
-    const Term batch_variance = reduce("ReduceMean", centred * centred, axes, false);
+    const Term batch_mean = reduce(ops::ReduceMean, x, axes, false);
+    const Term batch_variance = reduce(ops::ReduceMean, centred * centred, axes, false);
     node.set_output(1, cast(mean * momentum + batch_mean * (1 - momentum), node.input(3).type()));
     node.set_output(2, cast(variance * momentum + batch_variance * (1 - momentum), node.input(4).type()));
     mean = batch_mean;
     variance = batch_variance;
   }
-  const Term scale = cast(node.input(1), x.type()) / emit("Sqrt", {variance + node.real("epsilon", kEpsilon)});
+  const Term scale = cast(node.input(1), x.type()) / emit(ops::Sqrt, {variance + node.real("epsilon", kEpsilon)});
   const Term bias = cast(node.input(2), x.type()) - mean * scale;
   // Without `spatial`, the parameters have all the axes but the batch.
   const bool is_spatial = node.integer("spatial", 1) != 0 || scale.rank() == 1;
@@ -100,10 +101,11 @@ Term convert_embed_layer_norm(SourceNode& node) {
   node.ignore({"mask_index_type"});
   const Term& ids = node.input(kIds);
   const Term positions = node.optional(kPositionIds) ? node.input(kPositionIds) : count_to(dim_of(ids, 1));
-  Term sum = emit("Gather", {node.input(kWords), ids}) + emit("Gather", {node.input(kPositions), positions});
-  if (node.optional(kSegmentIds)) sum = sum + emit("Gather", {node.input(kSegments), node.input(kSegmentIds)});
+  Term sum = emit(ops::Gather, {node.input(kWords), ids}) + emit(ops::Gather, {node.input(kPositions), positions});
+  if (node.optional(kSegmentIds)) sum = sum + emit(ops::Gather, {node.input(kSegments), node.input(kSegmentIds)});
   const Term mask = node.optional(kMask) ? node.input(kMask) : ids * 0;
-  node.set_output(1, reduce("ReduceSum", cast(emit("Equal", {mask, mask.scalar(1)}), kInt32), ids.ints({1}), false));
+  node.set_output(1,
+                  reduce(ops::ReduceSum, cast(emit(ops::Equal, {mask, mask.scalar(1)}), kInt32), ids.ints({1}), false));
   node.set_output(2, sum);
   return layer_norm(sum, node.input(kGamma), node.input(kBeta), -1, node.real("epsilon", 1e-12F));
 }
@@ -113,16 +115,16 @@ Term convert_lp_norm(SourceNode& node) {
   const Term axes = x.ints({node.integer("axis", -1)});
   const int64_t p = node.integer("p", 2);
   if (p != 1 && p != 2) fail(ErrorCode::kUnsupported, "the attribute p is ", p, ", but must be 1 or 2");
-  const Term norm =
-      p == 1 ? reduce("ReduceSum", emit("Abs", {x}), axes) : emit("Sqrt", {reduce("ReduceSum", x * x, axes)});
-  return x / where(emit("Equal", {norm, x.scalar(0)}), x.scalar(1), norm);
+  const Term norm = p == 1 ? reduce(ops::ReduceSum, emit(ops::Abs, {x}), axes)
+                           : emit(ops::Sqrt, {reduce(ops::ReduceSum, x * x, axes)});
+  return x / where(emit(ops::Equal, {norm, x.scalar(0)}), x.scalar(1), norm);
 }
 
 Term convert_mean_variance_norm(SourceNode& node) {
   const Term& x = node.input();
   const Term axes = node.has("axes") ? x.ints(node.ints("axes")) : x.ints({0, 2, 3});
   const Term centred = x - mean_of(x, axes);
-  return centred / (emit("Sqrt", {mean_of(centred * centred, axes)}) + node.real("epsilon", 1e-9));
+  return centred / (emit(ops::Sqrt, {mean_of(centred * centred, axes)}) + node.real("epsilon", 1e-9));
 }
 
 /// The mean over neighbouring channels is a pool in which the channels are the rows of a picture.
@@ -131,11 +133,12 @@ Term convert_lrn(SourceNode& node) {
   const int64_t size = node.integer("size");
   if (size < 1) fail(ErrorCode::kModelInvalid, "the attribute size is ", size, ", but must be positive");
   const Term squares = reshape(x * x, {dims_of(x, 0, 2), 1, -1});
-  const Term mean =
-      emit("AveragePool", {squares},
-           {{"kernel", Shape{size, 1}}, {"pads", Shape{(size - 1) / 2, 0, size / 2, 0}}, {"count_include_pad", 1}});
+  const Term mean = emit(ops::AveragePool, {squares},
+                         {{attr::kernel, Shape{size, 1}},
+                          {attr::pads, Shape{(size - 1) / 2, 0, size / 2, 0}},
+                          {attr::count_include_pad, 1}});
   const Term base = reshape(mean, {dims_of(x)}) * node.real("alpha", 1e-4F) + node.real("bias", 1);
-  return x * emit("Pow", {base, x.scalar(-node.real("beta", 0.75))});
+  return x * emit(ops::Pow, {base, x.scalar(-node.real("beta", 0.75))});
 }
 
 constexpr Converter kConverters[] = {

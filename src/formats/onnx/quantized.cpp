@@ -1,6 +1,8 @@
 #include "formats/onnx/quantized.h"
 
 #include "formats/onnx/windows.h"
+#include "ops/quantized/ops.h"
+#include "ops/registry.h"
 #include "quant/dynamic_range.h"
 
 // The QLinear operators here are spelled as the float operator between Dequantize and Quantize, which is their
@@ -36,7 +38,8 @@ Term convert_dequantize(SourceNode& node) {
 }
 
 Term convert_dynamic_quantize(SourceNode& node) {
-  return node.set_outputs(emit_outputs("DynamicQuantize", {node.input()}, 3, {{"rule", DynamicRule::kUnsigned}}));
+  return node.set_outputs(
+      emit_outputs(ops::DynamicQuantize, {node.input()}, 3, {{attr::rule, DynamicRule::kUnsigned}}));
 }
 
 /// The real values of the input at `index`, which its scale and zero point follow.
@@ -50,22 +53,24 @@ Term stored_result(const SourceNode& node, const Term& real, size_t scale_index,
 }
 
 Term convert_arithmetic(SourceNode& node) {
-  return stored_result(node, emit(node.is("QLinearAdd") ? "Add" : "Mul", {real_input(node, 0), real_input(node, 3)}),
-                       6);
+  return stored_result(
+      node, emit(node.is("QLinearAdd") ? ops::Add : ops::Mul, {real_input(node, 0), real_input(node, 3)}), 6);
 }
 
-Term convert_sigmoid(SourceNode& node) { return stored_result(node, emit("Sigmoid", {real_input(node, 0)}), 3); }
+Term convert_sigmoid(SourceNode& node) { return stored_result(node, emit(ops::Sigmoid, {real_input(node, 0)}), 3); }
 
 Term convert_leaky_relu(SourceNode& node) {
   const Term x = real_input(node, 0);
-  return stored_result(node, emit("PRelu", {x, x.scalar(node.real("alpha", 0.01))}), 3);
+  return stored_result(node, emit(ops::PRelu, {x, x.scalar(node.real("alpha", 0.01))}), 3);
 }
 
 Term convert_softmax(SourceNode& node) {
   const Term x = real_input(node, 0);
   const int64_t axis = node.integer("axis", -1);
-  if (node.integer("opset") >= 13 || axis == -1) return stored_result(node, emit("Softmax", {x}, {{"axis", axis}}), 3);
-  return stored_result(node, reshape(emit("Softmax", {emit("Flatten", {x}, {{"axis", axis}})}), {dims_of(x)}), 3);
+  if (node.integer("opset") >= 13 || axis == -1)
+    return stored_result(node, emit(ops::Softmax, {x}, {{attr::line_axis, axis}}), 3);
+  return stored_result(
+      node, reshape(emit(ops::Softmax, {emit(ops::Flatten, {x}, {{attr::flatten_axis, axis}})}), {dims_of(x)}), 3);
 }
 
 Term convert_where(SourceNode& node) {
@@ -79,43 +84,49 @@ Term convert_concat(SourceNode& node) {
   for (size_t i = kFirstPart; i < node.inputs().size(); i += 3) {
     parts.push_back(stored_result(node, real_input(node, i), 0, kFirstPart));
   }
-  return emit_outputs("Concat", parts, 1, {{"axis", node.integer("axis")}})[0];
+  return emit_outputs(ops::Concat, parts, 1, {{attr::axis, node.integer("axis")}})[0];
 }
 
 Term convert_average_pool(SourceNode& node) {
   const int rank = Shape(node.ints("kernel_shape")).rank() + 2;
   const bool is_last = node.flag("channels_last");
   const Term x = real_input(node, 0);
-  const Term y = emit("AveragePool", {is_last ? x : channels_last(x, rank)}, pool_attributes(node));
+  const Term y = emit(ops::AveragePool, {is_last ? x : channels_last(x, rank)}, pool_attributes(node));
   return stored_result(node, is_last ? y : channels_first(y, rank), 3);
 }
 
 Term convert_global_average_pool(SourceNode& node) {
   const Term x = real_input(node, 0);
   const Term axes = node.flag("channels_last") ? slice(axes_from(x, 1), 0, 0, -1) : axes_from(x, 2);
-  return stored_result(node, reduce("ReduceMean", x, axes), 3);
+  return stored_result(node, reduce(ops::ReduceMean, x, axes), 3);
 }
 
 Term convert_mean(SourceNode& node) {
   const Term x = real_input(node, 0);
-  return stored_result(node, reduce("ReduceMean", x, x.ints(node.ints("axes")), node.integer("keepdims", 1) != 0), 3);
+  return stored_result(node, reduce(ops::ReduceMean, x, x.ints(node.ints("axes")), node.integer("keepdims", 1) != 0),
+                       3);
 }
 
-Term convert_channels_last_max_pool(SourceNode& node) { return emit("MaxPool", {node.input()}, pool_attributes(node)); }
+Term convert_channels_last_max_pool(SourceNode& node) {
+  return emit(ops::MaxPool, {node.input()}, pool_attributes(node));
+}
 
 Term convert_gemm(SourceNode& node) {
   const bool transpose_b = node.flag("transB");
   const double alpha = node.real("alpha", 1);
   const Term a = node.flag("transA") ? transpose(real_input(node, 0), {1, 0}) : real_input(node, 0);
   const Term b = Scaling::at(node, 4, transpose_b ? 0 : 1).dequantize(node.input(3));
-  Term y = emit("MatMul", {a, b}, {{"transpose_b", transpose_b}}) * alpha;
+  Term y = emit(ops::MatMul, {a, b}, {{attr::transpose_b, transpose_b}}) * alpha;
   if (node.optional(6)) y = y + cast(node.input(6), kFloat32) * (node.input(1) * node.input(4) * alpha);
   return node.optional(7) ? stored_result(node, y, 7) : y;
 }
 
 Term convert_as(SourceNode& node, std::string_view float_op, std::vector<Term> inputs) {
   node.replace_inputs(std::move(inputs));
-  return find_converter(float_op)->convert(node);
+  const Converter* converter = find_converter(float_op);
+  if (!converter) fail_not_linked(float_op);
+  node.set_graph_op(converter->graph_op);
+  return converter->convert(node);
 }
 
 Term convert_attention(SourceNode& node) {
@@ -187,9 +198,9 @@ std::string_view name_for(const Term& tensor, const Term& scale) {
 }
 
 /// For QuantizeLinear and DequantizeLinear. Numbers that are known ride along as `role`, to describe a port.
-Attributes general_attributes(const Scaling& scaling, const char* role, const QuantizationPtr& known) {
-  if (known) return {{"axis", known->axis}, {role, known}};
-  return {{"axis", scaling.axis}, {"block_size", scaling.block_size}};
+Attributes general_attributes(const Scaling& scaling, const Key<QuantizationPtr>& role, const QuantizationPtr& known) {
+  if (known) return {{attr::scale_axis, known->axis}, {role, known}};
+  return {{attr::scale_axis, scaling.axis}, {attr::block_size, scaling.block_size}};
 }
 
 }  // namespace
@@ -229,24 +240,26 @@ QuantizationPtr Scaling::known(const Term& tensor, ElementType type) const {
 Term Scaling::dequantize(const Term& stored) const {
   const QuantizationPtr quantization = known(stored, stored.type());
   if (quantization && stored.value().constant && size_of(stored.type()) <= 2) {
-    return emit("DequantizeWeights", {stored}, {{"input", quantization}});
+    return emit(ops::DequantizeWeights, {stored}, {{attr::input, quantization}});
   }
-  if (quantization && !quantization->is_per_axis()) return emit("Dequantize", {stored}, {{"input", quantization}});
-  return emit("DequantizeLinear", {stored, scale, zero_point}, general_attributes(*this, "input", quantization));
+  if (quantization && !quantization->is_per_axis())
+    return emit(ops::Dequantize, {stored}, {{attr::input, quantization}});
+  return emit(ops::DequantizeLinear, {stored, scale, zero_point}, general_attributes(*this, attr::input, quantization));
 }
 
 Term Scaling::quantize(const Term& real, DataType fallback) const {
   const DataType to = zero_point ? zero_point.data_type() : fallback;
   const QuantizationPtr quantization = known(real, to.element);
   const Term x = real.type() == kFloat32 ? real : cast(real, kFloat32);
-  Attributes attributes = general_attributes(*this, "output", quantization);
-  attributes.set({"to", to.element});
-  Term stored = quantization && !quantization->is_per_axis()
-                    ? emit("Quantize", {x}, attributes)
-                    : emit("QuantizeLinear", {x, scale, zero_point}, attributes);
+  const bool is_plain = quantization && !quantization->is_per_axis();
+  Attributes attributes =
+      is_plain ? Attributes{{attr::output, quantization}} : general_attributes(*this, attr::output, quantization);
+  attributes.set({attr::to, to.element});
+  Term stored =
+      is_plain ? emit(ops::Quantize, {x}, attributes) : emit(ops::QuantizeLinear, {x, scale, zero_point}, attributes);
   if (to.is_four_bits()) {
     const double lowest = to.narrow == Narrow::kInt4 ? -8 : 0;
-    stored = emit("Min", {emit("Max", {stored, stored.scalar(lowest)}), stored.scalar(lowest + 15)});
+    stored = emit(ops::Min, {emit(ops::Max, {stored, stored.scalar(lowest)}), stored.scalar(lowest + 15)});
   }
   stored.narrow = to.narrow;
   return stored;

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "ops/quantized/ops.h"
+
 namespace lanewise::onnx {
 namespace {
 
@@ -15,7 +17,7 @@ void hear(Verdict& verdict, const QuantizationPtr& claim) {
 bool has_one_scale(const Verdict& verdict) { return verdict && *verdict && !(*verdict)->is_per_axis(); }
 
 /// These lie between a port and a window, or follow the last layer.
-bool rearranges(const Node& node) { return node.is("Transpose") || node.is("Reshape") || node.is("Flatten"); }
+bool rearranges(const Node& node) { return node.is(ops::Transpose) || node.is(ops::Reshape) || node.is(ops::Flatten); }
 
 }  // namespace
 
@@ -24,15 +26,16 @@ void describe_quantized_ports(Model& model) {
   std::vector<Verdict> as_read(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     // A plain sum of products has a zero point for its input, but no scale.
-    const bool has_scale = node->attributes.has("input") && graph.values[node->outputs[0]].type != ElementType::kInt32;
-    if (has_scale) hear(as_read[node->inputs[0]], node->attributes.quantization("input"));
+    const bool has_scale =
+        node->attributes.has(attr::input) && graph.values[node->outputs[0]].type != ElementType::kInt32;
+    if (has_scale) hear(as_read[node->inputs[0]], node->attributes[attr::input]);
     const Verdict& later = as_read[node->outputs[0]];
     if (rearranges(*node) && has_one_scale(later)) hear(as_read[node->inputs[0]], *later);
   }
   std::vector<Verdict> as_written(graph.values.size());
   for (const Node& node : graph.nodes) {
     Verdict& verdict = as_written[node.outputs[0]];
-    if (node.attributes.has("output")) verdict = node.attributes.quantization("output");
+    if (node.attributes.has(attr::output)) verdict = node.attributes[attr::output];
     if (rearranges(node) && has_one_scale(as_written[node.inputs[0]])) verdict = as_written[node.inputs[0]];
   }
   for (size_t i = 0; i < model.inputs.size(); ++i) {

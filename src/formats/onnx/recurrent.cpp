@@ -8,6 +8,7 @@
 #include "formats/onnx/loop.h"
 #include "formats/onnx/scope.h"
 #include "formats/onnx/windows.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -48,7 +49,7 @@ const ActivationEntry& activation_named(const std::string& name) {
 Attributes layer_attributes(SourceNode& node) {
   // The weights tell the first, and the list of outputs the second.
   node.ignore({"hidden_size", "output_sequence"});
-  Attributes attributes = node.copy({"direction", "clip", "linear_before_reset", "input_forget"});
+  Attributes attributes = node.copy({attr::direction, attr::clip, attr::linear_before_reset, attr::input_forget});
   const std::vector<float> alphas = node.reals("activation_alpha");
   const std::vector<float> betas = node.reals("activation_beta");
   size_t next_alpha = 0;
@@ -60,7 +61,8 @@ Attributes layer_attributes(SourceNode& node) {
     rows.push_back(entry.parameters >= 1 && next_alpha < alphas.size() ? alphas[next_alpha++] : entry.alpha);
     rows.push_back(entry.parameters >= 2 && next_beta < betas.size() ? betas[next_beta++] : entry.beta);
   }
-  if (!rows.empty()) attributes.set({"activations", Tensor::copy_of(kFloat32, {std::ssize(rows) / 3, 3}, rows.data())});
+  if (!rows.empty())
+    attributes.set({attr::activations, Tensor::copy_of(kFloat32, {std::ssize(rows) / 3, 3}, rows.data())});
   return attributes;
 }
 
@@ -73,8 +75,7 @@ Term convert_layer(SourceNode& node) {
     if (inputs[i].type() == kFloat64) inputs[i] = cast(inputs[i], kFloat32);
     if (is_batch_first && (i == kSteps || i == kHidden || i == kCell)) inputs[i] = transpose(inputs[i], {1, 0, 2});
   }
-  std::vector<Term> outputs = emit_outputs(node.is("DynamicQuantizeLSTM") ? "LSTM" : node.type(), inputs,
-                                           node.output_count(), layer_attributes(node));
+  std::vector<Term> outputs = emit_outputs(node.graph_op(), inputs, node.output_count(), layer_attributes(node));
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (is_batch_first) outputs[i] = transpose(outputs[i], i == 0 ? Shape{2, 0, 1, 3} : Shape{1, 0, 2});
     if (node.input().type() == kFloat64) outputs[i] = cast(outputs[i], kFloat64);
@@ -92,9 +93,9 @@ Term convert_causal_conv(SourceNode& node) {
   node.set_output(1, slice(whole, 2, dim_of(x, 2)));
   const int64_t channels = std::max(weights.dim(0), x.dim(1));
   if (channels == kUnknownDim) fail(ErrorCode::kUnsupported, "its count of channels must be known at load");
-  const Term y = emit("Conv", {channels_last(whole, 3), channels_last(weights, 3), node.optional(2)},
-                      {{"groups", channels}, {"dilations", Shape{dilation}}});
-  return channels_first(node.choice("activation", {"none", "silu", "swish"}) == 0 ? y : emit("Silu", {y}), 3);
+  const Term y = emit(ops::Conv, {channels_last(whole, 3), channels_last(weights, 3), node.optional(2)},
+                      {{attr::groups, channels}, {attr::dilations, Shape{dilation}}});
+  return channels_first(node.choice("activation", {"none", "silu", "swish"}) == 0 ? y : emit(ops::Silu, {y}), 3);
 }
 
 Term convert_linear_attention(SourceNode& node) {
@@ -114,28 +115,28 @@ Term convert_linear_attention(SourceNode& node) {
   LoopBuilder loop(node.scope().frame(), to_scalar(dim_of(keys, 2)), {}, {&initial, 1});
   Term state = reshape(loop.carried()[0], {loop.body().reach(state_dims)});
   if (rule == kGatedDelta || rule == kGated) {
-    state = state * unsqueeze(loop.pick(emit("Exp", {split_heads(node.input(kDecay), heads)}), 2), {3});
+    state = state * unsqueeze(loop.pick(emit(ops::Exp, {split_heads(node.input(kDecay), heads)}), 2), {3});
   }
   const Term key = loop.pick(keys, 2);
   Term update = unsqueeze(loop.pick(values, 2), {2});
   if (rule == kGatedDelta || rule == kDelta) {
     update =
-        (update - emit("MatMul", {unsqueeze(key, {2}), state})) * unsqueeze(loop.pick(node.input(kRate), 1), {2, 3});
+        (update - emit(ops::MatMul, {unsqueeze(key, {2}), state})) * unsqueeze(loop.pick(node.input(kRate), 1), {2, 3});
   }
   state = state + unsqueeze(key, {3}) * update;
   const Term query = reshape(loop.pick(queries, 2), {dims_of(state, 0, 2), -1, dim_of(state, 2)});
-  const Term results[] = {state, emit("Flatten", {emit("MatMul", {query, state})}, {{"axis", 1}})};
+  const Term results[] = {state, emit(ops::Flatten, {emit(ops::MatMul, {query, state})}, {{attr::flatten_axis, 1}})};
   const std::vector<Term> outputs = loop.finish(results);
 
   node.set_output(1, outputs[0]);
   const Term unscaled = transpose(outputs[1], {1, 0, 2});
   const double scale = node.real("scale", 0);
-  return scale != 0 ? unscaled * scale : unscaled / emit("Sqrt", {cast(dim_of(keys, 3), keys.type())});
+  return scale != 0 ? unscaled * scale : unscaled / emit(ops::Sqrt, {cast(dim_of(keys, 3), keys.type())});
 }
 
 constexpr Converter kConverters[] = {
-    {"CausalConvWithState", convert_causal_conv},  {"GRU", convert_layer}, {"LSTM", convert_layer},
-    {"LinearAttention", convert_linear_attention}, {"RNN", convert_layer},
+    {"CausalConvWithState", convert_causal_conv},  {"GRU", convert_layer, ops::GRU}, {"LSTM", convert_layer, ops::LSTM},
+    {"LinearAttention", convert_linear_attention}, {"RNN", convert_layer, ops::RNN},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "formats/onnx/converters.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -28,7 +29,7 @@ void convert_user_op(const OpDef& op, SourceNode& node) {
   const std::string options = node.attributes_as_json();
   Builder& builder = node.builder();
   const std::vector<ValueId> outputs =
-      builder.add_with_outputs(op, inputs, node.output_count(), {{"options", options}});
+      builder.add_with_outputs(op, inputs, node.output_count(), {{attr::options, options}});
   for (size_t i = 0; i < outputs.size(); ++i) node.set_output(i, {&builder, outputs[i]});
 }
 
@@ -143,6 +144,7 @@ void Scope::convert_node(const NodeProto& proto) {
       call_function(*function, proto, node);
     } else if (node.output_count() > 0) {
       if (const Converter* converter = find_converter(proto.qualified_type())) {
+        node.set_graph_op(converter->graph_op);
         if (const Term first = converter->convert(node)) node.set_output(0, first);
       } else {
         convert_user_op(*model_.options().find_user_op(model_.user_op_name(proto)), node);

@@ -1,6 +1,7 @@
 #include "formats/onnx/converters.h"
 #include "formats/onnx/loop.h"
 #include "formats/onnx/scope.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -13,28 +14,28 @@ Term as_sequence(Term term) {
 }
 
 Term empty_sequence(Builder& builder, DataType type) {
-  return as_sequence({&builder, builder.add("SequenceConstruct", {}, {{"to", type.element}}), type.narrow});
+  return as_sequence({&builder, builder.add(ops::SequenceConstruct, {}, {{attr::to, type.element}}), type.narrow});
 }
 
 Term convert_empty(SourceNode& node) { return empty_sequence(node.builder(), node.data_type("dtype", {kFloat32})); }
 Term convert_to_sequence(SourceNode& node) { return as_sequence(convert_unchanged(node)); }
-Term convert_split(SourceNode& node) { return as_sequence(convert_with(node, {"axis", "keepdims"})); }
-Term convert_concat(SourceNode& node) { return convert_with(node, {"axis", "new_axis"}); }
+Term convert_split(SourceNode& node) { return as_sequence(convert_with(node, {attr::axis, attr::keepdims})); }
+Term convert_concat(SourceNode& node) { return convert_with(node, {attr::axis, attr::new_axis}); }
 
 Term convert_map(SourceNode& node) {
   std::vector<Term> blanks;
   for (const ValueInfoProto& output : node.graph("body").first->outputs) {
     blanks.push_back(empty_sequence(node.builder(), data_type_of(output.data_type)));
   }
-  LoopBuilder loop(node.scope().frame(), emit("SequenceLength", {node.input()}), {}, blanks);
+  LoopBuilder loop(node.scope().frame(), emit(ops::SequenceLength, {node.input()}), {}, blanks);
   std::vector<Term> arguments;
   for (const Term& input : node.inputs()) {
     const Term inner = loop.body().reach(input);
-    arguments.push_back(input.container.is_sequence ? emit("SequenceAt", {inner, loop.iteration()}) : inner);
+    arguments.push_back(input.container.is_sequence ? emit(ops::SequenceAt, {inner, loop.iteration()}) : inner);
   }
   std::vector<Term> results = convert_subgraph(node, "body", loop.body(), arguments);
   for (size_t i = 0; i < results.size(); ++i) {
-    results[i] = as_sequence(emit("SequenceInsert", {loop.carried()[i], results[i]}));
+    results[i] = as_sequence(emit(ops::SequenceInsert, {loop.carried()[i], results[i]}));
   }
   return node.set_outputs(loop.finish(results));
 }
@@ -42,38 +43,38 @@ Term convert_map(SourceNode& node) {
 Term convert_optional(SourceNode& node) {
   const DataType type = node.data_type("type", {kFloat32});
   const Term element = node.optional(0);
-  Term optional = element ? emit("SequenceConstruct", {element}) : empty_sequence(node.builder(), type);
+  Term optional = element ? emit(ops::SequenceConstruct, {element}) : empty_sequence(node.builder(), type);
   optional.container = {.is_sequence = element.container.is_sequence, .is_optional = true};
   return optional;
 }
 
 Term convert_has_element(SourceNode& node) {
   const Term input = node.optional(0);
-  if (input.container.is_optional) return cast(emit("SequenceLength", {input}), kBool);
+  if (input.container.is_optional) return cast(emit(ops::SequenceLength, {input}), kBool);
   return {&node.builder(), node.builder().scalar(kBool, input ? 1 : 0)};
 }
 
 Term convert_get_element(SourceNode& node) {
   const Term& input = node.input();
   if (!input.container.is_optional) return input;
-  Term element = emit("SequenceAt", {input, input.integer(0)});
+  Term element = emit(ops::SequenceAt, {input, input.integer(0)});
   element.container.is_sequence = input.container.is_sequence;
   return element;
 }
 
 constexpr Converter kConverters[] = {
-    {"ConcatFromSequence", convert_concat},
+    {"ConcatFromSequence", convert_concat, ops::ConcatFromSequence},
     {"Optional", convert_optional},
     {"OptionalGetElement", convert_get_element},
     {"OptionalHasElement", convert_has_element},
-    {"SequenceAt", convert_unchanged},
-    {"SequenceConstruct", convert_to_sequence},
+    {"SequenceAt", convert_unchanged, ops::SequenceAt},
+    {"SequenceConstruct", convert_to_sequence, ops::SequenceConstruct},
     {"SequenceEmpty", convert_empty},
-    {"SequenceErase", convert_to_sequence},
-    {"SequenceInsert", convert_to_sequence},
-    {"SequenceLength", convert_unchanged},
+    {"SequenceErase", convert_to_sequence, ops::SequenceErase},
+    {"SequenceInsert", convert_to_sequence, ops::SequenceInsert},
+    {"SequenceLength", convert_unchanged, ops::SequenceLength},
     {"SequenceMap", convert_map},
-    {"SplitToSequence", convert_split},
+    {"SplitToSequence", convert_split, ops::SplitToSequence},
 };
 
 }  // namespace

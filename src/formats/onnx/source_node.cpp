@@ -18,6 +18,17 @@ size_t count_to_last_name(const std::vector<std::string>& names) {
   return count;
 }
 
+int64_t position_of(std::string_view given, const AttributeKey& key) {
+  std::string_view rest = key.choices;
+  for (int64_t position = 0; !rest.empty(); ++position) {
+    const std::string_view choice = rest.substr(0, rest.find(','));
+    if (choice == given) return position;
+    rest.remove_prefix(std::min(choice.size() + 2, rest.size()));
+  }
+  fail(ErrorCode::kUnsupported, "the attribute ", key.name, " is ", Quoted{given}, ", but must be one of ",
+       key.choices);
+}
+
 }  // namespace
 
 SourceNode::SourceNode(const NodeProto& proto, Scope& scope)
@@ -149,20 +160,16 @@ std::pair<const GraphProto*, Scope*> SourceNode::graph(std::string_view name) {
   return {proto, find(name)->scope};
 }
 
-Attributes SourceNode::copy(std::initializer_list<const char*> names) {
+Attributes SourceNode::copy(KeyList keys) {
   Attributes copied;
-  for (const char* name : names) {
-    const BoundAttribute* attribute = find(name);
-    if (!attribute) continue;
-    const Type type = attribute->proto->type;
-    if (type == Type::kInt) {
-      copied.set({name, integer(name)});
-    } else if (type == Type::kFloat) {
-      copied.set({name, real(name, 0)});
-    } else if (type == Type::kString) {
-      copied.set({name, text(name)});
+  for (const AttributeKey& key : keys) {
+    if (!has(key.name)) continue;
+    if (key.kind == AttributeKey::Kind::kInts) {
+      copied.set({static_cast<const Key<Ints>&>(key), ints(key.name)});
+    } else if (key.kind == AttributeKey::Kind::kReal) {
+      copied.set({static_cast<const Key<double>&>(key), real(key.name, 0)});
     } else {
-      copied.set({name, ints(name)});
+      copied.set(Attribute::of_integer(key, key.choices ? position_of(text(key.name), key) : integer(key.name)));
     }
   }
   return copied;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@ namespace lanewise::onnx {
 
 class Scope;
 
+using KeyList = std::initializer_list<std::reference_wrapper<const AttributeKey>>;
+
 /// One node of the file, as its converter sees it. Reading an attribute marks it as understood, and one that no
 /// converter reads is an error afterwards. A getter without a fallback fails when the attribute is absent.
 class SourceNode {
@@ -23,6 +26,9 @@ class SourceNode {
   /// Without its domain.
   std::string_view type() const { return proto_.op_type; }
   bool is(std::string_view op_type) const { return type() == op_type; }
+  /// The one that the converter's row names.
+  OpRef graph_op() const { return graph_op_; }
+  void set_graph_op(OpRef op) { graph_op_ = op; }
   /// Of the default domain.
   int64_t opset() const;
 
@@ -63,8 +69,8 @@ class SourceNode {
   Term tensor(std::string_view name);
   /// With the scope whose names it can see.
   std::pair<const GraphProto*, Scope*> graph(std::string_view name);
-  /// Those of the named numbers, texts and lists of integers that are present. The names must be literals.
-  Attributes copy(std::initializer_list<const char*> names);
+  /// Those of the keys' numbers, choices and lists of integers that the node has, by the keys' names.
+  Attributes copy(KeyList keys);
   /// For attributes that have no bearing on inference.
   void ignore(std::initializer_list<const char*> names);
   /// An UNSUPPORTED error when the attribute is present with any other value.
@@ -90,6 +96,7 @@ class SourceNode {
 
   const NodeProto& proto_;
   Scope& scope_;
+  OpRef graph_op_;
   std::vector<Term> inputs_;
   std::vector<Term> outputs_;
   std::vector<BoundAttribute> attributes_;

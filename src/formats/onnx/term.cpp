@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/standard/ops.h"
+
 namespace lanewise::onnx {
 namespace {
 
@@ -9,7 +11,7 @@ using enum ElementType;
 
 std::span<const Term> as_span(std::initializer_list<Term> terms) { return {terms.begin(), terms.size()}; }
 
-Term rank_of(const Term& x) { return x.rank() >= 0 ? x.integer(x.rank()) : emit("Size", {emit("Shape", {x})}); }
+Term rank_of(const Term& x) { return x.rank() >= 0 ? x.integer(x.rank()) : emit(ops::Size, {emit(ops::Shape, {x})}); }
 
 int clamp_axis(int64_t axis, int rank) {
   return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
@@ -55,7 +57,7 @@ Term Term::constant(const Tensor& tensor) const {
 Term Term::integer(int64_t number) const { return constant(Tensor::copy_of(kInt64, {}, &number)); }
 Term Term::ints(std::span<const int64_t> list) const { return constant(Tensor::from_ints(list)); }
 
-std::vector<Term> emit_outputs(std::string_view op, std::span<const Term> inputs, size_t output_count,
+std::vector<Term> emit_outputs(OpRef op, std::span<const Term> inputs, size_t output_count,
                                const Attributes& attributes) {
   while (!inputs.empty() && !inputs.back()) inputs = inputs.first(inputs.size() - 1);
   if (inputs.empty()) fail(ErrorCode::kModelInvalid, "an input that it needs is missing");
@@ -72,33 +74,33 @@ std::vector<Term> emit_outputs(std::string_view op, std::span<const Term> inputs
   return outputs;
 }
 
-std::vector<Term> emit_outputs(std::string_view op, std::initializer_list<Term> inputs, size_t output_count,
+std::vector<Term> emit_outputs(OpRef op, std::initializer_list<Term> inputs, size_t output_count,
                                const Attributes& attributes) {
   return emit_outputs(op, as_span(inputs), output_count, attributes);
 }
 
-Term emit(std::string_view op, std::initializer_list<Term> inputs, const Attributes& attributes) {
+Term emit(OpRef op, std::initializer_list<Term> inputs, const Attributes& attributes) {
   return emit_outputs(op, inputs, 1, attributes)[0];
 }
 
-Term emit(std::string_view op, std::initializer_list<Term> inputs, std::initializer_list<Attribute> attributes) {
+Term emit(OpRef op, std::initializer_list<Term> inputs, std::initializer_list<Attribute> attributes) {
   return emit(op, inputs, Attributes(attributes));
 }
 
-Term operator+(const Term& a, const Term& b) { return emit("Add", {a, b}); }
-Term operator-(const Term& a, const Term& b) { return emit("Sub", {a, b}); }
-Term operator*(const Term& a, const Term& b) { return emit("Mul", {a, b}); }
-Term operator/(const Term& a, const Term& b) { return emit("Div", {a, b}); }
+Term operator+(const Term& a, const Term& b) { return emit(ops::Add, {a, b}); }
+Term operator-(const Term& a, const Term& b) { return emit(ops::Sub, {a, b}); }
+Term operator*(const Term& a, const Term& b) { return emit(ops::Mul, {a, b}); }
+Term operator/(const Term& a, const Term& b) { return emit(ops::Div, {a, b}); }
 Term operator+(const Term& a, double b) { return b == 0 ? a : a + a.scalar(b); }
 Term operator*(const Term& a, double b) { return b == 1 ? a : a * a.scalar(b); }
 Term add_optional(const Term& a, const Term& b) { return b ? a + b : a; }
-Term where(const Term& condition, const Term& a, const Term& b) { return emit("Where", {condition, a, b}); }
+Term where(const Term& condition, const Term& a, const Term& b) { return emit(ops::Where, {condition, a, b}); }
 
 Term cast(const Term& x, DataType to) {
   if (!x || x.data_type() == to) return x;
   if (to.is_four_bits()) fail(ErrorCode::kUnsupported, "4-bit integers are supported only as weights");
-  Term result = to.narrow == Narrow::kFloat16 ? emit("Cast", {x}, {{"to", kFloat16}}) : x;
-  if (result.type() != to.element) result = emit("Cast", {result}, {{"to", to.element}});
+  Term result = to.narrow == Narrow::kFloat16 ? emit(ops::Cast, {x}, {{attr::to, kFloat16}}) : x;
+  if (result.type() != to.element) result = emit(ops::Cast, {result}, {{attr::to, to.element}});
   result.narrow = to.narrow;
   return result;
 }
@@ -109,7 +111,7 @@ Term sizes(const Term& like, std::initializer_list<Sizes> parts) {
   std::vector<Term> lists;
   for (const Sizes& part : parts) lists.push_back(part.list ? cast(part.list, kInt64) : like.ints({part.number}));
   if (lists.empty()) return like.ints({});
-  return lists.size() == 1 ? lists[0] : emit_outputs("Concat", lists, 1, {{"axis", 0}})[0];
+  return lists.size() == 1 ? lists[0] : emit_outputs(ops::Concat, lists, 1, {{attr::axis, 0}})[0];
 }
 
 Term dims_of(const Term& x, int64_t first, int64_t last) {
@@ -117,8 +119,8 @@ Term dims_of(const Term& x, int64_t first, int64_t last) {
     const Shape part = shape->slice(clamp_axis(first, x.rank()), clamp_axis(last, x.rank()));
     if (part.is_static()) return x.ints(part.span());
   }
-  if (first == 0 && last == INT64_MAX) return emit("Shape", {x});
-  return emit("Shape", {x}, {{"start", first}, {"end", last}});
+  if (first == 0 && last == INT64_MAX) return emit(ops::Shape, {x});
+  return emit(ops::Shape, {x}, {{attr::start, first}, {attr::end, last}});
 }
 
 Term dim_of(const Term& x, int64_t axis) {
@@ -128,24 +130,24 @@ Term dim_of(const Term& x, int64_t axis) {
 Term axes_from(const Term& x, int64_t first) {
   if (x.rank() >= 0 && first != x.rank()) first = resolve_axis(first, x.rank());
   if (first < -limits::kMaxRank) resolve_axis(first, limits::kMaxRank);
-  return emit("Range", {x.integer(first), first < 0 ? x.integer(0) : rank_of(x), x.integer(1)});
+  return emit(ops::Range, {x.integer(first), first < 0 ? x.integer(0) : rank_of(x), x.integer(1)});
 }
 
 Term count_to(const Term& limit) {
-  return emit("Range", {limit.integer(0), to_scalar(cast(limit, kInt64)), limit.integer(1)});
+  return emit(ops::Range, {limit.integer(0), to_scalar(cast(limit, kInt64)), limit.integer(1)});
 }
 
 Term reshape(const Term& x, std::initializer_list<Sizes> shape) {
-  return emit("Reshape", {x, sizes(x, shape)}, {{"allowzero", 1}});
+  return emit(ops::Reshape, {x, sizes(x, shape)}, {{attr::allowzero, 1}});
 }
 
 Term to_scalar(const Term& x) { return x.rank() == 0 ? x : reshape(x, {}); }
 
-Term expand(const Term& x, std::initializer_list<Sizes> shape) { return emit("Expand", {x, sizes(x, shape)}); }
+Term expand(const Term& x, std::initializer_list<Sizes> shape) { return emit(ops::Expand, {x, sizes(x, shape)}); }
 
 Term transpose(const Term& x, const Shape& order) {
   if (x.rank() == order.rank() && std::is_sorted(order.begin(), order.end())) return x;
-  return emit("Transpose", {x}, {{"perm", order}});
+  return emit(ops::Transpose, {x}, {{attr::perm, order}});
 }
 
 Term move_axis(const Term& x, int64_t from, int64_t to) {
@@ -160,25 +162,25 @@ Term move_axis(const Term& x, int64_t from, int64_t to) {
   return transpose(x, order);
 }
 
-Term unsqueeze(const Term& x, std::initializer_list<int64_t> axes) { return emit("Unsqueeze", {x, x.ints(axes)}); }
-Term squeeze(const Term& x, int64_t axis) { return emit("Squeeze", {x, x.ints({axis})}); }
+Term unsqueeze(const Term& x, std::initializer_list<int64_t> axes) { return emit(ops::Unsqueeze, {x, x.ints(axes)}); }
+Term squeeze(const Term& x, int64_t axis) { return emit(ops::Squeeze, {x, x.ints({axis})}); }
 
 Term slice(const Term& x, int64_t axis, const Sizes& start, const Sizes& end) {
-  return emit("Slice", {x, sizes(x, {start}), sizes(x, {end}), x.ints({axis})});
+  return emit(ops::Slice, {x, sizes(x, {start}), sizes(x, {end}), x.ints({axis})});
 }
 
 Term flip(const Term& x, int64_t axis) {
-  return emit("Slice", {x, x.ints({-1}), x.ints({-INT64_MAX}), x.ints({axis}), x.ints({-1})});
+  return emit(ops::Slice, {x, x.ints({-1}), x.ints({-INT64_MAX}), x.ints({axis}), x.ints({-1})});
 }
 
-Term concat(std::initializer_list<Term> parts, int64_t axis) { return emit("Concat", parts, {{"axis", axis}}); }
+Term concat(std::initializer_list<Term> parts, int64_t axis) { return emit(ops::Concat, parts, {{attr::axis, axis}}); }
 
-Term reduce(std::string_view op, const Term& x, const Term& axes, bool keep_dims) {
-  return emit(op, {x, axes}, {{"keepdims", keep_dims}, {"noop_with_empty_axes", static_cast<bool>(axes)}});
+Term reduce(OpRef op, const Term& x, const Term& axes, bool keep_dims) {
+  return emit(op, {x, axes}, {{attr::keepdims, keep_dims}, {attr::noop_with_empty_axes, static_cast<bool>(axes)}});
 }
 
 Term along_axis(const Term& list, const Term& x, int64_t axis) {
-  const Term ones = emit("Expand", {x.integer(1), dims_of(axes_from(x, axis))});
+  const Term ones = emit(ops::Expand, {x.integer(1), dims_of(axes_from(x, axis))});
   return reshape(list, {-1, slice(ones, 0, 1)});
 }
 

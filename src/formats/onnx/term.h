@@ -49,11 +49,11 @@ struct Term {
 };
 
 /// Adds one of the graph's own operators. At least one input must be present.
-Term emit(std::string_view op, std::initializer_list<Term> inputs, std::initializer_list<Attribute> attributes = {});
-Term emit(std::string_view op, std::initializer_list<Term> inputs, const Attributes& attributes);
-std::vector<Term> emit_outputs(std::string_view op, std::span<const Term> inputs, size_t output_count,
+Term emit(OpRef op, std::initializer_list<Term> inputs, std::initializer_list<Attribute> attributes = {});
+Term emit(OpRef op, std::initializer_list<Term> inputs, const Attributes& attributes);
+std::vector<Term> emit_outputs(OpRef op, std::span<const Term> inputs, size_t output_count,
                                const Attributes& attributes = {});
-std::vector<Term> emit_outputs(std::string_view op, std::initializer_list<Term> inputs, size_t output_count,
+std::vector<Term> emit_outputs(OpRef op, std::initializer_list<Term> inputs, size_t output_count,
                                const Attributes& attributes = {});
 
 Term operator+(const Term& a, const Term& b);
@@ -104,7 +104,7 @@ Term slice(const Term& x, int64_t axis, const Sizes& start, const Sizes& end = I
 Term flip(const Term& x, int64_t axis);
 Term concat(std::initializer_list<Term> parts, int64_t axis);
 /// `op` is a reduction such as "ReduceSum". Absent `axes` mean all.
-Term reduce(std::string_view op, const Term& x, const Term& axes, bool keep_dims = true);
+Term reduce(OpRef op, const Term& x, const Term& axes, bool keep_dims = true);
 /// Gives `list` trailing axes of size 1, so that it broadcasts along `axis` of `x`.
 Term along_axis(const Term& list, const Term& x, int64_t axis);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx/converters.h"
+#include "ops/vision/ops.h"
 #include "ops/window.h"
 
 namespace lanewise::onnx {
@@ -19,7 +20,7 @@ int pool_rank(SourceNode& node) { return Shape(node.ints("kernel_shape")).rank()
 Term convert_conv(SourceNode& node) {
   const Term& weights = node.input(1);
   const int rank = convolution_rank(node, weights);
-  const Term y = emit("Conv", {channels_last(node.input(), rank), channels_last(weights, rank), node.optional(2)},
+  const Term y = emit(ops::Conv, {channels_last(node.input(), rank), channels_last(weights, rank), node.optional(2)},
                       convolution_attributes(node, weights));
   return channels_first(y, rank);
 }
@@ -37,18 +38,18 @@ Term transposed_weights(const Term& weights, int rank, int64_t groups) {
 /// With a kernel smaller than its stride, the "same" paddings are negative: outputs that no input reaches are added at
 /// both ends. The graph adds them all at the end, so half of them move to the start.
 Term centre_added_outputs(Term y, const Term& weights, const Attributes& attributes) {
-  const std::span<const int64_t> strides = attributes.ints("strides");
+  const std::span<const int64_t> strides = attributes[attr::strides];
   for (size_t i = 0; i < strides.size(); ++i) {
-    const auto entry = [&](const char* name, int64_t fallback) {
-      const std::span<const int64_t> list = attributes.ints(name);
+    const auto entry = [&](const Key<Ints>& key, int64_t fallback) {
+      const std::span<const int64_t> list = attributes[key];
       return i < list.size() ? list[i] : fallback;
     };
     const auto axis = static_cast<int64_t>(i) + 2;
     if (strides[i] < 3) continue;
     const auto number = [&](int64_t value) { return y.integer(value); };
-    const Term reach =
-        (dim_of(weights, axis) - number(1)) * number(entry("dilations", 1)) + number(entry("output_padding", 0));
-    const Term moved = emit("Max", {number(strides[i] - 1) - reach, number(0)}) / number(2);
+    const Term reach = (dim_of(weights, axis) - number(1)) * number(entry(attr::dilations, 1)) +
+                       number(entry(attr::output_padding, 0));
+    const Term moved = emit(ops::Max, {number(strides[i] - 1) - reach, number(0)}) / number(2);
     if (moved.known_scalar() == 0) continue;
     const Term cut = dim_of(y, axis) - moved;
     y = concat({slice(y, axis, cut), slice(y, axis, 0, cut)}, axis);
@@ -60,29 +61,29 @@ Term convert_conv_transpose(SourceNode& node) {
   const Term& weights = node.input(1);
   const int rank = convolution_rank(node, weights);
   Attributes attributes = convolution_attributes(node, weights);
-  if (node.has("output_padding")) attributes.set({"output_padding", node.ints("output_padding")});
+  if (node.has("output_padding")) attributes.set({attr::output_padding, node.ints("output_padding")});
   std::span<const int64_t> output_shape = node.ints("output_shape");
   if (std::ssize(output_shape) == rank) output_shape = output_shape.subspan(2);
-  if (!output_shape.empty()) attributes.set({"output_shape", output_shape});
-  const Term arranged = transposed_weights(weights, rank, attributes.integer("groups"));
+  if (!output_shape.empty()) attributes.set({attr::output_shape, output_shape});
+  const Term arranged = transposed_weights(weights, rank, attributes[attr::groups]);
   const Term y = channels_first(
-      emit("ConvTranspose", {channels_last(node.input(), rank), arranged, node.optional(2)}, attributes), rank);
-  return attributes.has("padding") && output_shape.empty() ? centre_added_outputs(y, weights, attributes) : y;
+      emit(ops::ConvTranspose, {channels_last(node.input(), rank), arranged, node.optional(2)}, attributes), rank);
+  return attributes.has(attr::padding) && output_shape.empty() ? centre_added_outputs(y, weights, attributes) : y;
 }
 
 Term convert_pool(SourceNode& node) {
   const int rank = pool_rank(node);
   Attributes attributes = pool_attributes(node);
-  if (node.is("LpPool")) attributes.set({"p", static_cast<int64_t>(std::clamp(node.real("p", 2), -1e9, 1e9))});
-  return channels_first(emit(node.type(), {channels_last(node.input(), rank)}, attributes), rank);
+  if (node.is("LpPool")) attributes.set({attr::p, static_cast<int64_t>(std::clamp(node.real("p", 2), -1e9, 1e9))});
+  return channels_first(emit(node.graph_op(), {channels_last(node.input(), rank)}, attributes), rank);
 }
 
 /// For each position of the channels-last input, the index by which ONNX knows it.
 Term onnx_positions(const Term& x, int rank, bool is_column_major) {
   Shape order = axes_in_order(rank);
   if (is_column_major) std::reverse(order.begin() + 2, order.end());
-  const Term stored_dims = emit("Gather", {dims_of(x), x.ints(order.span())});
-  const Term positions = transpose(reshape(count_to(emit("Size", {x})), {stored_dims}), order);
+  const Term stored_dims = emit(ops::Gather, {dims_of(x), x.ints(order.span())});
+  const Term positions = transpose(reshape(count_to(emit(ops::Size, {x})), {stored_dims}), order);
   return reshape(channels_last(positions, rank), {-1});
 }
 
@@ -91,17 +92,18 @@ Term convert_max_pool(SourceNode& node) {
   if (!node.wants_output(1)) return convert_pool(node);
   const Term& x = node.input();
   const int rank = pool_rank(node);
-  const std::vector<Term> pooled = emit_outputs("MaxPool", {channels_last(x, rank)}, 2, pool_attributes(node));
-  node.set_output(1, channels_first(emit("Gather", {onnx_positions(x, rank, is_column_major), pooled[1]}), rank));
+  const std::vector<Term> pooled = emit_outputs(ops::MaxPool, {channels_last(x, rank)}, 2, pool_attributes(node));
+  node.set_output(1, channels_first(emit(ops::Gather, {onnx_positions(x, rank, is_column_major), pooled[1]}), rank));
   return channels_first(pooled[0], rank);
 }
 
 Term convert_global_pool(SourceNode& node) {
   const Term& x = node.input();
   const Term axes = axes_from(x, 2);
-  if (!node.is("GlobalLpPool")) return reduce(node.is("GlobalMaxPool") ? "ReduceMax" : "ReduceMean", x, axes);
+  if (!node.is("GlobalLpPool")) return reduce(node.is("GlobalMaxPool") ? ops::ReduceMax : ops::ReduceMean, x, axes);
   const double p = node.real("p", 2);
-  return emit("Pow", {reduce("ReduceSum", emit("Pow", {emit("Abs", {x}), x.scalar(p)}), axes), x.scalar(1 / p)});
+  return emit(ops::Pow,
+              {reduce(ops::ReduceSum, emit(ops::Pow, {emit(ops::Abs, {x}), x.scalar(p)}), axes), x.scalar(1 / p)});
 }
 
 /// Exporters write an empty tensor for an input that they leave out.
@@ -110,10 +112,11 @@ Term unless_empty(const Term& input) { return input && input.dim(0) == 0 ? Term{
 Term convert_resize(SourceNode& node) {
   const Term& x = node.input();
   if (node.is("Resize") && node.opset() >= 11) {
-    return emit("Resize",
+    return emit(ops::Resize,
                 {x, unless_empty(node.optional(1)), unless_empty(node.optional(2)), unless_empty(node.optional(3))},
-                node.copy({"antialias", "axes", "coordinate_transformation_mode", "cubic_coeff_a", "exclude_outside",
-                           "extrapolation_value", "keep_aspect_ratio_policy", "mode", "nearest_mode"}));
+                node.copy({attr::antialias, attr::axes, attr::resize_mapping, attr::cubic_coeff_a,
+                           attr::exclude_outside, attr::extrapolation_value, attr::keep_aspect_ratio_policy,
+                           attr::resize_filter, attr::nearest_mode}));
   }
   Term scales = node.optional(1);
   if (!scales) {
@@ -124,27 +127,30 @@ Term convert_resize(SourceNode& node) {
     }
     scales = x.constant(Tensor::copy_of(ElementType::kFloat32, {std::ssize(listed)}, listed.data()));
   }
-  const char* mode = node.choice("mode", {"nearest", "linear", "bilinear"}) == 0 ? "nearest" : "linear";
-  const auto resize = [&](const Term& input, const Term& factors, const char* rounding) {
-    return emit("Resize", {input, {}, factors},
-                {{"mode", mode}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", rounding}});
+  const bool is_linear = node.choice("mode", {"nearest", "linear", "bilinear"}) != 0;
+  const auto resize = [&](const Term& input, const Term& factors, NearestRounding rounding) {
+    return emit(ops::Resize, {input, {}, factors},
+                {{attr::resize_filter, is_linear ? ResizeFilter::kLinear : ResizeFilter::kNearest},
+                 {attr::resize_mapping, ResizeMapping::kAsymmetric},
+                 {attr::nearest_mode, rounding}});
   };
-  const bool only_grows = node.is("Upsample") || reduce("ReduceMin", scales, {}).known_scalar() >= 1;
-  if (only_grows || mode == std::string_view("linear")) return resize(x, scales, "floor");
+  const bool only_grows = node.is("Upsample") || reduce(ops::ReduceMin, scales, {}).known_scalar() >= 1;
+  if (only_grows || is_linear) return resize(x, scales, NearestRounding::kFloor);
   // Opset 10 leaves the rounding open. ONNX Runtime rounds up on the axes that shrink, and down on the others.
   const Term one = scales.scalar(1);
-  return resize(resize(x, emit("Min", {scales, one}), "ceil"), emit("Max", {scales, one}), "floor");
+  return resize(resize(x, emit(ops::Min, {scales, one}), NearestRounding::kCeil), emit(ops::Max, {scales, one}),
+                NearestRounding::kFloor);
 }
 
 constexpr Converter kConverters[] = {
-    {"AveragePool", convert_pool},
+    {"AveragePool", convert_pool, ops::AveragePool},
     {"Conv", in_float32<convert_conv>},
     {"ConvTranspose", in_float32<convert_conv_transpose>},
     {"GlobalAveragePool", convert_global_pool},
     {"GlobalLpPool", convert_global_pool},
     {"GlobalMaxPool", convert_global_pool},
-    {"LpPool", convert_pool},
-    {"MaxPool", convert_max_pool},
+    {"LpPool", convert_pool, ops::LpPool},
+    {"MaxPool", convert_max_pool, ops::MaxPool},
     {"Resize", convert_resize},
     {"Upsample", convert_resize},
 };
@@ -172,11 +178,11 @@ Term channels_first(const Term& x, int rank) {
 Attributes window_attributes(SourceNode& node) {
   enum AutoPad : uint8_t { kNotSet, kSameUpper, kSameLower, kValid };
   const int auto_pad = node.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"});
-  Attributes attributes = node.copy({"strides", "dilations"});
+  Attributes attributes = node.copy({attr::strides, attr::dilations});
   const std::span<const int64_t> pads = node.ints("pads");
-  if (auto_pad == kNotSet && !pads.empty()) attributes.set({"pads", pads});
-  if (auto_pad == kSameUpper) attributes.set({"padding", Padding::kSameUpper});
-  if (auto_pad == kSameLower) attributes.set({"padding", Padding::kSameLower});
+  if (auto_pad == kNotSet && !pads.empty()) attributes.set({attr::pads, pads});
+  if (auto_pad == kSameUpper) attributes.set({attr::padding, Padding::kSameUpper});
+  if (auto_pad == kSameLower) attributes.set({attr::padding, Padding::kSameLower});
   return attributes;
 }
 
@@ -189,15 +195,15 @@ Attributes convolution_attributes(SourceNode& node, const Term& weights) {
     }
   }
   Attributes attributes = window_attributes(node);
-  attributes.set({"groups", node.integer("group", 1)});
+  attributes.set({attr::groups, node.integer("group", 1)});
   return attributes;
 }
 
 Attributes pool_attributes(SourceNode& node) {
   Attributes attributes = window_attributes(node);
-  attributes.set({"kernel", node.ints("kernel_shape")});
-  attributes.set({"ceil_mode", node.flag("ceil_mode")});
-  attributes.set({"count_include_pad", node.flag("count_include_pad")});
+  attributes.set({attr::kernel, node.ints("kernel_shape")});
+  attributes.set({attr::ceil_mode, node.flag("ceil_mode")});
+  attributes.set({attr::count_include_pad, node.flag("count_include_pad")});
   return attributes;
 }
 

@@ -6,6 +6,7 @@
 #include "formats/idioms.h"
 #include "formats/tflite/mappings.h"
 #include "formats/tflite/subgraph.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -44,7 +45,7 @@ Graph branch(const Operator& op, int field) {
   return graph;
 }
 
-void map_if(const Operator& op, const char*) {
+void map_if(const Operator& op, OpRef) {
   const ValueId condition = op.input(0);
   std::vector<ValueId> captured = inputs_from(op, 1);
   for (const auto& [number, value] : op.subgraph.variables) captured.push_back(value);
@@ -54,7 +55,7 @@ void map_if(const Operator& op, const char*) {
   for (const int field : {0, 1}) branches.push_back(branch(op, field));
   const size_t count = branches[0].outputs.size();
   if (count == 0) return;
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs("If", captured, count, {}, std::move(branches));
+  const std::vector<ValueId> outputs = op.builder.add_with_outputs(ops::If, captured, count, {}, std::move(branches));
   size_t next = 0;
   for (; next < op.output_count(); ++next) op.set_output(outputs[next], next);
   for (auto& [number, value] : op.subgraph.variables) value = outputs[next++];
@@ -116,7 +117,7 @@ bool loosen_shapes(const Graph& body, std::vector<LoopValue>& values) {
   return loosened;
 }
 
-void map_while(const Operator& op, const char*) {
+void map_while(const Operator& op, OpRef) {
   Builder& builder = op.builder;
   check_output_count(op, op.input_count());
   std::vector<ValueId> operands = inputs_from(op, 0);
@@ -152,7 +153,7 @@ void map_while(const Operator& op, const char*) {
   }
   if (carried > 0) {
     const std::vector<ValueId> results =
-        builder.add_with_outputs("Loop", inputs, carried, {{"carried", carried}}, std::move(body));
+        builder.add_with_outputs(ops::Loop, inputs, carried, {{attr::carried, carried}}, std::move(body));
     size_t next = 0;
     for (LoopValue& value : values) {
       if (value.is_carried) value.outer = results[next++];
@@ -164,7 +165,7 @@ void map_while(const Operator& op, const char*) {
 }
 
 /// A named operation that carries its own definition as a subgraph.
-void map_composite(const Operator& op, const char*) {
+void map_composite(const Operator& op, OpRef) {
   const std::vector<ValueId> outputs =
       op.subgraph.call(op.options.scalar<int32_t>(1), inputs_from(op, 0), op.builder, op.subgraph.variables);
   check_output_count(op, outputs.size());
@@ -172,7 +173,7 @@ void map_composite(const Operator& op, const char*) {
 }
 
 /// The subgraph that gives variables their first values is evaluated here, at load.
-void map_call_once(const Operator& op, const char*) {
+void map_call_once(const Operator& op, OpRef) {
   ImportContext& context = op.subgraph.context;
   const auto index = op.options.scalar<int32_t>(0);
   if (!context.initializers.insert(index).second) return;
@@ -190,18 +191,14 @@ void map_call_once(const Operator& op, const char*) {
   }
 }
 
-void map_var_handle(const Operator& op, const char*) {
+void map_var_handle(const Operator& op, OpRef) {
   const std::string name = text(Quoted{op.options.string(0)}, op.options.string(1));
   op.set_output(op.builder.scalar(kInt64, static_cast<double>(op.subgraph.context.variable_number(name))));
 }
 
-void map_read_variable(const Operator& op, const char*) {
-  op.set_output(op.subgraph.read_variable(op.constant_int(0)));
-}
+void map_read_variable(const Operator& op, OpRef) { op.set_output(op.subgraph.read_variable(op.constant_int(0))); }
 
-void map_assign_variable(const Operator& op, const char*) {
-  op.subgraph.assign_variable(op.constant_int(0), op.input(1));
-}
+void map_assign_variable(const Operator& op, OpRef) { op.subgraph.assign_variable(op.constant_int(0), op.input(1)); }
 
 constexpr Mapping kMappings[] = {
     {"ASSIGN_VARIABLE", map_assign_variable},

@@ -7,6 +7,8 @@
 #include "formats/tflite/layers.h"
 #include "formats/tflite/mappings.h"
 #include "formats/tflite/subgraph.h"
+#include "ops/standard/ops.h"
+#include "ops/vision/ops.h"
 #include "ops/window.h"
 
 namespace lanewise::tflite {
@@ -44,58 +46,61 @@ WindowOptions window_options(const Operator& op, bool is_pool) {
   return options;
 }
 
-void map_transposed_convolution(const Operator& op, const char*) {
+void map_transposed_convolution(const Operator& op, OpRef) {
   const WindowOptions options = window_options(op, false);
   const Shape kernel{op.fixed_size(1, 1), op.fixed_size(1, 2)};
   const Shape& declared = op.output_info().signature;
-  Attributes attributes{{"strides", options.strides}};
+  Attributes attributes{{attr::strides, options.strides}};
   if (declared.rank() == 4 && declared.slice(1, 3).is_static()) {
     set_transposed_padding(op, 0, options.same, kernel, declared.slice(1, 3), attributes);
   } else if (options.same) {
-    attributes.set({"padding", Padding::kSameUpper});
+    attributes.set({attr::padding, Padding::kSameUpper});
   }
   const ValueId inputs[] = {op.real(0), op.real(1), op.real(2)};
-  op.set_output(op.builder.add("ConvTranspose", inputs, attributes));
+  op.set_output(op.builder.add(ops::ConvTranspose, inputs, attributes));
 }
 
 /// The second output numbers each maximum's place in its window, row by row.
-void map_pool_with_argmax(const Operator& op, const char*) {
+void map_pool_with_argmax(const Operator& op, OpRef) {
   Builder& builder = op.builder;
   const WindowOptions options = window_options(op, true);
   const ValueId x = op.real(0);
   const std::vector<ValueId> outputs =
-      builder.add_with_outputs("MaxPool", std::span(&x, 1), 2,
-                               {{"kernel", options.kernel},
-                                {"strides", options.strides},
-                                {"padding", options.same ? Padding::kSameUpper : Padding::kExplicit}});
-  ValueId position = builder.add("Div", {outputs[1], dimension(builder, x, 3)});
+      builder.add_with_outputs(ops::MaxPool, std::span(&x, 1), 2,
+                               {{attr::kernel, options.kernel},
+                                {attr::strides, options.strides},
+                                {attr::padding, options.same ? Padding::kSameUpper : Padding::kExplicit}});
+  ValueId position = builder.add(ops::Div, {outputs[1], dimension(builder, x, 3)});
   ValueId places[2];
   for (const int axis : {1, 0}) {
     const ValueId size = dimension(builder, x, axis + 1);
     const ValueId window = builder.ints({options.kernel[axis]});
-    ValueId along = builder.add("Mod", {position, size});
+    ValueId along = builder.add(ops::Mod, {position, size});
     if (options.same) {
-      const ValueId padding = builder.add("Mod", {builder.add("Neg", {size}), window});
-      along = builder.add("Add", {along, with_number(builder, "Div", padding, 2)});
+      const ValueId padding = builder.add(ops::Mod, {builder.add(ops::Neg, {size}), window});
+      along = builder.add(ops::Add, {along, with_number(builder, ops::Div, padding, 2)});
     }
-    places[axis] = builder.add("Mod", {along, window});
-    position = builder.add("Div", {position, size});
+    places[axis] = builder.add(ops::Mod, {along, window});
+    position = builder.add(ops::Div, {position, size});
   }
-  const ValueId rows = builder.add("Mul", {places[0], builder.ints({options.kernel[1]})});
+  const ValueId rows = builder.add(ops::Mul, {places[0], builder.ints({options.kernel[1]})});
   op.set_output(outputs[0], 0);
-  op.set_output(cast(builder, builder.add("Add", {rows, places[1]}), op.output_info(1).type), 1);
+  op.set_output(cast(builder, builder.add(ops::Add, {rows, places[1]}), op.output_info(1).type), 1);
 }
 
-void map_unpool(const Operator& op, const char*) {
+void map_unpool(const Operator& op, OpRef) {
   Builder& builder = op.builder;
   const Shape kernel = window_options(op, true).kernel;
   const ValueId x = op.real(0);
-  const auto with_window_axes = [&](ValueId value) { return builder.add("Unsqueeze", {value, builder.ints({2, 4})}); };
+  const auto with_window_axes = [&](ValueId value) {
+    return builder.add(ops::Unsqueeze, {value, builder.ints({2, 4})});
+  };
   const ValueId places = reshape_to(builder, count_up(builder, builder.ints({kernel.count()})), {kernel[0], 1, -1, 1});
   const ValueId chosen =
-      builder.add("Equal", {with_window_axes(cast(builder, op.input(1), kInt32)), cast(builder, places, kInt32)});
-  const ValueId spread = builder.add("Where", {chosen, with_window_axes(x), builder.scalar_like(x, 0)});
-  const ValueId sizes = builder.add("Mul", {builder.add("Shape", {x}), builder.ints({1, kernel[0], kernel[1], 1})});
+      builder.add(ops::Equal, {with_window_axes(cast(builder, op.input(1), kInt32)), cast(builder, places, kInt32)});
+  const ValueId spread = builder.add(ops::Where, {chosen, with_window_axes(x), builder.scalar_like(x, 0)});
+  const ValueId sizes =
+      builder.add(ops::Mul, {builder.add(ops::Shape, {x}), builder.ints({1, kernel[0], kernel[1], 1})});
   op.set_output(reshape(builder, spread, {sizes}));
 }
 
@@ -113,41 +118,42 @@ ValueId decode_boxes(const Operator& op, const Json& options) {
   const auto scaled = [&](int64_t first, const char* y_name, const char* x_name) {
     const float scales[] = {static_cast<float>(number_option(options, y_name)),
                             static_cast<float>(number_option(options, x_name))};
-    return builder.add("Div", {slice(builder, op.real(0), 2, first, first + 2),
-                               builder.constant(Tensor::copy_of(kFloat32, {2}, scales))});
+    return builder.add(ops::Div, {slice(builder, op.real(0), 2, first, first + 2),
+                                  builder.constant(Tensor::copy_of(kFloat32, {2}, scales))});
   };
   const ValueId anchors = op.real(2);
   const ValueId anchor_sizes = slice(builder, anchors, 1, 2, 4);
-  const ValueId centres = builder.add(
-      "Add", {builder.add("Mul", {scaled(0, "y_scale", "x_scale"), anchor_sizes}), slice(builder, anchors, 1, 0, 2)});
-  const ValueId halves = builder.add(
-      "Mul", {builder.add("Exp", {scaled(2, "h_scale", "w_scale")}), with_number(builder, "Mul", anchor_sizes, 0.5)});
-  const ValueId corners[] = {builder.add("Sub", {centres, halves}), builder.add("Add", {centres, halves})};
+  const ValueId centres = builder.add(ops::Add, {builder.add(ops::Mul, {scaled(0, "y_scale", "x_scale"), anchor_sizes}),
+                                                 slice(builder, anchors, 1, 0, 2)});
+  const ValueId halves = builder.add(ops::Mul, {builder.add(ops::Exp, {scaled(2, "h_scale", "w_scale")}),
+                                                with_number(builder, ops::Mul, anchor_sizes, 0.5)});
+  const ValueId corners[] = {builder.add(ops::Sub, {centres, halves}), builder.add(ops::Add, {centres, halves})};
   return concat(builder, corners, 2);
 }
 
-void map_detection(const Operator& op, const char*) {
+void map_detection(const Operator& op, OpRef) {
   constexpr double kDefaultPerClass = 100;
   const Json options = parse_flexbuffer(op.custom_options());
   const auto count = [&](const char* name, std::optional<double> fallback = std::nullopt) {
     return static_cast<int64_t>(number_option(options, name, fallback));
   };
-  Attributes attributes{{"classes", count("num_classes")},
-                        {"max_detections", count("max_detections")},
-                        {"classes_per_box", count("max_classes_per_detection")},
-                        {"score_threshold", number_option(options, "nms_score_threshold")},
-                        {"iou_threshold", number_option(options, "nms_iou_threshold")}};
-  if (count("use_regular_nms", 0) != 0) attributes.set({"per_class", count("detections_per_class", kDefaultPerClass)});
+  Attributes attributes{{attr::classes, count("num_classes")},
+                        {attr::max_detections, count("max_detections")},
+                        {attr::classes_per_box, count("max_classes_per_detection")},
+                        {attr::score_threshold, number_option(options, "nms_score_threshold")},
+                        {attr::iou_threshold, number_option(options, "nms_iou_threshold")}};
+  if (count("use_regular_nms", 0) != 0)
+    attributes.set({attr::per_class, count("detections_per_class", kDefaultPerClass)});
   const ValueId inputs[] = {decode_boxes(op, options), op.real(1)};
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs("SelectDetections", inputs, 4, attributes);
+  const std::vector<ValueId> outputs = op.builder.add_with_outputs(ops::SelectDetections, inputs, 4, attributes);
   for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
 }
 
 constexpr Mapping kMappings[] = {
-    {"Convolution2DTransposeBias", map_transposed_convolution},
-    {"MaxPoolingWithArgmax2D", map_pool_with_argmax},
-    {"MaxUnpooling2D", map_unpool},
-    {"TFLite_Detection_PostProcess", map_detection},
+    {"Convolution2DTransposeBias", map_transposed_convolution, {}, true},
+    {"MaxPoolingWithArgmax2D", map_pool_with_argmax, {}, true},
+    {"MaxUnpooling2D", map_unpool, {}, true},
+    {"TFLite_Detection_PostProcess", map_detection, {}, true},
 };
 
 /// Options that are not a FlexBuffer's map are handed over as they are, under the name `bytes`.
@@ -174,8 +180,8 @@ void map_user_operator(const Operator& op) {
   if (!definition) fail(ErrorCode::kUnsupportedOperator, "Lanewise lacks it. Supply it with registerOperator.");
   std::vector<ValueId> inputs(op.input_count());
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = op.optional_real(i);
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs(*definition, inputs, op.output_count(),
-                                                                   {{"options", options_as_json(op.custom_options())}});
+  const std::vector<ValueId> outputs = op.builder.add_with_outputs(
+      *definition, inputs, op.output_count(), {{attr::options, options_as_json(op.custom_options())}});
   for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
 }
 

@@ -3,6 +3,7 @@
 
 #include "formats/idioms.h"
 #include "formats/tflite/mappings.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -15,76 +16,77 @@ ValueId operand(const Operator& op, size_t index) {
   return size_of(op.input_info(index).type) >= 4 ? op.input(index) : op.real(index);
 }
 
-ValueId combine(const Operator& op, const char* graph_op) {
+ValueId combine(const Operator& op, OpRef graph_op) {
   return op.builder.add(graph_op, {operand(op, 0), operand(op, 1)});
 }
 
-void map_unary(const Operator& op, const char* graph_op) { op.set_output(op.builder.add(graph_op, {operand(op, 0)})); }
+void map_unary(const Operator& op, OpRef graph_op) { op.set_output(op.builder.add(graph_op, {operand(op, 0)})); }
 
-void map_binary(const Operator& op, const char* graph_op) { op.set_output(combine(op, graph_op)); }
+void map_binary(const Operator& op, OpRef graph_op) { op.set_output(combine(op, graph_op)); }
 
-void map_arithmetic(const Operator& op, const char* graph_op) {
+void map_arithmetic(const Operator& op, OpRef graph_op) {
   op.set_output(op.activate(combine(op, graph_op), op.activation(0)));
 }
 
 /// The one arithmetic operator that also takes complex numbers.
-void map_mul(const Operator& op, const char* graph_op) {
+void map_mul(const Operator& op, OpRef graph_op) {
   if (op.input_info(0).type != kComplex64) return map_arithmetic(op, graph_op);
   Builder& builder = op.builder;
-  const ValueId left = builder.add("Bitcast", {op.input(0)}, {{"to", kFloat32}});
-  const ValueId right = builder.add("Bitcast", {op.input(1)}, {{"to", kFloat32}});
+  const ValueId left = builder.add(ops::Bitcast, {op.input(0)}, {{attr::to, kFloat32}});
+  const ValueId right = builder.add(ops::Bitcast, {op.input(1)}, {{attr::to, kFloat32}});
   const ValueId signs = cast(builder, builder.ints({-1, 1}), kFloat32);
-  const ValueId turned = builder.add("Mul", {reverse(builder, right, -1), signs});
-  const ValueId sum = builder.add("Add", {builder.add("Mul", {slice(builder, left, -1, 0, 1), right}),
-                                          builder.add("Mul", {slice(builder, left, -1, 1, 2), turned})});
-  op.set_output(builder.add("Bitcast", {sum}, {{"to", kComplex64}}));
+  const ValueId turned = builder.add(ops::Mul, {reverse(builder, right, -1), signs});
+  const ValueId sum = builder.add(ops::Add, {builder.add(ops::Mul, {slice(builder, left, -1, 0, 1), right}),
+                                             builder.add(ops::Mul, {slice(builder, left, -1, 1, 2), turned})});
+  op.set_output(builder.add(ops::Bitcast, {sum}, {{attr::to, kComplex64}}));
 }
 
-void map_not_equal(const Operator& op, const char*) { op.set_output(op.builder.add("Not", {combine(op, "Equal")})); }
+void map_not_equal(const Operator& op, OpRef) { op.set_output(op.builder.add(ops::Not, {combine(op, ops::Equal)})); }
 
-void map_squared_difference(const Operator& op, const char*) {
-  const ValueId difference = combine(op, "Sub");
-  op.set_output(op.builder.add("Mul", {difference, difference}));
+void map_squared_difference(const Operator& op, OpRef) {
+  const ValueId difference = combine(op, ops::Sub);
+  op.set_output(op.builder.add(ops::Mul, {difference, difference}));
 }
 
-void map_square(const Operator& op, const char*) {
+void map_square(const Operator& op, OpRef) {
   const ValueId x = operand(op, 0);
-  op.set_output(op.builder.add("Mul", {x, x}));
+  op.set_output(op.builder.add(ops::Mul, {x, x}));
 }
 
-void map_rsqrt(const Operator& op, const char*) {
-  op.set_output(op.builder.add("Reciprocal", {op.builder.add("Sqrt", {op.real(0)})}));
+void map_rsqrt(const Operator& op, OpRef) {
+  op.set_output(op.builder.add(ops::Reciprocal, {op.builder.add(ops::Sqrt, {op.real(0)})}));
 }
 
-void map_add_n(const Operator& op, const char*) {
+void map_add_n(const Operator& op, OpRef) {
   ValueId sum = operand(op, 0);
-  for (size_t i = 1; i < op.input_count(); ++i) sum = op.builder.add("Add", {sum, operand(op, i)});
+  for (size_t i = 1; i < op.input_count(); ++i) sum = op.builder.add(ops::Add, {sum, operand(op, i)});
   op.set_output(sum);
 }
 
-void map_relu(const Operator& op, const char*) {
-  if (op.type == "RELU_0_TO_1") return op.set_output(op.builder.add("Clip", {op.real(0)}, {{"min", 0}, {"max", 1}}));
+void map_relu(const Operator& op, OpRef) {
+  if (op.type == "RELU_0_TO_1")
+    return op.set_output(op.builder.add(ops::Clip, {op.real(0)}, {{attr::min, 0}, {attr::max, 1}}));
   const Activation activation = op.type == "RELU"    ? Activation::kRelu
                                 : op.type == "RELU6" ? Activation::kRelu6
                                                      : Activation::kReluN1To1;
   op.set_output(op.activate(op.real(0), activation));
 }
 
-void map_leaky_relu(const Operator& op, const char*) {
-  op.set_output(with_number(op.builder, "PRelu", op.real(0), op.options.scalar<float>(0)));
+void map_leaky_relu(const Operator& op, OpRef) {
+  op.set_output(with_number(op.builder, ops::PRelu, op.real(0), op.options.scalar<float>(0)));
 }
 
-void map_elu(const Operator& op, const char*) { op.set_output(op.builder.add("Elu", {op.real(0)}, {{"alpha", 1.0}})); }
+void map_elu(const Operator& op, OpRef) { op.set_output(op.builder.add(ops::Elu, {op.real(0)}, {{attr::alpha, 1.0}})); }
 
-void map_gelu(const Operator& op, const char*) { map_unary(op, op.options.flag(0) ? "GeluTanh" : "Gelu"); }
+void map_gelu(const Operator& op, OpRef) { map_unary(op, op.options.flag(0) ? ops::GeluTanh : ops::Gelu); }
 
-void map_right_shift(const Operator& op, const char*) {
+void map_right_shift(const Operator& op, OpRef) {
   const auto bits = 8 * static_cast<int64_t>(size_of(op.input_info(0).type));
-  const ValueId count = op.builder.add("Clip", {op.input(1)}, {{"min", 0}, {"max", bits - 1}});
-  op.set_output(op.builder.add("ShiftRight", {op.input(0), count}));
+  const ValueId count = op.builder.add(ops::Clip, {op.input(1)}, {{attr::min, 0}, {attr::max, bits - 1}});
+  op.set_output(op.builder.add(ops::ShiftRight, {op.input(0), count}));
 }
 
-void map_select(const Operator& op, const char*) {
+void map_select(const Operator& op, OpRef) {
   ValueId condition = op.input(0);
   // The first version lets a list of conditions choose whole rows.
   if (op.type == "SELECT" && op.rank(0) == 1 && op.rank(1) > 1) {
@@ -92,29 +94,29 @@ void map_select(const Operator& op, const char*) {
     sizes[0] = 0;
     condition = reshape_to(op.builder, condition, sizes);
   }
-  op.set_output(op.builder.add("Where", {condition, op.input(1), op.input(2)}));
+  op.set_output(op.builder.add(ops::Where, {condition, op.input(1), op.input(2)}));
 }
 
 /// QUANTIZE, and DEQUANTIZE from integers or float16: the types of the tensors say what to do.
-void map_conversion(const Operator& op, const char*) { op.set_output(op.real(0)); }
+void map_conversion(const Operator& op, OpRef) { op.set_output(op.real(0)); }
 
-void map_cast(const Operator& op, const char*) {
+void map_cast(const Operator& op, OpRef) {
   Builder& builder = op.builder;
   const ElementType to = op.output_info().type;
   ValueId x = op.input(0);
   if (builder[x].type == to) return op.set_output(x);
-  if (builder[x].type == kComplex64) x = pick(builder, builder.add("Bitcast", {x}, {{"to", kFloat32}}), -1, 0);
+  if (builder[x].type == kComplex64) x = pick(builder, builder.add(ops::Bitcast, {x}, {{attr::to, kFloat32}}), -1, 0);
   if (to != kComplex64) return op.set_output(cast(builder, x, to));
   const ValueId real = unsqueeze(builder, cast(builder, x, kFloat32), -1);
-  const ValueId pairs = builder.add("Pad", {real, builder.ints({0, 1}), kNoValue, builder.ints({-1})});
-  op.set_output(builder.add("Bitcast", {pairs}, {{"to", kComplex64}}));
+  const ValueId pairs = builder.add(ops::Pad, {real, builder.ints({0, 1}), kNoValue, builder.ints({-1})});
+  op.set_output(builder.add(ops::Bitcast, {pairs}, {{attr::to, kComplex64}}));
 }
 
-void map_bitcast(const Operator& op, const char*) {
-  op.set_output(op.builder.add("Bitcast", {op.input(0)}, {{"to", op.output_info().type}}));
+void map_bitcast(const Operator& op, OpRef) {
+  op.set_output(op.builder.add(ops::Bitcast, {op.input(0)}, {{attr::to, op.output_info().type}}));
 }
 
-void map_fake_quant(const Operator& op, const char*) {
+void map_fake_quant(const Operator& op, OpRef) {
   enum : uint8_t { kMin, kMax, kBits, kNarrowRange };
   const auto min = op.options.scalar<float>(kMin);
   const auto max = op.options.scalar<float>(kMax);
@@ -129,81 +131,84 @@ void map_fake_quant(const Operator& op, const char*) {
   const float zero = std::round(std::clamp(lowest - min / step, lowest, highest));
   const float start = (lowest - zero) * step;
   Builder& builder = op.builder;
-  const ValueId clipped = builder.add("Clip", {op.real(0)}, {{"min", start}, {"max", (highest - zero) * step}});
-  const ValueId steps = with_number(builder, "Div", with_number(builder, "Sub", clipped, start), step);
-  op.set_output(with_number(builder, "Add", with_number(builder, "Mul", round_away(builder, steps), step), start));
+  const ValueId clipped =
+      builder.add(ops::Clip, {op.real(0)}, {{attr::min, start}, {attr::max, (highest - zero) * step}});
+  const ValueId steps = with_number(builder, ops::Div, with_number(builder, ops::Sub, clipped, start), step);
+  op.set_output(
+      with_number(builder, ops::Add, with_number(builder, ops::Mul, round_away(builder, steps), step), start));
 }
 
 /// The number of boundaries that each element has reached.
-void map_bucketize(const Operator& op, const char*) {
+void map_bucketize(const Operator& op, OpRef) {
   Builder& builder = op.builder;
   const std::vector<float> list = op.options.vector<float>(0);
   const ValueId boundaries = builder.constant(Tensor::copy_of(kFloat32, {std::ssize(list)}, list.data()));
   const ValueId x = unsqueeze(builder, cast(builder, op.input(0), kFloat64), -1);
-  const ValueId reached = builder.add("Not", {builder.add("Less", {x, cast(builder, boundaries, kFloat64)})});
-  op.set_output(builder.add("ReduceSum", {cast(builder, reached, kInt32), builder.ints({-1})}, {{"keepdims", false}}));
+  const ValueId reached = builder.add(ops::Not, {builder.add(ops::Less, {x, cast(builder, boundaries, kFloat64)})});
+  op.set_output(
+      builder.add(ops::ReduceSum, {cast(builder, reached, kInt32), builder.ints({-1})}, {{attr::keepdims, false}}));
 }
 
 constexpr Mapping kMappings[] = {
-    {"ABS", map_unary, "Abs"},
-    {"ADD", map_arithmetic, "Add"},
+    {"ABS", map_unary, ops::Abs},
+    {"ADD", map_arithmetic, ops::Add},
     {"ADD_N", map_add_n},
-    {"ATAN2", map_binary, "Atan2"},
+    {"ATAN2", map_binary, ops::Atan2},
     {"BITCAST", map_bitcast},
-    {"BITWISE_XOR", map_binary, "BitwiseXor"},
+    {"BITWISE_XOR", map_binary, ops::BitwiseXor},
     {"BUCKETIZE", map_bucketize},
     {"CAST", map_cast},
-    {"CEIL", map_unary, "Ceil"},
-    {"COS", map_unary, "Cos"},
+    {"CEIL", map_unary, ops::Ceil},
+    {"COS", map_unary, ops::Cos},
     {"DEQUANTIZE", map_conversion},
-    {"DIV", map_arithmetic, "Div"},
+    {"DIV", map_arithmetic, ops::Div},
     {"ELU", map_elu},
-    {"EQUAL", map_binary, "Equal"},
-    {"EXP", map_unary, "Exp"},
+    {"EQUAL", map_binary, ops::Equal},
+    {"EXP", map_unary, ops::Exp},
     {"FAKE_QUANT", map_fake_quant},
-    {"FLOOR", map_unary, "Floor"},
-    {"FLOOR_DIV", map_binary, "FloorDiv"},
-    {"FLOOR_MOD", map_binary, "Mod"},
+    {"FLOOR", map_unary, ops::Floor},
+    {"FLOOR_DIV", map_binary, ops::FloorDiv},
+    {"FLOOR_MOD", map_binary, ops::Mod},
     {"GELU", map_gelu},
-    {"GREATER", map_binary, "Greater"},
-    {"GREATER_EQUAL", map_binary, "GreaterOrEqual"},
-    {"HARD_SWISH", map_unary, "HardSwish"},
+    {"GREATER", map_binary, ops::Greater},
+    {"GREATER_EQUAL", map_binary, ops::GreaterOrEqual},
+    {"HARD_SWISH", map_unary, ops::HardSwish},
     {"LEAKY_RELU", map_leaky_relu},
-    {"LESS", map_binary, "Less"},
-    {"LESS_EQUAL", map_binary, "LessOrEqual"},
-    {"LOG", map_unary, "Log"},
-    {"LOGICAL_AND", map_binary, "And"},
-    {"LOGICAL_NOT", map_unary, "Not"},
-    {"LOGICAL_OR", map_binary, "Or"},
-    {"LOGISTIC", map_unary, "Sigmoid"},
-    {"MAXIMUM", map_binary, "Max"},
-    {"MINIMUM", map_binary, "Min"},
-    {"MUL", map_mul, "Mul"},
-    {"NEG", map_unary, "Neg"},
+    {"LESS", map_binary, ops::Less},
+    {"LESS_EQUAL", map_binary, ops::LessOrEqual},
+    {"LOG", map_unary, ops::Log},
+    {"LOGICAL_AND", map_binary, ops::And},
+    {"LOGICAL_NOT", map_unary, ops::Not},
+    {"LOGICAL_OR", map_binary, ops::Or},
+    {"LOGISTIC", map_unary, ops::Sigmoid},
+    {"MAXIMUM", map_binary, ops::Max},
+    {"MINIMUM", map_binary, ops::Min},
+    {"MUL", map_mul, ops::Mul},
+    {"NEG", map_unary, ops::Neg},
     {"NOT_EQUAL", map_not_equal},
-    {"POW", map_binary, "Pow"},
-    {"PRELU", map_binary, "PRelu"},
+    {"POW", map_binary, ops::Pow},
+    {"PRELU", map_binary, ops::PRelu},
     {"QUANTIZE", map_conversion},
     {"RELU", map_relu},
     {"RELU6", map_relu},
     {"RELU_0_TO_1", map_relu},
     {"RELU_N1_TO_1", map_relu},
     {"RIGHT_SHIFT", map_right_shift},
-    {"ROUND", map_unary, "Round"},
+    {"ROUND", map_unary, ops::Round},
     {"RSQRT", map_rsqrt},
     {"SELECT", map_select},
     {"SELECT_V2", map_select},
-    {"SIGN", map_unary, "Sign"},
-    {"SIN", map_unary, "Sin"},
-    {"SQRT", map_unary, "Sqrt"},
+    {"SIGN", map_unary, ops::Sign},
+    {"SIN", map_unary, ops::Sin},
+    {"SQRT", map_unary, ops::Sqrt},
     {"SQUARE", map_square},
     {"SQUARED_DIFFERENCE", map_squared_difference},
-    {"STABLEHLO_ADD", map_binary, "Add"},
-    {"STABLEHLO_MAXIMUM", map_binary, "Max"},
-    {"STABLEHLO_MINIMUM", map_binary, "Min"},
-    {"STABLEHLO_MULTIPLY", map_binary, "Mul"},
-    {"SUB", map_arithmetic, "Sub"},
-    {"TANH", map_unary, "Tanh"},
+    {"STABLEHLO_ADD", map_binary, ops::Add},
+    {"STABLEHLO_MAXIMUM", map_binary, ops::Max},
+    {"STABLEHLO_MINIMUM", map_binary, ops::Min},
+    {"STABLEHLO_MULTIPLY", map_binary, ops::Mul},
+    {"SUB", map_arithmetic, ops::Sub},
+    {"TANH", map_unary, ops::Tanh},
 };
 
 }  // namespace

@@ -24,12 +24,10 @@ struct Entry {
   std::vector<NamedTensor> outputs;
 };
 
-std::vector<const Mapping*> builtin_mappings() {
+std::vector<const Mapping*> linked_mappings() {
   std::vector<const Mapping*> mappings;
-  for (const std::span<const Mapping> family :
-       {control_flow_mappings(), elementwise_mappings(), indexing_mappings(), layer_mappings(), movement_mappings(),
-        recurrent_mappings(), reduction_mappings(), signal_mappings(), stablehlo_mappings()}) {
-    for (const Mapping& mapping : family) mappings.push_back(&mapping);
+  for (const MappingFamily family : linked_mapping_families()) {
+    for (const Mapping& mapping : family()) mappings.push_back(&mapping);
   }
   return mappings;
 }
@@ -194,21 +192,16 @@ void add_metadata(const ModelFile& file, const Entry& entry, Model& model) {
 }  // namespace
 
 const Mapping* find_mapping(const OperatorCode& code) {
-  if (code.is_custom) {
-    for (const Mapping& mapping : custom_mappings()) {
-      if (mapping.type == code.name) return &mapping;
-    }
-    return nullptr;
+  static const std::vector<const Mapping*> mappings = linked_mappings();
+  for (const Mapping* mapping : mappings) {
+    if (mapping->type == code.name && mapping->is_custom == code.is_custom) return mapping;
   }
-  static const std::vector<const Mapping*> builtins = builtin_mappings();
-  const auto found = std::ranges::find(builtins, code.name, &Mapping::type);
-  return found == builtins.end() ? nullptr : *found;
+  return nullptr;
 }
 
 std::vector<std::string_view> operator_names() {
   std::vector<std::string_view> names;
-  for (const Mapping* mapping : builtin_mappings()) names.push_back(mapping->type);
-  for (const Mapping& mapping : custom_mappings()) names.push_back(mapping.type);
+  for (const Mapping* mapping : linked_mappings()) names.push_back(mapping->type);
   return names;
 }
 

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "formats/idioms.h"
 #include "formats/tflite/mappings.h"
+#include "ops/vision/ops.h"
 #include "ops/window.h"
 
 namespace lanewise::tflite {
@@ -26,7 +27,8 @@ Shape spatial_option(const Operator& op, int field, int32_t fallback) {
 }
 
 Attributes window_of(const Operator& op) {
-  return {{"padding", pads_same(op) ? Padding::kSameUpper : Padding::kExplicit}, {"strides", spatial_option(op, 1, 0)}};
+  return {{attr::padding, pads_same(op) ? Padding::kSameUpper : Padding::kExplicit},
+          {attr::strides, spatial_option(op, 1, 0)}};
 }
 
 int64_t channels_of(const Operator& op, size_t index, int axis) {
@@ -38,14 +40,14 @@ int64_t channels_of(const Operator& op, size_t index, int axis) {
 Layer convolution(const Operator& op) {
   const bool is_depthwise = op.type == "DEPTHWISE_CONV_2D";
   const int activation_field = op.type == "CONV_2D" ? 3 : 4;
-  Layer layer{.graph_op = "Conv", .attributes = window_of(op), .activation = op.activation(activation_field)};
-  layer.attributes.set({"dilations", spatial_option(op, activation_field + 1, 1)});
+  Layer layer{.graph_op = ops::Conv, .attributes = window_of(op), .activation = op.activation(activation_field)};
+  layer.attributes.set({attr::dilations, spatial_option(op, activation_field + 1, 1)});
   if (is_depthwise) {
     const int64_t multiplier = std::max(op.options.scalar<int32_t>(3), 1);
     const int64_t channels = op.fixed_size(0, -1);
-    layer.attributes.set({"groups", channels > 0 ? channels : channels_of(op, 1, -1) / multiplier});
+    layer.attributes.set({attr::groups, channels > 0 ? channels : channels_of(op, 1, -1) / multiplier});
   } else if (op.type == "CONV_2D") {
-    layer.attributes.set({"groups", std::max<int64_t>(op.fixed_size(0, -1) / channels_of(op, 1, -1), 1)});
+    layer.attributes.set({attr::groups, std::max<int64_t>(op.fixed_size(0, -1) / channels_of(op, 1, -1), 1)});
   }
   return layer;
 }
@@ -82,7 +84,7 @@ struct Transposition {
 Layer transposed_convolution(const Operator& op) {
   const Transposition form(op);
   const int rank = form.strides.rank();
-  Layer layer{"ConvTranspose", 2, 1, 3, {{"strides", form.strides}, {"dilations", form.dilations}}};
+  Layer layer{ops::ConvTranspose, 2, 1, 3, {{attr::strides, form.strides}, {attr::dilations, form.dilations}}};
   layer.activation = op.activation(rank == 3 ? 4 : 3);
   if (form.output.is_static()) {
     set_transposed_padding(op, layer.data_index, form.same, form.spans, form.output, layer.attributes);
@@ -90,7 +92,7 @@ Layer transposed_convolution(const Operator& op) {
     // The largest output that this input can stand for. `arrange_result` cuts it down.
     Shape extra = form.strides;
     for (int64_t& size : extra) --size;
-    layer.attributes.set({"output_padding", extra});
+    layer.attributes.set({attr::output_padding, extra});
   }
   return layer;
 }
@@ -102,17 +104,19 @@ ValueId crop_transposed(const Operator& op, const Transposition& form, ValueId w
   ValueId starts = builder.ints(Shape::filled(rank, 0).span());
   if (form.same) {
     // The ordinary convolution pads by span - 1 - (size - 1) % stride in all.
-    const ValueId rest = builder.add("Mod", {with_number(builder, "Sub", sizes, 1), builder.ints(form.strides.span())});
-    const ValueId total = with_number(builder, "Sub", builder.add("Sub", {builder.ints(form.spans.span()), rest}), 1);
-    starts = with_number(builder, "Div", with_number(builder, "Max", total, 0), 2);
+    const ValueId rest =
+        builder.add(ops::Mod, {with_number(builder, ops::Sub, sizes, 1), builder.ints(form.strides.span())});
+    const ValueId total =
+        with_number(builder, ops::Sub, builder.add(ops::Sub, {builder.ints(form.spans.span()), rest}), 1);
+    starts = with_number(builder, ops::Div, with_number(builder, ops::Max, total, 0), 2);
   }
   const ValueId axes = builder.ints(Shape{1, 2, 3}.slice(0, rank).span());
-  return builder.add("Slice", {whole, starts, builder.add("Add", {starts, sizes}), axes});
+  return builder.add(ops::Slice, {whole, starts, builder.add(ops::Add, {starts, sizes}), axes});
 }
 
 bool is_transposed(const Operator& op) { return op.type == "TRANSPOSE_CONV" || op.type == "CONV_3D_TRANSPOSE"; }
 
-void map_layer(const Operator& op, const char*) {
+void map_layer(const Operator& op, OpRef) {
   const Layer layer = layer_of(op);
   ValueId bias = op.optional_real(layer.bias_index);
   if (bias != kNoValue && op.builder[bias].rank() != 1) bias = reshape_to(op.builder, bias, {-1});
@@ -122,32 +126,32 @@ void map_layer(const Operator& op, const char*) {
   op.set_output(arrange_result(op, op.activate(product, layer.activation)));
 }
 
-void map_pool(const Operator& op, const char* graph_op) {
+void map_pool(const Operator& op, OpRef graph_op) {
   Builder& builder = op.builder;
   const bool is_l2 = op.type == "L2_POOL_2D";
   ValueId x = op.real(0);
-  if (is_l2) x = builder.add("Mul", {x, x});
+  if (is_l2) x = builder.add(ops::Mul, {x, x});
   x = builder.add(graph_op, std::span(&x, 1), pool_attributes(op));
-  if (is_l2) x = builder.add("Sqrt", {x});
+  if (is_l2) x = builder.add(ops::Sqrt, {x});
   op.set_output(op.activate(x, op.activation(kPoolActivationField)));
 }
 
-void map_resize(const Operator& op, const char*) {
+void map_resize(const Operator& op, OpRef) {
   const ValueId x = op.type == "RESIZE_BILINEAR" ? op.real(0) : op.input(0);
   const ValueId inputs[] = {x, kNoValue, kNoValue, op.input(1)};
-  op.set_output(op.builder.add("Resize", inputs, resize_attributes(op)));
+  op.set_output(op.builder.add(ops::Resize, inputs, resize_attributes(op)));
 }
 
 constexpr Mapping kMappings[] = {
-    {"AVERAGE_POOL_2D", map_pool, "AveragePool"},
+    {"AVERAGE_POOL_2D", map_pool, ops::AveragePool},
     {"BATCH_MATMUL", map_layer},
     {"CONV_2D", map_layer},
     {"CONV_3D", map_layer},
     {"CONV_3D_TRANSPOSE", map_layer},
     {"DEPTHWISE_CONV_2D", map_layer},
     {"FULLY_CONNECTED", map_layer},
-    {"L2_POOL_2D", map_pool, "AveragePool"},
-    {"MAX_POOL_2D", map_pool, "MaxPool"},
+    {"L2_POOL_2D", map_pool, ops::AveragePool},
+    {"MAX_POOL_2D", map_pool, ops::MaxPool},
     {"RESIZE_BILINEAR", map_resize},
     {"RESIZE_NEAREST_NEIGHBOR", map_resize},
     {"TRANSPOSE_CONV", map_layer},
@@ -160,7 +164,7 @@ std::span<const Mapping> layer_mappings() { return kMappings; }
 void set_transposed_padding(const Operator& op, size_t data_index, bool same, const Shape& spans, const Shape& output,
                             Attributes& attributes) {
   checked_byte_size(ElementType::kUint8, output);
-  const Shape strides(attributes.ints("strides"));
+  const Shape strides(attributes[attr::strides]);
   const int rank = strides.rank();
   Shape pads = Shape::filled(int64_t{2} * rank, 0);
   Shape extra = Shape::filled(rank, 0);
@@ -173,20 +177,21 @@ void set_transposed_padding(const Operator& op, size_t data_index, bool same, co
     const int64_t surplus = reach - pads[axis] - output[axis];
     (surplus >= 0 ? pads[rank + axis] : extra[axis]) = std::abs(surplus);
   }
-  attributes.set({"pads", pads});
-  attributes.set({"output_padding", extra});
+  attributes.set({attr::pads, pads});
+  attributes.set({attr::output_padding, extra});
 }
 
 Layer layer_of(const Operator& op) {
   if (is_transposed(op)) return transposed_convolution(op);
-  if (op.type == "BATCH_MATMUL") return {.graph_op = "MatMul", .attributes = {{"transpose_b", op.options.flag(1)}}};
+  if (op.type == "BATCH_MATMUL")
+    return {.graph_op = ops::MatMul, .attributes = {{attr::transpose_b, op.options.flag(1)}}};
   if (op.type != "FULLY_CONNECTED") return convolution(op);
   if (op.options.scalar<uint8_t>(1) != 0) {
     fail(ErrorCode::kUnsupported, "its weights are shuffled. Convert the model with a current converter.");
   }
   constexpr int kQuantSpecField = 5;
   if (op.options.range(kQuantSpecField).size > 0) fail(ErrorCode::kUnsupported, "Lanewise lacks its option quant_spec");
-  return {.graph_op = "MatMul", .attributes = {{"transpose_b", true}}, .activation = op.activation(0)};
+  return {.graph_op = ops::MatMul, .attributes = {{attr::transpose_b, true}}, .activation = op.activation(0)};
 }
 
 ValueId arrange_data(const Operator& op, ValueId data) {
@@ -213,7 +218,7 @@ ValueId arrange_result(const Operator& op, ValueId result) {
 
 Attributes pool_attributes(const Operator& op) {
   Attributes attributes = window_of(op);
-  attributes.set({"kernel", spatial_option(op, 3, 0)});
+  attributes.set({attr::kernel, spatial_option(op, 3, 0)});
   return attributes;
 }
 
@@ -222,13 +227,14 @@ Attributes resize_attributes(const Operator& op) {
   const bool aligns_corners = op.options.flag(is_linear ? 2 : 0);
   const bool has_half_pixels = op.options.flag(is_linear ? 3 : 1);
   if (aligns_corners && has_half_pixels) fail(ErrorCode::kModelInvalid, "it both aligns corners and centres pixels");
-  const char* centred = is_linear ? "half_pixel" : "tf_half_pixel_for_nn";
-  const std::string_view coordinates = aligns_corners ? "align_corners" : has_half_pixels ? centred : "asymmetric";
-  return {{"axes", Shape{1, 2}},
-          {"mode", std::string_view(is_linear ? "linear" : "nearest")},
-          {"coordinate_transformation_mode", coordinates},
-          {"nearest_mode", std::string_view(aligns_corners ? "round_prefer_ceil" : "floor")},
-          {"multiply_by_step", true}};
+  using enum ResizeMapping;
+  const ResizeMapping centred = is_linear ? kHalfPixel : kPixelCentre;
+  const ResizeMapping coordinates = aligns_corners ? kAlignCorners : has_half_pixels ? centred : kAsymmetric;
+  return {{attr::axes, Shape{1, 2}},
+          {attr::resize_filter, is_linear ? ResizeFilter::kLinear : ResizeFilter::kNearest},
+          {attr::resize_mapping, coordinates},
+          {attr::nearest_mode, aligns_corners ? NearestRounding::kPreferCeil : NearestRounding::kFloor},
+          {attr::multiply_by_step, true}};
 }
 
 }  // namespace lanewise::tflite

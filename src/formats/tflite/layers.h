@@ -9,7 +9,7 @@ namespace lanewise::tflite {
 /// CONV_2D, DEPTHWISE_CONV_2D, CONV_3D, TRANSPOSE_CONV, CONV_3D_TRANSPOSE, FULLY_CONNECTED and BATCH_MATMUL, as the
 /// graph's "Conv", "ConvTranspose" or "MatMul".
 struct Layer {
-  std::string_view graph_op;
+  OpRef graph_op;
   /// Which inputs of the operator these are. The bias may be left out.
   size_t data_index = 0;
   size_t weights_index = 1;

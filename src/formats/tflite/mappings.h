@@ -1,23 +1,18 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "formats/tflite/model_file.h"
 #include "formats/tflite/operator.h"
 
 namespace lanewise::tflite {
 
-// Each family's file defines its table.
-std::span<const Mapping> control_flow_mappings();
-std::span<const Mapping> custom_mappings();
-std::span<const Mapping> elementwise_mappings();
-std::span<const Mapping> indexing_mappings();
-std::span<const Mapping> layer_mappings();
-std::span<const Mapping> movement_mappings();
-std::span<const Mapping> recurrent_mappings();
-std::span<const Mapping> reduction_mappings();
-std::span<const Mapping> signal_mappings();
-std::span<const Mapping> stablehlo_mappings();
+/// Gives the table of one source file's mappings.
+using MappingFamily = std::span<const Mapping> (*)();
+
+/// Those that this module's profile lists. Defined in src/profiles.
+std::vector<MappingFamily> linked_mapping_families();
 
 /// Null for an operator that Lanewise lacks.
 const Mapping* find_mapping(const OperatorCode& code);

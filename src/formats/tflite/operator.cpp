@@ -7,6 +7,7 @@
 #include "formats/idioms.h"
 #include "formats/tflite/quantized.h"
 #include "formats/tflite/subgraph.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -34,9 +35,9 @@ Bounds bounds_of(Activation activation) {
 
 ValueId activate(Builder& builder, ValueId value, Activation activation) {
   if (activation == Activation::kNone) return value;
-  if (activation == Activation::kTanh) return builder.add("Tanh", {value});
+  if (activation == Activation::kTanh) return builder.add(ops::Tanh, {value});
   const Bounds bounds = bounds_of(activation);
-  return builder.add("Clip", {value}, {{"min", bounds.min}, {"max", bounds.max}});
+  return builder.add(ops::Clip, {value}, {{attr::min, bounds.min}, {attr::max, bounds.max}});
 }
 
 Operator::Operator(Subgraph& owner, const Table& table, std::string_view type_name)

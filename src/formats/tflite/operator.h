@@ -85,9 +85,10 @@ class Operator {
 /// How one type of operator enters the graph.
 struct Mapping {
   std::string_view type;
-  void (*map)(const Operator& op, const char* graph_op);
+  void (*map)(const Operator& op, OpRef graph_op);
   /// For a function that serves several types: the graph's operator for this one.
-  const char* graph_op = nullptr;
+  OpRef graph_op = {};
+  bool is_custom = false;
 };
 
 }  // namespace lanewise::tflite

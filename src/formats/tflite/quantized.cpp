@@ -7,6 +7,7 @@
 #include "formats/tflite/quantized_lstm.h"
 #include "formats/tflite/quantized_tables.h"
 #include "formats/tflite/reductions.h"
+#include "ops/quantized/ops.h"
 #include "quant/dynamic_range.h"
 #include "quant/requantize.h"
 
@@ -28,21 +29,21 @@ bool has_activations(const Operator& op, size_t input_count) {
 /// Adds the attributes that describe the operator's result.
 Attributes with_result(const Operator& op, Attributes attributes, Activation activation = Activation::kNone) {
   const TensorInfo& output = op.output_info();
-  attributes.set({"to", output.type});
-  attributes.set({"rounding", Rounding::kFixedPoint});
-  if (output.quantization) attributes.set({"output", output.quantization});
+  attributes.set({attr::to, output.type});
+  attributes.set({attr::rounding, Rounding::kFixedPoint});
+  if (output.quantization) attributes.set({attr::output, output.quantization});
   if (activation != Activation::kNone) {
-    attributes.set({"min", bounds_of(activation).min});
-    attributes.set({"max", bounds_of(activation).max});
+    attributes.set({attr::min, bounds_of(activation).min});
+    attributes.set({attr::max, bounds_of(activation).max});
   }
   return attributes;
 }
 
 /// Sets the output to an integer operator on `inputs`, the first of which is the operator's own first input.
-bool emit(const Operator& op, std::string_view graph_op, std::initializer_list<ValueId> inputs, Attributes attributes,
+bool emit(const Operator& op, OpRef graph_op, std::initializer_list<ValueId> inputs, Attributes attributes,
           Activation activation = Activation::kNone) {
   if (activation == Activation::kTanh) return false;
-  attributes.set({"input", op.input_info(0).quantization});
+  attributes.set({attr::input, op.input_info(0).quantization});
   op.set_output(op.builder.add(graph_op, inputs, with_result(op, std::move(attributes), activation)));
   return true;
 }
@@ -50,25 +51,25 @@ bool emit(const Operator& op, std::string_view graph_op, std::initializer_list<V
 ValueId look_up(const Operator& op, ValueId stored, const Tensor& table) {
   constexpr int64_t kStepsPerEntry = 4;
   count_steps(kStepsPerEntry * table.shape.count());
-  return op.builder.add("Lookup", {stored}, {{"table", table}});
+  return op.builder.add(ops::Lookup, {stored}, {{attr::table, table}});
 }
 
-bool map_quantize(const Operator& op, const char* graph_op) {
+bool map_quantize(const Operator& op, OpRef graph_op) {
   const QuantizationPtr& input = op.input_info(0).quantization;
   const QuantizationPtr& output = op.output_info().quantization;
   return input && output && !input->is_per_axis() && !output->is_per_axis() && emit(op, graph_op, {op.input(0)}, {});
 }
 
-bool map_arithmetic(const Operator& op, const char* graph_op) {
-  return has_activations(op, 2) &&
-         emit(op, graph_op, {op.input(0), op.input(1)}, {{"input2", op.input_info(1).quantization}}, op.activation(0));
+bool map_arithmetic(const Operator& op, OpRef graph_op) {
+  return has_activations(op, 2) && emit(op, graph_op, {op.input(0), op.input(1)},
+                                        {{attr::input2, op.input_info(1).quantization}}, op.activation(0));
 }
 
-bool map_byte_arithmetic(const Operator& op, const char* graph_op) {
+bool map_byte_arithmetic(const Operator& op, OpRef graph_op) {
   return size_of(op.input_info(0).type) == 1 && map_arithmetic(op, graph_op);
 }
 
-bool map_extreme(const Operator& op, const char* graph_op) {
+bool map_extreme(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, 2)) return false;
   const Quantization& output = *op.output_info().quantization;
   if (*op.input_info(0).quantization != output || *op.input_info(1).quantization != output) return false;
@@ -76,7 +77,7 @@ bool map_extreme(const Operator& op, const char* graph_op) {
   return true;
 }
 
-bool map_comparison(const Operator& op, const char* graph_op) {
+bool map_comparison(const Operator& op, OpRef graph_op) {
   ValueId operands[2];
   for (size_t i = 0; i < 2; ++i) {
     const TensorInfo& info = op.input_info(i);
@@ -84,50 +85,51 @@ bool map_comparison(const Operator& op, const char* graph_op) {
     operands[i] = look_up(op, op.input(i), comparison_table(info));
   }
   const ValueId result = op.builder.add(graph_op, {operands[0], operands[1]});
-  op.set_output(op.type == "NOT_EQUAL" ? op.builder.add("Not", {result}) : result);
+  op.set_output(op.type == "NOT_EQUAL" ? op.builder.add(ops::Not, {result}) : result);
   return true;
 }
 
-bool map_softmax(const Operator& op, const char* graph_op) {
-  return has_activations(op, 1) && emit(op, graph_op, {op.input(0)}, {{"beta", op.options.scalar<float>(0)}});
+bool map_softmax(const Operator& op, OpRef graph_op) {
+  return has_activations(op, 1) && emit(op, graph_op, {op.input(0)}, {{attr::beta, op.options.scalar<float>(0)}});
 }
 
-bool map_l2_norm(const Operator& op, const char* graph_op) {
+bool map_l2_norm(const Operator& op, OpRef graph_op) {
   return has_activations(op, 1) && size_of(op.input_info(0).type) == 1 && op.activation(0) == Activation::kNone &&
          emit(op, graph_op, {op.input(0)}, {});
 }
 
-bool map_reduction(const Operator& op, const char* graph_op) {
+bool map_reduction(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, 1)) return false;
   const ValueId axes = reduced_axes(op);
-  return emit(op, graph_op, {op.input(0), axes}, {{"keepdims", op.options.flag(0)}, {"noop_with_empty_axes", true}});
+  return emit(op, graph_op, {op.input(0), axes},
+              {{attr::keepdims, op.options.flag(0)}, {attr::noop_with_empty_axes, true}});
 }
 
-bool map_average_pool(const Operator& op, const char* graph_op) {
+bool map_average_pool(const Operator& op, OpRef graph_op) {
   return has_activations(op, 1) &&
          emit(op, graph_op, {op.input(0)}, pool_attributes(op), op.activation(kPoolActivationField));
 }
 
-bool map_max_pool(const Operator& op, const char* graph_op) {
+bool map_max_pool(const Operator& op, OpRef graph_op) {
   const Activation activation = op.activation(kPoolActivationField);
   if (!has_activations(op, 1) || activation == Activation::kNone || activation == Activation::kTanh) return false;
   const ValueId inputs[] = {op.input(0)};
   const ValueId pooled = op.builder.add(graph_op, inputs, pool_attributes(op));
   // The kernel takes the stored values for the output's, and only clamps them.
   const ValueId outputs[] = {pooled};
-  const Attributes unchanged{{"input", op.output_info().quantization}};
-  op.set_output(op.builder.add("Requantize", outputs, with_result(op, unchanged, activation)));
+  const Attributes unchanged{{attr::input, op.output_info().quantization}};
+  op.set_output(op.builder.add(ops::Requantize, outputs, with_result(op, unchanged, activation)));
   return true;
 }
 
-bool map_resize(const Operator& op, const char* graph_op) {
+bool map_resize(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, 1)) return false;
   const ValueId inputs[] = {op.input(0), kNoValue, kNoValue, op.input(1)};
   op.set_output(op.builder.add(graph_op, inputs, resize_attributes(op)));
   return true;
 }
 
-bool map_concatenation(const Operator& op, const char* graph_op) {
+bool map_concatenation(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, op.input_count()) || op.activation(1) != Activation::kNone) return false;
   const TensorInfo& output = op.output_info();
   std::vector<ValueId> parts;
@@ -136,7 +138,7 @@ bool map_concatenation(const Operator& op, const char* graph_op) {
     const bool same = info.type == output.type && *info.quantization == *output.quantization;
     parts.push_back(same ? op.input(i) : look_up(op, op.input(i), concatenation_table(info, output)));
   }
-  op.set_output(op.builder.add(graph_op, parts, {{"axis", op.options.scalar<int32_t>(0)}}));
+  op.set_output(op.builder.add(graph_op, parts, {{attr::axis, op.options.scalar<int32_t>(0)}}));
   return true;
 }
 
@@ -154,10 +156,10 @@ bool has_channel_scales(const Operator& op, const TensorInfo& weights) {
 ValueId integer_layer(const Operator& op, const Layer& layer, ValueId weights, Attributes attributes) {
   const TensorInfo& data = op.input_info(layer.data_index);
   const bool one_scale = !op.input_info(layer.weights_index).quantization->is_per_axis();
-  attributes.set({"input", data.quantization});
-  attributes.set({"narrow_scale_product", data.type == ElementType::kUint8 || (is_product(op) && one_scale)});
+  attributes.set({attr::input, data.quantization});
+  attributes.set({attr::narrow_scale_product, data.type == ElementType::kUint8 || (is_product(op) && one_scale)});
   const ValueId inputs[] = {arrange_data(op, op.input(layer.data_index)), weights, op.optional_input(layer.bias_index)};
-  return op.builder.add(text("Quantized", layer.graph_op), inputs, attributes);
+  return op.builder.add(quantized_form(layer.graph_op), inputs, attributes);
 }
 
 DynamicRule hybrid_rule(const Operator& op, const Quantization& weights) {
@@ -177,20 +179,20 @@ ValueId hybrid_layer(const Operator& op, const Layer& layer, ValueId weights, At
   // The first hybrid models declared their signed weights as uint8. No hybrid kernel reads a zero point.
   const auto symmetric = std::make_shared<Quantization>(*op.input_info(layer.weights_index).quantization);
   std::ranges::fill(symmetric->zero_points, 0);
-  attributes.set({"weights", QuantizationPtr(symmetric)});
+  attributes.set({attr::weights, QuantizationPtr(symmetric)});
   if (op.builder[weights].type == ElementType::kUint8) {
-    weights = op.builder.add("Cast", {weights}, {{"to", ElementType::kInt8}});
+    weights = op.builder.add(ops::Cast, {weights}, {{attr::to, ElementType::kInt8}});
   }
   const DynamicRule rule = hybrid_rule(op, *symmetric);
   const ValueId reals[] = {arrange_data(op, op.input(layer.data_index))};
-  const std::vector<ValueId> stored =
-      op.builder.add_with_outputs("DynamicQuantize", reals, 3, {{"rule", rule}, {"axis", is_product(op) ? -1 : 1}});
+  const std::vector<ValueId> stored = op.builder.add_with_outputs(
+      ops::DynamicQuantize, reals, 3, {{attr::rule, rule}, {attr::axis, is_product(op) ? -1 : 1}});
   const ValueId inputs[] = {stored[0], weights, op.optional_real(layer.bias_index), stored[1],
                             rule == DynamicRule::kSymmetric ? kNoValue : stored[2]};
-  return op.builder.add(text("Quantized", layer.graph_op), inputs, attributes);
+  return op.builder.add(quantized_form(layer.graph_op), inputs, attributes);
 }
 
-bool map_layer(const Operator& op, const char* /*graph_op*/) {
+bool map_layer(const Operator& op, OpRef) {
   const Layer layer = layer_of(op);
   const TensorInfo& data = op.input_info(layer.data_index);
   const TensorInfo& weights = op.input_info(layer.weights_index);
@@ -200,61 +202,61 @@ bool map_layer(const Operator& op, const char* /*graph_op*/) {
 
   const bool is_tanh = layer.activation == Activation::kTanh;
   Attributes attributes = with_result(op, layer.attributes, layer.activation);
-  attributes.set({"weights", weights.quantization});
+  attributes.set({attr::weights, weights.quantization});
   const ValueId arranged = arrange_weights(op, op.input(layer.weights_index));
   const ValueId result = (hybrid ? hybrid_layer : integer_layer)(op, layer, arranged, std::move(attributes));
   op.set_output(arrange_result(op, is_tanh ? op.activate(result, layer.activation) : result));
   return true;
 }
 
-bool map_lstm(const Operator& op, const char* /*graph_op*/) { return map_integer_lstm(op); }
+bool map_lstm(const Operator& op, OpRef) { return map_integer_lstm(op); }
 
 struct QuantizedMapping {
   std::string_view type;
-  bool (*map)(const Operator& op, const char* graph_op);
-  const char* graph_op = nullptr;
+  bool (*map)(const Operator& op, OpRef graph_op);
+  OpRef graph_op = {};
 };
 
 constexpr QuantizedMapping kMappings[] = {
-    {"ADD", map_arithmetic, "QuantizedAdd"},
-    {"AVERAGE_POOL_2D", map_average_pool, "QuantizedAveragePool"},
+    {"ADD", map_arithmetic, ops::QuantizedAdd},
+    {"AVERAGE_POOL_2D", map_average_pool, ops::QuantizedAveragePool},
     {"BATCH_MATMUL", map_layer},
-    {"CONCATENATION", map_concatenation, "Concat"},
+    {"CONCATENATION", map_concatenation, ops::Concat},
     {"CONV_2D", map_layer},
     {"DEPTHWISE_CONV_2D", map_layer},
-    {"EQUAL", map_comparison, "Equal"},
+    {"EQUAL", map_comparison, ops::Equal},
     {"FULLY_CONNECTED", map_layer},
-    {"GREATER", map_comparison, "Greater"},
-    {"GREATER_EQUAL", map_comparison, "GreaterOrEqual"},
-    {"L2_NORMALIZATION", map_l2_norm, "QuantizedL2Norm"},
-    {"LESS", map_comparison, "Less"},
-    {"LESS_EQUAL", map_comparison, "LessOrEqual"},
-    {"MAXIMUM", map_extreme, "Max"},
-    {"MAX_POOL_2D", map_max_pool, "MaxPool"},
-    {"MEAN", map_reduction, "QuantizedMean"},
-    {"MINIMUM", map_extreme, "Min"},
-    {"MUL", map_arithmetic, "QuantizedMul"},
-    {"NOT_EQUAL", map_comparison, "Equal"},
-    {"PRELU", map_arithmetic, "QuantizedPRelu"},
-    {"QUANTIZE", map_quantize, "Requantize"},
-    {"RESIZE_BILINEAR", map_resize, "QuantizedResize"},
-    {"SOFTMAX", map_softmax, "QuantizedSoftmax"},
-    {"SQUARED_DIFFERENCE", map_byte_arithmetic, "QuantizedSquaredDifference"},
-    {"SUB", map_arithmetic, "QuantizedSub"},
-    {"SUM", map_reduction, "QuantizedSum"},
+    {"GREATER", map_comparison, ops::Greater},
+    {"GREATER_EQUAL", map_comparison, ops::GreaterOrEqual},
+    {"L2_NORMALIZATION", map_l2_norm, ops::QuantizedL2Norm},
+    {"LESS", map_comparison, ops::Less},
+    {"LESS_EQUAL", map_comparison, ops::LessOrEqual},
+    {"MAXIMUM", map_extreme, ops::Max},
+    {"MAX_POOL_2D", map_max_pool, ops::MaxPool},
+    {"MEAN", map_reduction, ops::QuantizedMean},
+    {"MINIMUM", map_extreme, ops::Min},
+    {"MUL", map_arithmetic, ops::QuantizedMul},
+    {"NOT_EQUAL", map_comparison, ops::Equal},
+    {"PRELU", map_arithmetic, ops::QuantizedPRelu},
+    {"QUANTIZE", map_quantize, ops::Requantize},
+    {"RESIZE_BILINEAR", map_resize, ops::QuantizedResize},
+    {"SOFTMAX", map_softmax, ops::QuantizedSoftmax},
+    {"SQUARED_DIFFERENCE", map_byte_arithmetic, ops::QuantizedSquaredDifference},
+    {"SUB", map_arithmetic, ops::QuantizedSub},
+    {"SUM", map_reduction, ops::QuantizedSum},
     {"TRANSPOSE_CONV", map_layer},
     {"UNIDIRECTIONAL_SEQUENCE_LSTM", map_lstm},
 };
 
 /// The general forms, for a scale along an axis.
-ValueId convert_per_axis(Builder& builder, std::string_view graph_op, ValueId value, const TensorInfo& info) {
+ValueId convert_per_axis(Builder& builder, OpRef graph_op, ValueId value, const TensorInfo& info) {
   const Quantization& quantization = *info.quantization;
   const Shape shape{static_cast<int64_t>(quantization.scales.size())};
   const ValueId scales = builder.constant(Tensor::copy_of(ElementType::kFloat32, shape, quantization.scales.data()));
   const Tensor zero_points = Tensor::allocate(size_of(info.type) > 4 ? ElementType::kInt32 : info.type, shape);
   for (size_t i = 0; i < quantization.scales.size(); ++i) zero_points.set_int(i, quantization.zero_points[i]);
   return builder.add(graph_op, {value, scales, builder.constant(zero_points)},
-                     {{"axis", quantization.axis}, {"rounding", Rounding::kFixedPoint}});
+                     {{attr::scale_axis, quantization.axis}, {attr::rounding, Rounding::kFixedPoint}});
 }
 
 }  // namespace
@@ -265,19 +267,20 @@ QuantizationPtr checked_quantization(const TensorInfo& info, std::vector<float> 
 }
 
 ValueId dequantize(Builder& builder, ValueId stored, const TensorInfo& info) {
-  if (info.type == ElementType::kInt64) stored = builder.add("Cast", {stored}, {{"to", ElementType::kInt32}});
+  if (info.type == ElementType::kInt64) stored = builder.add(ops::Cast, {stored}, {{attr::to, ElementType::kInt32}});
   const ConstantPtr& constant = builder[stored].constant;
   if (constant && constant->bytes() > Constant::kSmallBytes) {
-    return builder.add("DequantizeWeights", {stored}, {{"input", info.quantization}});
+    return builder.add(ops::DequantizeWeights, {stored}, {{attr::input, info.quantization}});
   }
-  if (info.quantization->is_per_axis()) return convert_per_axis(builder, "DequantizeLinear", stored, info);
-  return builder.add("Dequantize", {stored}, {{"input", info.quantization}});
+  if (info.quantization->is_per_axis()) return convert_per_axis(builder, ops::DequantizeLinear, stored, info);
+  return builder.add(ops::Dequantize, {stored}, {{attr::input, info.quantization}});
 }
 
 ValueId quantize(Builder& builder, ValueId real, const TensorInfo& info) {
-  if (info.quantization->is_per_axis()) return convert_per_axis(builder, "QuantizeLinear", real, info);
-  return builder.add("Quantize", {real},
-                     {{"to", info.type}, {"output", info.quantization}, {"rounding", Rounding::kFixedPoint}});
+  if (info.quantization->is_per_axis()) return convert_per_axis(builder, ops::QuantizeLinear, real, info);
+  return builder.add(
+      ops::Quantize, {real},
+      {{attr::to, info.type}, {attr::output, info.quantization}, {attr::rounding, Rounding::kFixedPoint}});
 }
 
 bool map_quantized(const Operator& op) {

@@ -1,5 +1,6 @@
 #include "formats/tflite/quantized_lstm.h"
 
+#include "ops/quantized/ops.h"
 #include "quant/requantize.h"
 
 namespace lanewise::tflite {
@@ -32,8 +33,8 @@ bool is_plain_form(const Operator& op) {
 
 /// The gates' tensors, one above the other.
 ValueId stacked(const Operator& op, size_t first) {
-  return op.builder.add("Concat", {op.input(first), op.input(first + 1), op.input(first + 2), op.input(first + 3)},
-                        {{"axis", 0}});
+  return op.builder.add(ops::Concat, {op.input(first), op.input(first + 1), op.input(first + 2), op.input(first + 3)},
+                        {{attr::axis, 0}});
 }
 
 /// The attributes of a product of `input` with the stacked weights from `first` on, which gives gates.
@@ -48,13 +49,13 @@ Attributes gate_product(const Operator& op, size_t input, size_t first) {
     weights->scales.insert(weights->scales.end(), info.shape[0], info.quantization->scales[0]);
   }
   weights->zero_points.resize(weights->scales.size());
-  return {{"input", op.input_info(input).quantization},
-          {"weights", QuantizationPtr(weights)},
-          {"to", ElementType::kInt16},
-          {"output", per_tensor(kGateScale, 0)},
-          {"rounding", Rounding::kFixedPoint},
-          {"narrow_scale_product", true},
-          {"transpose_b", true}};
+  return {{attr::input, op.input_info(input).quantization},
+          {attr::weights, QuantizationPtr(weights)},
+          {attr::to, ElementType::kInt16},
+          {attr::output, per_tensor(kGateScale, 0)},
+          {attr::rounding, Rounding::kFixedPoint},
+          {attr::narrow_scale_product, true},
+          {attr::transpose_b, true}};
 }
 
 }  // namespace
@@ -63,17 +64,18 @@ bool map_integer_lstm(const Operator& op) {
   if (!is_plain_form(op)) return false;
   Builder& builder = op.builder;
   const auto swap_time = [&](ValueId value) {
-    return op.options.flag(kTimeMajorField) ? value : builder.add("Transpose", {value}, {{"perm", Shape{1, 0, 2}}});
+    return op.options.flag(kTimeMajorField) ? value
+                                            : builder.add(ops::Transpose, {value}, {{attr::perm, Shape{1, 0, 2}}});
   };
   const ValueId operands[] = {swap_time(op.input(0)), stacked(op, kInputWeights), stacked(op, kBiases)};
-  const ValueId gates = builder.add("QuantizedMatMul", operands, gate_product(op, 0, kInputWeights));
+  const ValueId gates = builder.add(ops::QuantizedMatMul, operands, gate_product(op, 0, kInputWeights));
 
   Attributes attributes = gate_product(op, kHiddenState, kRecurrentWeights);
-  attributes.set({"hidden", op.intermediate_info(kHiddenIntermediate).quantization});
-  attributes.set({"cell", op.input_info(kCellState).quantization});
-  attributes.set({"cell_clip", op.options.scalar<float>(kCellClipField)});
+  attributes.set({attr::hidden, op.intermediate_info(kHiddenIntermediate).quantization});
+  attributes.set({attr::cell, op.input_info(kCellState).quantization});
+  attributes.set({attr::cell_clip, op.options.scalar<float>(kCellClipField)});
   const ValueId inputs[] = {gates, stacked(op, kRecurrentWeights), op.input(kHiddenState), op.input(kCellState)};
-  const std::vector<ValueId> outputs = builder.add_with_outputs("QuantizedLSTM", inputs, 3, attributes);
+  const std::vector<ValueId> outputs = builder.add_with_outputs(ops::QuantizedLSTM, inputs, 3, attributes);
   op.set_output(swap_time(outputs[0]));
   op.update_variable(kHiddenState, outputs[1]);
   op.update_variable(kCellState, outputs[2]);

@@ -6,6 +6,7 @@
 
 #include "formats/idioms.h"
 #include "formats/tflite/mappings.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -19,8 +20,8 @@ ValueId weights_at(const Operator& op, size_t index) {
   if (!op.has_input(index)) return kNoValue;
   const TensorInfo& info = op.input_info(index);
   if (info.type != kUint8 || !info.quantization || op.input_info(0).type != kFloat32) return op.real(index);
-  const ValueId stored = op.builder.add("Bitcast", {op.input(index)}, {{"to", kInt8}});
-  return with_number(op.builder, "Mul", cast(op.builder, stored, kFloat32), info.quantization->scales[0]);
+  const ValueId stored = op.builder.add(ops::Bitcast, {op.input(index)}, {{attr::to, kInt8}});
+  return with_number(op.builder, ops::Mul, cast(op.builder, stored, kFloat32), info.quantization->scales[0]);
 }
 
 ValueId joined(Builder& builder, std::initializer_list<ValueId> parts, int64_t axis = 0) {
@@ -72,7 +73,7 @@ ValueId rnn_pass(const Operator& op, ValueId sequence, const Direction& directio
                             kNoValue,
                             unsqueeze(builder, op.real(direction.state), 0)};
   const std::vector<ValueId> outputs =
-      builder.add_with_outputs("RNN", inputs, 2, {{"activations", function_table({*function})}});
+      builder.add_with_outputs(ops::RNN, inputs, 2, {{attr::activations, function_table({*function})}});
   op.update_variable(direction.state, squeeze(builder, outputs[1], 0));
   return squeeze(builder, outputs[0], 1);
 }
@@ -107,7 +108,7 @@ Lstm read_lstm(const Operator& op, const Direction& direction) {
     // The input gate is 1 - forget, which is the forget gate with its sum negated.
     for (const size_t part : {kWeights, kRecurrentWeights, kPeepholes, kBiases}) {
       const ValueId forget = lstm[part + kForget];
-      lstm[part] = forget == kNoValue ? kNoValue : op.builder.add("Neg", {forget});
+      lstm[part] = forget == kNoValue ? kNoValue : op.builder.add(ops::Neg, {forget});
     }
     lstm[kNormScales] = lstm[size_t{kNormScales} + kForget];
   }
@@ -115,7 +116,7 @@ Lstm read_lstm(const Operator& op, const Direction& direction) {
 }
 
 ValueId clipped(Builder& builder, ValueId x, float bound) {
-  return bound > 0 ? builder.add("Clip", {x}, {{"min", -bound}, {"max", bound}}) : x;
+  return bound > 0 ? builder.add(ops::Clip, {x}, {{attr::min, -bound}, {attr::max, bound}}) : x;
 }
 
 enum LstmOption : uint8_t { kActivation, kCellClip, kProjectionClip, kDiagonal = 5 };
@@ -145,9 +146,9 @@ LstmResults fused_lstm(const Operator& op, const Lstm& lstm, const LstmResults& 
   for (ValueId& input : std::span(inputs).subspan(1)) {
     if (input != kNoValue) input = unsqueeze(builder, input, 0);
   }
-  Attributes attributes{{"activations", function_table({Function::kSigmoid, function, function})}};
-  if (const auto bound = op.options.scalar<float>(kCellClip); bound > 0) attributes.set({"cell_clip", bound});
-  const std::vector<ValueId> outputs = builder.add_with_outputs("LSTM", inputs, 3, attributes);
+  Attributes attributes{{attr::activations, function_table({Function::kSigmoid, function, function})}};
+  if (const auto bound = op.options.scalar<float>(kCellClip); bound > 0) attributes.set({attr::cell_clip, bound});
+  const std::vector<ValueId> outputs = builder.add_with_outputs(ops::LSTM, inputs, 3, attributes);
   return {squeeze(builder, outputs[0], 1), squeeze(builder, outputs[1], 0), squeeze(builder, outputs[2], 0)};
 }
 
@@ -158,23 +159,24 @@ LstmResults lstm_step(const Operator& op, Builder& builder, const Lstm& lstm, Va
   const auto gate = [&](size_t index) {
     const ValueId weights = lstm[kRecurrentWeights + index];
     const ValueId recurrent = has_diagonal_weights(op)
-                                  ? builder.add("Mul", {hidden, weights})
-                                  : builder.add("MatMul", {hidden, weights}, {{"transpose_b", true}});
-    ValueId sum = builder.add("Add", {builder.add("Gather", {lstm[kWeights + index], time}), recurrent});
+                                  ? builder.add(ops::Mul, {hidden, weights})
+                                  : builder.add(ops::MatMul, {hidden, weights}, {{attr::transpose_b, true}});
+    ValueId sum = builder.add(ops::Add, {builder.add(ops::Gather, {lstm[kWeights + index], time}), recurrent});
     if (lstm[kPeepholes + index] != kNoValue)
-      sum = builder.add("Add", {sum, builder.add("Mul", {cell, lstm[kPeepholes + index]})});
+      sum = builder.add(ops::Add, {sum, builder.add(ops::Mul, {cell, lstm[kPeepholes + index]})});
     if (lstm[kNormScales + index] != kNoValue) {
-      sum = builder.add("LayerNorm", {sum, lstm[kNormScales + index]}, {{"axis", -1}, {"epsilon", 1e-8}});
+      sum =
+          builder.add(ops::LayerNorm, {sum, lstm[kNormScales + index]}, {{attr::line_axis, -1}, {attr::epsilon, 1e-8}});
     }
-    sum = builder.add("Add", {sum, lstm[kBiases + index]});
-    return index == kCell ? activated(sum) : builder.add("Sigmoid", {sum});
+    sum = builder.add(ops::Add, {sum, lstm[kBiases + index]});
+    return index == kCell ? activated(sum) : builder.add(ops::Sigmoid, {sum});
   };
-  const ValueId kept = builder.add("Mul", {gate(kForget), cell});
-  const ValueId added = builder.add("Mul", {gate(kInput), gate(kCell)});
-  cell = clipped(builder, builder.add("Add", {kept, added}), op.options.scalar<float>(kCellClip));
-  ValueId output = builder.add("Mul", {gate(kOutput), activated(cell)});
+  const ValueId kept = builder.add(ops::Mul, {gate(kForget), cell});
+  const ValueId added = builder.add(ops::Mul, {gate(kInput), gate(kCell)});
+  cell = clipped(builder, builder.add(ops::Add, {kept, added}), op.options.scalar<float>(kCellClip));
+  ValueId output = builder.add(ops::Mul, {gate(kOutput), activated(cell)});
   if (lstm[kProjection] != kNoValue) {
-    output = builder.add("MatMul", {output, lstm[kProjection], lstm[kProjectionBias]}, {{"transpose_b", true}});
+    output = builder.add(ops::MatMul, {output, lstm[kProjection], lstm[kProjectionBias]}, {{attr::transpose_b, true}});
     output = clipped(builder, output, op.options.scalar<float>(kProjectionClip));
   }
   return {output, output, cell};
@@ -184,7 +186,7 @@ LstmResults lstm_step(const Operator& op, Builder& builder, const Lstm& lstm, Va
 LstmResults looped_lstm(const Operator& op, Lstm lstm, const LstmResults& start) {
   Builder& outer = op.builder;
   for (ValueId& weights : std::span(lstm).first(4)) {
-    weights = outer.add("MatMul", {start[0], weights}, {{"transpose_b", true}});
+    weights = outer.add(ops::MatMul, {start[0], weights}, {{attr::transpose_b, true}});
   }
   std::vector<Graph> body(1);
   Builder inner(body[0], Builder::Scope::kSubgraph);
@@ -202,7 +204,8 @@ LstmResults looped_lstm(const Operator& op, Lstm lstm, const LstmResults& start)
   // The states must keep the rank that the body declares, whatever they were broadcast with.
   const auto as_matrix = [&](ValueId x) { return inner[x].rank() == 2 ? x : reshape_to(inner, x, {0, -1}); };
   body[0].outputs = {goes_on, as_matrix(step[1]), as_matrix(step[2]), step[0]};
-  const std::vector<ValueId> outputs = outer.add_with_outputs("Loop", inputs, 3, {{"carried", 2}}, std::move(body));
+  const std::vector<ValueId> outputs =
+      outer.add_with_outputs(ops::Loop, inputs, 3, {{attr::carried, 2}}, std::move(body));
   return {outputs[2], outputs[0], outputs[1]};
 }
 
@@ -238,7 +241,7 @@ Family family_of(const Operator& op) {
   return op.type.ends_with("LSTM") ? Family{lstm_pass, 17, 2, 4} : Family{rnn_pass, 3, 1, 1};
 }
 
-void map_step(const Operator& op, const char*) {
+void map_step(const Operator& op, OpRef) {
   constexpr int kKernelTypeField = 3;
   if (op.type == "LSTM" && op.options.flag(kKernelTypeField)) {
     fail(ErrorCode::kUnsupported, "it is the BASIC form. Convert the model with a current converter.");
@@ -252,7 +255,7 @@ ValueId swap_if_batch_major(Builder& builder, ValueId x, bool time_major) {
   return time_major ? x : transpose(builder, x, {1, 0, 2});
 }
 
-void map_sequence(const Operator& op, const char*) {
+void map_sequence(const Operator& op, OpRef) {
   const Family family = family_of(op);
   const bool time_major = op.options.flag(family.pass == lstm_pass ? 3 : 0);
   const ValueId sequence = swap_if_batch_major(op.builder, op.real(0), time_major);
@@ -260,7 +263,7 @@ void map_sequence(const Operator& op, const char*) {
   op.set_output(swap_if_batch_major(op.builder, outputs, time_major));
 }
 
-void map_bidirectional(const Operator& op, const char*) {
+void map_bidirectional(const Operator& op, OpRef) {
   Builder& builder = op.builder;
   const Family family = family_of(op);
   const bool is_lstm = family.pass == lstm_pass;
@@ -287,20 +290,22 @@ void map_bidirectional(const Operator& op, const char*) {
 }
 
 /// Each filter weighs its own recent responses to the input, and `rank` filters add up to one output.
-void map_svdf(const Operator& op, const char*) {
+void map_svdf(const Operator& op, OpRef) {
   enum : uint8_t { kFeatureWeights = 1, kTimeWeights, kBias, kMemory };
   Builder& builder = op.builder;
   const ValueId time_weights = weights_at(op, kTimeWeights);
   const ValueId responses =
-      builder.add("MatMul", {op.real(0), weights_at(op, kFeatureWeights)}, {{"transpose_b", true}});
+      builder.add(ops::MatMul, {op.real(0), weights_at(op, kFeatureWeights)}, {{attr::transpose_b, true}});
   const ValueId batch = dimension(builder, responses, 0);
-  const ValueId past = reshape(builder, op.real(kMemory), {batch, builder.add("Shape", {time_weights})});
+  const ValueId past = reshape(builder, op.real(kMemory), {batch, builder.add(ops::Shape, {time_weights})});
   const ValueId memory = joined(builder, {slice(builder, past, 2, 1, INT64_MAX), unsqueeze(builder, responses, 2)}, 2);
   op.update_variable(kMemory, reshape_to(builder, memory, {0, -1}));
-  const ValueId span = with_number(builder, "Mul", dimension(builder, time_weights, 1), op.options.scalar<int32_t>(0));
-  const ValueId terms = reshape(builder, builder.add("Mul", {memory, time_weights}), {batch, builder.ints({-1}), span});
-  ValueId sums = builder.add("ReduceSum", {terms, builder.ints({2})}, {{"keepdims", false}});
-  if (op.has_input(kBias)) sums = builder.add("Add", {sums, op.real(kBias)});
+  const ValueId span =
+      with_number(builder, ops::Mul, dimension(builder, time_weights, 1), op.options.scalar<int32_t>(0));
+  const ValueId terms =
+      reshape(builder, builder.add(ops::Mul, {memory, time_weights}), {batch, builder.ints({-1}), span});
+  ValueId sums = builder.add(ops::ReduceSum, {terms, builder.ints({2})}, {{attr::keepdims, false}});
+  if (op.has_input(kBias)) sums = builder.add(ops::Add, {sums, op.real(kBias)});
   op.set_output(op.activate(sums, op.activation(1)));
 }
 

@@ -6,6 +6,7 @@
 #include "formats/tflite/mappings.h"
 #include "formats/tflite/subgraph.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -22,8 +23,8 @@ Shape list_option(const Operator& op, int field, const Shape& fallback = {}) {
   return list.rank() == 0 ? fallback : list;
 }
 
-/// The graph's operator that a subgraph applies to its two inputs; empty if it just gives the second.
-std::string_view combiner(const Operator& op, int field) {
+/// The graph's operator that a subgraph applies to its two inputs; none if it just gives the second.
+OpRef combiner(const Operator& op, int field) {
   Graph graph;
   Builder builder(graph);
   const ElementType type = op.input_info(0).type;
@@ -32,8 +33,8 @@ std::string_view combiner(const Operator& op, int field) {
   const std::vector<ValueId> results = op.subgraph.call(op.options.scalar<int32_t>(field), pair, builder, none);
   if (results.size() == 1 && results[0] == pair[1]) return {};
   const Node* node = results.size() == 1 ? builder.producer(results[0]) : nullptr;
-  for (const std::string_view name : {"Add", "Mul", "Max", "Min", "And", "Or"}) {
-    if (node && node->is(name) && std::ranges::is_permutation(node->inputs, pair)) return name;
+  for (const OpRef each : std::initializer_list<OpRef>{ops::Add, ops::Mul, ops::Max, ops::Min, ops::And, ops::Or}) {
+    if (node && node->is(each) && std::ranges::is_permutation(node->inputs, pair)) return each;
   }
   fail(ErrorCode::kUnsupported, "its subgraph must be one sum, product, maximum, minimum or logical operator");
 }
@@ -45,7 +46,7 @@ ValueId spread(Builder& builder, ValueId x, const Shape& gaps, ValueId value) {
     std::vector<ValueId> sizes(gaps.rank());
     for (int i = 0; i < gaps.rank(); ++i) sizes[i] = i == axis ? builder.ints({-1}) : dimension(builder, x, i);
     const ValueId followed = builder.add(
-        "Pad", {unsqueeze(builder, x, axis + 1), builder.ints({0, gaps[axis]}), value, builder.ints({axis + 1})});
+        ops::Pad, {unsqueeze(builder, x, axis + 1), builder.ints({0, gaps[axis]}), value, builder.ints({axis + 1})});
     x = slice(builder, reshape(builder, followed, {concat(builder, sizes, 0)}), axis, 0, -gaps[axis]);
   }
   return x;
@@ -59,18 +60,18 @@ ValueId dilate(Builder& builder, ValueId x, Shape dilations, ValueId value) {
   return spread(builder, x, dilations, value);
 }
 
-void map_dilate(const Operator& op, const char*) {
+void map_dilate(const Operator& op, OpRef) {
   op.set_output(dilate(op.builder, op.input(0), Shape(op.constant_ints(1)), reshape_to(op.builder, op.input(2), {})));
 }
 
-void map_pad(const Operator& op, const char*) {
+void map_pad(const Operator& op, OpRef) {
   enum : uint8_t { kBefore, kAfter, kBetween };
   Builder& builder = op.builder;
   const auto list = [&](int field) { return builder.ints(op.options.vector<int64_t>(field)); };
   const ValueId value = reshape_to(builder, op.input(1), {});
   const ValueId pads[] = {list(kBefore), list(kAfter)};
   const ValueId spaced = spread(builder, op.input(0), list_option(op, kBetween), value);
-  op.set_output(builder.add("Pad", {spaced, concat(builder, pads, 0), value}));
+  op.set_output(builder.add(ops::Pad, {spaced, concat(builder, pads, 0), value}));
 }
 
 /// A window over every axis.
@@ -85,15 +86,15 @@ struct Windows {
 };
 
 ValueId pool_image(Builder& builder, ValueId x, const Windows& windows, bool sums) {
-  x = builder.add(sums ? "AveragePool" : "MaxPool", {x},
-                  {{"kernel", windows.sizes.slice(1, 3)},
-                   {"strides", windows.strides.slice(1, 3)},
-                   {"dilations", windows.dilations.slice(1, 3)}});
-  return sums ? with_number(builder, "Mul", x, static_cast<double>(windows.sizes.count())) : x;
+  x = builder.add(sums ? ops::AveragePool : ops::MaxPool, {x},
+                  {{attr::kernel, windows.sizes.slice(1, 3)},
+                   {attr::strides, windows.strides.slice(1, 3)},
+                   {attr::dilations, windows.dilations.slice(1, 3)}});
+  return sums ? with_number(builder, ops::Mul, x, static_cast<double>(windows.sizes.count())) : x;
 }
 
 /// One axis after another, combines a slice for each place in the window.
-ValueId combine_slices(Builder& builder, ValueId x, const Windows& windows, std::string_view graph_op) {
+ValueId combine_slices(Builder& builder, ValueId x, const Windows& windows, OpRef graph_op) {
   constexpr int64_t kMaxWindow = 4096;
   for (int axis = 0; axis < windows.sizes.rank(); ++axis) {
     const int64_t size = windows.sizes[axis];
@@ -110,7 +111,7 @@ ValueId combine_slices(Builder& builder, ValueId x, const Windows& windows, std:
   return x;
 }
 
-void map_reduce_window(const Operator& op, const char*) {
+void map_reduce_window(const Operator& op, OpRef) {
   enum : uint8_t { kSizes, kStrides, kInputDilations, kWindowDilations, kPadding, kBody };
   Builder& builder = op.builder;
   const Shape ones = Shape::filled(op.rank(0), 1);
@@ -118,19 +119,19 @@ void map_reduce_window(const Operator& op, const char*) {
                         list_option(op, kWindowDilations, ones)};
   for (const Shape& list : {windows.sizes, windows.strides, windows.dilations})
     expect_rank(list, ones.rank(), "a window");
-  const std::string_view graph_op = combiner(op, kBody);
-  if (graph_op.empty() || op.input_count() != 2)
-    fail(ErrorCode::kUnsupported, "it must combine the elements of one input");
+  const OpRef graph_op = combiner(op, kBody);
+  if (!graph_op || op.input_count() != 2) fail(ErrorCode::kUnsupported, "it must combine the elements of one input");
 
   const ValueId start = reshape_to(builder, op.input(1), {});
   ValueId x = dilate(builder, op.input(0), list_option(op, kInputDilations), start);
   const std::vector<int64_t> pairs = op.options.vector<int64_t>(kPadding);
   if (std::ranges::count(pairs, 0) != std::ssize(pairs)) {
     const ValueId pads = transpose(builder, reshape_to(builder, builder.ints(pairs), {-1, 2}), {1, 0});
-    x = builder.add("Pad", {x, as_list(builder, pads), start});
+    x = builder.add(ops::Pad, {x, as_list(builder, pads), start});
   }
-  const bool pools = windows.is_image_pool() && builder[x].type == kFloat32 && (graph_op == "Add" || graph_op == "Max");
-  x = pools ? pool_image(builder, x, windows, graph_op == "Add") : combine_slices(builder, x, windows, graph_op);
+  const bool pools =
+      windows.is_image_pool() && builder[x].type == kFloat32 && (graph_op == ops::Add || graph_op == ops::Max);
+  x = pools ? pool_image(builder, x, windows, graph_op == ops::Add) : combine_slices(builder, x, windows, graph_op);
   op.set_output(builder.add(graph_op, {x, start}));
 }
 
@@ -177,24 +178,25 @@ ValueId flat_positions(const Operator& op, const Placement& placement, ValueId s
     if (const auto* found = std::ranges::find(placement.start_axes, axis); found != placement.start_axes.end()) {
       along = pick(builder, starts, placement.coordinate_axis, found - placement.start_axes.begin());
       if (placement.window_axes.rank() > 0)
-        along = builder.add("Unsqueeze", {along, builder.ints(placement.window_axes.span())});
+        along = builder.add(ops::Unsqueeze, {along, builder.ints(placement.window_axes.span())});
       if (clamps)
-        along = with_number(builder, "Max", builder.add("Min", {along, builder.add("Sub", {extent, size})}), 0);
+        along =
+            with_number(builder, ops::Max, builder.add(ops::Min, {along, builder.add(ops::Sub, {extent, size})}), 0);
     }
     if (!is_collapsed) {
       Shape trailing = Shape::filled(rank - resolve_axis(placement.window_axes[window++], rank), 1);
       trailing[0] = -1;
-      along = builder.add("Add", {along, reshape_to(builder, count_up(builder, size), trailing)});
+      along = builder.add(ops::Add, {along, reshape_to(builder, count_up(builder, size), trailing)});
     }
-    flat = builder.add("Add", {builder.add("Mul", {flat, extent}), along});
-    const ValueId fits =
-        builder.add("And", {with_number(builder, "GreaterOrEqual", along, 0), builder.add("Less", {along, extent})});
-    inside = builder.add("And", {inside, fits});
+    flat = builder.add(ops::Add, {builder.add(ops::Mul, {flat, extent}), along});
+    const ValueId fits = builder.add(
+        ops::And, {with_number(builder, ops::GreaterOrEqual, along, 0), builder.add(ops::Less, {along, extent})});
+    inside = builder.add(ops::And, {inside, fits});
   }
-  return clamps ? flat : builder.add("Where", {inside, flat, builder.scalar(kInt64, -1)});
+  return clamps ? flat : builder.add(ops::Where, {inside, flat, builder.scalar(kInt64, -1)});
 }
 
-void map_gather(const Operator& op, const char*) {
+void map_gather(const Operator& op, OpRef) {
   constexpr int kSliceSizesField = 4;
   Builder& builder = op.builder;
   const Placement placement(op, 0);
@@ -204,27 +206,28 @@ void map_gather(const Operator& op, const char*) {
     if (std::ranges::count(placement.collapsed_axes, axis) == 0) sizes.push_back(slice_sizes[axis]);
   }
   const ValueId positions = flat_positions(op, placement, builder.ints(sizes.span()), true);
-  op.set_output(builder.add("Gather", {reshape_to(builder, op.input(0), {-1}), positions}));
+  op.set_output(builder.add(ops::Gather, {reshape_to(builder, op.input(0), {-1}), positions}));
 }
 
-void map_scatter(const Operator& op, const char*) {
+void map_scatter(const Operator& op, OpRef) {
   constexpr int kCombinerField = 6;
   Builder& builder = op.builder;
   const Placement placement(op, 1);
   const ValueId updates = op.input(2);
   const ValueId sizes =
-      builder.add("Gather", {builder.add("Shape", {updates}), builder.ints(placement.window_axes.span())});
-  const std::string_view graph_op = combiner(op, kCombinerField);
-  const std::string_view reduction = graph_op.empty()                        ? "none"
-                                     : graph_op == "Add"                     ? "add"
-                                     : graph_op == "Mul"                     ? "mul"
-                                     : graph_op == "Max" || graph_op == "Or" ? "max"
-                                                                             : "min";
+      builder.add(ops::Gather, {builder.add(ops::Shape, {updates}), builder.ints(placement.window_axes.span())});
+  const OpRef graph_op = combiner(op, kCombinerField);
+  using enum ScatterReduction;
+  const ScatterReduction reduction = !graph_op                                     ? ScatterReduction::kNone
+                                     : graph_op == ops::Add                        ? kAdd
+                                     : graph_op == ops::Mul                        ? kMul
+                                     : graph_op == ops::Max || graph_op == ops::Or ? kMax
+                                                                                   : kMin;
   // An extra last element takes the updates that fall outside.
-  const ValueId roomy = builder.add("Pad", {reshape_to(builder, op.input(0), {-1}), builder.ints({0, 1})});
+  const ValueId roomy = builder.add(ops::Pad, {reshape_to(builder, op.input(0), {-1}), builder.ints({0, 1})});
   const ValueId positions = unsqueeze(builder, flat_positions(op, placement, sizes, false), -1);
-  const ValueId written = builder.add("ScatterND", {roomy, positions, updates}, {{"reduction", reduction}});
-  op.set_output(reshape(builder, slice(builder, written, 0, 0, -1), {builder.add("Shape", {op.input(0)})}));
+  const ValueId written = builder.add(ops::ScatterND, {roomy, positions, updates}, {{attr::reduction, reduction}});
+  op.set_output(reshape(builder, slice(builder, written, 0, 0, -1), {builder.add(ops::Shape, {op.input(0)})}));
 }
 
 constexpr Mapping kMappings[] = {

@@ -43,13 +43,13 @@ LANEWISE_INLINE F32x4 of_two(F32x4 a, F32x4 b, F32x4 /*first*/, F32x4 /*second*/
 }
 
 template <F32x4 (*Apply)(F32x4), int Cost>
-constexpr ElementwiseFunction unary(std::string_view name) {
-  return {name, map < of_one<Apply>, false, Cost < 10 ? 4 : 2 >, Cost};
+constexpr ElementwiseFunction unary() {
+  return {map < of_one<Apply>, false, Cost < 10 ? 4 : 2 >, Cost};
 }
 
 template <F32x4 (*Apply)(F32x4, F32x4)>
-constexpr ElementwiseFunction binary(std::string_view name) {
-  return {name, map<of_two<Apply>, true, 4>, 4};
+constexpr ElementwiseFunction binary() {
+  return {map<of_two<Apply>, true, 4>, 4};
 }
 
 LANEWISE_INLINE F32x4 add(F32x4 a, F32x4 b) { return a + b; }
@@ -87,35 +87,31 @@ LANEWISE_INLINE F32x4 elu(F32x4 x, F32x4 /*b*/, F32x4 alpha, F32x4 /*second*/) {
   return multiply_add(exp_of_nonpositive(at_most(x, zero)) - splat<1.0F>(), alpha, at_least(x, zero));
 }
 
-constexpr ElementwiseFunction kFunctions[] = {
-    binary<add>("Add"),
-    binary<subtract>("Sub"),
-    binary<multiply>("Mul"),
-    binary<divide>("Div"),
-    binary<minimum>("Min"),
-    binary<maximum>("Max"),
-    binary<prelu>("PRelu"),
-    unary<absolute, 3>("Abs"),
-    unary<negate, 3>("Neg"),
-    unary<round_down, 3>("Floor"),
-    unary<square_root, 8>("Sqrt"),
-    unary<reciprocal, 8>("Reciprocal"),
-    unary<hard_swish, 6>("HardSwish"),
-    unary<exp, 22>("Exp"),
-    unary<sigmoid, 24>("Sigmoid"),
-    unary<silu, 25>("Silu"),
-    unary<tanh, 22>("Tanh"),
-    unary<erf, 24>("Erf"),
-    unary<gelu, 27>("Gelu"),
-    unary<gelu_tanh, 27>("GeluTanh"),
-    {"Clip", clip, 4},
-    {"HardSigmoid", map<hard_sigmoid, false, 4>, 5},
-    {"Elu", map<elu, false, 2>, 20},
-};
-
 }  // namespace
 
-std::span<const ElementwiseFunction> elementwise_functions() { return kFunctions; }
+constexpr ElementwiseFunction kAdd = binary<add>();
+constexpr ElementwiseFunction kSub = binary<subtract>();
+constexpr ElementwiseFunction kMul = binary<multiply>();
+constexpr ElementwiseFunction kDiv = binary<divide>();
+constexpr ElementwiseFunction kMin = binary<minimum>();
+constexpr ElementwiseFunction kMax = binary<maximum>();
+constexpr ElementwiseFunction kPRelu = binary<prelu>();
+constexpr ElementwiseFunction kAbs = unary<absolute, 3>();
+constexpr ElementwiseFunction kNeg = unary<negate, 3>();
+constexpr ElementwiseFunction kFloor = unary<round_down, 3>();
+constexpr ElementwiseFunction kSqrt = unary<square_root, 8>();
+constexpr ElementwiseFunction kReciprocal = unary<reciprocal, 8>();
+constexpr ElementwiseFunction kHardSwish = unary<hard_swish, 6>();
+constexpr ElementwiseFunction kExp = unary<exp, 22>();
+constexpr ElementwiseFunction kSigmoid = unary<sigmoid, 24>();
+constexpr ElementwiseFunction kSilu = unary<silu, 25>();
+constexpr ElementwiseFunction kTanh = unary<tanh, 22>();
+constexpr ElementwiseFunction kErf = unary<erf, 24>();
+constexpr ElementwiseFunction kGelu = unary<gelu, 27>();
+constexpr ElementwiseFunction kGeluTanh = unary<gelu_tanh, 27>();
+constexpr ElementwiseFunction kClip = {clip, 4};
+constexpr ElementwiseFunction kHardSigmoid = {map<hard_sigmoid, false, 4>, 5};
+constexpr ElementwiseFunction kElu = {map<elu, false, 2>, 20};
 
 void clip(const ElementwiseRun& run) { map<bound, false, 4>(run); }
 

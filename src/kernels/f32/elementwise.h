@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
-#include <string_view>
 
 namespace lanewise::kernels {
 
@@ -19,16 +17,16 @@ struct ElementwiseRun {
 };
 
 struct ElementwiseFunction {
-  /// The graph operator that it computes.
-  std::string_view name;
   void (*run)(const ElementwiseRun&);
   /// Roughly the instructions for one vector.
   int cost;
 };
 
-std::span<const ElementwiseFunction> elementwise_functions();
+/// Each computes the graph operator of its name.
+extern const ElementwiseFunction kAdd, kSub, kMul, kDiv, kMin, kMax, kPRelu, kAbs, kNeg, kFloor, kSqrt, kReciprocal,
+    kHardSwish, kExp, kSigmoid, kSilu, kTanh, kErf, kGelu, kGeluTanh, kClip, kHardSigmoid, kElu;
 
-/// The one of them that is called "Clip".
+/// What `kClip` runs.
 void clip(const ElementwiseRun& run);
 
 }  // namespace lanewise::kernels

@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "ops/elements.h"
+#include "ops/quantized/ops.h"
 #include "ops/shape_rules.h"
 
 namespace lanewise {
@@ -13,8 +14,8 @@ namespace {
 
 using enum ElementType;
 
-size_t bits_of(const Attributes& attributes, int64_t fallback) {
-  const int64_t bits = attributes.integer("bits", fallback);
+size_t bits_of(const Attributes& attributes, const Key<int64_t>& key) {
+  const int64_t bits = attributes[key];
   if (bits != 2 && bits != 4 && bits != 8) {
     fail(ErrorCode::kUnsupported, "its weights have ", bits, " bits, but only 2, 4 and 8 are supported");
   }
@@ -71,11 +72,11 @@ double count_operations(const OpCall& call) {
 /// The table of a GatherBlockQuantized.
 struct BlockTable {
   explicit BlockTable(const OpCall& call)
-      : bits(bits_of(call.attributes(), 8)),
-        block_size(positive_attribute(call.attributes(), "block_size", 128)),
+      : bits(bits_of(call.attributes(), attr::table_bits)),
+        block_size(positive_attribute(call.attributes(), attr::table_block_size)),
         shape(call.input(0).shape),
-        gather_axis(resolve_axis(call.attributes().integer("gather_axis", 0), shape.rank())),
-        block_axis(resolve_axis(call.attributes().integer("quantize_axis", 1), shape.rank())) {
+        gather_axis(resolve_axis(call.attributes()[attr::gather_axis], shape.rank())),
+        block_axis(resolve_axis(call.attributes()[attr::quantize_axis], shape.rank())) {
     shape.back() = dim_product(shape.back(), static_cast<int64_t>(8 / bits));
     blocks = shape;
     if (blocks[block_axis] != kUnknownDim) blocks[block_axis] = ceil_div(blocks[block_axis], block_size);
@@ -122,7 +123,7 @@ void evaluate_gather(const OpCall& call) {
   const BlockTable table(call);
   const Tensor& indices = call.input(1);
   const Tensor* zero_points = call.optional(3);
-  const double default_zero_point = call.attributes().real("zero_point", 0);
+  const double default_zero_point = call.attributes()[attr::zero_point];
   const int last = table.shape.rank() - 1;
   Shape picked = table.shape;
   picked[table.gather_axis] = indices.shape.count();
@@ -147,14 +148,14 @@ void evaluate_gather(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "MatMulNBits",
+    {.type = ops::MatMulNBits,
      .min_inputs = 3,
      .max_inputs = 5,
      .sketch = sketch_product,
      .infer = infer_product,
      .evaluate = evaluate_product,
      .operations = count_operations},
-    {.name = "GatherBlockQuantized",
+    {.type = ops::GatherBlockQuantized,
      .min_inputs = 3,
      .max_inputs = 4,
      .sketch = sketch_gather,
@@ -165,10 +166,10 @@ constexpr OpDef kOps[] = {
 }  // namespace
 
 BlockWeights::BlockWeights(const Attributes& attributes)
-    : depth(static_cast<size_t>(positive_attribute(attributes, "K"))),
-      columns(static_cast<size_t>(positive_attribute(attributes, "N"))),
-      bits(bits_of(attributes, 4)),
-      block_size(static_cast<size_t>(positive_attribute(attributes, "block_size"))),
+    : depth(static_cast<size_t>(positive_attribute(attributes, attr::depth))),
+      columns(static_cast<size_t>(positive_attribute(attributes, attr::columns))),
+      bits(bits_of(attributes, attr::weight_bits)),
+      block_size(static_cast<size_t>(positive_attribute(attributes, attr::block_size))),
       blocks(ceil_div(depth, block_size)) {
   if (block_size % 16 != 0) fail(ErrorCode::kModelInvalid, "its block_size ", block_size, " is not a multiple of 16");
 }

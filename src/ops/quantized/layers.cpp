@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
+#include "ops/quantized/ops.h"
 #include "ops/quantized/parameters.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
@@ -15,8 +16,6 @@ namespace {
 constexpr size_t kBias = 2;
 constexpr size_t kScales = 3;
 constexpr size_t kZeroPoints = 4;
-
-std::string_view twin_of(const Node& node) { return node.type.substr(std::string_view("Quantized").size()); }
 
 void sketch_product(const Sketch& sketch) {
   require_stored_type(sketch.input(0).type, "input");
@@ -36,7 +35,7 @@ void sketch_product(const Sketch& sketch) {
     fail(ErrorCode::kModelInvalid, "its zero point is ", sketch.input(kZeroPoints).type, ", but its input is ",
          sketch.input(0).type);
   }
-  sketch_like_twin(sketch, twin_of(sketch.node), 2, 2);
+  sketch_like_twin(sketch, 2, 2);
   sketch.output().type = type;
 }
 
@@ -48,18 +47,17 @@ struct LayerLayout {
   static LayerLayout of(const OpCall& call) {
     const Shape& x = call.input(0).shape;
     const Shape& w = call.input(1).shape;
-    if (!call.node.is("QuantizedMatMul")) return {w[0], x[0]};
-    return {w.rank() == 1 ? 1 : w[w.rank() - (call.attributes().flag("transpose_b") ? 2 : 1)],
-            x.count(0, x.rank() - 1)};
+    if (!call.node.is(ops::QuantizedMatMul)) return {w[0], x[0]};
+    return {w.rank() == 1 ? 1 : w[w.rank() - (call.attributes()[attr::transpose_b] ? 2 : 1)], x.count(0, x.rank() - 1)};
   }
 };
 
 OpCall twin_call(const OpCall& call) { return {call.node, call.inputs.first(2), call.outputs}; }
 
 void infer_product(const OpCall& call) {
-  op_named(twin_of(call.node)).infer(twin_call(call));
+  float_definition(call.node).infer(twin_call(call));
   const LayerLayout layout = LayerLayout::of(call);
-  const Quantization& weights = *call.attributes().quantization("weights");
+  const Quantization& weights = *call.attributes()[attr::weights];
   if (weights.is_per_axis() && static_cast<int64_t>(weights.scales.size()) != layout.channels) {
     fail(ErrorCode::kShapeMismatch, "its weights have ", weights.scales.size(), " scales for ", layout.channels,
          " channels");
@@ -73,7 +71,7 @@ void infer_product(const OpCall& call) {
   }
 }
 
-double count_operations(const OpCall& call) { return op_named(twin_of(call.node)).operations(twin_call(call)); }
+double count_operations(const OpCall& call) { return float_definition(call.node).operations(twin_call(call)); }
 
 /// A tensor's values less their zero points, as int32.
 Tensor centered(const Tensor& tensor, const Quantization& quantization) {
@@ -104,7 +102,7 @@ class LayerSums {
       input = {std::vector<float>(values.size(), 1), {values.begin(), values.end()}};
     }
     x_ = centered(sources, input);
-    Quantization weights = *call.attributes().quantization("weights");
+    Quantization weights = *call.attributes()[attr::weights];
     weights.axis = weights_axis;
     w_ = centered(call.input(1), weights);
   }
@@ -178,13 +176,13 @@ int64_t source_pixel(const Window& window, bool transposed, const Shape& positio
 void convolve(const OpCall& call) {
   const Shape& x = call.input(0).shape;
   const Shape& w = call.input(1).shape;
-  const bool transposed = call.node.is("QuantizedConvTranspose");
+  const bool transposed = call.node.is(ops::QuantizedConvTranspose);
   const Shape kernel = w.slice(1, w.rank() - 1);
   const Window window = (transposed ? resolve_transposed_window : resolve_window)(call.attributes(), x, kernel);
   const LayerSums product(call, 0);
   const auto depth = static_cast<size_t>(w.back());
   const auto filter_size = static_cast<size_t>(w.count(1, w.rank()));
-  const size_t group_size = product.channels() / static_cast<size_t>(call.attributes().integer("groups", 1));
+  const size_t group_size = product.channels() / static_cast<size_t>(call.attributes()[attr::groups]);
   std::vector<int64_t> sums(product.channels());
   size_t row = 0;
   for (int64_t image = 0; image < x[0]; ++image) {
@@ -210,7 +208,7 @@ void convolve(const OpCall& call) {
 void multiply_matrices(const OpCall& call) {
   const Shape& a = call.input(0).shape;
   const Shape& b = call.input(1).shape;
-  const bool transposed = call.attributes().flag("transpose_b") || b.rank() == 1;
+  const bool transposed = call.attributes()[attr::transpose_b] || b.rank() == 1;
   const LayerSums product(call, transposed ? -2 : -1);
   const auto depth = static_cast<size_t>(a.back());
   const size_t columns = product.channels();
@@ -242,9 +240,9 @@ void multiply_matrices(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {"QuantizedConv", 2, 5, 1, sketch_product, infer_product, convolve, 0, 0, count_operations},
-    {"QuantizedConvTranspose", 2, 5, 1, sketch_product, infer_product, convolve, 0, 0, count_operations},
-    {"QuantizedMatMul", 2, 5, 1, sketch_product, infer_product, multiply_matrices, 0, 0, count_operations},
+    {ops::QuantizedConv, 2, 5, 1, sketch_product, infer_product, convolve, 0, count_operations},
+    {ops::QuantizedConvTranspose, 2, 5, 1, sketch_product, infer_product, convolve, 0, count_operations},
+    {ops::QuantizedMatMul, 2, 5, 1, sketch_product, infer_product, multiply_matrices, 0, count_operations},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/interrupt.h"
+#include "ops/quantized/ops.h"
 #include "ops/quantized/parameters.h"
 #include "quant/fixed_point.h"
 
@@ -18,7 +19,7 @@ constexpr int kFractionBits = 15;
 
 /// The cell's scale is a power of two.
 int cell_integer_bits(const Attributes& attributes) {
-  const float bits = std::round(std::log2(Affine::of(attributes, "cell").scale)) + kFractionBits;
+  const float bits = std::round(std::log2(Affine::of(attributes, attr::cell).scale)) + kFractionBits;
   if (!(bits >= 0 && bits <= 6)) fail(ErrorCode::kUnsupported, "its cell state's scale must be from 2^-15 to 2^-9");
   return static_cast<int>(bits);
 }
@@ -56,9 +57,9 @@ class Cell {
  public:
   explicit Cell(const Attributes& attributes)
       : integer_bits_(cell_integer_bits(attributes)),
-        hidden_(Affine::of(attributes, "hidden")),
+        hidden_(Affine::of(attributes, attr::hidden)),
         to_hidden_(Multiplier::from(std::ldexp(1 / hidden_.scale, -2 * kFractionBits))) {
-    const auto clip = static_cast<float>(attributes.real("cell_clip", 0)) / Affine::of(attributes, "cell").scale;
+    const auto clip = static_cast<float>(attributes[attr::cell_clip]) / Affine::of(attributes, attr::cell).scale;
     if (clip >= 1) {
       range_.max = static_cast<int32_t>(std::min<float>(clip, INT16_MAX));
       range_.min = -range_.max;
@@ -108,7 +109,7 @@ void run_lstm(const OpCall& call) {
   }
 }
 
-constexpr OpDef kOps[] = {{"QuantizedLSTM", 4, 4, 3, sketch_lstm, infer_lstm, run_lstm}};
+constexpr OpDef kOps[] = {{ops::QuantizedLSTM, 4, 4, 3, sketch_lstm, infer_lstm, run_lstm}};
 
 }  // namespace
 

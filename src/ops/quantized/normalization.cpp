@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 
+#include "ops/quantized/ops.h"
 #include "ops/quantized/parameters.h"
 #include "quant/fixed_point.h"
 #include "quant/per_axis_iterator.h"
@@ -14,9 +15,9 @@ using RowRule = FunctionRef<void(std::span<int32_t>)>;
 
 void for_each_row(const OpCall& call, RowRule rule) {
   const Shape& shape = call.input(0).shape;
-  const int axis = resolve_axis(call.attributes().integer("axis", -1), shape.rank());
+  const int axis = resolve_axis(call.attributes()[attr::line_axis], shape.rank());
   const auto stride = static_cast<size_t>(shape.count(axis + 1, shape.rank()));
-  Decoder input(call.input(0), *call.attributes().quantization("input"));
+  Decoder input(call.input(0), *call.attributes()[attr::input]);
   std::vector<int32_t> row(shape[axis]);
   for (size_t line = 0, lines = call.input(0).count() / row.size(); line < lines; ++line) {
     const size_t first = line / stride * stride * row.size() + line % stride;
@@ -87,7 +88,7 @@ void softmax_of_words(const OpCall& call, float scale) {
 
 void softmax(const OpCall& call) {
   const QuantizedOutput output = QuantizedOutput::of(call.attributes());
-  const double scale = call.attributes().real("beta", 1) * Affine::of(call.attributes(), "input").scale;
+  const double scale = call.attributes()[attr::beta] * Affine::of(call.attributes(), attr::input).scale;
   if (output.rounding == Rounding::kNearestEven) {
     softmax_in_floats(call, static_cast<float>(scale), output);
   } else if (size_of(call.input(0).type) == 1) {
@@ -103,7 +104,7 @@ void sketch_along_axis(const Sketch& sketch) {
 }
 
 void infer_along_axis(const OpCall& call) {
-  resolve_axis(call.attributes().integer("axis", -1), call.input(0).rank());
+  resolve_axis(call.attributes()[attr::line_axis], call.input(0).rank());
   infer_like_input(call);
 }
 
@@ -113,7 +114,7 @@ void normalize(const OpCall& call) {
   const Tensor& output = call.output();
   const StoredRange range = StoredRange::of(output.type);
   const int32_t middle = (range.min + range.max + 1) / 2;
-  Decoder input(call.input(0), *call.attributes().quantization("input"));
+  Decoder input(call.input(0), *call.attributes()[attr::input]);
   const auto length = static_cast<size_t>(output.shape.back());
   for (size_t first = 0, count = output.count(); first < count; first += length) {
     int64_t squares = 0;
@@ -130,8 +131,8 @@ void normalize(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {"QuantizedSoftmax", 1, 1, 1, sketch_along_axis, infer_along_axis, softmax},
-    {"QuantizedL2Norm", 1, 1, 1, sketch_along_axis, infer_along_axis, normalize},
+    {ops::QuantizedSoftmax, 1, 1, 1, sketch_along_axis, infer_along_axis, softmax},
+    {ops::QuantizedL2Norm, 1, 1, 1, sketch_along_axis, infer_along_axis, normalize},
 };
 
 }  // namespace

@@ -3,42 +3,44 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "ops/quantized/ops.h"
 #include "ops/registry.h"
 
 namespace lanewise {
 
-Affine Affine::of(const Attributes& attributes, std::string_view name) {
-  if (!attributes.has(name)) return {};
-  const Quantization& quantization = *attributes.quantization(name);
+Affine Affine::of(const Attributes& attributes, const Key<QuantizationPtr>& key) {
+  if (!attributes.has(key)) return {};
+  const Quantization& quantization = *attributes[key];
   if (quantization.is_per_axis()) {
-    fail(ErrorCode::kUnsupported, "its ", name, " has ", quantization.scales.size(), " scales, but may have only one");
+    fail(ErrorCode::kUnsupported, "its ", key.name, " has ", quantization.scales.size(),
+         " scales, but may have only one");
   }
   return {quantization.scales[0], quantization.zero_points[0]};
 }
 
 QuantizedOutput QuantizedOutput::of(const Attributes& attributes) {
-  QuantizedOutput output{.type = attributes.choice<ElementType>("to"),
-                         .affine = Affine::of(attributes, "output"),
-                         .rounding = attributes.choice<Rounding>("rounding")};
+  QuantizedOutput output{.type = attributes[attr::to],
+                         .affine = Affine::of(attributes, attr::output),
+                         .rounding = attributes[attr::rounding]};
   if (output.type == ElementType::kFloat32) return output;
   output.range = StoredRange::of(output.type);
-  if (attributes.has("min")) output.range.min = output.quantize(static_cast<float>(attributes.real("min")));
-  if (attributes.has("max")) output.range.max = output.quantize(static_cast<float>(attributes.real("max")));
+  if (attributes.has(attr::min)) output.range.min = output.quantize(static_cast<float>(attributes[attr::min]));
+  if (attributes.has(attr::max)) output.range.max = output.quantize(static_cast<float>(attributes[attr::max]));
   return output;
 }
 
 LayerParameters LayerParameters::of(const Attributes& attributes, int64_t channels) {
-  const Affine input = Affine::of(attributes, "input");
-  const Quantization& weights = *attributes.quantization("weights");
+  const Affine input = Affine::of(attributes, attr::input);
+  const Quantization& weights = *attributes[attr::weights];
   if (weights.is_per_axis() && static_cast<int64_t>(weights.scales.size()) != channels) {
     fail(ErrorCode::kShapeMismatch, "its weights have ", weights.scales.size(), " scales for ", channels, " channels");
   }
   LayerParameters parameters{.input_zero_point = input.zero_point,
                              .output = QuantizedOutput::of(attributes),
-                             .real_min = static_cast<float>(attributes.real("min", -INFINITY)),
-                             .real_max = static_cast<float>(attributes.real("max", INFINITY))};
+                             .real_min = static_cast<float>(attributes[attr::min]),
+                             .real_max = static_cast<float>(attributes[attr::max])};
   const float output_scale = parameters.output.affine.scale;
-  const bool narrow_product = attributes.flag("narrow_scale_product");
+  const bool narrow_product = attributes[attr::narrow_scale_product];
   for (int64_t channel = 0; channel < channels; ++channel) {
     const size_t index = weights.is_per_axis() ? channel : 0;
     const float product = input.scale * weights.scales[index];
@@ -51,8 +53,8 @@ LayerParameters LayerParameters::of(const Attributes& attributes, int64_t channe
 }
 
 SumParameters SumParameters::of(const Attributes& attributes, bool subtract) {
-  const Affine a = Affine::of(attributes, "input");
-  const Affine b = Affine::of(attributes, "input2");
+  const Affine a = Affine::of(attributes, attr::input);
+  const Affine b = Affine::of(attributes, attr::input2);
   const QuantizedOutput output = QuantizedOutput::of(attributes);
   const int left_shift = size_of(output.type) == 1 ? 20 : 15;
   const double shared_scale = 2.0 * std::max(a.scale, b.scale);
@@ -83,8 +85,8 @@ int32_t SumParameters::apply(int32_t a, int32_t b) const {
 }
 
 MulParameters MulParameters::of(const Attributes& attributes) {
-  const Affine a = Affine::of(attributes, "input");
-  const Affine b = Affine::of(attributes, "input2");
+  const Affine a = Affine::of(attributes, attr::input);
+  const Affine b = Affine::of(attributes, attr::input2);
   const QuantizedOutput output = QuantizedOutput::of(attributes);
   const float scale = a.scale * b.scale / output.affine.scale;
   return {a.zero_point, b.zero_point, scale, Multiplier::from(scale), output};
@@ -98,7 +100,7 @@ int32_t MulParameters::apply(int32_t a, int32_t b) const {
 }
 
 RequantizeParameters RequantizeParameters::of(const Attributes& attributes) {
-  const Affine input = Affine::of(attributes, "input");
+  const Affine input = Affine::of(attributes, attr::input);
   const QuantizedOutput output = QuantizedOutput::of(attributes);
   return {input, Multiplier::from(double{input.scale} / output.affine.scale), output};
 }
@@ -115,7 +117,9 @@ void require_stored_type(ElementType type, std::string_view role) {
   }
 }
 
-void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t stored_count, size_t input_count) {
+const OpDef& float_definition(const Node& node) { return definition_of(*node.type->float_form); }
+
+void sketch_like_twin(const Sketch& sketch, size_t stored_count, size_t input_count) {
   std::vector<const Value*> inputs(sketch.inputs.begin(), sketch.inputs.end());
   inputs.resize(std::min(input_count, inputs.size()));
   std::vector<Value> reals(stored_count);
@@ -123,7 +127,8 @@ void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t stored
     reals[i] = {.type = ElementType::kFloat32, .shape = inputs[i]->shape};
     inputs[i] = &reals[i];
   }
-  const Node node{.op = &op_named(twin), .type = twin, .attributes = sketch.attributes()};
+  const OpDef& twin = float_definition(sketch.node);
+  const Node node{.op = &twin, .type = twin.type, .attributes = sketch.attributes()};
   Value result{.type = ElementType::kFloat32};
   Value* const outputs[] = {&result};
   node.op->sketch({node, inputs, outputs});
@@ -132,7 +137,7 @@ void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t stored
 
 void sketch_stored_result(const Sketch& sketch) {
   require_stored_type(sketch.input(0).type, "input");
-  Affine::of(sketch.attributes(), "input");
+  Affine::of(sketch.attributes(), attr::input);
   sketch.output().type = QuantizedOutput::of(sketch.attributes()).type;
   require_stored_type(sketch.output().type, "output");
 }

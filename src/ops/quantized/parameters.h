@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ops/op.h"
+#include "ops/quantized/ops.h"
 #include "quant/dynamic_range.h"
 #include "quant/requantize.h"
 
@@ -17,7 +18,7 @@ struct Affine {
   int32_t zero_point = 0;
 
   /// The per-tensor quantization under `name`; a scale of 1 and a zero point of 0 when there is none.
-  static Affine of(const Attributes& attributes, std::string_view name);
+  static Affine of(const Attributes& attributes, const Key<QuantizationPtr>& key);
 };
 
 /// The attributes `to`, `output`, `min`, `max` and `rounding`.
@@ -104,9 +105,12 @@ struct RequantizeParameters {
 /// An UNSUPPORTED error unless `type` is an integer type of 8 or 16 bits. `role` names the operand.
 void require_stored_type(ElementType type, std::string_view role);
 
+/// The code of the node's `Op::float_form`, its twin.
+const OpDef& float_definition(const Node& node);
+
 /// Sketches an integer operator's shape as its float twin would from the first `input_count` inputs, of which the
 /// first `stored_count` are quantized.
-void sketch_like_twin(const Sketch& sketch, std::string_view twin, size_t stored_count, size_t input_count);
+void sketch_like_twin(const Sketch& sketch, size_t stored_count, size_t input_count);
 
 /// Checks the first input's type and the `result` attributes, and sets the output's type.
 void sketch_stored_result(const Sketch& sketch);

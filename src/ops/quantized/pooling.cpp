@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/interrupt.h"
+#include "ops/quantized/ops.h"
 #include "ops/registry.h"
 #include "ops/standard/reduce.h"
 #include "ops/window.h"
@@ -15,26 +16,21 @@ namespace {
 
 constexpr int32_t kWholePixel = 1024;
 
-std::string_view twin_of(const Node& node) {
-  if (node.is("QuantizedAveragePool")) return "AveragePool";
-  return node.is("QuantizedResize") ? "Resize" : "ReduceMean";
-}
-
 void sketch_pooling(const Sketch& sketch) {
   sketch_stored_result(sketch);
-  sketch_like_twin(sketch, twin_of(sketch.node), 1, 2);
+  sketch_like_twin(sketch, 1, 2);
 }
 
-void infer_like_twin(const OpCall& call) { op_named(twin_of(call.node)).infer(call); }
+void infer_like_twin(const OpCall& call) { float_definition(call.node).infer(call); }
 
 void average_pool(const OpCall& call) {
   const Attributes& attributes = call.attributes();
   const AverageParameters parameters = AverageParameters::of(attributes);
   const Shape& shape = call.input(0).shape;
-  const Window window = resolve_window(attributes, shape, Shape(attributes.ints("kernel")));
-  const bool counts_padding = attributes.flag("count_include_pad");
+  const Window window = resolve_window(attributes, shape, Shape(attributes[attr::kernel]));
+  const bool counts_padding = attributes[attr::count_include_pad];
   const auto channels = static_cast<size_t>(shape.back());
-  Decoder input(call.input(0), *attributes.quantization("input"));
+  Decoder input(call.input(0), *attributes[attr::input]);
   std::vector<WindowTap> taps;
   size_t next = 0;
   for (int64_t image = 0; image < shape[0]; ++image) {
@@ -61,7 +57,7 @@ void reduce(const OpCall& call) {
   const Shape kept = resolve_reduction(call).kept;
   const Shape strides = broadcast_strides(kept, shape);
   const Tensor sums = Tensor::zeros(ElementType::kInt64, kept);
-  Decoder input(call.input(0), *call.attributes().quantization("input"));
+  Decoder input(call.input(0), *call.attributes()[attr::input]);
   Shape position = Shape::filled(shape.rank(), 0);
   for (const size_t count = call.input(0).count(); input.index() < count; ++input, next_index(position, shape)) {
     int64_t target = 0;
@@ -69,7 +65,7 @@ void reduce(const OpCall& call) {
     sums.as<int64_t>()[target] += input.stored();
   }
   const ReductionParameters parameters =
-      ReductionParameters::of(call.attributes(), shape.count() / kept.count(), call.node.is("QuantizedMean"));
+      ReductionParameters::of(call.attributes(), shape.count() / kept.count(), call.node.is(ops::QuantizedMean));
   for (size_t i = 0, count = sums.count(); i < count; ++i) {
     call.output().set_int(i, parameters.apply(sums.as<int64_t>()[i]));
   }
@@ -77,7 +73,7 @@ void reduce(const OpCall& call) {
 
 void sketch_resize(const Sketch& sketch) {
   require_stored_type(sketch.input(0).type, "input");
-  sketch_like_twin(sketch, "Resize", 1, 4);
+  sketch_like_twin(sketch, 1, 4);
 }
 
 void infer_resize(const OpCall& call) {
@@ -133,10 +129,10 @@ void resize(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {"QuantizedAveragePool", 1, 1, 1, sketch_pooling, infer_like_twin, average_pool},
-    {"QuantizedMean", 1, 2, 1, sketch_pooling, infer_like_twin, reduce, 0b10},
-    {"QuantizedSum", 1, 2, 1, sketch_pooling, infer_like_twin, reduce, 0b10},
-    {"QuantizedResize", 1, 4, 1, sketch_resize, infer_resize, resize, 0b1110},
+    {ops::QuantizedAveragePool, 1, 1, 1, sketch_pooling, infer_like_twin, average_pool},
+    {ops::QuantizedMean, 1, 2, 1, sketch_pooling, infer_like_twin, reduce, 0b10},
+    {ops::QuantizedSum, 1, 2, 1, sketch_pooling, infer_like_twin, reduce, 0b10},
+    {ops::QuantizedResize, 1, 4, 1, sketch_resize, infer_resize, resize, 0b1110},
 };
 
 }  // namespace
@@ -144,7 +140,7 @@ constexpr OpDef kOps[] = {
 std::span<const OpDef> quantized_pooling_ops() { return kOps; }
 
 AverageParameters AverageParameters::of(const Attributes& attributes) {
-  return {Affine::of(attributes, "input"), QuantizedOutput::of(attributes)};
+  return {Affine::of(attributes, attr::input), QuantizedOutput::of(attributes)};
 }
 
 int32_t AverageParameters::apply(int64_t sum, int64_t count) const {
@@ -157,7 +153,7 @@ int32_t AverageParameters::apply(int64_t sum, int64_t count) const {
 }
 
 ReductionParameters ReductionParameters::of(const Attributes& attributes, int64_t count, bool mean) {
-  const Affine input = Affine::of(attributes, "input");
+  const Affine input = Affine::of(attributes, attr::input);
   const QuantizedOutput output = QuantizedOutput::of(attributes);
   const int64_t divisor = mean ? std::max<int64_t>(count, 1) : 1;
   Multiplier multiplier = Multiplier::from(double{input.scale} / output.affine.scale);
@@ -175,11 +171,11 @@ int32_t ReductionParameters::apply(int64_t sum) const {
 }
 
 std::vector<BilinearTap> bilinear_taps(const OpCall& call, int axis) {
-  const std::string_view mode = call.attributes().text("coordinate_transformation_mode", "half_pixel");
-  const bool centres = mode == "half_pixel";
+  const ResizeMapping mode = call.attributes()[attr::resize_mapping];
+  const bool centres = mode == ResizeMapping::kHalfPixel;
   const int64_t last = call.input(0).shape[axis] - 1;
   const int64_t length = call.output().shape[axis];
-  const int64_t trim = mode == "align_corners" && length > 1 ? 1 : 0;
+  const int64_t trim = mode == ResizeMapping::kAlignCorners && length > 1 ? 1 : 0;
   const int64_t from = last + 1 - trim;
   const int64_t to = length - trim;
   const float real_step = static_cast<float>(from) / static_cast<float>(to);

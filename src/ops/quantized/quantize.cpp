@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/function_ref.h"
+#include "ops/quantized/ops.h"
 #include "ops/quantized/parameters.h"
 #include "ops/shape_rules.h"
 #include "quant/per_axis_iterator.h"
@@ -34,7 +35,7 @@ void sketch_quantize(const Sketch& sketch) {
 
 void quantize(const OpCall& call) {
   const QuantizedOutput output = QuantizedOutput::of(call.attributes());
-  encode(call.input(0), {call.output(), *call.attributes().quantization("output"), output.range, output.rounding});
+  encode(call.input(0), {call.output(), *call.attributes()[attr::output], output.range, output.rounding});
 }
 
 void sketch_to_reals(const Sketch& sketch) {
@@ -44,13 +45,11 @@ void sketch_to_reals(const Sketch& sketch) {
 }
 
 void sketch_dequantize(const Sketch& sketch) {
-  Affine::of(sketch.attributes(), "input");
+  Affine::of(sketch.attributes(), attr::input);
   sketch_to_reals(sketch);
 }
 
-void dequantize(const OpCall& call) {
-  decode({call.input(0), *call.attributes().quantization("input")}, call.output());
-}
+void dequantize(const OpCall& call) { decode({call.input(0), *call.attributes()[attr::input]}, call.output()); }
 
 void sketch_requantize(const Sketch& sketch) {
   StoredRange::of(sketch.input(0).type);
@@ -61,7 +60,7 @@ void sketch_requantize(const Sketch& sketch) {
 
 void requantize(const OpCall& call) {
   const RequantizeParameters parameters = RequantizeParameters::of(call.attributes());
-  Decoder input(call.input(0), *call.attributes().quantization("input"));
+  Decoder input(call.input(0), *call.attributes()[attr::input]);
   const Tensor& output = call.output();
   for (size_t i = 0, count = output.count(); i < count; ++i) output.set_int(i, parameters.apply(input[i].stored()));
 }
@@ -69,7 +68,7 @@ void requantize(const OpCall& call) {
 void sketch_lookup(const Sketch& sketch) {
   const ElementType type = sketch.input(0).type;
   require_stored_type(type, "input");
-  const Tensor& table = sketch.attributes().tensor("table");
+  const Tensor& table = sketch.attributes()[attr::table];
   if (table.count() != size_t{1} << 8 * size_of(type)) {
     fail(ErrorCode::kModelInvalid, "a table of ", table.count(), " entries does not cover ", type);
   }
@@ -79,7 +78,7 @@ void sketch_lookup(const Sketch& sketch) {
 
 void lookup(const OpCall& call) {
   const Tensor& input = call.input(0);
-  const Tensor& table = call.attributes().tensor("table");
+  const Tensor& table = call.attributes()[attr::table];
   const size_t width = size_of(table.type);
   for (size_t i = 0, count = input.count(); i < count; ++i) {
     const size_t entry = size_of(input.type) == 1 ? input.as<uint8_t>()[i] : input.as<uint16_t>()[i];
@@ -90,7 +89,7 @@ void lookup(const OpCall& call) {
 void sketch_binary(const Sketch& sketch) {
   sketch_stored_result(sketch);
   require_stored_type(sketch.input(1).type, "second input");
-  Affine::of(sketch.attributes(), "input2");
+  Affine::of(sketch.attributes(), attr::input2);
   const std::optional<Shape>& a = sketch.input(0).shape;
   const std::optional<Shape>& b = sketch.input(1).shape;
   if (a && b) sketch.output().shape = broadcast(*a, *b);
@@ -99,8 +98,8 @@ void sketch_binary(const Sketch& sketch) {
 void infer_binary(const OpCall& call) { call.output().shape = broadcast(call.input(0).shape, call.input(1).shape); }
 
 void combine(const OpCall& call, FunctionRef<int32_t(int32_t, int32_t)> apply) {
-  Decoder a(call.input(0), *call.attributes().quantization("input"));
-  Decoder b(call.input(1), *call.attributes().quantization("input2"));
+  Decoder a(call.input(0), *call.attributes()[attr::input]);
+  Decoder b(call.input(1), *call.attributes()[attr::input2]);
   const Tensor& output = call.output();
   const Shape a_strides = broadcast_strides(call.input(0).shape, output.shape);
   const Shape b_strides = broadcast_strides(call.input(1).shape, output.shape);
@@ -118,7 +117,7 @@ void combine(const OpCall& call, FunctionRef<int32_t(int32_t, int32_t)> apply) {
 }
 
 void add_or_subtract(const OpCall& call) {
-  const SumParameters parameters = SumParameters::of(call.attributes(), call.node.is("QuantizedSub"));
+  const SumParameters parameters = SumParameters::of(call.attributes(), call.node.is(ops::QuantizedSub));
   combine(call, [&](int32_t a, int32_t b) { return parameters.apply(a, b); });
 }
 
@@ -130,7 +129,8 @@ void multiply(const OpCall& call) {
 void leak(const OpCall& call) {
   const MulParameters below_zero = MulParameters::of(call.attributes());
   const QuantizedOutput& output = below_zero.output;
-  const Multiplier above_zero = Multiplier::from(Affine::of(call.attributes(), "input").scale / output.affine.scale);
+  const Multiplier above_zero =
+      Multiplier::from(Affine::of(call.attributes(), attr::input).scale / output.affine.scale);
   combine(call, [&](int32_t x, int32_t slope) {
     const int32_t centered = x - below_zero.a_zero_point;
     return centered < 0 ? below_zero.apply(x, slope) : output.store(multiply_rounding_twice(centered, above_zero));
@@ -140,8 +140,8 @@ void leak(const OpCall& call) {
 void square_difference(const OpCall& call) {
   constexpr int kLeftShift = 7;
   const SumParameters sum = SumParameters::of(call.attributes(), true);
-  const double shared_scale =
-      2.0 * std::max(Affine::of(call.attributes(), "input").scale, Affine::of(call.attributes(), "input2").scale);
+  const double shared_scale = 2.0 * std::max(Affine::of(call.attributes(), attr::input).scale,
+                                             Affine::of(call.attributes(), attr::input2).scale);
   const Multiplier to_output =
       Multiplier::from(shared_scale * shared_scale / (1 << 2 * kLeftShift) / sum.output.affine.scale);
   combine(call, [&](int32_t a, int32_t b) {
@@ -153,17 +153,17 @@ void square_difference(const OpCall& call) {
 
 /// The shape of DynamicQuantize's scales and zero points.
 Shape group_shape(const Attributes& attributes, const Shape& input) {
-  const int64_t axis = attributes.integer("axis", 0);
+  const int64_t axis = attributes[attr::axis];
   return input.slice(0, axis == 0 ? 0 : resolve_axis(axis, input.rank()));
 }
 
 void sketch_dynamic(const Sketch& sketch) {
   expect_type(sketch, {0}, ElementType::kFloat32);
   if (sketch.outputs.size() != 3) fail(ErrorCode::kModelInvalid, "it must have 3 outputs");
-  const bool is_unsigned = sketch.attributes().choice<DynamicRule>("rule") == DynamicRule::kUnsigned;
+  const bool is_unsigned = sketch.attributes()[attr::rule] == DynamicRule::kUnsigned;
   sketch.output(0).type = sketch.output(2).type = is_unsigned ? ElementType::kUint8 : ElementType::kInt8;
   sketch.output(0).shape = sketch.input(0).shape;
-  if (!sketch.input(0).shape && sketch.attributes().flag("axis")) return;
+  if (!sketch.input(0).shape && sketch.attributes()[attr::axis]) return;
   sketch.output(1).shape = group_shape(sketch.attributes(), sketch.input(0).shape.value_or(Shape{}));
   sketch.output(2).shape = sketch.output(1).shape;
 }
@@ -185,7 +185,7 @@ void quantize_dynamically(const OpCall& call) {
       if (real < min || std::isnan(real)) min = real;
       if (real > max || std::isnan(real)) max = real;
     }
-    const DynamicRange range = DynamicRange::of(call.attributes().choice<DynamicRule>("rule"), min, max);
+    const DynamicRange range = DynamicRange::of(call.attributes()[attr::rule], min, max);
     uint8_t* stored = call.output(0).as<uint8_t>() + group * length;
     for (const float real : reals) *stored++ = static_cast<uint8_t>(range.quantize(real));
     call.output(1).as<float>()[group] = range.scale;
@@ -197,7 +197,7 @@ void sketch_quantize_linear(const Sketch& sketch) {
   expect_type(sketch, {0, 1}, ElementType::kFloat32);
   sketch_like_input(sketch);
   const Value* zero_point = sketch.optional(2);
-  sketch.output().type = zero_point ? zero_point->type : sketch.attributes().choice("to", ElementType::kUint8);
+  sketch.output().type = zero_point ? zero_point->type : sketch.attributes()[attr::to];
   StoredRange::of(sketch.output().type);
 }
 
@@ -215,8 +215,8 @@ void infer_linear(const OpCall& call) {
     fail(ErrorCode::kShapeMismatch, "it has ", scales.count(), " scales, but ", call.input(2).count(), " zero points");
   }
   if (scales.count() == 1) return;
-  const int axis = resolve_axis(call.attributes().integer("axis", 1), shape.rank());
-  const int64_t block_size = call.attributes().integer("block_size", 0);
+  const int axis = resolve_axis(call.attributes()[attr::scale_axis], shape.rank());
+  const int64_t block_size = call.attributes()[attr::block_size];
   Shape expected = block_size > 0 ? shape : Shape{shape[axis]};
   if (block_size > 0) expected[axis] = ceil_div(shape[axis], block_size);
   if (scales.shape != expected) {
@@ -230,8 +230,8 @@ void for_each_linear(const OpCall& call, FunctionRef<void(size_t, float, int64_t
   const Tensor& input = call.input(0);
   const Tensor& scales = call.input(1);
   const bool per_axis = scales.count() != 1;
-  const int axis = per_axis ? resolve_axis(call.attributes().integer("axis", 1), input.rank()) : 0;
-  const int64_t block_size = per_axis ? call.attributes().integer("block_size", 0) : 0;
+  const int axis = per_axis ? resolve_axis(call.attributes()[attr::scale_axis], input.rank()) : 0;
+  const int64_t block_size = per_axis ? call.attributes()[attr::block_size] : 0;
   const int64_t inner = per_axis ? input.shape.count(axis + 1, input.rank()) : 1;
   const size_t count = input.count();
   for (PerAxisIterator at = per_axis ? PerAxisIterator(input.shape, axis) : PerAxisIterator(); at.index() < count;
@@ -249,7 +249,7 @@ void for_each_linear(const OpCall& call, FunctionRef<void(size_t, float, int64_t
 void quantize_linear(const OpCall& call) {
   const Tensor& output = call.output();
   const StoredRange range = StoredRange::of(output.type);
-  const auto rounding = call.attributes().choice<Rounding>("rounding");
+  const auto rounding = call.attributes()[attr::rounding];
   for_each_linear(call, [&](size_t i, float scale, int64_t zero_point) {
     const int32_t rounded = round_to_integer(call.input(0).as<float>()[i] / scale, rounding);
     output.set_int(i, range.clamp(rounded + zero_point));
@@ -263,20 +263,19 @@ void dequantize_linear(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {"Quantize", 1, 1, 1, sketch_quantize, infer_like_input, quantize, 0, kElementwise},
-    {"Dequantize", 1, 1, 1, sketch_dequantize, infer_like_input, dequantize, 0, kElementwise},
-    {"Requantize", 1, 1, 1, sketch_requantize, infer_like_input, requantize, 0, kElementwise},
-    {"Lookup", 1, 1, 1, sketch_lookup, infer_like_input, lookup, 0, kElementwise},
-    {"QuantizedAdd", 2, 2, 1, sketch_binary, infer_binary, add_or_subtract, 0, kElementwise},
-    {"QuantizedSub", 2, 2, 1, sketch_binary, infer_binary, add_or_subtract, 0, kElementwise},
-    {"QuantizedMul", 2, 2, 1, sketch_binary, infer_binary, multiply, 0, kElementwise},
-    {"QuantizedPRelu", 2, 2, 1, sketch_binary, infer_binary, leak, 0, kElementwise},
-    {"QuantizedSquaredDifference", 2, 2, 1, sketch_binary, infer_binary, square_difference, 0, kElementwise},
-    {"DynamicQuantize", 1, 1, 3, sketch_dynamic, infer_dynamic, quantize_dynamically},
-    {"QuantizeLinear", 2, 3, 1, sketch_quantize_linear, infer_linear, quantize_linear},
-    {"DequantizeLinear", 2, 3, 1, sketch_dequantize_linear, infer_linear, dequantize_linear},
-    // Impure only so that it is not folded into floats before `fuse_quantized` has seen it.
-    {"DequantizeWeights", 1, 1, 1, sketch_to_reals, infer_like_input, dequantize, 0, kImpure},
+    {ops::Quantize, 1, 1, 1, sketch_quantize, infer_like_input, quantize},
+    {ops::Dequantize, 1, 1, 1, sketch_dequantize, infer_like_input, dequantize},
+    {ops::Requantize, 1, 1, 1, sketch_requantize, infer_like_input, requantize},
+    {ops::Lookup, 1, 1, 1, sketch_lookup, infer_like_input, lookup},
+    {ops::QuantizedAdd, 2, 2, 1, sketch_binary, infer_binary, add_or_subtract},
+    {ops::QuantizedSub, 2, 2, 1, sketch_binary, infer_binary, add_or_subtract},
+    {ops::QuantizedMul, 2, 2, 1, sketch_binary, infer_binary, multiply},
+    {ops::QuantizedPRelu, 2, 2, 1, sketch_binary, infer_binary, leak},
+    {ops::QuantizedSquaredDifference, 2, 2, 1, sketch_binary, infer_binary, square_difference},
+    {ops::DynamicQuantize, 1, 1, 3, sketch_dynamic, infer_dynamic, quantize_dynamically},
+    {ops::QuantizeLinear, 2, 3, 1, sketch_quantize_linear, infer_linear, quantize_linear},
+    {ops::DequantizeLinear, 2, 3, 1, sketch_dequantize_linear, infer_linear, dequantize_linear},
+    {ops::DequantizeWeights, 1, 1, 1, sketch_to_reals, infer_like_input, dequantize},
 };
 
 }  // namespace

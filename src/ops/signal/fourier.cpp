@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/signal/ops.h"
 
 namespace lanewise {
 namespace {
@@ -116,10 +117,10 @@ int64_t checked_length(int64_t length) {
 
 struct Transform {
   explicit Transform(const OpCall& call)
-      : inverse(call.attributes().flag("inverse")), onesided(call.attributes().flag("onesided")) {
+      : inverse(call.attributes()[attr::inverse]), onesided(call.attributes()[attr::onesided]) {
     const Shape& shape = call.input(0).shape;
     check_signal(shape);
-    axis = axis_of(call, shape, -2);
+    axis = axis_of(call, shape, attr::signal_axis);
     if (axis == shape.rank() - 1) fail(ErrorCode::kShapeMismatch, "the last axis is for real and imaginary parts");
     if (!call.optional(1) && shape[axis] == kUnknownDim) return;
     length = checked_length(int_of(call.optional(1), makes_reals() ? 2 * shape[axis] - 2 : shape[axis], "the length"));
@@ -200,7 +201,7 @@ void infer_stft(const OpCall& call) {
   const int64_t step = int_of(&call.input(1), 0, "the frame step");
   const int64_t length = frame_length(call);
   Shape shape{signal[0], kUnknownDim, length, 2};
-  if (length != kUnknownDim && call.attributes().integer("onesided", 1) != 0) shape[2] = length / 2 + 1;
+  if (length != kUnknownDim && call.attributes()[attr::stft_onesided] != 0) shape[2] = length / 2 + 1;
   if (length != kUnknownDim && signal[1] != kUnknownDim) {
     if (step < 1 || length > signal[1]) {
       fail(ErrorCode::kShapeMismatch, "frames of ", length, " samples, ", step, " apart, do not fit a signal of ",
@@ -231,13 +232,13 @@ void evaluate_stft(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "DFT",
+    {.type = ops::DFT,
      .max_inputs = 2,
      .sketch = sketch_dft,
      .infer = infer_dft,
      .evaluate = evaluate_dft,
      .value_inputs = 0b10},
-    {.name = "STFT",
+    {.type = ops::STFT,
      .min_inputs = 2,
      .max_inputs = 4,
      .sketch = sketch_stft,

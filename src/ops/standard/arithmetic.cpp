@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -201,44 +202,43 @@ void sketch_where(const Sketch& sketch) {
   sketch_by_infer(sketch);
 }
 
-constexpr OpDef broadcasting(std::string_view name, void (*evaluate)(const OpCall&),
+constexpr OpDef broadcasting(OpRef op, void (*evaluate)(const OpCall&),
                              void (*sketch)(const Sketch&) = sketch_same_types, int inputs = 2) {
-  return {.name = name,
+  return {.type = op,
           .min_inputs = inputs,
           .max_inputs = inputs,
           .sketch = sketch,
           .infer = infer_broadcast,
-          .evaluate = evaluate,
-          .traits = kElementwise};
+          .evaluate = evaluate};
 }
 
 constexpr OpDef kOps[] = {
-    broadcasting("Add", evaluate<kAddition>),
-    broadcasting("Sub", evaluate<kSubtraction>),
-    broadcasting("Mul", evaluate<kMultiplication>),
-    broadcasting("Div", evaluate<kDivision>),
-    broadcasting("FloorDiv", evaluate_floor_div),
-    broadcasting("Mod", evaluate<kModulo>),
-    broadcasting("Fmod", evaluate<kRemainder>),
-    broadcasting("Pow", evaluate<kPower>, sketch_mixed_types),
-    broadcasting("Min", evaluate<kMinimum>),
-    broadcasting("Max", evaluate<kMaximum>),
-    broadcasting("PRelu", evaluate<kLeak>),
-    broadcasting("Atan2", evaluate<kAngle>),
-    broadcasting("Equal", evaluate_equal, sketch_equal),
-    broadcasting("Less", evaluate<kLess>, sketch_comparison),
-    broadcasting("LessOrEqual", evaluate<kLessOrEqual>, sketch_comparison),
-    broadcasting("Greater", evaluate_swapped<kLess>, sketch_comparison),
-    broadcasting("GreaterOrEqual", evaluate_swapped<kLessOrEqual>, sketch_comparison),
-    broadcasting("And", evaluate<kAnd>, sketch_bitwise),
-    broadcasting("Or", evaluate<kOr>, sketch_bitwise),
-    broadcasting("Xor", evaluate<kXor>, sketch_bitwise),
-    broadcasting("BitwiseAnd", evaluate<kAnd>, sketch_bitwise),
-    broadcasting("BitwiseOr", evaluate<kOr>, sketch_bitwise),
-    broadcasting("BitwiseXor", evaluate<kXor>, sketch_bitwise),
-    broadcasting("ShiftLeft", evaluate<kShiftLeft>, sketch_bitwise),
-    broadcasting("ShiftRight", evaluate<kShiftRight>, sketch_bitwise),
-    broadcasting("Where", evaluate_where, sketch_where, 3),
+    broadcasting(ops::Add, evaluate<kAddition>),
+    broadcasting(ops::Sub, evaluate<kSubtraction>),
+    broadcasting(ops::Mul, evaluate<kMultiplication>),
+    broadcasting(ops::Div, evaluate<kDivision>),
+    broadcasting(ops::FloorDiv, evaluate_floor_div),
+    broadcasting(ops::Mod, evaluate<kModulo>),
+    broadcasting(ops::Fmod, evaluate<kRemainder>),
+    broadcasting(ops::Pow, evaluate<kPower>, sketch_mixed_types),
+    broadcasting(ops::Min, evaluate<kMinimum>),
+    broadcasting(ops::Max, evaluate<kMaximum>),
+    broadcasting(ops::PRelu, evaluate<kLeak>),
+    broadcasting(ops::Atan2, evaluate<kAngle>),
+    broadcasting(ops::Equal, evaluate_equal, sketch_equal),
+    broadcasting(ops::Less, evaluate<kLess>, sketch_comparison),
+    broadcasting(ops::LessOrEqual, evaluate<kLessOrEqual>, sketch_comparison),
+    broadcasting(ops::Greater, evaluate_swapped<kLess>, sketch_comparison),
+    broadcasting(ops::GreaterOrEqual, evaluate_swapped<kLessOrEqual>, sketch_comparison),
+    broadcasting(ops::And, evaluate<kAnd>, sketch_bitwise),
+    broadcasting(ops::Or, evaluate<kOr>, sketch_bitwise),
+    broadcasting(ops::Xor, evaluate<kXor>, sketch_bitwise),
+    broadcasting(ops::BitwiseAnd, evaluate<kAnd>, sketch_bitwise),
+    broadcasting(ops::BitwiseOr, evaluate<kOr>, sketch_bitwise),
+    broadcasting(ops::BitwiseXor, evaluate<kXor>, sketch_bitwise),
+    broadcasting(ops::ShiftLeft, evaluate<kShiftLeft>, sketch_bitwise),
+    broadcasting(ops::ShiftRight, evaluate<kShiftRight>, sketch_bitwise),
+    broadcasting(ops::Where, evaluate_where, sketch_where, 3),
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // If and Loop. The executor runs them itself, so that it can stop between any two of their steps.
 
 #include "ops/op.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -49,7 +50,7 @@ void sketch_if(const Sketch& sketch) {
 void sketch_loop(const Sketch& sketch) {
   if (sketch.node.subgraphs.size() != 1) fail(ErrorCode::kModelInvalid, "it needs a body");
   const Graph& body = sketch.node.subgraphs[0];
-  const auto carried = static_cast<uint64_t>(sketch.attributes().integer("carried"));
+  const auto carried = static_cast<uint64_t>(sketch.attributes()[attr::carried]);
   if (sketch.inputs.size() < 2 || carried > sketch.inputs.size() - 2 || carried > sketch.outputs.size()) {
     fail(ErrorCode::kModelInvalid, "it has too few inputs or outputs for ", carried, " carried values");
   }
@@ -72,13 +73,8 @@ void sketch_loop(const Sketch& sketch) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "If", .max_inputs = kAnyCount, .max_outputs = kAnyCount, .sketch = sketch_if, .traits = kAllocates},
-    {.name = "Loop",
-     .min_inputs = 0,
-     .max_inputs = kAnyCount,
-     .max_outputs = kAnyCount,
-     .sketch = sketch_loop,
-     .traits = kAllocates},
+    {.type = ops::If, .max_inputs = kAnyCount, .max_outputs = kAnyCount, .sketch = sketch_if},
+    {.type = ops::Loop, .min_inputs = 0, .max_inputs = kAnyCount, .max_outputs = kAnyCount, .sketch = sketch_loop},
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/window.h"
 
 namespace lanewise {
@@ -32,7 +33,7 @@ void infer_convolution(const OpCall& call, bool transposed) {
   const Shape& weights = call.input(1).shape;
   expect_min_rank(weights, 3, "the weight tensor");
   expect_rank(input, weights.rank(), "the input");
-  const int64_t groups = positive_attribute(call.attributes(), "groups", 1);
+  const int64_t groups = positive_attribute(call.attributes(), attr::groups);
   if (!dims_agree(input.back(), dim_product(weights.back(), groups))) {
     fail(ErrorCode::kShapeMismatch, "the input has ", input.back(), " channels, but the weights expect ",
          weights.back() * groups);
@@ -55,7 +56,7 @@ class PixelProduct {
         outputs_(static_cast<size_t>(call.input(1).shape[0])),
         depth_(static_cast<size_t>(call.input(1).shape.back())),
         filter_size_(call.input(1).count() / outputs_),
-        group_outputs_(outputs_ / static_cast<size_t>(call.attributes().integer("groups", 1))) {}
+        group_outputs_(outputs_ / static_cast<size_t>(call.attributes()[attr::groups])) {}
 
   void add(const float* input, size_t tap, float* output) const {
     count_steps(outputs_);
@@ -125,14 +126,14 @@ double count_operations(const Tensor& walked, const Tensor& weights) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Conv",
+    {.type = ops::Conv,
      .min_inputs = 2,
      .max_inputs = 3,
      .sketch = sketch_convolution,
      .infer = [](const OpCall& call) { infer_convolution(call, false); },
      .evaluate = [](const OpCall& call) { evaluate_convolution(call, false); },
      .operations = [](const OpCall& call) { return count_operations(call.output(), call.input(1)); }},
-    {.name = "ConvTranspose",
+    {.type = ops::ConvTranspose,
      .min_inputs = 2,
      .max_inputs = 3,
      .sketch = sketch_convolution,

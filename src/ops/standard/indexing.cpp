@@ -4,6 +4,7 @@
 
 #include "ops/shape_rules.h"
 #include "ops/standard/arithmetic.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -12,7 +13,7 @@ namespace {
 /// Checks that `data` and `indices` start with the same `batch_dims` axes, of which there may be `most`.
 int batch_rank(const OpCall& call, int most) {
   const Shape& indices = call.input(1).shape;
-  const int64_t asked = call.attributes().integer("batch_dims", 0);
+  const int64_t asked = call.attributes()[attr::batch_dims];
   const int64_t rank = asked < 0 ? asked + indices.rank() : asked;
   if (rank < 0 || rank > most) {
     fail(ErrorCode::kShapeMismatch, "batch_dims is ", asked, ", but the data has dims ", call.input(0).shape,
@@ -26,7 +27,7 @@ int batch_rank(const OpCall& call, int most) {
 void infer_gather(const OpCall& call) {
   const Shape& data = call.input(0).shape;
   const Shape& indices = call.input(1).shape;
-  const int axis = axis_of(call, data, 0);
+  const int axis = axis_of(call, data, attr::axis);
   Shape shape = data.slice(0, axis);
   shape.append(indices.slice(batch_rank(call, std::min(axis, indices.rank())), indices.rank()));
   shape.append(data.slice(axis + 1, data.rank()));
@@ -37,7 +38,7 @@ void evaluate_gather(const OpCall& call) {
   const Tensor& data = call.input(0);
   const Tensor& indices = call.input(1);
   const Tensor& output = call.output();
-  const int axis = axis_of(call, data.shape, 0);
+  const int axis = axis_of(call, data.shape, attr::axis);
   const Lines lines(data.shape, axis);
   const auto batches = static_cast<size_t>(data.shape.count(0, batch_rank(call, axis)));
   const size_t count = indices.count() / batches;
@@ -56,7 +57,7 @@ void check_element_indices(const OpCall& call) {
   const Shape& data = call.input(0).shape;
   const Shape& indices = call.input(1).shape;
   expect_rank(indices, data.rank(), "the index tensor");
-  const int axis = axis_of(call, data, 0);
+  const int axis = axis_of(call, data, attr::axis);
   for (int i = 0; i < data.rank(); ++i) {
     if (i != axis && data[i] != kUnknownDim && indices[i] > data[i]) {
       fail(ErrorCode::kShapeMismatch, "the indices have dims ", indices, ", which reach past the data's ", data);
@@ -70,7 +71,7 @@ using Visit = FunctionRef<void(size_t picked, size_t position, size_t count)>;
 void for_each_element(const OpCall& call, Visit visit) {
   const Shape& data = call.input(0).shape;
   const Tensor& indices = call.input(1);
-  const int axis = axis_of(call, data, 0);
+  const int axis = axis_of(call, data, attr::axis);
   Shape strides = data.strides();
   const auto stride = static_cast<size_t>(strides[axis]);
   strides[axis] = 0;
@@ -136,7 +137,7 @@ void infer_gather_elements(const OpCall& call) {
 /// Null for none.
 const Arithmetic* reduction_of(const Attributes& attributes) {
   const Arithmetic* const reductions[] = {nullptr, &kAddition, &kMultiplication, &kMaximum, &kMinimum};
-  return reductions[choice_attribute(attributes, "reduction", {"none", "add", "mul", "max", "min"})];
+  return reductions[static_cast<size_t>(attributes[attr::reduction])];
 }
 
 void sketch_scatter(const Sketch& sketch) {
@@ -177,13 +178,13 @@ void infer_one_hot(const OpCall& call) {
   expect_count(&call.input(1), 1, "the depth");
   expect_count(&call.input(2), 2, "the pair of values");
   Shape shape = call.input(0).shape;
-  shape.insert(resolve_axis(call.attributes().integer("axis", -1), shape.rank() + 1), sizes_of(call.input(1))[0]);
+  shape.insert(resolve_axis(call.attributes()[attr::line_axis], shape.rank() + 1), sizes_of(call.input(1))[0]);
   call.output().shape = shape;
 }
 
 void evaluate_one_hot(const OpCall& call) {
   const Tensor& output = call.output();
-  const Lines lines(output.shape, axis_of(call, output.shape, -1));
+  const Lines lines(output.shape, axis_of(call, output.shape, attr::line_axis));
   const auto depth = static_cast<int64_t>(lines.length);
   fill_with(call.input(2), output);
   for (size_t line = 0; line < lines.count(); ++line) {
@@ -203,7 +204,7 @@ void evaluate_trilu(const OpCall& call) {
   const int64_t columns = output.shape.back();
   const int64_t rows = output.shape[output.rank() - 2];
   const int64_t diagonal = std::clamp(int_of(call.optional(1), 0, "the diagonal"), -rows, columns);
-  const bool upper = call.attributes().integer("upper", 1) != 0;
+  const bool upper = call.attributes()[attr::upper] != 0;
   std::fill_n(output.as<uint8_t>(), output.bytes(), 0);
   for (int64_t row = 0, count = output.shape.count() / columns; row < count; ++row) {
     const int64_t border = std::clamp<int64_t>(row % rows + diagonal + (upper ? 0 : 1), 0, columns);
@@ -212,24 +213,28 @@ void evaluate_trilu(const OpCall& call) {
   }
 }
 
-constexpr OpDef indexing(std::string_view name, int inputs, void (*sketch)(const Sketch&), void (*infer)(const OpCall&),
+constexpr OpDef indexing(OpRef op, int inputs, void (*sketch)(const Sketch&), void (*infer)(const OpCall&),
                          void (*evaluate)(const OpCall&), uint32_t value_inputs = 0) {
-  return {name, inputs, inputs, 1, sketch, infer, evaluate, value_inputs};
+  return {op, inputs, inputs, 1, sketch, infer, evaluate, value_inputs};
 }
 
 constexpr OpDef kOps[] = {
-    indexing("Gather", 2, sketch_by_infer, infer_gather, evaluate_gather),
-    indexing("GatherElements", 2, sketch_by_infer, infer_gather_elements,
+    indexing(ops::Gather, 2, sketch_by_infer, infer_gather, evaluate_gather),
+    indexing(ops::GatherElements, 2, sketch_by_infer, infer_gather_elements,
              [](const OpCall& call) { gather_with(call, for_each_element); }),
     indexing(
-        "GatherND", 2, sketch_gather_nd, [](const OpCall& call) { call.output().shape = picked_by_tuples(call); },
+        ops::GatherND, 2, sketch_gather_nd, [](const OpCall& call) { call.output().shape = picked_by_tuples(call); },
         [](const OpCall& call) { gather_with(call, for_each_tuple); }),
-    indexing("ScatterElements", 3, sketch_scatter, infer_scatter_elements,
+    indexing(ops::ScatterElements, 3, sketch_scatter, infer_scatter_elements,
              [](const OpCall& call) { scatter_with(call, for_each_element); }),
-    indexing("ScatterND", 3, sketch_scatter, infer_scatter_nd,
+    indexing(ops::ScatterND, 3, sketch_scatter, infer_scatter_nd,
              [](const OpCall& call) { scatter_with(call, for_each_tuple); }),
-    indexing("OneHot", 3, sketch_one_hot, infer_one_hot, evaluate_one_hot, 0b10),
-    {.name = "Trilu", .max_inputs = 2, .sketch = sketch_like_input, .infer = infer_trilu, .evaluate = evaluate_trilu},
+    indexing(ops::OneHot, 3, sketch_one_hot, infer_one_hot, evaluate_one_hot, 0b10),
+    {.type = ops::Trilu,
+     .max_inputs = 2,
+     .sketch = sketch_like_input,
+     .infer = infer_trilu,
+     .evaluate = evaluate_trilu},
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "ops/shape_rules.h"
 #include "ops/standard/arithmetic.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -152,12 +153,12 @@ void evaluate_determinant(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Det",
+    {.type = ops::Det,
      .sketch = sketch_determinant,
      .infer = infer_determinant,
      .evaluate = evaluate_determinant,
      .operations = count_eliminations},
-    {.name = "MatMul",
+    {.type = ops::MatMul,
      .min_inputs = 2,
      .max_inputs = 3,
      .sketch = sketch_matmul,
@@ -172,7 +173,7 @@ MatMulShape resolve_matmul(const Attributes& attributes, const Shape& a, const S
   expect_min_rank(a, 1, "the first operand");
   expect_min_rank(b, 1, "the second operand");
   MatMulShape shape;
-  shape.transpose_b = b.rank() > 1 && attributes.flag("transpose_b");
+  shape.transpose_b = b.rank() > 1 && attributes[attr::transpose_b];
   shape.a_batch = a.slice(0, a.rank() - 2);
   shape.b_batch = b.slice(0, b.rank() - 2);
   shape.output = shape.batch = broadcast(shape.a_batch, shape.b_batch);

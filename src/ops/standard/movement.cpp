@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/standard/transpose.h"
 #include "ops/strided.h"
 
@@ -11,7 +12,7 @@ namespace lanewise {
 namespace {
 
 void sketch_transpose(const Sketch& sketch) {
-  const auto rank = std::ssize(sketch.attributes().ints("perm"));
+  const auto rank = std::ssize(sketch.attributes()[attr::perm]);
   sketch_with_rank(sketch, rank > 0 ? rank : -1);
 }
 
@@ -75,7 +76,7 @@ void sketch_concat(const Sketch& sketch) {
 
 void infer_concat(const OpCall& call) {
   Shape shape = call.input(0).shape;
-  const int axis = axis_of(call, shape, 0);
+  const int axis = axis_of(call, shape, attr::axis);
   for (const Tensor* input : call.inputs.subspan(1)) {
     bool fits = input->rank() == shape.rank();
     for (int i = 0; fits && i < shape.rank(); ++i) {
@@ -92,7 +93,7 @@ void infer_concat(const OpCall& call) {
 
 /// Copies between `whole` and the `parts` that it consists of along the attribute `axis`.
 void copy_parts(const OpCall& call, std::span<Tensor* const> parts, const Tensor& whole, bool into_whole) {
-  const int axis = axis_of(call, whole.shape, 0);
+  const int axis = axis_of(call, whole.shape, attr::axis);
   StridedView place{whole, whole.shape.strides()};
   for (const Tensor* part : parts) {
     const StridedView dense{*part, part->shape.strides()};
@@ -104,13 +105,13 @@ void copy_parts(const OpCall& call, std::span<Tensor* const> parts, const Tensor
 void sketch_split(const Sketch& sketch) {
   std::optional<Shape> shape = sketch.input(0).shape;
   if (try_sketch_by_infer(sketch) || !shape) return;
-  (*shape)[resolve_axis(sketch.attributes().integer("axis", 0), shape->rank())] = kUnknownDim;
+  (*shape)[resolve_axis(sketch.attributes()[attr::axis], shape->rank())] = kUnknownDim;
   for (Value* output : sketch.outputs) output->shape = shape;
 }
 
 void infer_split(const OpCall& call) {
   Shape shape = call.input(0).shape;
-  const int axis = axis_of(call, shape, 0);
+  const int axis = axis_of(call, shape, attr::axis);
   const int64_t whole = shape[axis];
   const Tensor* sizes = call.optional(1);
   if (sizes && sizes->count() == 0) sizes = nullptr;
@@ -133,27 +134,27 @@ void infer_split(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Transpose", .sketch = sketch_transpose, .infer = infer_transpose, .evaluate = evaluate_transpose},
-    {.name = "Expand",
+    {.type = ops::Transpose, .sketch = sketch_transpose, .infer = infer_transpose, .evaluate = evaluate_transpose},
+    {.type = ops::Expand,
      .min_inputs = 2,
      .max_inputs = 2,
      .sketch = sketch_expand,
      .infer = infer_expand,
      .evaluate = evaluate_expand,
      .value_inputs = 0b10},
-    {.name = "Tile",
+    {.type = ops::Tile,
      .min_inputs = 2,
      .max_inputs = 2,
      .sketch = [](const Sketch& sketch) { sketch_with_rank(sketch, sketch.input(0).rank()); },
      .infer = infer_tile,
      .evaluate = evaluate_tile,
      .value_inputs = 0b10},
-    {.name = "Concat",
+    {.type = ops::Concat,
      .max_inputs = kAnyCount,
      .sketch = sketch_concat,
      .infer = infer_concat,
      .evaluate = [](const OpCall& call) { copy_parts(call, call.inputs, call.output(), true); }},
-    {.name = "Split",
+    {.type = ops::Split,
      .max_inputs = 2,
      .max_outputs = kAnyCount,
      .sketch = sketch_split,
@@ -165,7 +166,7 @@ constexpr OpDef kOps[] = {
 }  // namespace
 
 Shape resolve_permutation(const Attributes& attributes, int rank) {
-  Shape order(attributes.ints("perm"));
+  Shape order(attributes[attr::perm]);
   if (order.rank() == 0) {
     order = first_axes(rank);
     std::reverse(order.begin(), order.end());

@@ -6,6 +6,7 @@
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
 #include "ops/standard/arithmetic.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -18,7 +19,7 @@ void sketch_normalization(const Sketch& sketch) {
 
 void infer_normalization(const OpCall& call) {
   const Shape& shape = call.input(0).shape;
-  axis_of(call, shape, -1);
+  axis_of(call, shape, attr::line_axis);
   if (const Tensor* scale = call.optional(1)) expect_broadcasts_to(scale->shape, shape, "the scale");
   if (const Tensor* bias = call.optional(2)) expect_broadcasts_to(bias->shape, shape, "the bias");
   call.output().shape = shape;
@@ -26,7 +27,7 @@ void infer_normalization(const OpCall& call) {
 
 void evaluate_softmax(const OpCall& call, bool logarithm) {
   const Tensor& input = call.input(0);
-  const Lines lines(input.shape, axis_of(call, input.shape, -1));
+  const Lines lines(input.shape, axis_of(call, input.shape, attr::line_axis));
   const Scratch<double> scratch(lines.length);
   const std::span<double> values(scratch.data(), lines.length);
   for (size_t line = 0; line < lines.count(); ++line) {
@@ -47,9 +48,9 @@ void evaluate_softmax(const OpCall& call, bool logarithm) {
 void evaluate_layer_norm(const OpCall& call) {
   const Tensor& input = call.input(0);
   const Tensor& output = call.output();
-  const auto length = static_cast<size_t>(input.shape.count(axis_of(call, input.shape, -1), input.rank()));
-  const double epsilon = call.attributes().real("epsilon", 1e-5);
-  const bool centres = !call.attributes().flag("rms");
+  const auto length = static_cast<size_t>(input.shape.count(axis_of(call, input.shape, attr::line_axis), input.rank()));
+  const double epsilon = call.attributes()[attr::epsilon];
+  const bool centres = !call.attributes()[attr::rms];
   const Scratch<double> scratch(length);
   const std::span<double> values(scratch.data(), length);
   for (size_t first = 0, count = input.count(); first < count; first += length) {
@@ -68,15 +69,15 @@ void evaluate_layer_norm(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Softmax",
+    {.type = ops::Softmax,
      .sketch = sketch_normalization,
      .infer = infer_normalization,
      .evaluate = [](const OpCall& call) { evaluate_softmax(call, false); }},
-    {.name = "LogSoftmax",
+    {.type = ops::LogSoftmax,
      .sketch = sketch_normalization,
      .infer = infer_normalization,
      .evaluate = [](const OpCall& call) { evaluate_softmax(call, true); }},
-    {.name = "LayerNorm",
+    {.type = ops::LayerNorm,
      .max_inputs = 3,
      .sketch = sketch_normalization,
      .infer = infer_normalization,

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -73,7 +74,7 @@ void evaluate_pad(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Pad",
+    {.type = ops::Pad,
      .min_inputs = 2,
      .max_inputs = 4,
      .sketch = sketch_pad,
@@ -89,8 +90,8 @@ PadAmounts resolve_pad(const OpCall& call) {
   const Tensor& pads = call.input(1);
   const Shape axes = call.optional(3) ? resolve_axes(list_of(call.input(3)), input.rank()) : first_axes(input.rank());
   expect_count(&pads, int64_t{2} * axes.rank(), "the list of pads");
-  const int mode = choice_attribute(call.attributes(), "mode", {"constant", "reflect", "edge", "wrap", "symmetric"});
-  PadAmounts pad{static_cast<PadMode>(mode), Shape::filled(input.rank(), 0), Shape::filled(input.rank(), 0), input};
+  PadAmounts pad{call.attributes()[attr::pad_mode], Shape::filled(input.rank(), 0), Shape::filled(input.rank(), 0),
+                 input};
   for (int i = 0; i < axes.rank(); ++i) {
     const auto axis = static_cast<int>(axes[i]);
     const int64_t begin = pad.begin[axis] = pads.int_at(i);

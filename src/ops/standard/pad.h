@@ -1,10 +1,9 @@
 #pragma once
 
 #include "ops/op.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
-
-enum class PadMode : uint8_t { kConstant, kReflect, kEdge, kWrap, kSymmetric };
 
 /// What a Pad adds before and after each axis of its input. A negative amount crops.
 struct PadAmounts {

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/window.h"
 
 namespace lanewise {
@@ -14,13 +15,13 @@ namespace {
 enum class Pool : uint8_t { kMax, kAverage, kNorm };
 
 Window window_of(const OpCall& call) {
-  return resolve_window(call.attributes(), call.input(0).shape, Shape(call.attributes().ints("kernel")));
+  return resolve_window(call.attributes(), call.input(0).shape, Shape(call.attributes()[attr::kernel]));
 }
 
 void sketch_pool(const Sketch& sketch) {
   expect_real(sketch);
   if (sketch.outputs.size() > 1) sketch.output(1).type = ElementType::kInt64;
-  sketch_with_rank(sketch, std::ssize(sketch.attributes().ints("kernel")) + 2);
+  sketch_with_rank(sketch, std::ssize(sketch.attributes()[attr::kernel]) + 2);
 }
 
 void infer_pool(const OpCall& call) {
@@ -40,8 +41,8 @@ void evaluate_pool(const OpCall& call, Pool pool) {
   const Window window = window_of(call);
   const auto channels = static_cast<size_t>(input.shape.back());
   const auto pixels = static_cast<size_t>(window.input.count());
-  const double power = call.attributes().real("p", 2);
-  const bool counts_padding = call.attributes().flag("count_include_pad");
+  const double power = call.attributes()[attr::p];
+  const bool counts_padding = call.attributes()[attr::count_include_pad];
   const Scratch<double> values(channels);
   const Scratch<double> results(channels);
   const Scratch<int64_t> winners(channels);
@@ -78,13 +79,13 @@ void evaluate_pool(const OpCall& call, Pool pool) {
 
 double count_operations(const OpCall& call) {
   auto operations = static_cast<double>(call.output().count());
-  for (const int64_t size : call.attributes().ints("kernel")) operations *= static_cast<double>(size);
+  for (const int64_t size : call.attributes()[attr::kernel]) operations *= static_cast<double>(size);
   return operations;
 }
 
 template <Pool Kind>
-constexpr OpDef pool_op(std::string_view name) {
-  return {.name = name,
+constexpr OpDef pool_op(OpRef op) {
+  return {.type = op,
           .max_outputs = Kind == Pool::kMax ? 2 : 1,
           .sketch = sketch_pool,
           .infer = infer_pool,
@@ -93,9 +94,9 @@ constexpr OpDef pool_op(std::string_view name) {
 }
 
 constexpr OpDef kOps[] = {
-    pool_op<Pool::kMax>("MaxPool"),
-    pool_op<Pool::kAverage>("AveragePool"),
-    pool_op<Pool::kNorm>("LpPool"),
+    pool_op<Pool::kMax>(ops::MaxPool),
+    pool_op<Pool::kAverage>(ops::AveragePool),
+    pool_op<Pool::kNorm>(ops::LpPool),
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -18,12 +19,8 @@ constexpr size_t kGruGates = 3;
 constexpr size_t kLstmGates = 4;
 
 size_t gates_of(const Node& node) {
-  if (node.is("LSTM")) return kLstmGates;
-  return node.is("GRU") ? kGruGates : 1;
-}
-
-int direction_of(const Attributes& attributes) {
-  return choice_attribute(attributes, "direction", {"forward", "reverse", "bidirectional"});
+  if (node.is(ops::LSTM)) return kLstmGates;
+  return node.is(ops::GRU) ? kGruGates : 1;
 }
 
 /// Inputs are multiplied many steps at once, which is far faster than one by one and still bounds the memory.
@@ -77,7 +74,7 @@ void sketch_recurrent(const Sketch& sketch) {
   expect_type(sketch, {kX, kW, kR, kBias, kInitialState, kInitialCell, kPeepholes}, ElementType::kFloat32);
   if (try_sketch_by_infer(sketch)) return;
   const Value& r = sketch.input(kR);
-  const int64_t directions = direction_of(sketch.attributes()) == 2 ? 2 : 1;
+  const int64_t directions = sketch.attributes()[attr::direction] == Direction::kBidirectional ? 2 : 1;
   const int64_t hidden = r.rank() == 3 ? r.shape->back() : kUnknownDim;
   for (Value* output : sketch.outputs) output->shape = Shape{directions, kUnknownDim, hidden};
   sketch.output().shape->insert(0, kUnknownDim);
@@ -114,8 +111,8 @@ double count_operations(const OpCall& call) {
          static_cast<double>(call.input(kW).count() + call.input(kR).count());
 }
 
-constexpr OpDef recurrent_op(std::string_view name, int max_inputs, int max_outputs) {
-  return {.name = name,
+constexpr OpDef recurrent_op(OpRef op, int max_inputs, int max_outputs) {
+  return {.type = op,
           .min_inputs = 3,
           .max_inputs = max_inputs,
           .max_outputs = max_outputs,
@@ -125,7 +122,7 @@ constexpr OpDef recurrent_op(std::string_view name, int max_inputs, int max_outp
           .operations = count_operations};
 }
 
-constexpr OpDef kOps[] = {recurrent_op("RNN", 6, 2), recurrent_op("GRU", 6, 2), recurrent_op("LSTM", 8, 3)};
+constexpr OpDef kOps[] = {recurrent_op(ops::RNN, 6, 2), recurrent_op(ops::GRU, 6, 2), recurrent_op(ops::LSTM, 8, 3)};
 
 }  // namespace
 
@@ -306,12 +303,12 @@ class RecurrentLayer::Sweep {
 
 RecurrentLayer::RecurrentLayer(const Node& node, const Shape& w, const Shape& r)
     : gates_(gates_of(node)),
-      directions_(direction_of(node.attributes) == 2 ? 2 : 1),
-      reversed_(direction_of(node.attributes) == 1),
-      resets_after_product_(node.attributes.flag("linear_before_reset")),
-      couples_forget_gate_(node.attributes.flag("input_forget")),
-      gate_clip_(static_cast<float>(node.attributes.real("clip", 0))),
-      cell_clip_(static_cast<float>(node.attributes.real("cell_clip", 0))) {
+      directions_(node.attributes[attr::direction] == Direction::kBidirectional ? 2 : 1),
+      reversed_(node.attributes[attr::direction] == Direction::kReverse),
+      resets_after_product_(node.attributes[attr::linear_before_reset]),
+      couples_forget_gate_(node.attributes[attr::input_forget]),
+      gate_clip_(static_cast<float>(node.attributes[attr::clip])),
+      cell_clip_(static_cast<float>(node.attributes[attr::cell_clip])) {
   expect_rank(r, 3, "R");
   const auto directions = static_cast<int64_t>(directions_);
   const int64_t width = static_cast<int64_t>(gates_) * r[2];
@@ -321,7 +318,7 @@ RecurrentLayer::RecurrentLayer(const Node& node, const Shape& w, const Shape& r)
   input_size_ = static_cast<size_t>(w[2]);
 
   const size_t used = std::max<size_t>(gates_ - 1, 1);
-  const Tensor* listed = node.attributes.has("activations") ? &node.attributes.tensor("activations") : nullptr;
+  const Tensor* listed = node.attributes.has(attr::activations) ? &node.attributes[attr::activations] : nullptr;
   // ONNX's default list for an RNN has two entries, even for one direction.
   if (listed && listed->count() < 3 * used * directions_) {
     fail(ErrorCode::kModelInvalid, "it lists ", listed->count() / 3, " activations, but needs ", used * directions_);

@@ -7,12 +7,13 @@
 
 #include "ops/shape_rules.h"
 #include "ops/standard/arithmetic.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
 namespace {
 
-bool keeps_dims(const Attributes& attributes) { return attributes.integer("keepdims", 1) != 0; }
+bool keeps_dims(const Attributes& attributes) { return attributes[attr::keepdims] != 0; }
 
 void sketch_reduction(const Sketch& sketch) {
   expect_real(sketch);
@@ -71,8 +72,8 @@ void reduce_as(const OpCall& call, const Function& function, Wide identity, bool
 double count_inputs(const OpCall& call) { return static_cast<double>(call.input(0).count()); }
 
 template <const Arithmetic& Function, bool Averages = false>
-constexpr OpDef reduction(std::string_view name) {
-  return {.name = name,
+constexpr OpDef reduction(OpRef op) {
+  return {.type = op,
           .max_inputs = 2,
           .sketch = sketch_reduction,
           .infer = infer_reduction,
@@ -89,7 +90,7 @@ void sketch_arg_extreme(const Sketch& sketch) {
 
 void infer_arg_extreme(const OpCall& call) {
   Shape shape = call.input(0).shape;
-  const int axis = axis_of(call, shape, 0);
+  const int axis = axis_of(call, shape, attr::axis);
   if (shape[axis] == 0) fail(ErrorCode::kShapeMismatch, "axis ", axis, " of dims ", shape, " has no element to choose");
   shape[axis] = 1;
   if (!keeps_dims(call.attributes())) shape.erase(axis);
@@ -98,8 +99,8 @@ void infer_arg_extreme(const OpCall& call) {
 
 void evaluate_arg_extreme(const OpCall& call, bool largest) {
   const Tensor& input = call.input(0);
-  const Lines lines(input.shape, axis_of(call, input.shape, 0));
-  const bool last = call.attributes().flag("select_last_index");
+  const Lines lines(input.shape, axis_of(call, input.shape, attr::axis));
+  const bool last = call.attributes()[attr::select_last_index];
   const Scratch<int64_t> keys(lines.length);
   for (size_t line = 0; line < lines.count(); ++line) {
     read_sort_keys(input, lines[line], keys.data());
@@ -112,8 +113,8 @@ void evaluate_arg_extreme(const OpCall& call, bool largest) {
 }
 
 template <bool Largest>
-constexpr OpDef arg_extreme(std::string_view name) {
-  return {.name = name,
+constexpr OpDef arg_extreme(OpRef op) {
+  return {.type = op,
           .sketch = sketch_arg_extreme,
           .infer = infer_arg_extreme,
           .evaluate = [](const OpCall& call) { evaluate_arg_extreme(call, Largest); },
@@ -129,8 +130,8 @@ template <class Wide>
 void scan_as(const OpCall& call, Wide (*function)(Wide, Wide), Wide identity) {
   const Tensor& input = call.input(0);
   const Lines lines(input.shape, resolve_axis(int_of(&call.input(1), 0, "the axis"), input.rank()));
-  const bool exclusive = call.attributes().flag("exclusive");
-  const bool reverse = call.attributes().flag("reverse");
+  const bool exclusive = call.attributes()[attr::exclusive];
+  const bool reverse = call.attributes()[attr::reverse];
   const Scratch<Wide> values(lines.length);
   for (size_t line = 0; line < lines.count(); ++line) {
     read_run(input, lines[line], values.data());
@@ -152,8 +153,8 @@ void scan_as(const OpCall& call, Wide (*function)(Wide, Wide), Wide identity) {
 }
 
 template <const Arithmetic& Function>
-constexpr OpDef scan(std::string_view name) {
-  return {.name = name,
+constexpr OpDef scan(OpRef op) {
+  return {.type = op,
           .min_inputs = 2,
           .max_inputs = 2,
           .sketch = sketch_scan,
@@ -162,15 +163,15 @@ constexpr OpDef scan(std::string_view name) {
 }
 
 constexpr OpDef kOps[] = {
-    reduction<kAddition>("ReduceSum"),
-    reduction<kAddition, true>("ReduceMean"),
-    reduction<kMaximum>("ReduceMax"),
-    reduction<kMinimum>("ReduceMin"),
-    reduction<kMultiplication>("ReduceProd"),
-    arg_extreme<true>("ArgMax"),
-    arg_extreme<false>("ArgMin"),
-    scan<kAddition>("CumSum"),
-    scan<kMultiplication>("CumProd"),
+    reduction<kAddition>(ops::ReduceSum),
+    reduction<kAddition, true>(ops::ReduceMean),
+    reduction<kMaximum>(ops::ReduceMax),
+    reduction<kMinimum>(ops::ReduceMin),
+    reduction<kMultiplication>(ops::ReduceProd),
+    arg_extreme<true>(ops::ArgMax),
+    arg_extreme<false>(ops::ArgMin),
+    scan<kAddition>(ops::CumSum),
+    scan<kMultiplication>(ops::CumProd),
 };
 
 }  // namespace
@@ -182,7 +183,7 @@ Reduction resolve_reduction(const OpCall& call) {
     // TensorFlow lets an axis be named twice.
     for (size_t i = 0; i < axes->count(); ++i) reduction.axes |= 1U << resolve_axis(axes->int_at(i), input.rank());
   }
-  if (reduction.axes == 0 && !call.attributes().flag("noop_with_empty_axes")) reduction.axes = (1U << input.rank()) - 1;
+  if (reduction.axes == 0 && !call.attributes()[attr::noop_with_empty_axes]) reduction.axes = (1U << input.rank()) - 1;
   const bool keeps = keeps_dims(call.attributes());
   for (int axis = 0; axis < input.rank(); ++axis) {
     reduction.kept.push_back(reduction.reduces(axis) ? 1 : input[axis]);

@@ -6,6 +6,7 @@
 
 #include "base/interrupt.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -34,13 +35,13 @@ void sketch_top_k(const Sketch& sketch) {
   if (sketch.outputs.size() > 1) sketch.output(1).type = kInt64;
   std::optional<Shape> shape = sketch.input(0).shape;
   if (try_sketch_by_infer(sketch) || !shape) return;
-  (*shape)[resolve_axis(sketch.attributes().integer("axis", -1), shape->rank())] = kUnknownDim;
+  (*shape)[resolve_axis(sketch.attributes()[attr::line_axis], shape->rank())] = kUnknownDim;
   for (Value* output : sketch.outputs) output->shape = shape;
 }
 
 void infer_top_k(const OpCall& call) {
   Shape shape = call.input(0).shape;
-  const int axis = axis_of(call, shape, -1);
+  const int axis = axis_of(call, shape, attr::line_axis);
   const int64_t k = int_of(&call.input(1), 0, "k");
   if (k < 0 || (shape[axis] != kUnknownDim && k > shape[axis])) {
     fail(ErrorCode::kInvalidValue, "k is ", k, ", but axis ", axis, " of dims ", shape, " has ", shape[axis],
@@ -52,10 +53,10 @@ void infer_top_k(const OpCall& call) {
 
 void evaluate_top_k(const OpCall& call) {
   const Tensor& input = call.input(0);
-  const int axis = axis_of(call, input.shape, -1);
+  const int axis = axis_of(call, input.shape, attr::line_axis);
   const Lines from(input.shape, axis);
   const Lines to(call.output().shape, axis);
-  const int direction = call.attributes().integer("largest", 1) != 0 ? -1 : 1;
+  const int direction = call.attributes()[attr::largest] != 0 ? -1 : 1;
   const Scratch<int64_t> keys(from.length);
   const Scratch<int32_t> order(from.length);
   for (size_t line = 0; line < from.count(); ++line) {
@@ -99,15 +100,15 @@ void sketch_unique(const Sketch& sketch) {
     if (i > 0) sketch.output(i).type = kInt64;
     sketch.output(i).shape = Shape{kUnknownDim};
   }
-  if (!sketch.attributes().has("axis")) return;
+  if (!sketch.attributes().has(attr::axis)) return;
   std::optional<Shape>& shape = sketch.output().shape = sketch.input(0).shape;
-  if (shape) (*shape)[resolve_axis(sketch.attributes().integer("axis"), shape->rank())] = kUnknownDim;
+  if (shape) (*shape)[resolve_axis(sketch.attributes()[attr::axis], shape->rank())] = kUnknownDim;
 }
 
 void evaluate_unique(const OpCall& call) {
   Tensor input = call.input(0);
-  if (!call.attributes().has("axis")) input.shape = {input.shape.count()};
-  const int axis = axis_of(call, input.shape, 0);
+  if (!call.attributes().has(attr::axis)) input.shape = {input.shape.count()};
+  const int axis = axis_of(call, input.shape, attr::axis);
   const Lines lines(input.shape, axis);
   const Scratch<int64_t> keys(input.count());
   read_sort_keys(input, run_of(0, input.count()), keys.data());
@@ -131,7 +132,7 @@ void evaluate_unique(const OpCall& call) {
     leader_of[order[i]] = leader_list[groups - 1];
   }
   const std::span<int32_t> leaders(leader_list.data(), groups);
-  if (call.attributes().integer("sorted", 1) == 0) rank_positions(leaders, groups, &three_way<int32_t>);
+  if (call.attributes()[attr::sorted] == 0) rank_positions(leaders, groups, &three_way<int32_t>);
 
   Shape shape = input.shape;
   shape[axis] = std::ssize(leaders);
@@ -194,7 +195,7 @@ void evaluate_suppression(const OpCall& call) {
       static_cast<size_t>(std::clamp<int64_t>(int_of(call.optional(2), 0, "the limit"), 0, scores.shape[2]));
   const auto share = static_cast<float>(real_of(call.optional(3), 0, "the overlap threshold"));
   const double threshold = real_of(call.optional(4), 0, "the score threshold");
-  const bool centred = call.attributes().flag("center_point_box");
+  const bool centred = call.attributes()[attr::center_point_box];
   const Scratch<int32_t> candidates(count);
   const Scratch<Box> kept(most);
   std::vector<int64_t> selected;
@@ -222,7 +223,7 @@ void evaluate_suppression(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "TopK",
+    {.type = ops::TopK,
      .min_inputs = 2,
      .max_inputs = 2,
      .max_outputs = 2,
@@ -230,14 +231,13 @@ constexpr OpDef kOps[] = {
      .infer = infer_top_k,
      .evaluate = evaluate_top_k,
      .value_inputs = 0b10},
-    {.name = "NonZero", .sketch = sketch_non_zero, .evaluate = evaluate_non_zero, .traits = kAllocates},
-    {.name = "Unique", .max_outputs = 4, .sketch = sketch_unique, .evaluate = evaluate_unique, .traits = kAllocates},
-    {.name = "NonMaxSuppression",
+    {.type = ops::NonZero, .sketch = sketch_non_zero, .evaluate = evaluate_non_zero},
+    {.type = ops::Unique, .max_outputs = 4, .sketch = sketch_unique, .evaluate = evaluate_unique},
+    {.type = ops::NonMaxSuppression,
      .min_inputs = 2,
      .max_inputs = 5,
      .sketch = sketch_suppression,
-     .evaluate = evaluate_suppression,
-     .traits = kAllocates},
+     .evaluate = evaluate_suppression},
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -17,7 +18,7 @@ const Tensor& tensor_input(const OpCall& call, size_t index) {
 }
 
 void sketch_construct(const Sketch& sketch) {
-  if (sketch.inputs.empty()) sketch.output().type = sketch.attributes().choice("to", ElementType::kFloat32);
+  if (sketch.inputs.empty()) sketch.output().type = sketch.attributes()[attr::to];
   for (size_t i = 0; i < sketch.inputs.size(); ++i) expect_type_of_first(sketch, {static_cast<int>(i)});
 }
 
@@ -77,7 +78,7 @@ void evaluate_length(const OpCall& call) {
 
 void evaluate_split(const OpCall& call) {
   const Tensor& input = tensor_input(call, 0);
-  const int axis = axis_of(call, input.shape, 0);
+  const int axis = axis_of(call, input.shape, attr::axis);
   const int64_t whole = input.shape[axis];
   const Tensor* sizes = call.optional(1);
   const bool listed = sizes && sizes->rank() > 0;
@@ -100,7 +101,7 @@ void evaluate_split(const OpCall& call) {
     copy_strided(place, items.back());
     place.first += shape[axis] * place.strides[axis];
     left -= shape[axis];
-    if (!sizes && call.attributes().integer("keepdims", 1) == 0) items.back().shape.erase(axis);
+    if (!sizes && call.attributes()[attr::keepdims] == 0) items.back().shape.erase(axis);
   }
   call.output() = Tensor::sequence(std::move(items));
 }
@@ -110,36 +111,32 @@ void evaluate_concat(const OpCall& call) {
   if (items.empty()) fail(ErrorCode::kInvalidValue, "the sequence is empty, so there is nothing to join");
   std::vector<Tensor*> inputs;
   for (Tensor& item : items) {
-    if (call.attributes().flag("new_axis")) {
-      item.shape.insert(resolve_axis(call.attributes().integer("axis", 0), item.rank() + 1), 1);
+    if (call.attributes()[attr::new_axis]) {
+      item.shape.insert(resolve_axis(call.attributes()[attr::axis], item.rank() + 1), 1);
     }
     inputs.push_back(&item);
   }
   Node concat = call.node;
-  concat.op = &op_named("Concat");
+  concat.op = &definition_of(ops::Concat);
+  concat.type = ops::Concat;
   call.output().type = items[0].type;
   evaluate_allocating({concat, inputs, call.outputs});
 }
 
-constexpr OpDef sequence_op(std::string_view name, int min_inputs, int max_inputs, void (*evaluate)(const OpCall&),
+constexpr OpDef sequence_op(OpRef op, int min_inputs, int max_inputs, void (*evaluate)(const OpCall&),
                             void (*sketch)(const Sketch&) = nullptr) {
-  return {.name = name,
-          .min_inputs = min_inputs,
-          .max_inputs = max_inputs,
-          .sketch = sketch,
-          .evaluate = evaluate,
-          .traits = kAllocates};
+  return {.type = op, .min_inputs = min_inputs, .max_inputs = max_inputs, .sketch = sketch, .evaluate = evaluate};
 }
 
 constexpr OpDef kOps[] = {
-    sequence_op("SequenceConstruct", 0, kAnyCount, evaluate_construct, sketch_construct),
-    sequence_op("SequenceInsert", 2, 3, evaluate_insert,
+    sequence_op(ops::SequenceConstruct, 0, kAnyCount, evaluate_construct, sketch_construct),
+    sequence_op(ops::SequenceInsert, 2, 3, evaluate_insert,
                 [](const Sketch& sketch) { expect_type_of_first(sketch, {1}); }),
-    sequence_op("SequenceErase", 1, 2, evaluate_erase),
-    sequence_op("SequenceAt", 2, 2, evaluate_at),
-    sequence_op("SequenceLength", 1, 1, evaluate_length, sketch_length),
-    sequence_op("SplitToSequence", 1, 2, evaluate_split),
-    sequence_op("ConcatFromSequence", 1, 1, evaluate_concat),
+    sequence_op(ops::SequenceErase, 1, 2, evaluate_erase),
+    sequence_op(ops::SequenceAt, 2, 2, evaluate_at),
+    sequence_op(ops::SequenceLength, 1, 1, evaluate_length, sketch_length),
+    sequence_op(ops::SplitToSequence, 1, 2, evaluate_split),
+    sequence_op(ops::ConcatFromSequence, 1, 1, evaluate_concat),
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -32,7 +33,7 @@ std::optional<int64_t> remaining_size(const Shape& have, const Shape& placed) {
 void infer_reshape(const OpCall& call) {
   const Shape& input = call.input(0).shape;
   const Shape asked = list_of(call.input(1));
-  const bool zero_copies = !call.attributes().flag("allowzero");
+  const bool zero_copies = !call.attributes()[attr::allowzero];
   Shape shape = asked;
   // A dimension that is copied cancels out of both, so it may be unknown or 0.
   Shape have = input;
@@ -63,7 +64,8 @@ void infer_reshape(const OpCall& call) {
 
 void infer_flatten(const OpCall& call) {
   const Shape& input = call.input(0).shape;
-  const int axis = call.attributes().integer("axis", 1) == input.rank() ? input.rank() : axis_of(call, input, 1);
+  const int axis =
+      call.attributes()[attr::flatten_axis] == input.rank() ? input.rank() : axis_of(call, input, attr::flatten_axis);
   call.output().shape = {dim_product(input.slice(0, axis)), dim_product(input.slice(axis, input.rank()))};
 }
 
@@ -106,7 +108,7 @@ void infer_unsqueeze(const OpCall& call) {
 }
 
 void sketch_bitcast(const Sketch& sketch) {
-  const auto to = sketch.attributes().choice<ElementType>("to");
+  const auto to = sketch.attributes()[attr::to];
   if (size_of(to) == 0 || to == ElementType::kBool || to == ElementType::kString ||
       sketch.input(0).type == ElementType::kString) {
     fail(ErrorCode::kUnsupported, "it cannot read ", sketch.input(0).type, " as ", to);
@@ -137,11 +139,11 @@ void sketch_shape(const Sketch& sketch) {
 Shape reported_dims(const OpCall& call) {
   const Shape& shape = call.input(0).shape;
   const int rank = shape.rank();
-  const auto bound = [&](const char* name, int fallback) {
-    const int64_t axis = call.attributes().integer(name, fallback);
+  const auto bound = [&](const Key<int64_t>& key) {
+    const int64_t axis = call.attributes()[key];
     return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
   };
-  return shape.slice(bound("start", 0), bound("end", rank));
+  return shape.slice(bound(attr::start), bound(attr::end));
 }
 
 void evaluate_shape(const OpCall& call) {
@@ -165,7 +167,7 @@ void infer_range(const OpCall& call) {
   const double limit = real_of(&call.input(1), 0, "the limit");
   const double delta = real_of(&call.input(2), 0, "the step");
   double count = std::ceil((limit - start) / delta);
-  if (call.input(0).type == ElementType::kFloat32 && call.attributes().flag("narrow_count")) {
+  if (call.input(0).type == ElementType::kFloat32 && call.attributes()[attr::narrow_count]) {
     // In float32, 0.3 / 0.1 is 3; in a double it is a little more, which adds an element.
     count = std::ceil(static_cast<float>(limit - start) / static_cast<float>(delta));
   } else if (delta != 0 && !is_float(call.input(0).type)) {
@@ -196,35 +198,32 @@ void evaluate_range(const OpCall& call) {
   }
 }
 
-constexpr OpDef view(std::string_view name, int min_inputs, int max_inputs, void (*sketch)(const Sketch&),
+constexpr OpDef view(OpRef op, int min_inputs, int max_inputs, void (*sketch)(const Sketch&),
                      void (*infer)(const OpCall&)) {
-  return {.name = name,
+  return {.type = op,
           .min_inputs = min_inputs,
           .max_inputs = max_inputs,
           .sketch = sketch,
           .infer = infer,
-          .value_inputs = 0b10,
-          .traits = kView};
+          .value_inputs = 0b10};
 }
 
 constexpr OpDef kOps[] = {
-    view("Reshape", 2, 2, sketch_reshape, infer_reshape),
+    view(ops::Reshape, 2, 2, sketch_reshape, infer_reshape),
     view(
-        "Flatten", 1, 1, [](const Sketch& sketch) { sketch_with_rank(sketch, 2); }, infer_flatten),
-    view("Squeeze", 1, 2, sketch_squeeze, infer_squeeze),
-    view("Unsqueeze", 2, 2, sketch_unsqueeze, infer_unsqueeze),
-    view("Bitcast", 1, 1, sketch_bitcast, infer_bitcast),
-    {.name = "Shape",
+        ops::Flatten, 1, 1, [](const Sketch& sketch) { sketch_with_rank(sketch, 2); }, infer_flatten),
+    view(ops::Squeeze, 1, 2, sketch_squeeze, infer_squeeze),
+    view(ops::Unsqueeze, 2, 2, sketch_unsqueeze, infer_unsqueeze),
+    view(ops::Bitcast, 1, 1, sketch_bitcast, infer_bitcast),
+    {.type = ops::Shape,
      .sketch = sketch_shape,
      .infer = [](const OpCall& call) { call.output().shape = {reported_dims(call).rank()}; },
-     .evaluate = evaluate_shape,
-     .traits = kShapeOnly},
-    {.name = "Size",
+     .evaluate = evaluate_shape},
+    {.type = ops::Size,
      .sketch = sketch_size,
      .infer = [](const OpCall& call) { call.output().shape = {}; },
-     .evaluate = [](const OpCall& call) { call.output().set_int(0, call.input(0).shape.count()); },
-     .traits = kShapeOnly},
-    {.name = "Range",
+     .evaluate = [](const OpCall& call) { call.output().set_int(0, call.input(0).shape.count()); }},
+    {.type = ops::Range,
      .min_inputs = 3,
      .max_inputs = 3,
      .sketch = sketch_range,

@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -24,7 +25,7 @@ void evaluate_slice(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Slice",
+    {.type = ops::Slice,
      .min_inputs = 3,
      .max_inputs = 5,
      .sketch = sketch_slice,

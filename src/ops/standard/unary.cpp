@@ -6,6 +6,7 @@
 
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -51,15 +52,14 @@ void sketch_test(const Sketch& sketch) {
 }
 
 void sketch_cast(const Sketch& sketch) {
-  const auto to = sketch.attributes().choice<ElementType>("to");
+  const auto to = sketch.attributes()[attr::to];
   if (to == ElementType::kNone || to > ElementType::kBool) fail(ErrorCode::kUnsupported, "it cannot cast to ", to);
   sketch.output().type = to;
   sketch_real(sketch);
 }
 
-constexpr OpDef elementwise(std::string_view name, void (*evaluate)(const OpCall&),
-                            void (*sketch)(const Sketch&) = sketch_real) {
-  return {.name = name, .sketch = sketch, .infer = infer_like_input, .evaluate = evaluate, .traits = kElementwise};
+constexpr OpDef elementwise(OpRef op, void (*evaluate)(const OpCall&), void (*sketch)(const Sketch&) = sketch_real) {
+  return {.type = op, .sketch = sketch, .infer = infer_like_input, .evaluate = evaluate};
 }
 
 template <RealFunction Real, IntFunction Integer = nullptr>
@@ -92,7 +92,7 @@ void evaluate_abs(const OpCall& call) {
 }
 
 void evaluate_clip(const OpCall& call) {
-  const Coefficients bounds{call.attributes().real("min", -INFINITY), call.attributes().real("max", INFINITY)};
+  const Coefficients bounds{call.attributes()[attr::min], call.attributes()[attr::max]};
   const auto clip = [](double x, Coefficients range) { return std::min(std::max(x, range.first), range.second); };
   const Tensor& input = call.input(0);
   if (is_float(input.type) || size_of(input.type) < 8) return evaluate_activation(call, clip, bounds);
@@ -108,53 +108,53 @@ void evaluate_clip(const OpCall& call) {
 void evaluate_hard_sigmoid(const OpCall& call) {
   evaluate_activation(call,
                       [](double x, Coefficients line) { return std::clamp(line.first * x + line.second, 0.0, 1.0); },
-                      {call.attributes().real("alpha", 0.2), call.attributes().real("beta", 0.5)});
+                      {call.attributes()[attr::slope], call.attributes()[attr::offset]});
 }
 
 void evaluate_elu(const OpCall& call) {
   evaluate_activation(call, [](double x, Coefficients alpha) { return x < 0 ? alpha.first * std::expm1(x) : x; },
-                      {call.attributes().real("alpha", 1)});
+                      {call.attributes()[attr::alpha]});
 }
 
 void evaluate_cast(const OpCall& call) { convert_elements(call.input(0), call.output()); }
 
 constexpr OpDef kOps[] = {
-    elementwise("Abs", evaluate_abs),
-    elementwise("Acos", unary<acos>),
-    elementwise("Acosh", unary<acosh>),
-    elementwise("Asin", unary<asin>),
-    elementwise("Asinh", unary<asinh>),
-    elementwise("Atan", unary<atan>),
-    elementwise("Atanh", unary<atanh>),
-    elementwise("BitwiseNot", unary<real_complement, complement>),
-    elementwise("Cast", evaluate_cast, sketch_cast),
-    elementwise("Ceil", unary<ceil, same>),
-    elementwise("Clip", evaluate_clip),
-    elementwise("Cos", unary<cos>),
-    elementwise("Cosh", unary<cosh>),
-    elementwise("Elu", evaluate_elu),
-    elementwise("Erf", unary<erf>),
-    elementwise("Exp", unary<exp>),
-    elementwise("Floor", unary<floor, same>),
-    elementwise("Gelu", unary<gelu>),
-    elementwise("GeluTanh", unary<gelu_tanh>),
-    elementwise("HardSigmoid", evaluate_hard_sigmoid),
-    elementwise("HardSwish", unary<hard_swish>),
-    elementwise("IsNaN", unary<is_nan>, sketch_test),
-    elementwise("Log", unary<log>),
-    elementwise("Neg", unary<negate, wrapping_negate>),
-    elementwise("Not", unary<is_zero>, sketch_test),
-    elementwise("Reciprocal", unary<reciprocal>),
-    elementwise("Round", unary<nearbyint, same>),
-    elementwise("Sigmoid", unary<sigmoid>),
-    elementwise("Sign", unary<sign>),
-    elementwise("Silu", unary<silu>),
-    elementwise("Sin", unary<sin>),
-    elementwise("Sinh", unary<sinh>),
-    elementwise("Softplus", unary<softplus>),
-    elementwise("Sqrt", unary<sqrt>),
-    elementwise("Tan", unary<tan>),
-    elementwise("Tanh", unary<tanh>),
+    elementwise(ops::Abs, evaluate_abs),
+    elementwise(ops::Acos, unary<acos>),
+    elementwise(ops::Acosh, unary<acosh>),
+    elementwise(ops::Asin, unary<asin>),
+    elementwise(ops::Asinh, unary<asinh>),
+    elementwise(ops::Atan, unary<atan>),
+    elementwise(ops::Atanh, unary<atanh>),
+    elementwise(ops::BitwiseNot, unary<real_complement, complement>),
+    elementwise(ops::Cast, evaluate_cast, sketch_cast),
+    elementwise(ops::Ceil, unary<ceil, same>),
+    elementwise(ops::Clip, evaluate_clip),
+    elementwise(ops::Cos, unary<cos>),
+    elementwise(ops::Cosh, unary<cosh>),
+    elementwise(ops::Elu, evaluate_elu),
+    elementwise(ops::Erf, unary<erf>),
+    elementwise(ops::Exp, unary<exp>),
+    elementwise(ops::Floor, unary<floor, same>),
+    elementwise(ops::Gelu, unary<gelu>),
+    elementwise(ops::GeluTanh, unary<gelu_tanh>),
+    elementwise(ops::HardSigmoid, evaluate_hard_sigmoid),
+    elementwise(ops::HardSwish, unary<hard_swish>),
+    elementwise(ops::IsNaN, unary<is_nan>, sketch_test),
+    elementwise(ops::Log, unary<log>),
+    elementwise(ops::Neg, unary<negate, wrapping_negate>),
+    elementwise(ops::Not, unary<is_zero>, sketch_test),
+    elementwise(ops::Reciprocal, unary<reciprocal>),
+    elementwise(ops::Round, unary<nearbyint, same>),
+    elementwise(ops::Sigmoid, unary<sigmoid>),
+    elementwise(ops::Sign, unary<sign>),
+    elementwise(ops::Silu, unary<silu>),
+    elementwise(ops::Sin, unary<sin>),
+    elementwise(ops::Sinh, unary<sinh>),
+    elementwise(ops::Softplus, unary<softplus>),
+    elementwise(ops::Sqrt, unary<sqrt>),
+    elementwise(ops::Tan, unary<tan>),
+    elementwise(ops::Tanh, unary<tanh>),
 };
 
 }  // namespace

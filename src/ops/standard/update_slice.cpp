@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/strided.h"
 
 namespace lanewise {
@@ -35,7 +36,7 @@ void evaluate_update(const OpCall& call) {
   if (part.count() > 0) copy_strided({part, part.shape.strides()}, target, part.shape);
 }
 
-constexpr OpDef kOps[] = {{"UpdateSlice", 3, 3, 1, sketch_update, infer_update, evaluate_update}};
+constexpr OpDef kOps[] = {{ops::UpdateSlice, 3, 3, 1, sketch_update, infer_update, evaluate_update}};
 
 }  // namespace
 

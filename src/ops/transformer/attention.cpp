@@ -5,6 +5,7 @@
 
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise {
 namespace {
@@ -22,10 +23,6 @@ void sketch_attention(const Sketch& sketch) {
   const Value* mask = sketch.optional(kMask);
   if (mask && mask->type != ElementType::kBool) expect_type(sketch, {kMask}, ElementType::kFloat32);
   // At any other stage, nothing would write the second output.
-  const int64_t stage = sketch.attributes().integer("scores", 0);
-  if (stage < 0 || stage > static_cast<int64_t>(ScoreStage::kSoftmax)) {
-    fail(ErrorCode::kModelInvalid, "the mode of its scores is ", stage, ", but must be from 0 to 3");
-  }
   sketch_with_rank(sketch, sketch.input(kQuery).rank());
 }
 
@@ -43,7 +40,7 @@ class ReferenceAttention {
         layout_(call),
         scratch_(layout_.key.tokens),
         scores_(scratch_.data(), static_cast<size_t>(layout_.key.tokens)),
-        shown_stage_(call.attributes().choice<ScoreStage>("scores")) {
+        shown_stage_(call.attributes()[attr::scores]) {
     if (const Tensor* mask = call.optional(kMask)) mask_strides_ = broadcast_strides(mask->shape, layout_.scores);
     if (const Tensor* flags = call.optional(kFilled)) filled_strides_ = broadcast_strides(flags->shape, layout_.scores);
   }
@@ -88,7 +85,7 @@ class ReferenceAttention {
     const size_t last = visibility.last(query_);
     const Tensor* mask = call_.optional(kMask);
     const Tensor* filled = call_.optional(kFilled);
-    const bool filled_if = call_.attributes().flag("filled_if");
+    const bool filled_if = call_.attributes()[attr::filled_if];
     for (size_t key = 0; key < scores_.size(); ++key) {
       const auto position = [&](const Shape& strides) {
         return static_cast<size_t>(batch_ * strides[0] + head_ * strides[1] + query_ * strides[2] + key * strides[3]);
@@ -154,7 +151,7 @@ double count_operations(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Attention",
+    {.type = ops::Attention,
      .min_inputs = 3,
      .max_inputs = 8,
      .max_outputs = 2,
@@ -196,18 +193,18 @@ size_t Visibility::last(size_t query) const {
                                     : length);
 }
 
-AttentionLayout::AttentionLayout(const OpCall& call) : form(call.attributes().choice<AttentionForm>("form")) {
+AttentionLayout::AttentionLayout(const OpCall& call) : form(call.attributes()[attr::form]) {
   const Attributes& attributes = call.attributes();
-  const int64_t tokens_first = attributes.integer("tokens_first", 0);
-  const int64_t heads = attributes.integer("heads", 0);
-  const int64_t key_heads = attributes.integer("kv_heads", heads);
+  const int64_t tokens_first = attributes[attr::tokens_first];
+  const int64_t heads = attributes[attr::heads];
+  const int64_t key_heads = attributes.has(attr::kv_heads) ? attributes[attr::kv_heads] : heads;
   const Shape& query_shape = call.input(kQuery).shape;
   query = Heads::of(query_shape, heads, (tokens_first & kQueryTokensFirst) != 0, "the query");
   key = Heads::of(call.input(kKey).shape, key_heads, (tokens_first & kKeyTokensFirst) != 0, "the key");
   value = Heads::of(call.input(kValue).shape, key_heads, (tokens_first & kValueTokensFirst) != 0, "the value");
   const Tensor* mask = call.optional(kMask);
   if (form != AttentionForm::kOperator) {
-    broadcast_operands(mask ? mask->shape : Shape{}, attributes.integer("key_repeats", 1));
+    broadcast_operands(mask ? mask->shape : Shape{}, attributes[attr::key_repeats]);
   }
   const bool heads_fit =
       std::min(query.heads, key.heads) == kUnknownDim || (key.heads > 0 && query.heads % key.heads == 0);
@@ -233,11 +230,12 @@ AttentionLayout::AttentionLayout(const OpCall& call) : form(call.attributes().ch
   if (query_shape.rank() == 3) output_shape = {batch, query.tokens, dim_product(query.heads, value.size)};
   output = Heads::of(output_shape, query.heads, output_tokens_first, "the output");
 
-  scale =
-      static_cast<float>(attributes.real("scale", 1 / std::sqrt(static_cast<double>(std::max<int64_t>(key.size, 1)))));
-  softcap = static_cast<float>(attributes.real("softcap", 0));
-  window = attributes.integer("window", 0);
-  causal = attributes.flag("causal");
+  scale = static_cast<float>(attributes.has(attr::scale)
+                                 ? attributes[attr::scale]
+                                 : 1 / std::sqrt(static_cast<double>(std::max<int64_t>(key.size, 1))));
+  softcap = static_cast<float>(attributes[attr::softcap]);
+  window = attributes[attr::window];
+  causal = attributes[attr::causal];
 }
 
 void AttentionLayout::broadcast_operands(const Shape& mask, int64_t key_repeats) {

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "ops/op.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise {
-
-/// The attribute `scores` of Attention, numbered as ONNX's `qk_matmul_output_mode`.
-enum class ScoreStage : uint8_t { kScaled, kCapped, kMasked, kSoftmax };
 
 /// The bits of Attention's attribute `tokens_first`: each says that one operand is [batch, tokens, heads, size].
 enum TokensFirst : uint8_t {
@@ -13,14 +11,6 @@ enum TokensFirst : uint8_t {
   kKeyTokensFirst = 2,
   kValueTokensFirst = 4,
   kOutputTokensFirst = 8
-};
-
-/// The attribute `form` of Attention. One that stands for two MatMul nodes and a Softmax broadcasts as they do, and
-/// gives NaN where they do: for a query that sees no key, and for a weight of zero times an infinite value.
-enum class AttentionForm : uint8_t {
-  kOperator,
-  kSpeltOut,
-  kGuarded,  ///< Spelt out, with weights that are NaN set to zero.
 };
 
 /// An operand as [batch, heads, tokens, size], however it is stored. Each vector of `size` is contiguous.

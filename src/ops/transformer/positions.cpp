@@ -7,6 +7,7 @@
 
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise {
 namespace {
@@ -49,13 +50,13 @@ void sketch_write_cache(const Sketch& sketch) {
   expect_type_of_first(sketch, {1});
   std::optional<Shape> shape = sketch.input(0).shape;
   if (try_sketch_by_infer(sketch) || !shape) return;
-  if (sketch.optional(3)) (*shape)[resolve_axis(sketch.attributes().integer("axis", -2), shape->rank())] = kUnknownDim;
+  if (sketch.optional(3)) (*shape)[resolve_axis(sketch.attributes()[attr::cache_axis], shape->rank())] = kUnknownDim;
   sketch.output().shape = shape;
 }
 
 void infer_write_cache(const OpCall& call) {
   Shape shape = call.input(0).shape;
-  const int axis = axis_of(call, shape, -2);
+  const int axis = axis_of(call, shape, attr::cache_axis);
   if (axis == 0) fail(ErrorCode::kShapeMismatch, "it cannot write along the batch axis");
   Shape fresh = shape;
   fresh[axis] = kUnknownDim;
@@ -73,13 +74,13 @@ void evaluate_write_cache(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "RotaryEmbedding",
+    {.type = ops::RotaryEmbedding,
      .min_inputs = 3,
      .max_inputs = 4,
      .sketch = sketch_rotation,
      .infer = infer_rotation,
      .evaluate = evaluate_rotation},
-    {.name = "WriteCache",
+    {.type = ops::WriteCache,
      .min_inputs = 2,
      .max_inputs = 4,
      .sketch = sketch_write_cache,
@@ -90,16 +91,16 @@ constexpr OpDef kOps[] = {
 
 }  // namespace
 
-Rotation::Rotation(const OpCall& call) : interleaved(call.attributes().flag("interleaved")) {
+Rotation::Rotation(const OpCall& call) : interleaved(call.attributes()[attr::interleaved]) {
   const Shape& input = call.input(kInput).shape;
   const Shape& table = call.input(kCosines).shape;
   const Tensor* positions = call.optional(kPositions);
   expect_rank(table, positions ? 2 : 3, "the table of cosines");
   expect_dims(&call.input(kSines), table, "the table of sines");
-  int64_t count = call.attributes().integer("num_heads", 0);
+  int64_t count = call.attributes()[attr::num_heads];
   if (count == 0 && input.rank() == 3 && table.back() > 0) count = input.back() / (2 * table.back());
   heads = Heads::of(input, count, false, "the input");
-  const int64_t turned = call.attributes().integer("rotary_embedding_dim", 0);
+  const int64_t turned = call.attributes()[attr::rotary_embedding_dim];
   pairs = (turned > 0 ? turned : heads.size) / 2;
   if (2 * pairs > heads.size || pairs > table.back()) {
     fail(ErrorCode::kShapeMismatch, "it turns ", pairs, " pairs, but a head has ", heads.size,
@@ -132,9 +133,9 @@ size_t Rotation::angles_of(const OpCall& call, size_t batch_index, size_t token)
   return static_cast<size_t>(given + later) * width;
 }
 
-CacheWrite::CacheWrite(const OpCall& call) : circular(call.attributes().flag("circular")) {
+CacheWrite::CacheWrite(const OpCall& call) : circular(call.attributes()[attr::circular]) {
   const Tensor& past = call.input(0);
-  const int axis = axis_of(call, past.shape, -2);
+  const int axis = axis_of(call, past.shape, attr::cache_axis);
   const Lines kept(past.shape, axis);
   lines = kept.outer;
   entry_bytes = kept.inner * size_of(past.type);

@@ -6,6 +6,7 @@
 
 #include "ops/shape_rules.h"
 #include "ops/vision/boxes.h"
+#include "ops/vision/ops.h"
 
 namespace lanewise {
 namespace {
@@ -86,12 +87,12 @@ void infer_select(const OpCall& call) {
   const Shape& scores = call.input(1).shape;
   expect_dims(call.input(0).shape, {1, kUnknownDim, 4}, "the boxes");
   expect_dims(scores, {1, call.input(0).shape[1], kUnknownDim}, "the scores");
-  const int64_t classes = positive_attribute(attributes, "classes");
+  const int64_t classes = positive_attribute(attributes, attr::classes);
   if (scores[2] != kUnknownDim && scores[2] != classes && scores[2] != classes + 1) {
     fail(ErrorCode::kShapeMismatch, "it has ", classes, " classes, but scores for ", scores[2]);
   }
   const int64_t rows =
-      positive_attribute(attributes, "max_detections") * positive_attribute(attributes, "classes_per_box");
+      positive_attribute(attributes, attr::max_detections) * positive_attribute(attributes, attr::classes_per_box);
   call.output(0).shape = {1, rows, 4};
   call.output(1).shape = call.output(2).shape = {1, rows};
   call.output(3).shape = {1};
@@ -103,9 +104,9 @@ class DetectionSelector {
       : call_(call),
         boxes_(call.input(0).as<Box>()),
         box_count_(static_cast<int32_t>(call.input(0).shape[1])),
-        classes_(static_cast<int32_t>(call.attributes().integer("classes"))),
-        limit_(call.attributes().integer("max_detections")),
-        score_threshold_(static_cast<float>(call.attributes().real("score_threshold"))) {}
+        classes_(static_cast<int32_t>(call.attributes()[attr::classes])),
+        limit_(call.attributes()[attr::max_detections]),
+        score_threshold_(static_cast<float>(call.attributes()[attr::score_threshold])) {}
 
   /// Suppresses within each class, and keeps the best of all.
   size_t by_class(int64_t per_class) const {
@@ -151,7 +152,7 @@ class DetectionSelector {
 
   std::vector<Candidate> suppress(std::vector<Candidate>& candidates, int64_t limit) const {
     sort_by_score(candidates);
-    return suppress_overlaps(candidates, boxes_, static_cast<float>(call_.attributes().real("iou_threshold")), limit);
+    return suppress_overlaps(candidates, boxes_, static_cast<float>(call_.attributes()[attr::iou_threshold]), limit);
   }
 
   void write(size_t row, const Candidate& detection) const {
@@ -172,15 +173,15 @@ void evaluate_select(const OpCall& call) {
   const Attributes& attributes = call.attributes();
   clear_outputs(call);
   const DetectionSelector selector(call);
-  const size_t count = attributes.has("per_class")
-                           ? selector.by_class(attributes.integer("per_class"))
-                           : selector.by_box(static_cast<size_t>(attributes.integer("classes_per_box")));
+  const size_t count = attributes.has(attr::per_class)
+                           ? selector.by_class(attributes[attr::per_class])
+                           : selector.by_box(static_cast<size_t>(attributes[attr::classes_per_box]));
   call.output(3).set_int(0, static_cast<int64_t>(count));
 }
 
 constexpr OpDef kOps[] = {
-    {"SuppressBoxes", 5, 6, 3, sketch_suppress, infer_suppress, evaluate_suppress, 1 << 2},
-    {"SelectDetections", 2, 2, 4, sketch_select, infer_select, evaluate_select},
+    {ops::SuppressBoxes, 5, 6, 3, sketch_suppress, infer_suppress, evaluate_suppress, 1 << 2},
+    {ops::SelectDetections, 2, 2, 4, sketch_select, infer_select, evaluate_select},
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "ops/shape_rules.h"
 #include "ops/vision/boxes.h"
+#include "ops/vision/ops.h"
 
 namespace lanewise {
 namespace {
@@ -23,7 +24,7 @@ void sketch_floats(const Sketch& sketch) {
 /// Sorts, and keeps as many as the attribute `top_k` says, if that is positive.
 void keep_best(std::vector<Candidate>& candidates, const Attributes& attributes) {
   sort_by_score(candidates);
-  const int64_t count = attributes.integer("top_k", 0);
+  const int64_t count = attributes[attr::top_k];
   if (count > 0 && count < std::ssize(candidates)) candidates.resize(static_cast<size_t>(count));
 }
 
@@ -31,11 +32,11 @@ void infer_rows(const OpCall& call) {
   const Attributes& attributes = call.attributes();
   const Shape& shape = call.input(0).shape;
   expect_min_rank(shape, 2, "the rows");
-  const int64_t box = attributes.integer("box_column");
-  const int64_t score = attributes.integer("score_column");
-  const int64_t label = attributes.integer("class_column");
+  const int64_t box = attributes[attr::box_column];
+  const int64_t score = attributes[attr::score_column];
+  const int64_t label = attributes[attr::class_column];
   const int64_t last = std::max({box + kCoordinates - 1, score, label});
-  if (std::min(box, score) < 0 || (attributes.flag("marks") && label < 0) ||
+  if (std::min(box, score) < 0 || (attributes[attr::marks] && label < 0) ||
       (shape.back() != kUnknownDim && last >= shape.back())) {
     fail(ErrorCode::kShapeMismatch, "rows with dims ", shape, " have no box at column ", box, ", score at ", score,
          " and class at ", label);
@@ -59,13 +60,13 @@ void write_box(const Box& box, bool centred, float* numbers) {
 /// One image's rows, from element `first` of the input and the output on.
 void suppress_image(const OpCall& call, size_t first, int32_t row_count, size_t width) {
   const Attributes& attributes = call.attributes();
-  const auto box_column = static_cast<size_t>(attributes.integer("box_column"));
-  const auto score_column = static_cast<size_t>(attributes.integer("score_column"));
-  const int64_t class_column = attributes.integer("class_column");
-  const int64_t background = attributes.integer("background", -1);
-  const auto score_threshold = static_cast<float>(attributes.real("score_threshold"));
-  const bool centred = attributes.flag("centred");
-  const bool across_classes = attributes.flag("across_classes");
+  const auto box_column = static_cast<size_t>(attributes[attr::box_column]);
+  const auto score_column = static_cast<size_t>(attributes[attr::score_column]);
+  const int64_t class_column = attributes[attr::class_column];
+  const int64_t background = attributes[attr::background];
+  const auto score_threshold = static_cast<float>(attributes[attr::score_threshold]);
+  const bool centred = attributes[attr::centred];
+  const bool across_classes = attributes[attr::across_classes];
   const float* in = call.input(0).as<float>() + first;
   float* out = call.output().as<float>() + first;
 
@@ -85,12 +86,12 @@ void suppress_image(const OpCall& call, size_t first, int32_t row_count, size_t 
       std::memcpy(out + i * width, in + list[i].box * width, width * sizeof(float));
   };
   std::fill_n(out, row_count * width, -1.0F);
-  const bool marks = attributes.flag("marks");
+  const bool marks = attributes[attr::marks];
   const size_t valid_count = candidates.size();
   if (marks) write(candidates);
   keep_best(candidates, attributes);
   const std::vector<Candidate> kept =
-      suppress_overlaps(candidates, boxes.data(), static_cast<float>(attributes.real("iou_threshold")), row_count);
+      suppress_overlaps(candidates, boxes.data(), static_cast<float>(attributes[attr::iou_threshold]), row_count);
   write(marks ? candidates : kept);
   for (size_t i = 0, next = 0; marks && i < valid_count; ++i) {
     if (next < kept.size() && candidates[i].box == kept[next].box) {
@@ -99,7 +100,7 @@ void suppress_image(const OpCall& call, size_t first, int32_t row_count, size_t 
       out[i * width + static_cast<size_t>(class_column)] = -1;
     }
   }
-  for (size_t i = 0; centred != attributes.flag("centred_output") && i < kept.size(); ++i) {
+  for (size_t i = 0; centred != attributes[attr::centred_output] && i < kept.size(); ++i) {
     write_box(boxes[kept[i].box], !centred, out + i * width + box_column);
   }
 }
@@ -121,10 +122,10 @@ void infer_proposals(const OpCall& call) {
   expect_dims(call.input(1).shape, {scores[0], dim_product(anchors[0], kCoordinates), scores[2], scores[3]},
               "the offsets");
   expect_dims(call.input(2).shape, {scores[0], 3}, "the images' sizes and scales");
-  positive_attribute(call.attributes(), "stride");
+  positive_attribute(call.attributes(), attr::stride);
   if (scores[1] == 0 || scores[2] == 0 || scores[3] == 0)
     fail(ErrorCode::kShapeMismatch, "it has no anchors to choose from");
-  const int64_t count = dim_product(scores[0], positive_attribute(call.attributes(), "regions"));
+  const int64_t count = dim_product(scores[0], positive_attribute(call.attributes(), attr::regions));
   for (size_t i = 0; i < call.outputs.size(); ++i) call.output(i).shape = {count, i == 0 ? 1 + kCoordinates : 1};
 }
 
@@ -137,8 +138,8 @@ void decode_proposals(const OpCall& call, size_t image, std::vector<Box>& boxes,
   const float* scores = call.input(0).as<float>() + (2 * image + 1) * anchor_count * cells;
   const float* offsets = call.input(1).as<float>() + image * anchor_count * kCoordinates * cells;
   const float* info = call.input(2).as<float>() + 3 * image;
-  const auto stride = static_cast<float>(call.attributes().integer("stride"));
-  const float min_size = static_cast<float>(call.attributes().real("min_size")) * info[2];
+  const auto stride = static_cast<float>(call.attributes()[attr::stride]);
+  const float min_size = static_cast<float>(call.attributes()[attr::min_size]) * info[2];
   for (size_t index = 0; index < cells * anchor_count; ++index) {
     const size_t cell = index / anchor_count;
     const size_t kind = index % anchor_count;
@@ -170,15 +171,14 @@ void decode_proposals(const OpCall& call, size_t image, std::vector<Box>& boxes,
 /// When too few regions are left, they repeat.
 void evaluate_proposals(const OpCall& call) {
   const Attributes& attributes = call.attributes();
-  const auto regions = static_cast<size_t>(attributes.integer("regions"));
+  const auto regions = static_cast<size_t>(attributes[attr::regions]);
   for (size_t image = 0; image < static_cast<size_t>(call.input(0).shape[0]); ++image) {
     std::vector<Box> boxes;
     std::vector<Candidate> candidates;
     decode_proposals(call, image, boxes, candidates);
     keep_best(candidates, attributes);
-    const std::vector<Candidate> kept =
-        suppress_overlaps(candidates, boxes.data(), static_cast<float>(attributes.real("iou_threshold")),
-                          attributes.integer("regions"), 1);
+    const std::vector<Candidate> kept = suppress_overlaps(
+        candidates, boxes.data(), static_cast<float>(attributes[attr::iou_threshold]), attributes[attr::regions], 1);
     for (size_t i = 0; i < regions; ++i) {
       const Candidate& region = kept[i % kept.size()];
       float* row = call.output(0).as<float>() + (image * regions + i) * (1 + kCoordinates);
@@ -193,8 +193,8 @@ void infer_roi_pool(const OpCall& call) {
   expect_rank(call.input(0).shape, 4, "the input");
   expect_dims(call.input(1).shape, {kUnknownDim, 1 + kCoordinates}, "the regions");
   call.output().shape = {call.input(1).shape[0], call.input(0).shape[1],
-                         positive_attribute(call.attributes(), "output_height"),
-                         positive_attribute(call.attributes(), "output_width")};
+                         positive_attribute(call.attributes(), attr::output_height),
+                         positive_attribute(call.attributes(), attr::output_width)};
 }
 
 struct Span {
@@ -229,7 +229,7 @@ float largest_in(const float* plane, size_t width, const Span& rows, const Span&
 void evaluate_roi_pool(const OpCall& call) {
   const Shape& in = call.input(0).shape;
   const Shape& pooled = call.output().shape;
-  const auto scale = static_cast<float>(call.attributes().real("spatial_scale"));
+  const auto scale = static_cast<float>(call.attributes()[attr::spatial_scale]);
   float* out = call.output().as<float>();
   for (size_t start = 0; start < call.input(1).count(); start += 1 + kCoordinates) {
     const int64_t image = call.input(1).int_at(start);
@@ -247,9 +247,9 @@ void evaluate_roi_pool(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {"ProposeRegions", 4, 4, 2, sketch_floats, infer_proposals, evaluate_proposals},
-    {"RoiMaxPool", 2, 2, 1, sketch_floats, infer_roi_pool, evaluate_roi_pool},
-    {"SuppressRows", 1, 1, 1, sketch_floats, infer_rows, evaluate_rows},
+    {ops::ProposeRegions, 4, 4, 2, sketch_floats, infer_proposals, evaluate_proposals},
+    {ops::RoiMaxPool, 2, 2, 1, sketch_floats, infer_roi_pool, evaluate_roi_pool},
+    {ops::SuppressRows, 1, 1, 1, sketch_floats, infer_rows, evaluate_rows},
 };
 
 }  // namespace

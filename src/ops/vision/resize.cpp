@@ -9,14 +9,10 @@
 #include "base/interrupt.h"
 #include "ops/shape_rules.h"
 #include "ops/strided.h"
+#include "ops/vision/ops.h"
 
 namespace lanewise {
 namespace {
-
-enum class Filter : uint8_t { kNearest, kLinear, kCubic };
-enum class Mapping : uint8_t { kHalfPixel, kSymmetric, kPytorch, kAlignCorners, kAsymmetric, kPixelCentre, kCrop };
-enum class Nearest : uint8_t { kPreferFloor, kPreferCeil, kFloor, kCeil };
-enum class AspectPolicy : uint8_t { kStretch, kNotLarger, kNotSmaller };
 
 struct AxisResize {
   int64_t input = 0;
@@ -37,7 +33,7 @@ const Tensor* given(const OpCall& call, size_t index) {
 class Resize {
  public:
   explicit Resize(const OpCall& call);
-  Filter filter() const { return filter_; }
+  ResizeFilter filter() const { return filter_; }
   const AxisResize& axis(int index) const { return axes_[index]; }
   AxisSampling sampling(int index) const;
 
@@ -48,9 +44,9 @@ class Resize {
   float weight(float distance) const;
 
   const Attributes& attributes_;
-  Filter filter_;
-  Mapping mapping_;
-  Nearest nearest_;
+  ResizeFilter filter_;
+  ResizeMapping mapping_;
+  NearestRounding nearest_;
   bool multiplies_by_step_;
   float cubic_a_;
   AxisResize axes_[limits::kMaxRank];
@@ -67,18 +63,14 @@ void set_scaled_output(AxisResize& axis, float rounding) {
 
 Resize::Resize(const OpCall& call)
     : attributes_(call.attributes()),
-      filter_(static_cast<Filter>(choice_attribute(attributes_, "mode", {"nearest", "linear", "cubic"}))),
-      mapping_(static_cast<Mapping>(
-          choice_attribute(attributes_, "coordinate_transformation_mode",
-                           {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
-                            "tf_half_pixel_for_nn", "tf_crop_and_resize"}))),
-      nearest_(static_cast<Nearest>(
-          choice_attribute(attributes_, "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}))),
-      multiplies_by_step_(attributes_.flag("multiply_by_step")),
-      cubic_a_(static_cast<float>(attributes_.real("cubic_coeff_a", -0.75))) {
+      filter_(attributes_[attr::resize_filter]),
+      mapping_(attributes_[attr::resize_mapping]),
+      nearest_(attributes_[attr::nearest_mode]),
+      multiplies_by_step_(attributes_[attr::multiply_by_step]),
+      cubic_a_(static_cast<float>(attributes_[attr::cubic_coeff_a])) {
   const Shape& input = call.input(0).shape;
   for (int i = 0; i < input.rank(); ++i) axes_[i] = {input[i], input[i]};
-  Shape listed = resolve_axes(Shape(attributes_.ints("axes")), input.rank());
+  Shape listed = resolve_axes(Shape(attributes_[attr::axes]), input.rank());
   if (listed.rank() == 0) listed = first_axes(input.rank());
 
   if (const Tensor* sizes = given(call, 3)) {
@@ -93,7 +85,7 @@ Resize::Resize(const OpCall& call)
     }
   }
 
-  const Tensor* roi = mapping_ == Mapping::kCrop ? given(call, 1) : nullptr;
+  const Tensor* roi = mapping_ == ResizeMapping::kCrop ? given(call, 1) : nullptr;
   expect_count(roi, int64_t{2} * listed.rank(), "the region");
   for (int i = 0; roi && i < listed.rank(); ++i) {
     axes_[listed[i]].start = static_cast<float>(roi->real_at(i));
@@ -102,8 +94,7 @@ Resize::Resize(const OpCall& call)
 }
 
 void Resize::read_sizes(const Shape& listed, const Shape& sizes) {
-  const auto policy = static_cast<AspectPolicy>(
-      choice_attribute(attributes_, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}));
+  const auto policy = attributes_[attr::keep_aspect_ratio_policy];
   float shared_scale = policy == AspectPolicy::kNotLarger ? INFINITY : 0;
   bool known = true;
   for (int i = 0; i < listed.rank(); ++i) {
@@ -132,20 +123,20 @@ float Resize::coordinate(const AxisResize& axis, int64_t position) const {
     return multiplies_by_step_ ? value * (input / output) : value / axis.scale;
   };
   switch (mapping_) {
-    case Mapping::kHalfPixel:
+    case ResizeMapping::kHalfPixel:
       return unscaled(x + 0.5F) - 0.5F;
-    case Mapping::kSymmetric:
+    case ResizeMapping::kSymmetric:
       return input / 2 * (1 - output / (axis.scale * input)) + unscaled(x + 0.5F) - 0.5F;
-    case Mapping::kPytorch:
+    case ResizeMapping::kPytorch:
       return output > 1 ? unscaled(x + 0.5F) - 0.5F : 0;
-    case Mapping::kAlignCorners:
+    case ResizeMapping::kAlignCorners:
       if (output == 1) return 0;
       return multiplies_by_step_ ? x * ((input - 1) / (output - 1)) : x * (input - 1) / (output - 1);
-    case Mapping::kAsymmetric:
+    case ResizeMapping::kAsymmetric:
       return unscaled(x);
-    case Mapping::kPixelCentre:
+    case ResizeMapping::kPixelCentre:
       return unscaled(x + 0.5F);
-    case Mapping::kCrop:
+    case ResizeMapping::kCrop:
       break;
   }
   if (output == 1) return (axis.start + axis.end) / 2 * (input - 1);
@@ -160,7 +151,7 @@ float Resize::nearest(float coordinate) const {
 }
 
 float Resize::weight(float distance) const {
-  if (filter_ == Filter::kLinear) return std::max(1 - distance, 0.0F);
+  if (filter_ == ResizeFilter::kLinear) return std::max(1 - distance, 0.0F);
   if (distance <= 1) return ((cubic_a_ + 2) * distance - (cubic_a_ + 3)) * distance * distance + 1;
   return distance < 2 ? cubic_a_ * (((distance - 5) * distance + 8) * distance - 4) : 0;
 }
@@ -169,17 +160,17 @@ AxisSampling Resize::sampling(int index) const {
   const AxisResize& axis = axes_[index];
   AxisSampling sampling;
   if (axis.output == 0) return sampling;
-  const bool filters = axis.changes() && filter_ != Filter::kNearest;
+  const bool filters = axis.changes() && filter_ != ResizeFilter::kNearest;
   // To shrink without aliasing, the filter is stretched over all the inputs that one output stands for.
-  const float sharpness = attributes_.flag("antialias") ? std::min(axis.scale, 1.0F) : 1;
+  const float sharpness = attributes_[attr::antialias] ? std::min(axis.scale, 1.0F) : 1;
   const auto radius =
-      static_cast<int64_t>(filters ? std::ceil((filter_ == Filter::kCubic ? 2.0F : 1.0F) / sharpness) : 0);
+      static_cast<int64_t>(filters ? std::ceil((filter_ == ResizeFilter::kCubic ? 2.0F : 1.0F) / sharpness) : 0);
   const int64_t taps = std::max<int64_t>(2 * radius, 1);
   checked_byte_size(ElementType::kFloat64, {axis.output, taps});
   sampling.taps = static_cast<int>(taps);
   sampling.indices.resize(static_cast<size_t>(axis.output * taps));
   sampling.weights.resize(sampling.indices.size(), 1);
-  const bool excludes_outside = attributes_.flag("exclude_outside");
+  const bool excludes_outside = attributes_[attr::exclude_outside];
   const int64_t last = axis.input - 1;
 
   for (int64_t position = 0; position < axis.output; ++position) {
@@ -191,7 +182,7 @@ AxisSampling Resize::sampling(int index) const {
       continue;
     }
     float centre = coordinate(axis, position);
-    if (mapping_ == Mapping::kCrop && !(centre >= 0 && centre <= static_cast<float>(last))) {
+    if (mapping_ == ResizeMapping::kCrop && !(centre >= 0 && centre <= static_cast<float>(last))) {
       sampling.outside.resize(static_cast<size_t>(axis.output));
       sampling.outside[static_cast<size_t>(position)] = 1;
       centre = 0;
@@ -216,7 +207,7 @@ AxisSampling Resize::sampling(int index) const {
 void sketch_resize(const Sketch& sketch) {
   std::optional<Shape> shape = sketch.input(0).shape;
   if (try_sketch_by_infer(sketch) || !shape) return;
-  const Shape listed(sketch.attributes().ints("axes"));
+  const Shape listed(sketch.attributes()[attr::axes]);
   for (const int64_t axis : listed.rank() > 0 ? listed : first_axes(shape->rank())) {
     (*shape)[resolve_axis(axis, shape->rank())] = kUnknownDim;
   }
@@ -257,7 +248,7 @@ void round_into_range(const Tensor& reals, ElementType type) {
 
 void extrapolate(const OpCall& call, int axis, std::span<const uint8_t> outside) {
   const Tensor& output = call.output();
-  const Tensor value = Tensor::filled(output.type, {}, call.attributes().real("extrapolation_value", 0));
+  const Tensor value = Tensor::filled(output.type, {}, call.attributes()[attr::extrapolation_value]);
   const Shape strides = output.shape.strides();
   Shape box = output.shape;
   box[axis] = 1;
@@ -270,7 +261,7 @@ void extrapolate(const OpCall& call, int axis, std::span<const uint8_t> outside)
 void evaluate_resize(const OpCall& call) {
   const Resize resize(call);
   const Tensor& output = call.output();
-  const bool filters = resize.filter() != Filter::kNearest;
+  const bool filters = resize.filter() != ResizeFilter::kNearest;
   Tensor current = filters ? converted(call.input(0), ElementType::kFloat32) : call.input(0);
   std::vector<uint8_t> outside[limits::kMaxRank];
   // Axes that shrink go first, so that no step is larger than both the input and the output.
@@ -299,7 +290,7 @@ void evaluate_resize(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Resize",
+    {.type = ops::Resize,
      .max_inputs = 4,
      .sketch = sketch_resize,
      .infer = infer_resize,

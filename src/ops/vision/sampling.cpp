@@ -6,18 +6,16 @@
 #include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
+#include "ops/vision/ops.h"
 #include "ops/window.h"
 
 namespace lanewise {
 namespace {
 
-enum class Filter : uint8_t { kLinear, kNearest, kCubic };
-enum class Border : uint8_t { kZeros, kRepeat, kReflect };
-
 /// The pixels of one plane that a point is made of, and their weights. The same for every channel.
 class Sample {
  public:
-  Sample(Filter filter, Border border, bool align_corners = false)
+  Sample(ResizeFilter filter, GridBorder border, bool align_corners = false)
       : filter_(filter), border_(border), margin_(align_corners ? 0 : 0.5F) {}
 
   void start() { taps_.assign(1, {0, 1}); }
@@ -27,8 +25,8 @@ class Sample {
     // Anything farther out is as good as infinitely far, and this also catches NaN.
     constexpr float kFar = 0x1p30F;
     coordinate = coordinate > -kFar ? std::min(coordinate, kFar) : -kFar;
-    if (filter_ != Filter::kCubic) coordinate = within_border(coordinate, size);
-    const int counts[] = {2, 1, 4};
+    if (filter_ != ResizeFilter::kCubic) coordinate = within_border(coordinate, size);
+    const int counts[] = {1, 2, 4};
     const int count = counts[static_cast<size_t>(filter_)];
     const float first = count == 1 ? std::nearbyint(coordinate) : std::floor(coordinate) - (count == 4 ? 1.0F : 0.0F);
     earlier_.swap(taps_);
@@ -71,10 +69,10 @@ class Sample {
   };
 
   float within_border(float coordinate, int64_t size) const {
-    if (border_ == Border::kZeros) return coordinate;
+    if (border_ == GridBorder::kZeros) return coordinate;
     const float last = std::max(static_cast<float>(size - 1), 0.0F);
     const double span = last + 2 * margin_;
-    if (border_ == Border::kReflect && span > 0 && (coordinate < 0 || coordinate > last)) {
+    if (border_ == GridBorder::kReflect && span > 0 && (coordinate < 0 || coordinate > last)) {
       const double phase = std::fmod(std::fabs(double{coordinate} + margin_), 2 * span);
       coordinate = static_cast<float>(std::min(phase, 2 * span - phase) - margin_);
     }
@@ -84,13 +82,13 @@ class Sample {
   float weight(float offset) const {
     constexpr float kA = -0.75F;
     const float distance = std::fabs(offset);
-    if (filter_ != Filter::kCubic) return filter_ == Filter::kNearest ? 1 : 1 - distance;
+    if (filter_ != ResizeFilter::kCubic) return filter_ == ResizeFilter::kNearest ? 1 : 1 - distance;
     if (distance <= 1) return ((kA + 2) * distance - (kA + 3)) * distance * distance + 1;
     return kA * (((distance - 5) * distance + 8) * distance - 4);
   }
 
-  Filter filter_;
-  Border border_;
+  ResizeFilter filter_;
+  GridBorder border_;
   float margin_;
   std::vector<Tap> taps_;
   std::vector<Tap> earlier_;
@@ -102,9 +100,7 @@ const float* plane_of(const Tensor& images, int64_t image, int64_t channel) {
 }
 
 Sample grid_sample_of(const Attributes& attributes) {
-  return {static_cast<Filter>(choice_attribute(attributes, "mode", {"linear", "nearest", "cubic"})),
-          static_cast<Border>(choice_attribute(attributes, "padding_mode", {"zeros", "border", "reflection"})),
-          attributes.flag("align_corners")};
+  return {attributes[attr::grid_filter], attributes[attr::padding_mode], attributes[attr::align_corners]};
 }
 
 void sketch_grid_sample(const Sketch& sketch) {
@@ -131,7 +127,7 @@ void evaluate_grid_sample(const OpCall& call) {
   const int axes = input.rank() - 2;
   const int64_t points = output.shape.count(2, output.rank());
   const int64_t plane_size = input.shape.count(2, input.rank());
-  const bool align_corners = call.attributes().flag("align_corners");
+  const bool align_corners = call.attributes()[attr::align_corners];
   Sample sample = grid_sample_of(call.attributes());
   const auto* grid = call.input(1).as<float>();
   for (int64_t image = 0; image < input.shape[0]; ++image) {
@@ -161,8 +157,8 @@ void infer_roi_align(const OpCall& call) {
   expect_rank(input, 4, "the input");
   expect_dims(regions, {kUnknownDim, 4}, "the region tensor");
   expect_count(&call.input(2), regions[0], "the list of batch indices");
-  call.output().shape = {regions[0], input[1], positive_attribute(call.attributes(), "output_height", 1),
-                         positive_attribute(call.attributes(), "output_width", 1)};
+  call.output().shape = {regions[0], input[1], positive_attribute(call.attributes(), attr::output_height),
+                         positive_attribute(call.attributes(), attr::output_width)};
 }
 
 /// One axis of a region, cut into bins that each have `samples` evenly spread points.
@@ -179,12 +175,11 @@ struct RegionAxis {
 
 RegionAxis region_axis(const Attributes& attributes, const float* ends, int64_t bins) {
   constexpr double kMaxSamples = 4096;
-  const bool centred =
-      choice_attribute(attributes, "coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0;
-  const auto scale = static_cast<float>(attributes.real("spatial_scale", 1));
+  const bool centred = attributes[attr::roi_mapping] == RoiMapping::kHalfPixel;
+  const auto scale = static_cast<float>(attributes[attr::spatial_scale]);
   const float extent = ends[2] * scale - ends[0] * scale;
   const float bin_size = (centred ? extent : std::max(extent, 1.0F)) / static_cast<float>(bins);
-  const double asked = attributes.real("sampling_ratio", 0);
+  const double asked = attributes[attr::sampling_ratio];
   const double samples = asked > 0 ? asked : std::ceil(bin_size);
   if (!(samples <= kMaxSamples)) {
     fail(ErrorCode::kInvalidValue, "the region from ", ends[0], " to ", ends[2], " needs ", samples,
@@ -197,11 +192,11 @@ void evaluate_roi_align(const OpCall& call) {
   const Tensor& input = call.input(0);
   const Shape& shape = call.output().shape;
   const int64_t bins = shape[2] * shape[3];
-  const bool takes_largest = choice_attribute(call.attributes(), "mode", {"avg", "max"}) == 1;
+  const bool takes_largest = call.attributes()[attr::roi_pooling] == RoiPooling::kMax;
   const auto is_near = [](float coordinate, int64_t size) {
     return coordinate >= -1 && coordinate <= static_cast<float>(size);
   };
-  Sample sample(Filter::kLinear, Border::kRepeat);
+  Sample sample(ResizeFilter::kLinear, GridBorder::kRepeat);
   std::fill_n(call.output().as<float>(), call.output().count(), 0.0F);
   for (int64_t region = 0; region < shape[0]; ++region) {
     const float* corners = call.input(1).as<float>() + 4 * region;
@@ -246,8 +241,8 @@ void infer_deform_conv(const OpCall& call) {
   const Shape& weights = call.input(1).shape;
   expect_min_rank(weights, 3, "the weight tensor");
   const Window window = deformed_window(call);
-  const int64_t groups = positive_attribute(call.attributes(), "group", 1);
-  const int64_t offset_groups = positive_attribute(call.attributes(), "offset_group", 1);
+  const int64_t groups = positive_attribute(call.attributes(), attr::group);
+  const int64_t offset_groups = positive_attribute(call.attributes(), attr::offset_group);
   if (!dims_agree(input[1], weights[1] * groups) || weights[0] % groups != 0 ||
       weights[1] * groups % offset_groups != 0) {
     fail(ErrorCode::kShapeMismatch, "the input ", input, " and the weights ", weights, " do not fit ", groups,
@@ -269,9 +264,9 @@ void read_deformed_patch(const OpCall& call, const Window& window, int64_t image
   const Tensor& input = call.input(0);
   const int axes = position.rank();
   const int64_t taps = window.kernel.count();
-  const int64_t groups = call.attributes().integer("offset_group", 1);
+  const int64_t groups = call.attributes()[attr::offset_group];
   const int64_t group_channels = input.shape[1] / groups;
-  Sample sample(Filter::kLinear, Border::kZeros);
+  Sample sample(ResizeFilter::kLinear, GridBorder::kZeros);
   Shape tap = Shape::filled(axes, 0);
   for (int64_t point = 0; point < groups * taps; ++point, next_index(tap, window.kernel)) {
     sample.start();
@@ -293,7 +288,7 @@ void evaluate_deform_conv(const OpCall& call) {
   const Window window = deformed_window(call);
   const Tensor& weights = call.input(1);
   const Shape& shape = call.output().shape;
-  const int64_t groups = call.attributes().integer("group", 1);
+  const int64_t groups = call.attributes()[attr::group];
   const int64_t depth = weights.shape.count(1, weights.rank());
   const int64_t pixels = window.output.count();
   const Scratch<float> patch(groups * depth);
@@ -312,9 +307,9 @@ void evaluate_deform_conv(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {"GridSample", 2, 2, 1, sketch_grid_sample, infer_grid_sample, evaluate_grid_sample},
-    {"RoiAlign", 3, 3, 1, sketch_roi_align, infer_roi_align, evaluate_roi_align},
-    {"DeformConv", 3, 5, 1, sketch_deform_conv, infer_deform_conv, evaluate_deform_conv},
+    {ops::GridSample, 2, 2, 1, sketch_grid_sample, infer_grid_sample, evaluate_grid_sample},
+    {ops::RoiAlign, 3, 3, 1, sketch_roi_align, infer_roi_align, evaluate_roi_align},
+    {ops::DeformConv, 3, 5, 1, sketch_deform_conv, infer_deform_conv, evaluate_deform_conv},
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "ops/shape_rules.h"
 #include "ops/standard/arithmetic.h"
 #include "ops/strided.h"
+#include "ops/vision/ops.h"
 #include "ops/window.h"
 
 namespace lanewise {
@@ -67,7 +68,7 @@ void infer_max_unpool(const OpCall& call) {
     shape = sizes_of(*asked);
     return;
   }
-  const Shape kernel(call.attributes().ints("kernel_shape"));
+  const Shape kernel(call.attributes()[attr::kernel_shape]);
   const Window window = resolve_transposed_window(call.attributes(), channels_last(input), kernel);
   shape = input.slice(0, 2);
   shape.append(window.output);
@@ -83,14 +84,14 @@ void evaluate_max_unpool(const OpCall& call) {
 }
 
 constexpr OpDef kOps[] = {
-    {.name = "Col2Im",
+    {.type = ops::Col2Im,
      .min_inputs = 3,
      .max_inputs = 3,
      .sketch = sketch_col2im,
      .infer = infer_col2im,
      .evaluate = evaluate_col2im,
      .value_inputs = 0b110},
-    {.name = "MaxUnpool",
+    {.type = ops::MaxUnpool,
      .min_inputs = 2,
      .max_inputs = 3,
      .sketch = [](const Sketch& sketch) { sketch_with_rank(sketch, sketch.input(0).rank()); },

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "ops/quantized/ops.h"
 #include "passes/rewriter.h"
 #include "quant/dynamic_range.h"
 #include "quant/per_axis_iterator.h"
@@ -50,10 +51,10 @@ ConstantPtr as_bytes(const ConstantPtr& weights, const QuantizationPtr& quantiza
 class WeightQuantizer {
  public:
   bool rewrite(Rewriter& rewriter, const Node& node) {
-    if (!node.is("MatMul")) return false;
+    if (!node.is(ops::MatMul)) return false;
     const Value& matrix = rewriter[node.inputs[1]];
     if (!matrix.constant || matrix.type != ElementType::kFloat32 || matrix.rank() != 2) return false;
-    const int axis = node.attributes.flag("transpose_b") ? 0 : 1;
+    const int axis = node.attributes[attr::transpose_b] ? 0 : 1;
     const int64_t depth = (*matrix.shape)[1 - axis];
     if (depth < kMinDepth || depth > kMaxDepth || (*matrix.shape)[axis] == 0) return false;
 
@@ -65,13 +66,14 @@ class WeightQuantizer {
 
     std::vector<ValueId>& rows = rows_[node.inputs[0]];
     if (rows.empty()) {
-      rows = rewriter.add_with_outputs("DynamicQuantize", std::span(node.inputs).first(1), 3,
-                                       {{"rule", DynamicRule::kAsymmetric}, {"axis", -1}});
+      rows = rewriter.add_with_outputs(ops::DynamicQuantize, std::span(node.inputs).first(1), 3,
+                                       {{attr::rule, DynamicRule::kAsymmetric}, {attr::axis, -1}});
     }
     return rewriter.replace(
-        node,
-        rewriter.add("QuantizedMatMul", {rows[0], weights.bytes, node.input(2), rows[1], rows[2]},
-                     {{"weights", weights.quantization}, {"to", ElementType::kFloat32}, {"transpose_b", axis == 0}}));
+        node, rewriter.add(ops::QuantizedMatMul, {rows[0], weights.bytes, node.input(2), rows[1], rows[2]},
+                           {{attr::weights, weights.quantization},
+                            {attr::to, ElementType::kFloat32},
+                            {attr::transpose_b, axis == 0}}));
   }
 
  private:

@@ -2,8 +2,17 @@
 
 #include <algorithm>
 
+#include "ops/standard/ops.h"
+#include "passes/pattern.h"
+
 namespace lanewise {
 namespace {
+
+using namespace pattern;
+
+constexpr Symbol expansion{0};
+constexpr Symbol new_axis{1};
+constexpr Pattern kRepetition = op(ops::Reshape, op(ops::Expand, op(ops::Unsqueeze).as(new_axis)).as(expansion));
 
 /// An element of a list of sizes: a number, or one axis of a tensor's shape, or neither if it cannot be traced.
 struct Size {
@@ -34,11 +43,11 @@ class SizeTracer {
     const Node* node = graph_.producer(list);
     if (!node) return {};
     const ValueId first = node->input(0);
-    if (node->is("Reshape") || node->is("Unsqueeze") || node->is("Squeeze")) return element(first, index);
-    if (node->is("Shape")) return from_shape(*node, index);
-    if (node->is("Concat")) return from_concat(*node, index);
-    if (node->is("Where")) return from_where(*node, index);
-    if (node->is("Gather") && graph_[first].rank() == 1) {
+    if (node->is(ops::Reshape) || node->is(ops::Unsqueeze) || node->is(ops::Squeeze)) return element(first, index);
+    if (node->is(ops::Shape)) return from_shape(*node, index);
+    if (node->is(ops::Concat)) return from_concat(*node, index);
+    if (node->is(ops::Where)) return from_where(*node, index);
+    if (node->is(ops::Gather) && graph_[first].rank() == 1) {
       const int64_t position = element(node->input(1), index).number.value_or(INT32_MAX);
       return element(first, position < 0 ? position + count_of(first) : position);
     }
@@ -55,7 +64,7 @@ class SizeTracer {
   Size from_shape(const Node& node, int64_t index) const {
     const int rank = graph_[node.input(0)].rank();
     if (rank < 0) return {};
-    const int64_t start = node.attributes.integer("start", 0);
+    const int64_t start = node.attributes[attr::start];
     return axis_of(node.input(0),
                    static_cast<int>(std::clamp<int64_t>(start < 0 ? start + rank : start, 0, rank) + index));
   }
@@ -70,7 +79,7 @@ class SizeTracer {
 
   /// PyTorch replaces each -1 of an Expand's sizes with 1.
   Size from_where(const Node& node, int64_t index) {
-    const Node* equal = graph_.producer_of(node.input(0), "Equal");
+    const Node* equal = graph_.producer_of(node.input(0), ops::Equal);
     if (!equal || element(equal->input(1), index).number != -1) return {};
     const Size tested = element(equal->input(0), index);
     return tested.is_known() ? element(node.input(tested.number == -1 ? 1 : 2), index) : Size{};
@@ -83,11 +92,12 @@ class SizeTracer {
 
 }  // namespace
 
-RepeatedHeads find_repeated_heads(const Rewriter& graph, ValueId value) {
-  const Node* reshape = graph.producer_of(value, "Reshape");
-  const Node* expand = reshape ? graph.producer_of(reshape->input(0), "Expand") : nullptr;
-  const Node* unsqueeze = expand ? graph.producer_of(expand->input(0), "Unsqueeze") : nullptr;
-  if (!unsqueeze) return {value};
+RepeatedHeads find_repeated_heads(Rewriter& graph, ValueId value) {
+  const std::optional<Match> found = match(graph, value, kRepetition);
+  if (!found) return {value};
+  const Node* reshape = found->root;
+  const Node* expand = &found->node(expansion);
+  const Node* unsqueeze = &found->node(new_axis);
   const ValueId source = unsqueeze->input(0);
   if (graph[source].rank() != 4 || graph[value].rank() != 4 || graph[expand->outputs[0]].rank() != 5) return {value};
 

@@ -12,6 +12,6 @@ struct RepeatedHeads {
 
 /// Recognises Reshape(Expand(Unsqueeze(source))), following the shape arithmetic to be sure that it does nothing but
 /// repeat heads. For any other value it gives `value` itself, repeated once.
-RepeatedHeads find_repeated_heads(const Rewriter& graph, ValueId value);
+RepeatedHeads find_repeated_heads(Rewriter& graph, ValueId value);
 
 }  // namespace lanewise

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/quantized/ops.h"
 #include "ops/shape_rules.h"
 #include "passes/optimize/permutation.h"
 #include "passes/rewriter.h"
@@ -23,8 +24,8 @@ class Sinker {
     if (node.inputs.empty() || node.inputs[0] == kNoValue) return false;
     // A node that is wrong is left as it is, to be reported by the run that reaches it.
     try {
-      if (node.op->has(kElementwise) || node.is("Concat")) return through_all_inputs(node);
-      if (node.is("Transpose")) return compose(node);
+      if (node.has(kElementwise) || node.is(ops::Concat)) return through_all_inputs(node);
+      if (node.is(ops::Transpose)) return compose(node);
       const std::optional<Transposed> input = transposed(node.inputs[0]);
       return input && through_first_input(node, *input);
     } catch (const Error& error) {
@@ -37,9 +38,9 @@ class Sinker {
   const Value& value(ValueId id) const { return (*rewriter_)[id]; }
 
   std::optional<Transposed> transposed(ValueId id) const {
-    const Node* node = id == kNoValue ? nullptr : rewriter_->producer_of(id, "Transpose");
+    const Node* node = id == kNoValue ? nullptr : rewriter_->producer_of(id, ops::Transpose);
     if (!node) return std::nullopt;
-    const Shape order(node->attributes.ints("perm"));
+    const Shape order(node->attributes[attr::perm]);
     if (order.rank() == 0 || value(node->inputs[0]).rank() != order.rank()) return std::nullopt;
     return Transposed{node->inputs[0], resolve_axes(order, order.rank())};
   }
@@ -54,7 +55,7 @@ class Sinker {
     int64_t key = id;
     for (const int64_t axis : order) key = key * limits::kMaxRank + axis;
     const auto [made, is_new] = transposes_.try_emplace({order.rank(), key});
-    if (is_new) made->second = rewriter_->add("Transpose", {id}, {{"perm", order}});
+    if (is_new) made->second = rewriter_->add(ops::Transpose, {id}, {{attr::perm, order}});
     return made->second;
   }
 
@@ -69,7 +70,7 @@ class Sinker {
   }
 
   bool compose(const Node& node) {
-    const Shape order(node.attributes.ints("perm"));
+    const Shape order(node.attributes[attr::perm]);
     if (order.rank() == 0 || value(node.inputs[0]).rank() != order.rank()) return false;
     return replace(node.outputs[0], node.inputs[0], resolve_axes(order, order.rank()));
   }
@@ -91,8 +92,7 @@ class Sinker {
   /// A graph input of any length that a Concat extends. It dwarfs what is added, and must leave in its own layout.
   bool is_growing_cache(const Node& concat, ValueId id) const {
     const Shape& shape = *value(id).shape;
-    return !rewriter_->producer(id) &&
-           shape[resolve_axis(concat.attributes.integer("axis", 0), shape.rank())] == kUnknownDim;
+    return !rewriter_->producer(id) && shape[resolve_axis(concat.attributes[attr::axis], shape.rank())] == kUnknownDim;
   }
 
   bool through_all_inputs(const Node& node) {
@@ -111,7 +111,7 @@ class Sinker {
     for (const ValueId id : node.inputs) {
       const std::optional<Transposed> input = transposed(id);
       if (is_large(id, rank)) saved += !input ? -1 : input->order == chosen->order ? 1 : 0;
-      if (node.is("Concat") && (value(id).rank() != rank || is_growing_cache(node, id))) return false;
+      if (node.is(ops::Concat) && (value(id).rank() != rank || is_growing_cache(node, id))) return false;
     }
     if (saved < 0) return false;
 
@@ -119,17 +119,17 @@ class Sinker {
     for (ValueId id : node.inputs) {
       const bool is_scalar = value(id).is_static() && value(id).shape->count() == 1 && value(id).rank() < rank;
       if (!is_scalar && value(id).rank() < rank) {
-        id = rewriter_->add("Unsqueeze", {id, rewriter_->ints(first_axes(rank - value(id).rank()).span())});
+        id = rewriter_->add(ops::Unsqueeze, {id, rewriter_->ints(first_axes(rank - value(id).rank()).span())});
       }
       inputs.push_back(is_scalar ? id : transpose(id, inverse(chosen->order)));
     }
-    return redo(node, inputs, node.is("Concat") ? with_moved_axis(node, chosen->order, 0) : node.attributes,
+    return redo(node, inputs, node.is(ops::Concat) ? with_moved_axis(node, chosen->order, attr::axis) : node.attributes,
                 chosen->order);
   }
 
-  static Attributes with_moved_axis(const Node& node, const Shape& order, int fallback) {
+  static Attributes with_moved_axis(const Node& node, const Shape& order, const Key<int64_t>& axis) {
     Attributes attributes = node.attributes;
-    attributes.set({"axis", order[resolve_axis(attributes.integer("axis", fallback), order.rank())]});
+    attributes.set({axis, order[resolve_axis(attributes[axis], order.rank())]});
     return attributes;
   }
 
@@ -147,73 +147,69 @@ class Sinker {
     const int rank = order.rank();
     std::vector<ValueId> inputs = node.inputs;
     inputs[0] = input.source;
-    const auto is_any = [&](std::initializer_list<std::string_view> names) {
-      return std::find(names.begin(), names.end(), node.type) != names.end();
-    };
 
-    if (node.is("Split")) return redo(node, inputs, with_moved_axis(node, order, 0), order);
-    if (is_any({"Softmax", "LogSoftmax", "QuantizedSoftmax"})) {
-      const Attributes attributes = with_moved_axis(node, order, -1);
-      return attributes.integer("axis") == rank - 1 && redo(node, inputs, attributes, order);
+    if (node.is(ops::Split)) return redo(node, inputs, with_moved_axis(node, order, attr::axis), order);
+    if (node.has(kMapsLines)) {
+      const Attributes attributes = with_moved_axis(node, order, attr::line_axis);
+      return attributes[attr::line_axis] == rank - 1 && redo(node, inputs, attributes, order);
     }
-    if (is_any({"Slice", "Pad"})) {
+    if (node.is(ops::Slice) || node.is(ops::Pad)) {
       const Value& amounts = value(node.inputs[1]);
       if (!amounts.is_static() || amounts.shape->count() > int64_t{2} * rank) return false;
-      const int64_t count = node.is("Pad") ? rank : std::min<int64_t>(amounts.shape->count(), rank);
+      const int64_t count = node.is(ops::Pad) ? rank : std::min<int64_t>(amounts.shape->count(), rank);
       const std::optional<Shape> axes = listed_axes(node, 3, first_axes(count), rank);
       if (!axes) return false;
       inputs.resize(std::max<size_t>(inputs.size(), 4), kNoValue);
       inputs[3] = rewriter_->ints(picked(order, *axes).span());
       return redo(node, inputs, node.attributes, order);
     }
-    if (node.is("Resize")) {
-      const Shape listed(node.attributes.ints("axes"));
+    if (node.is(ops::Resize)) {
+      const Shape listed(node.attributes[attr::axes]);
       Attributes attributes = node.attributes;
-      attributes.set({"axes", listed.rank() > 0 ? picked(order, resolve_axes(listed, rank)) : order});
+      attributes.set({attr::axes, listed.rank() > 0 ? picked(order, resolve_axes(listed, rank)) : order});
       return redo(node, inputs, attributes, order);
     }
-    if (is_any({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "QuantizedMean", "QuantizedSum",
-                "Squeeze"})) {
+    if (node.has(kReduces) || node.is(ops::Squeeze)) {
       const std::optional<Shape> axes = listed_axes(node, 1, std::nullopt, rank);
       if (!axes || axes->rank() == 0) return false;
       inputs[1] = rewriter_->ints(picked(order, *axes).span());
-      const bool keeps = !node.is("Squeeze") && node.attributes.integer("keepdims", 1) != 0;
+      const bool keeps = !node.is(ops::Squeeze) && node.attributes[attr::keepdims];
       return redo(node, inputs, node.attributes, keeps ? order : without_axes(order, *axes));
     }
-    if (is_any({"ArgMax", "ArgMin"})) {
-      const Shape axis{resolve_axis(node.attributes.integer("axis", 0), rank)};
-      const bool keeps = node.attributes.integer("keepdims", 1) != 0;
-      return redo(node, inputs, with_moved_axis(node, order, 0), keeps ? order : without_axes(order, axis));
+    if (node.is(ops::ArgMax) || node.is(ops::ArgMin)) {
+      const Shape axis{resolve_axis(node.attributes[attr::axis], rank)};
+      const bool keeps = node.attributes[attr::keepdims];
+      return redo(node, inputs, with_moved_axis(node, order, attr::axis), keeps ? order : without_axes(order, axis));
     }
-    if (node.is("DynamicQuantize") && node.attributes.integer("axis", 0) == 0) {
+    if (node.is(ops::DynamicQuantize) && node.attributes[attr::axis] == 0) {
       const std::vector<ValueId> outputs =
           rewriter_->add_with_outputs(*node.op, inputs, node.outputs.size(), node.attributes);
       for (size_t i = 1; i < outputs.size(); ++i) rewriter_->replace(node.outputs[i], outputs[i]);
       return replace(node.outputs[0], outputs[0], order);
     }
-    if (node.is("Shape")) {
-      const auto bound = [&](const char* name, int64_t fallback) {
-        const int64_t axis = node.attributes.integer(name, fallback);
+    if (node.is(ops::Shape)) {
+      const auto bound = [&](const Key<int64_t>& key) {
+        const int64_t axis = node.attributes[key];
         return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
       };
       const ValueId axes =
-          rewriter_->ints(order.slice(bound("start", 0), std::max(bound("start", 0), bound("end", rank))).span());
-      return rewriter_->replace(node, rewriter_->add("Gather", {rewriter_->add("Shape", {input.source}), axes}));
+          rewriter_->ints(order.slice(bound(attr::start), std::max(bound(attr::start), bound(attr::end))).span());
+      return rewriter_->replace(node, rewriter_->add(ops::Gather, {rewriter_->add(ops::Shape, {input.source}), axes}));
     }
-    return node.op->has(kView) && node.inputs.size() <= 2 && through_view(node, input);
+    return node.has(kView) && node.inputs.size() <= 2 && through_view(node, input);
   }
 
   bool through_view(const Node& node, const Transposed& input) {
     const Value& from = value(node.inputs[0]);
     const Value& to = value(node.outputs[0]);
-    if (!from.is_static() || !to.is_static() || from.shape->count() == 0 || to.rank() == 0 || node.is("Bitcast"))
+    if (!from.is_static() || !to.is_static() || from.shape->count() == 0 || to.rank() == 0 || node.is(ops::Bitcast))
       return false;
     if (from.shape->count() != to.shape->count()) return false;
     const ReshapedLayout layout = reshape_layout(*from.shape, input.order, *to.shape);
     // Moving data here is worth it only if that leaves an image channels-last, as a channel shuffle does.
     if (layout.moves_data && layout.order != Shape{0, 3, 1, 2}) return false;
     const ValueId gathered = layout.moves_data ? transpose(input.source, layout.gathering) : input.source;
-    const ValueId reshaped = rewriter_->add("Reshape", {gathered, rewriter_->ints(layout.shape.span())});
+    const ValueId reshaped = rewriter_->add(ops::Reshape, {gathered, rewriter_->ints(layout.shape.span())});
     return replace(node.outputs[0], reshaped, layout.order);
   }
 

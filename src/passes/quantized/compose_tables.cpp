@@ -1,15 +1,16 @@
+#include "ops/quantized/ops.h"
 #include "passes/quantized/rules.h"
 #include "quant/table.h"
 
 namespace lanewise::quantized {
 namespace {
 
-bool is_unary(const Node& node) { return node.is("Lookup") || node.is("Requantize"); }
+bool is_unary(const Node& node) { return node.is(ops::Lookup) || node.is(ops::Requantize); }
 
 }  // namespace
 
 bool compose_tables(Rewriter& rewriter, const Node& node) {
-  if (!is_unary(node) && !(node.op->has(kElementwise) && node.type.starts_with("Quantized"))) return false;
+  if (!is_unary(node) && !(node.has(kElementwise) && node.has(kQuantized) && node.inputs.size() == 2)) return false;
   // Each operand must be a scalar, or one tensor of bytes that all share, perhaps through a unary node.
   ValueId source = kNoValue;
   std::vector<const Node*> steps;
@@ -30,7 +31,7 @@ bool compose_tables(Rewriter& rewriter, const Node& node) {
     if (steps[i]) inputs[i] = rewriter.add(steps[i]->type, every_value, steps[i]->attributes);
   }
   const ConstantPtr table = rewriter[rewriter.add(node.type, inputs, node.attributes)].constant;
-  return table && rewriter.replace(node, rewriter.add("Lookup", {source}, {{"table", table->load()}}));
+  return table && rewriter.replace(node, rewriter.add(ops::Lookup, {source}, {{attr::table, table->load()}}));
 }
 
 }  // namespace lanewise::quantized

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/quantized/ops.h"
 #include "passes/quantized/rules.h"
 
 namespace lanewise::quantized {
@@ -14,19 +15,19 @@ constexpr int64_t kMaxChannels = 1 << 20;
 /// The axis of a product's weights that holds its output channels, or -1 for a vector or an unknown rank.
 int channel_axis(const Node& product, const Value& weights) {
   if (weights.rank() < 2) return -1;
-  if (!product.type.ends_with("MatMul")) return 0;
-  return weights.rank() - (product.attributes.flag("transpose_b") ? 2 : 1);
+  if (!product.is(ops::MatMul) && !product.is(ops::QuantizedMatMul)) return 0;
+  return weights.rank() - (product.attributes[attr::transpose_b] ? 2 : 1);
 }
 
 /// The constant behind a value, also when that is still quantized.
 ValueId as_constant(Rewriter& rewriter, ValueId value) {
-  const Node* weights = rewriter.producer_of(value, "DequantizeWeights");
+  const Node* weights = rewriter.producer_of(value, ops::DequantizeWeights);
   return weights ? real_weights(rewriter, *weights) : value;
 }
 
 /// The DequantizeLinear behind `real`, if it has one scale, which is then known only in the run.
 const Node* scaled_in_run(const Rewriter& rewriter, ValueId real) {
-  const Node* node = rewriter.producer_of(real, "DequantizeLinear");
+  const Node* node = rewriter.producer_of(real, ops::DequantizeLinear);
   if (!node) return nullptr;
   const Value& scale = rewriter[node->inputs[1]];
   const bool types_agree =
@@ -46,22 +47,22 @@ bool start_product(Rewriter& rewriter, const Node& node) {
   const Quantization& scales = *weights->quantization;
   if (scales.is_per_axis() && scales.axis != channel_axis(node, rewriter[weights->value])) return false;
   Attributes attributes = node.attributes;
-  attributes.set({"input", data->quantization});
-  attributes.set({"weights", weights->quantization});
-  attributes.set({"to", ElementType::kFloat32});
+  attributes.set({attr::input, data->quantization});
+  attributes.set({attr::weights, weights->quantization});
+  attributes.set({attr::to, ElementType::kFloat32});
   std::vector<ValueId> inputs{data->value, weights->value, as_constant(rewriter, node.input(kBias))};
   if (run) inputs.insert(inputs.end(), run->inputs.begin() + 1, run->inputs.end());
-  return rewriter.replace(node, rewriter.add(text("Quantized", node.type), inputs, attributes));
+  return rewriter.replace(node, rewriter.add(quantized_form(node.type), inputs, attributes));
 }
 
 /// An editable copy of an integer product that only one node uses, perhaps through a Transpose.
 class GrowingLayer {
  public:
   static std::optional<GrowingLayer> behind(Rewriter& rewriter, ValueId value, ElementType type) {
-    const Node* transpose = rewriter.sole_producer(value, "Transpose");
+    const Node* transpose = rewriter.sole_producer(value, ops::Transpose);
     const ValueId result = transpose ? transpose->inputs[0] : value;
     const Node* node = rewriter.producer(result);
-    if (!node || !is_integer_product(*node) || rewriter.uses(result) != 1 || rewriter[result].type != type) {
+    if (!node || !is_integer_layer(*node) || rewriter.uses(result) != 1 || rewriter[result].type != type) {
       return std::nullopt;
     }
     return GrowingLayer(rewriter, *node, transpose);
@@ -70,7 +71,7 @@ class GrowingLayer {
   std::vector<ValueId> inputs;
   Attributes attributes;
 
-  bool is_clamped() const { return attributes.has("min") || attributes.has("max"); }
+  bool is_clamped() const { return attributes.has(attr::min) || attributes.has(attr::max); }
   bool ends_in_sum() const { return inputs[kBias] == kNoValue && !is_clamped(); }
 
   /// Whether broadcasting against `value` leaves the result's shape as it is, given that it has one number.
@@ -92,7 +93,8 @@ class GrowingLayer {
   bool replace(const Node& user) const {
     rewriter_.set_origin(node_.name, node_.origin);
     const ValueId result[] = {rewriter_.add(node_.type, inputs, attributes)};
-    return rewriter_.replace(user, transpose_ ? rewriter_.add("Transpose", result, transpose_->attributes) : result[0]);
+    return rewriter_.replace(user,
+                             transpose_ ? rewriter_.add(ops::Transpose, result, transpose_->attributes) : result[0]);
   }
 
  private:
@@ -108,7 +110,7 @@ class GrowingLayer {
     const int axis = channel_axis(node, weights);
     if (axis >= 0 && (*weights.shape)[axis] <= kMaxChannels) channels_ = (*weights.shape)[axis];
     if (!transpose) return;
-    const std::span<const int64_t> order = transpose->attributes.ints("perm");
+    const std::span<const int64_t> order = transpose->attributes[attr::perm];
     const auto last = std::ranges::find(order, static_cast<int64_t>(order.size()) - 1);
     if (last == order.end()) channels_ = kUnknownDim;
     axes_after_channels_ = static_cast<int>(order.end() - last) - 1;
@@ -124,8 +126,8 @@ class GrowingLayer {
 
 /// The floats that an int16 operand was cast from, as the importer centres one whose zero point comes from the run.
 ValueId centered_reals(Rewriter& rewriter, ValueId operand) {
-  const Node* cast = rewriter.producer_of(operand, "Cast");
-  return cast && cast->attributes.flag("exact") ? cast->inputs[0] : kNoValue;
+  const Node* cast = rewriter.producer_of(operand, ops::Cast);
+  return cast && cast->attributes[attr::exact] ? cast->inputs[0] : kNoValue;
 }
 
 bool absorb_cast(Rewriter& rewriter, const Node& node) {
@@ -133,17 +135,17 @@ bool absorb_cast(Rewriter& rewriter, const Node& node) {
   if (!product || !product->ends_in_sum() || rewriter[node.outputs[0]].type != ElementType::kFloat32) return false;
   const ValueId a = centered_reals(rewriter, product->inputs[kData]);
   const ValueId b = centered_reals(rewriter, product->inputs[kWeights]);
-  if (a != kNoValue && b != kNoValue && rewriter.producer_of(node.inputs[0], "QuantizedMatMul")) {
-    return rewriter.replace(node, rewriter.add("MatMul", {a, b}));
+  if (a != kNoValue && b != kNoValue && rewriter.producer_of(node.inputs[0], ops::QuantizedMatMul)) {
+    return rewriter.replace(node, rewriter.add(ops::MatMul, {a, b}));
   }
   // An int32 result is the plain sum, whatever the operands' scales.
-  for (const char* name : {"input", "weights"}) {
-    if (!product->attributes.has(name)) continue;
-    const auto unscaled = std::make_shared<Quantization>(*product->attributes.quantization(name));
+  for (const Key<QuantizationPtr>* key : {&attr::input, &attr::weights}) {
+    if (!product->attributes.has(*key)) continue;
+    const auto unscaled = std::make_shared<Quantization>(*product->attributes[*key]);
     std::ranges::fill(unscaled->scales, 1.0F);
-    product->attributes.set({name, QuantizationPtr(unscaled)});
+    product->attributes.set({*key, QuantizationPtr(unscaled)});
   }
-  product->attributes.set({"to", ElementType::kFloat32});
+  product->attributes.set({attr::to, ElementType::kFloat32});
   return product->replace(node);
 }
 
@@ -159,19 +161,19 @@ bool absorb_factor(const Rewriter& rewriter, GrowingLayer& product, ValueId fact
   const std::vector<float> factors = product.channel_numbers(factor);
   if (factors.empty() || !std::ranges::all_of(factors, [](float x) { return std::isfinite(x) && x >= 0; }))
     return false;
-  const Quantization& old = *product.attributes.quantization("weights");
+  const Quantization& old = *product.attributes[attr::weights];
   const auto scaled = std::make_shared<Quantization>();
   for (size_t channel = 0; channel < factors.size(); ++channel) {
     const size_t index = old.scales.size() == factors.size() ? channel : 0;
     scaled->scales.push_back(old.scales[index] * factors[channel]);
     scaled->zero_points.push_back(old.zero_points[index]);
   }
-  product.attributes.set({"weights", QuantizationPtr(scaled)});
+  product.attributes.set({attr::weights, QuantizationPtr(scaled)});
   return true;
 }
 
 bool absorb_scale(Rewriter& rewriter, const Node& node, GrowingLayer& product, ValueId scale) {
-  const Node* pair = rewriter.producer_of(scale, "Mul");
+  const Node* pair = rewriter.producer_of(scale, ops::Mul);
   if (pair && (rewriter[pair->inputs[0]].constant || rewriter[pair->inputs[1]].constant)) {
     return absorb_factor(rewriter, product, pair->inputs[0]) && absorb_factor(rewriter, product, pair->inputs[1]) &&
            product.replace(node);
@@ -191,7 +193,7 @@ bool absorb_arithmetic(Rewriter& rewriter, const Node& node) {
   for (size_t side = 0; side < 2; ++side) {
     std::optional<GrowingLayer> product = GrowingLayer::behind(rewriter, node.inputs[side], ElementType::kFloat32);
     if (!product || !product->ends_in_sum()) continue;
-    if ((node.is("Mul") ? absorb_scale : absorb_bias)(rewriter, node, *product, node.inputs[1 - side])) return true;
+    if ((node.is(ops::Mul) ? absorb_scale : absorb_bias)(rewriter, node, *product, node.inputs[1 - side])) return true;
   }
   return false;
 }
@@ -206,10 +208,10 @@ bool absorb_clip(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 bool grow_layer(Rewriter& rewriter, const Node& node) {
-  if (node.is("Conv") || node.is("ConvTranspose") || node.is("MatMul")) return start_product(rewriter, node);
-  if (node.is("Cast")) return absorb_cast(rewriter, node);
-  if (node.is("Mul") || node.is("Add")) return absorb_arithmetic(rewriter, node);
-  return node.is("Clip") && absorb_clip(rewriter, node);
+  if (node.has(kLayer) && !node.has(kQuantized)) return start_product(rewriter, node);
+  if (node.is(ops::Cast)) return absorb_cast(rewriter, node);
+  if (node.is(ops::Mul) || node.is(ops::Add)) return absorb_arithmetic(rewriter, node);
+  return node.is(ops::Clip) && absorb_clip(rewriter, node);
 }
 
 }  // namespace lanewise::quantized

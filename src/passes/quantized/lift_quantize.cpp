@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/quantized/ops.h"
 #include "ops/quantized/parameters.h"
 #include "passes/quantized/rules.h"
 #include "quant/table.h"
@@ -23,24 +24,24 @@ class Tabulation {
     if (reals[0] == kNoValue || source_ == kNoValue || scalar_rank_ > std::max(rewriter_[source_].rank(), 0)) {
       return kNoValue;
     }
-    const ConstantPtr table = rewriter_[rewriter_.add("Quantize", reals, result)].constant;
-    return table ? rewriter_.add("Lookup", {source_}, {{"table", table->load()}}) : kNoValue;
+    const ConstantPtr table = rewriter_[rewriter_.add(ops::Quantize, reals, result)].constant;
+    return table ? rewriter_.add(ops::Lookup, {source_}, {{attr::table, table->load()}}) : kNoValue;
   }
 
  private:
   ValueId evaluate(ValueId id) {
     const Node* node = rewriter_.producer(id);
     const Value& value = rewriter_[id];
-    const bool is_weight = node && node->is("DequantizeWeights");
+    const bool is_weight = node && node->is(ops::DequantizeWeights);
     if (value.constant || is_weight) {
       if (value.shape->count() != 1) return kNoValue;
       scalar_rank_ = std::max(scalar_rank_, value.rank());
       return is_weight ? real_weights(rewriter_, *node) : id;
     }
-    if (!node || !node->op->has(kElementwise) || node->outputs.size() != 1 || --budget_ < 0) return kNoValue;
+    if (!node || !node->has(kElementwise) || node->outputs.size() != 1 || --budget_ < 0) return kNoValue;
     std::vector<ValueId> inputs = node->inputs;
     for (ValueId& input : inputs) {
-      input = node->is("Dequantize") ? every_value(input) : evaluate(input);
+      input = node->is(ops::Dequantize) ? every_value(input) : evaluate(input);
       if (input == kNoValue) return kNoValue;
     }
     return rewriter_.add_with_outputs(*node->op, inputs, 1, node->attributes)[0];
@@ -67,7 +68,7 @@ class Lifter {
   ValueId stored(ValueId real) const {
     const ValueId fused = fuse(real);
     const ValueId inputs[] = {real};
-    return fused != kNoValue ? fused : rewriter_.add("Quantize", inputs, result_);
+    return fused != kNoValue ? fused : rewriter_.add(ops::Quantize, inputs, result_);
   }
 
   /// `kNoValue` when nothing is better than a Quantize node.
@@ -76,7 +77,7 @@ class Lifter {
     if (!node || depth_ > kMaxDepth) return kNoValue;
     if (const std::optional<Stored> source = Stored::per_tensor_behind(rewriter_, real)) {
       if (is_unchanged(*source)) return source->value;
-      if (may_fuse()) return integer_op("Requantize", *node, {source->value}, source->quantization);
+      if (may_fuse()) return integer_op(ops::Requantize, *node, {source->value}, source->quantization);
     }
     const ValueId fused = rewriter_.uses(real) == 1 ? pass(*node) : kNoValue;
     return fused != kNoValue ? fused : Tabulation(rewriter_).look_up(real, result_);
@@ -88,18 +89,19 @@ class Lifter {
   bool is_unchanged(const Stored& source) const {
     const StoredRange whole = StoredRange::of(output_.type);
     return rewriter_[source.value].type == output_.type && output_.affine.scale > 0 &&
-           *source.quantization == *result_.quantization("output") && output_.range.min == whole.min &&
+           *source.quantization == *result_[attr::output] && output_.range.min == whole.min &&
            output_.range.max == whole.max;
   }
 
   ValueId pass(const Node& node) const {
-    if (node.is("Clip")) return after_clamp(node).fuse(node.inputs[0]);
-    const bool keeps_all = node.op->has(kView) || node.is("Transpose") || node.is("Concat") || node.is("Pad");
-    if (keeps_all || (node.is("Resize") && moves_elements(node)) || (node.is("MaxPool") && node.outputs.size() == 1)) {
+    if (node.is(ops::Clip)) return after_clamp(node).fuse(node.inputs[0]);
+    const bool keeps_all = node.has(kView) || node.is(ops::Transpose) || node.is(ops::Concat) || node.is(ops::Pad);
+    if (keeps_all || (node.is(ops::Resize) && moves_elements(node)) ||
+        (node.is(ops::MaxPool) && node.outputs.size() == 1)) {
       return move_stored(node);
     }
     if (!may_fuse() || size_of(output_.type) > 2) return kNoValue;
-    return is_integer_product(node) ? after_clamp(node).finish_product(node) : join_arithmetic(node);
+    return is_integer_layer(node) ? after_clamp(node).finish_product(node) : join_arithmetic(node);
   }
 
   Lifter after_clamp(const Node& node) const {
@@ -111,8 +113,8 @@ class Lifter {
   ValueId move_stored(const Node& node) const {
     const Lifter earlier(rewriter_, result_, depth_ + 1);
     std::vector<ValueId> inputs = node.inputs;
-    for (size_t i = 0; i < (node.is("Concat") ? inputs.size() : 1); ++i) inputs[i] = earlier.stored(inputs[i]);
-    if (node.is("Pad")) {
+    for (size_t i = 0; i < (node.is(ops::Concat) ? inputs.size() : 1); ++i) inputs[i] = earlier.stored(inputs[i]);
+    if (node.is(ops::Pad)) {
       constexpr size_t kValue = 2;
       inputs.resize(std::max(inputs.size(), kValue + 1), kNoValue);
       inputs[kValue] = earlier.stored(inputs[kValue] != kNoValue ? inputs[kValue] : rewriter_.scalar(kReal, 0));
@@ -122,16 +124,16 @@ class Lifter {
   }
 
   /// An integer operator with the attributes of `node`, the result's, and these quantizations of its operands.
-  ValueId integer_op(std::string_view op, const Node& node, const std::vector<ValueId>& inputs,
-                     const QuantizationPtr& input, const QuantizationPtr& input2 = nullptr) const {
+  ValueId integer_op(OpRef op, const Node& node, const std::vector<ValueId>& inputs, const QuantizationPtr& input,
+                     const QuantizationPtr& input2 = nullptr) const {
     Attributes attributes = node.attributes;
-    attributes.set({"to", output_.type});
-    attributes.set({"output", result_.quantization("output")});
-    attributes.set({"rounding", output_.rounding});
-    if (input) attributes.set({"input", input});
-    if (input2) attributes.set({"input2", input2});
-    for (const char* bound : {"min", "max"}) {
-      if (result_.has(bound)) attributes.set({bound, result_.real(bound)});
+    attributes.set({attr::to, output_.type});
+    attributes.set({attr::output, result_[attr::output]});
+    attributes.set({attr::rounding, output_.rounding});
+    if (input) attributes.set({attr::input, input});
+    if (input2) attributes.set({attr::input2, input2});
+    for (const Key<double>* bound : {&attr::min, &attr::max}) {
+      if (result_.has(*bound)) attributes.set({*bound, result_[*bound]});
     }
     rewriter_.set_origin(node.name, node.origin);
     return rewriter_.add(op, inputs, attributes);
@@ -140,17 +142,16 @@ class Lifter {
   ValueId join_arithmetic(const Node& node) const {
     const std::optional<Stored> a = Stored::per_tensor_behind(rewriter_, node.input(0));
     if (!a || !(output_.affine.scale > 0)) return kNoValue;
-    if (node.is("Add") || node.is("Sub") || node.is("Mul")) {
+    if (node.is(ops::Add) || node.is(ops::Sub) || node.is(ops::Mul)) {
       const std::optional<Stored> b = Stored::per_tensor_behind(rewriter_, node.inputs[1]);
       if (!b) return kNoValue;
-      return integer_op(text("Quantized", node.type), node, {a->value, b->value}, a->quantization, b->quantization);
+      return integer_op(quantized_form(node.type), node, {a->value, b->value}, a->quantization, b->quantization);
     }
-    const bool is_reduction = node.is("ReduceMean") || node.is("ReduceSum");
-    if (!is_reduction && !node.is("AveragePool") && !node.is("Softmax")) return kNoValue;
+    const bool is_reduction = node.is(ops::ReduceMean) || node.is(ops::ReduceSum);
+    if (!is_reduction && !node.is(ops::AveragePool) && !node.is(ops::Softmax)) return kNoValue;
     std::vector<ValueId> inputs = node.inputs;
     inputs[0] = a->value;
-    const std::string_view name = node.type.substr(is_reduction ? std::string_view("Reduce").size() : 0);
-    return integer_op(text("Quantized", name), node, inputs, a->quantization);
+    return integer_op(quantized_form(node.type), node, inputs, a->quantization);
   }
 
   /// Gives a product with a float result a stored one.
@@ -195,7 +196,7 @@ class Lifter {
 }  // namespace
 
 bool lift_quantize(Rewriter& rewriter, const Node& node) {
-  if (!node.is("Quantize")) return false;
+  if (!node.is(ops::Quantize)) return false;
   const ValueId stored = Lifter(rewriter, node.attributes, 0).fuse(node.inputs[0]);
   return stored != kNoValue && rewriter.replace(node, stored);
 }

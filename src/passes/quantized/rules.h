@@ -41,7 +41,7 @@ bool moves_elements(const Node& node);
 /// Whether it is a Pad that fills with a value.
 bool pads_with_value(const Node& node);
 
-bool is_integer_product(const Node& node);
+bool is_integer_layer(const Node& node);
 
 /// The bounds of a Clip, or of the one that is fused into a node.
 struct Bounds {

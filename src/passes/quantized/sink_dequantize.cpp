@@ -1,14 +1,15 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/quantized/ops.h"
 #include "passes/quantized/rules.h"
 
 namespace lanewise::quantized {
 namespace {
 
 ValueId dequantize(Rewriter& rewriter, ValueId stored, const QuantizationPtr& quantization) {
-  return rewriter.add(rewriter[stored].constant ? "DequantizeWeights" : "Dequantize", {stored},
-                      {{"input", quantization}});
+  return rewriter.add(rewriter[stored].constant ? ops::DequantizeWeights : ops::Dequantize, {stored},
+                      {{attr::input, quantization}});
 }
 
 /// Runs the node on `inputs`, and dequantizes what it gives. Indices and shapes stay as they are.
@@ -40,11 +41,11 @@ int moved_axis(const Rewriter& rewriter, const Node& node, const Stored& weights
   const Value& to = rewriter[node.outputs[0]];
   if (!to.is_static()) return -1;
   const int axis = weights.quantization->axis;
-  const std::span<const int64_t> order = node.attributes.ints("perm");
+  const std::span<const int64_t> order = node.attributes[attr::perm];
   for (int i = 0; i < to.rank(); ++i) {
-    if (node.is("Transpose") && (order.empty() ? to.rank() - 1 - i : resolve_axis(order[i], to.rank())) == axis)
+    if (node.is(ops::Transpose) && (order.empty() ? to.rank() - 1 - i : resolve_axis(order[i], to.rank())) == axis)
       return i;
-    if (node.op->has(kView) && (*to.shape)[i] == from[axis] && to.shape->count(0, i) == from.count(0, axis)) return i;
+    if (node.has(kView) && (*to.shape)[i] == from[axis] && to.shape->count(0, i) == from.count(0, axis)) return i;
   }
   return -1;
 }
@@ -52,8 +53,12 @@ int moved_axis(const Rewriter& rewriter, const Node& node, const Stored& weights
 /// Looks rows up in a table with scales along an axis, and dequantizes only those rows.
 bool gather_rows(Rewriter& rewriter, const Node& node, const Stored& table) {
   const Quantization& quantization = *table.quantization;
-  const auto gather = [&](ValueId rows) { return rewriter.add("Gather", {rows, node.inputs[1]}, {{"axis", 0}}); };
-  const auto as_reals = [&](ValueId value) { return rewriter.add("Cast", {value}, {{"to", ElementType::kFloat32}}); };
+  const auto gather = [&](ValueId rows) {
+    return rewriter.add(ops::Gather, {rows, node.inputs[1]}, {{attr::axis, 0}});
+  };
+  const auto as_reals = [&](ValueId value) {
+    return rewriter.add(ops::Cast, {value}, {{attr::to, ElementType::kFloat32}});
+  };
   const auto along_axis = [&](ElementType type, const void* numbers) {
     Shape shape = Shape::filled(rewriter[table.value].rank() - quantization.axis, 1);
     shape[0] = static_cast<int64_t>(quantization.scales.size());
@@ -62,9 +67,9 @@ bool gather_rows(Rewriter& rewriter, const Node& node, const Stored& table) {
     return quantization.axis == 0 ? gather(value) : value;
   };
   const ValueId centered = rewriter.add(
-      "Sub", {as_reals(gather(table.value)), along_axis(ElementType::kInt32, quantization.zero_points.data())});
+      ops::Sub, {as_reals(gather(table.value)), along_axis(ElementType::kInt32, quantization.zero_points.data())});
   return rewriter.replace(
-      node, rewriter.add("Mul", {centered, along_axis(ElementType::kFloat32, quantization.scales.data())}));
+      node, rewriter.add(ops::Mul, {centered, along_axis(ElementType::kFloat32, quantization.scales.data())}));
 }
 
 /// The quantization of what a Slice along one axis leaves of per-axis weights. Null for a Slice along several.
@@ -80,7 +85,7 @@ QuantizationPtr sliced(Rewriter& rewriter, const Node& node, const Stored& weigh
   std::vector<ValueId> inputs = node.inputs;
   inputs[0] = rewriter.ints(channels);
   inputs[kAxes] = rewriter.ints({0});
-  const ConstantPtr kept = rewriter[rewriter.add("Slice", inputs, node.attributes)].constant;
+  const ConstantPtr kept = rewriter[rewriter.add(ops::Slice, inputs, node.attributes)].constant;
   if (!kept || kept->bytes() == 0) return nullptr;
   const auto part = std::make_shared<Quantization>(Quantization{.axis = whole.axis});
   for (const int64_t channel : kept->load().to_ints()) {
@@ -98,7 +103,7 @@ QuantizationPtr moved(const Rewriter& rewriter, const Node& node, const Stored& 
 }
 
 bool sink_per_axis(Rewriter& rewriter, const Node& node, const Stored& weights) {
-  if (node.is("Gather") && node.attributes.integer("axis", 0) == 0 && !node.attributes.flag("batch_dims")) {
+  if (node.is(ops::Gather) && node.attributes[attr::axis] == 0 && node.attributes[attr::batch_dims] == 0) {
     return gather_rows(rewriter, node, weights);
   }
   std::vector<ValueId> inputs = node.inputs;
@@ -107,7 +112,7 @@ bool sink_per_axis(Rewriter& rewriter, const Node& node, const Stored& weights) 
     if (input != kNoValue && !rewriter[input].constant) return false;
   }
   const QuantizationPtr quantization =
-      node.is("Slice") ? sliced(rewriter, node, weights) : moved(rewriter, node, weights);
+      node.is(ops::Slice) ? sliced(rewriter, node, weights) : moved(rewriter, node, weights);
   return quantization && run_on_stored(rewriter, node, inputs, quantization);
 }
 
@@ -125,8 +130,7 @@ bool may_reduce_nothing(const Rewriter& rewriter, const Node& node) {
 }
 
 bool compares_elements(const Rewriter& rewriter, const Node& node) {
-  if (node.is("ReduceMax") || node.is("ReduceMin")) return !may_reduce_nothing(rewriter, node);
-  return node.is("MaxPool") || node.is("ArgMax") || node.is("ArgMin");
+  return node.has(kComparesElements) && !(node.has(kReduces) && may_reduce_nothing(rewriter, node));
 }
 
 }  // namespace
@@ -136,18 +140,18 @@ bool sink_dequantize(Rewriter& rewriter, const Node& node) {
   if (!stored) return false;
   const QuantizationPtr& quantization = stored->quantization;
   if (quantization->is_per_axis()) return sink_per_axis(rewriter, node, *stored);
-  if (node.is("Concat")) return sink_through_concat(rewriter, node, *stored);
+  if (node.is(ops::Concat)) return sink_through_concat(rewriter, node, *stored);
 
   std::vector<ValueId> inputs = node.inputs;
   inputs[0] = stored->value;
-  if (node.is("Pad")) {
+  if (node.is(ops::Pad)) {
     // In the other modes the value is unused, but must still have the type of the data.
     constexpr size_t kValue = 2;
     const bool is_zero = node.input(kValue) == kNoValue || rewriter.scalar_value(node.inputs[kValue]) == 0.0;
     if (pads_with_value(node) && !is_zero) return false;
     inputs.resize(std::max(inputs.size(), kValue + 1));
     inputs[kValue] = rewriter.scalar_like(stored->value, quantization->zero_points[0]);
-  } else if (!moves_elements(node) && !node.is("Shape") && !node.is("Size") &&
+  } else if (!moves_elements(node) && !node.has(kShapeOnly) &&
              !(compares_elements(rewriter, node) && quantization->scales[0] > 0)) {
     return false;
   }

@@ -6,6 +6,7 @@
 
 #include "backends/both_backends.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/window.h"
 
 using namespace lanewise;
@@ -44,8 +45,8 @@ class RandomGraph {
   }
   Known fresh(const Shape& shape) { return {graph_.feed(elements(shape)), shape}; }
 
-  void add(std::string_view op, std::initializer_list<Known> data, const Inputs& constants,
-           const Attributes& attributes = {}, size_t count = 1) {
+  void add(OpRef op, std::initializer_list<Known> data, const Inputs& constants, const Attributes& attributes = {},
+           size_t count = 1) {
     std::vector<ValueId> inputs;
     std::vector<ValueId> twins;
     for (const Known& value : data) {
@@ -85,26 +86,26 @@ class RandomGraph {
       case 1:
         shape = first_axes(shape.rank());
         for (int i = 1; i < shape.rank(); ++i) std::swap(shape[i], shape[static_cast<int>(dice_.between(0, i))]);
-        return add("Transpose", {x}, {}, {{"perm", shape}});
+        return add(ops::Transpose, {x}, {}, {{attr::perm, shape}});
       case 2:
-        return add("Concat", {like(shape), x, like(shape)}, {}, {{"axis", axis - shape.rank()}});
+        return add(ops::Concat, {like(shape), x, like(shape)}, {}, {{attr::axis, axis - shape.rank()}});
       case 3:
-        return add("Split", {x}, {i64({size / 2, size - size / 2})}, {{"axis", axis}}, 2);
+        return add(ops::Split, {x}, {i64({size / 2, size - size / 2})}, {{attr::axis, axis}}, 2);
       case 4:
-        return add("Slice", {x},
+        return add(ops::Slice, {x},
                    {i64({dice_.between(-2, 2)}), i64({dice_.pick({-100, -1, 100})}), i64({axis}),
                     i64({dice_.pick({1, 1, 1, 2, -1})})});
       case 5:
-        return add("Pad", {x},
+        return add(ops::Pad, {x},
                    {dice_.integers(ElementType::kInt64, {int64_t{2} * shape.rank()}, 0, 1),
                     dice_.one_in(2) ? elements({}) : Tensor{}});
       case 6:
-        if (shape.rank() < 5) add("Unsqueeze", {x}, {i64({axis})});
+        if (shape.rank() < 5) add(ops::Unsqueeze, {x}, {i64({axis})});
         return;
       case 7:
         shape[axis] = size == 1 ? 3 : size;
-        return size == 1 && dice_.one_in(2) ? add("Squeeze", {x}, {i64({axis})})
-                                            : add("Expand", {x}, {Tensor::from_ints(shape.span())});
+        return size == 1 && dice_.one_in(2) ? add(ops::Squeeze, {x}, {i64({axis})})
+                                            : add(ops::Expand, {x}, {Tensor::from_ints(shape.span())});
       default:
         if (axis > 0 && dice_.one_in(2)) {
           shape[axis - 1] *= size;
@@ -113,7 +114,7 @@ class RandomGraph {
           shape[axis] /= 2;
           shape.insert(axis, 2);
         }
-        return add("Reshape", {x}, {Tensor::from_ints(shape.span())}, {{"allowzero", 1}});
+        return add(ops::Reshape, {x}, {Tensor::from_ints(shape.span())}, {{attr::allowzero, 1}});
     }
   }
 
@@ -122,17 +123,18 @@ class RandomGraph {
     along_axis[0] = x.shape[axis];
     switch (dice_.between(0, 7)) {
       case 0:
-        return add("Add", {like(x.shape), x}, {});
+        return add(ops::Add, {like(x.shape), x}, {});
       case 1:
-        return add(dice_.one_in(2) ? "Mul" : "Sub", {x}, {elements(along_axis)});
+        return add(dice_.one_in(2) ? ops::Mul : ops::Sub, {x}, {elements(along_axis)});
       case 2:
-        return dice_.one_in(2) ? add("Tanh", {x}, {}) : add("Clip", {x}, {}, {{"min", 0.0}});
+        return dice_.one_in(2) ? add(ops::Tanh, {x}, {}) : add(ops::Clip, {x}, {}, {{attr::min, 0.0}});
       case 3:
-        return add(dice_.one_in(2) ? "ReduceMean" : "ReduceMax", {x}, {i64({axis})}, {{"keepdims", dice_.one_in(2)}});
+        return add(dice_.one_in(2) ? ops::ReduceMean : ops::ReduceMax, {x}, {i64({axis})},
+                   {{attr::keepdims, dice_.one_in(2)}});
       case 4:
-        return add("Softmax", {x}, {}, {{"axis", axis}});
+        return add(ops::Softmax, {x}, {}, {{attr::line_axis, axis}});
       case 5:
-        return add("MatMul", {x}, {elements({x.shape.back(), dice_.one_in(2) ? x.shape.back() : 5})});
+        return add(ops::MatMul, {x}, {elements({x.shape.back(), dice_.one_in(2) ? x.shape.back() : 5})});
       default:
         if (x.shape.rank() == 4) window(x);
     }
@@ -140,19 +142,19 @@ class RandomGraph {
 
   /// As a channels-first importer writes it.
   void window(const Known& x) {
-    add("Transpose", {x}, {}, {{"perm", Shape{0, 2, 3, 1}}});
+    add(ops::Transpose, {x}, {}, {{attr::perm, Shape{0, 2, 3, 1}}});
     const int64_t channels = x.shape[1];
     const int64_t size = dice_.pick({1, 3});
-    if (dice_.one_in(2)) add("Pad", {values_.back()}, {i64({0, 1, 2, 0, 0, 1, 0, 0})});
+    if (dice_.one_in(2)) add(ops::Pad, {values_.back()}, {i64({0, 1, 2, 0, 0, 1, 0, 0})});
     const Known image = values_.back();
-    const Attributes attributes{{"kernel", Shape{size, size}}, {"pads", Shape::filled(4, size / 2)}};
+    const Attributes attributes{{attr::kernel, Shape{size, size}}, {attr::pads, Shape::filled(4, size / 2)}};
     if (dice_.one_in(4)) {
-      add("MaxPool", {image}, {}, attributes);
+      add(ops::MaxPool, {image}, {}, attributes);
     } else {
-      add("Conv", {image},
+      add(ops::Conv, {image},
           {elements({channels, size, size, channels}), dice_.one_in(2) ? elements({channels}) : Tensor{}}, attributes);
     }
-    add("Transpose", {values_.back()}, {}, {{"perm", Shape{0, 3, 1, 2}}});
+    add(ops::Transpose, {values_.back()}, {}, {{attr::perm, Shape{0, 3, 1, 2}}});
   }
 
   FedGraph& graph_;

@@ -3,14 +3,16 @@
 #include <cmath>
 
 #include "backends/both_backends.h"
+#include "ops/quantized/ops.h"
 #include "ops/standard/recurrent.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise::op_test {
 namespace {
 
 using enum ElementType;
 
-Comparison compare_node(const char* op, const Inputs& inputs, uint32_t constant_inputs, const Attributes& attributes,
+Comparison compare_node(OpRef op, const Inputs& inputs, uint32_t constant_inputs, const Attributes& attributes,
                         size_t outputs = 1, const char* tile = "narrow") {
   const auto recipe = [&](FedGraph& graph) {
     std::vector<ValueId> ids;
@@ -52,14 +54,14 @@ TEST_CASE("tuned attention matches the reference in every layout and with every 
     if (dice.one_in(3)) inputs[4] = dice.integers(kInt32, {batch}, 0, keys);
     if (dice.one_in(3)) inputs[5] = dice.integers(kInt64, {batch}, -3, keys + 40);
     if (dice.one_in(4)) inputs[6] = dice.reals({heads});
-    const Attributes attributes{{"heads", heads},
-                                {"kv_heads", key_heads},
-                                {"tokens_first", layouts},
-                                {"causal", dice.one_in(2)},
-                                {"window", dice.pick({0, 0, 1, 10, 140})},
-                                {"softcap", dice.pick({0, 0, 2})},
-                                {"scale", dice.pick({1, 5})}};
-    const Comparison comparison = compare_node("Attention", inputs, 0, attributes, 1, seed % 2 ? "wide" : "narrow");
+    const Attributes attributes{{attr::heads, heads},
+                                {attr::kv_heads, key_heads},
+                                {attr::tokens_first, layouts},
+                                {attr::causal, dice.one_in(2)},
+                                {attr::window, dice.pick({0, 0, 1, 10, 140})},
+                                {attr::softcap, dice.pick({0, 0, 2})},
+                                {attr::scale, dice.pick({1, 5})}};
+    const Comparison comparison = compare_node(ops::Attention, inputs, 0, attributes, 1, seed % 2 ? "wide" : "narrow");
     CHECK(comparison.difference < 1e-5);
     tiled += comparison.ran("attention_f32_tiled");
     by_rows += comparison.ran("attention_f32_rows");
@@ -72,7 +74,7 @@ TEST_CASE("tuned attention never reads the unused part of a cache") {
   for (const int64_t queries : {1, 8}) {
     const Tensor cache = noise({1, 1, 9, 4}, 1);
     std::fill_n(cache.as<float>() + 5 * 4, 4 * 4, NAN);
-    CHECK(compare_node("Attention", {noise({1, 1, queries, 4}, 2), cache, cache, {}, i64({5})}, 0, {}).difference <
+    CHECK(compare_node(ops::Attention, {noise({1, 1, queries, 4}, 2), cache, cache, {}, i64({5})}, 0, {}).difference <
           1e-5);
   }
 }
@@ -86,9 +88,9 @@ TEST_CASE("tuned rotation matches the reference") {
     const Inputs inputs{dice.reals(dice.one_in(2) ? Shape{2, 3, 5, size} : Shape{2, 5, 3 * size}),
                         dice.reals({9, pairs}), dice.reals({9, pairs}),
                         dice.integers(kInt64, dice.one_in(2) ? Shape{2, 5} : Shape{2}, 0, 4)};
-    const Comparison comparison =
-        compare_node("RotaryEmbedding", inputs, 0b110,
-                     {{"num_heads", 3}, {"rotary_embedding_dim", 2 * pairs}, {"interleaved", dice.one_in(2)}});
+    const Comparison comparison = compare_node(
+        ops::RotaryEmbedding, inputs, 0b110,
+        {{attr::num_heads, 3}, {attr::rotary_embedding_dim, 2 * pairs}, {attr::interleaved, dice.one_in(2)}});
     CHECK(comparison.difference < 1e-6);
     CHECK(comparison.ran("rotate_f32"));
   }
@@ -101,7 +103,7 @@ TEST_CASE("the tuned cache write matches the reference") {
     const int64_t size = dice.between(1, 20);
     const Inputs inputs{dice.reals({2, 3, dice.between(1, 6), size}), dice.reals({2, 3, dice.between(0, 4), size}),
                         dice.integers(kInt64, {2}, 0, 9), i64({4})};
-    const Comparison comparison = compare_node("WriteCache", inputs, 0b1000, {{"circular", 1}});
+    const Comparison comparison = compare_node(ops::WriteCache, inputs, 0b1000, {{attr::circular, 1}});
     CHECK(comparison.difference == 0);
     CHECK(comparison.ran("write_cache"));
   }
@@ -124,7 +126,8 @@ TEST_CASE("the tuned block product matches the reference for every width, block 
     if (seed % 3 == 1) inputs[3] = dice.integers(kUint8, {columns, (blocks * bits + 7) / 8}, 0, 255);
     if (seed % 3 == 2) inputs[3] = dice.reals({columns, blocks});
     const Comparison comparison = compare_node(
-        "MatMulNBits", inputs, 0b11110, {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}});
+        ops::MatMulNBits, inputs, 0b11110,
+        {{attr::depth, depth}, {attr::columns, columns}, {attr::weight_bits, bits}, {attr::block_size, block_size}});
     CHECK(comparison.difference < 1e-4);
     CHECK(comparison.ran("block_product"));
   }
@@ -135,9 +138,9 @@ TEST_CASE("the tuned block product survives its largest sum, a zero row and an o
   std::fill_n(x.as<float>() + 512, 512, 0.0F);
   x.as<float>()[1024] = 300;
   const Inputs inputs{x, Tensor::filled(kUint8, {1, 2, 256}, 255), f32({1, 1})};
-  CHECK(
-      compare_node("MatMulNBits", inputs, 0b110, {{"K", 512}, {"N", 1}, {"bits", 8}, {"block_size", 256}}).difference <
-      2e-3);
+  CHECK(compare_node(ops::MatMulNBits, inputs, 0b110,
+                     {{attr::depth, 512}, {attr::columns, 1}, {attr::weight_bits, 8}, {attr::block_size, 256}})
+            .difference < 2e-3);
 }
 
 TEST_CASE("outliers whose weights are zero leave the rest of their blocks intact") {
@@ -162,7 +165,7 @@ TEST_CASE("outliers whose weights are zero leave the rest of their blocks intact
       }
     }
     const Comparison comparison = compare_node(
-        "MatMulNBits", {x, stored, dice.reals({columns, blocks})}, 0b110,
+        ops::MatMulNBits, {x, stored, dice.reals({columns, blocks})}, 0b110,
         {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}, {"accuracy_level", seed / 3 % 4}});
     CHECK(comparison.difference < 1e-4);
     CHECK(comparison.ran("block_product"));
@@ -173,8 +176,8 @@ TEST_CASE("tuned recurrent layers match the reference") {
   for (int seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     Dice dice(seed);
-    const char* const ops[] = {"RNN", "GRU", "LSTM"};
-    const char* const directions[] = {"forward", "reverse", "bidirectional"};
+    const OpRef layers[] = {ops::RNN, ops::GRU, ops::LSTM};
+
     const int64_t gates = std::vector{1, 3, 4}[seed % 3];
     const int64_t direction = dice.between(0, 2);
     const int64_t sweeps = direction == 2 ? 2 : 1;
@@ -186,18 +189,19 @@ TEST_CASE("tuned recurrent layers match the reference") {
     // Small state weights keep rounding errors from growing over the steps.
     Inputs inputs{dice.reals({steps, batch, width}),
                   dice.reals({sweeps, gates * hidden, width}),
-                  run("Mul", {dice.reals({sweeps, gates * hidden, hidden}), f32({0.25})}),
+                  run(ops::Mul, {dice.reals({sweeps, gates * hidden, hidden}), f32({0.25})}),
                   maybe({sweeps, 2 * gates * hidden}),
                   dice.one_in(2) ? dice.integers(kInt32, {batch}, 0, steps) : Tensor(),
                   maybe({sweeps, batch, hidden})};
     if (gates == 4) inputs.insert(inputs.end(), {maybe({sweeps, batch, hidden}), maybe({sweeps, 3 * hidden})});
-    Attributes attributes{{"direction", directions[direction]}, {"linear_before_reset", dice.one_in(2)}};
+    Attributes attributes{{attr::direction, static_cast<Direction>(direction)},
+                          {attr::linear_before_reset, dice.one_in(2)}};
     if (dice.one_in(5)) {
-      attributes.set(
-          {"activations", run("Expand", {f32({static_cast<double>(Activation::kSoftsign), 0, 0}), i64({6, 3})})});
+      attributes.set({attr::activations,
+                      run(ops::Expand, {f32({static_cast<double>(Activation::kSoftsign), 0, 0}), i64({6, 3})})});
     }
     const Comparison comparison =
-        compare_node(ops[seed % 3], inputs, 0b110, attributes, gates == 4 ? 3 : 2, seed % 2 ? "wide" : "narrow");
+        compare_node(layers[seed % 3], inputs, 0b110, attributes, gates == 4 ? 3 : 2, seed % 2 ? "wide" : "narrow");
     CHECK(comparison.difference < 2e-5);
     CHECK(comparison.ran("recurrent_f32"));
   }

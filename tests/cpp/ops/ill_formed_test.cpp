@@ -6,7 +6,10 @@
 #include <cstring>
 
 #include "backends/both_backends.h"
+#include "ops/quantized/ops.h"
 #include "ops/registry.h"
+#include "ops/standard/ops.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise::op_test {
 namespace {
@@ -78,39 +81,34 @@ class Trial {
   }
 
   Attributes attributes() {
-    Attributes attributes{{"to", static_cast<ElementType>(dice_.between(1, static_cast<int64_t>(kBool)))}};
-    for (const char* name : {"axis",
-                             "batch_dims",
-                             "groups",
-                             "keepdims",
-                             "ceil_mode",
-                             "heads",
-                             "num_heads",
-                             "causal",
-                             "window",
-                             "start",
-                             "end",
-                             "inverse",
-                             "onesided",
-                             "antialias",
-                             "circular",
-                             "upper",
-                             "rotary_embedding_dim",
-                             "align_corners",
-                             "tokens_first",
-                             "sampling_ratio"}) {
-      if (dice_.one_in(4)) attributes.set({name, dice_.one_in(3) ? integer() : 1});
+    Attributes attributes;
+    for (const AttributeKey* key : op_.type->keys) {
+      if (key == &attr::to) {
+        attributes.set({attr::to, static_cast<ElementType>(dice_.between(1, static_cast<int64_t>(kBool)))});
+      } else if (key->kind == AttributeKey::Kind::kInts) {
+        const int64_t spatial = std::max<int64_t>(rank_ - 2, 0);
+        Shape list = Shape::filled(key == &attr::pads ? 2 * spatial : spatial, 0);
+        for (int64_t& entry : list) entry = dice_.one_in(8) ? integer() : dice_.between(1, 2);
+        const bool is_kernel = key == &attr::kernel || key == &attr::kernel_shape;
+        if (is_kernel || dice_.one_in(3)) attributes.set({static_cast<const Key<Ints>&>(*key), list});
+      } else if (key->choices) {
+        const int64_t last = std::ranges::count(std::string_view(key->choices), ',');
+        attributes.set(Attribute::of_integer(*key, dice_.between(0, last)));
+      } else if (key->kind == AttributeKey::Kind::kInt && !is_set_by_code(key) && dice_.one_in(4)) {
+        attributes.set(Attribute::of_integer(*key, dice_.one_in(3) ? integer() : 1));
+      } else if (key == &attr::sampling_ratio && dice_.one_in(4)) {
+        attributes.set({attr::sampling_ratio, integer()});
+      }
     }
-    const int64_t spatial = std::max<int64_t>(rank_ - 2, 0);
-    for (const char* name : {"kernel", "kernel_shape", "strides", "dilations", "pads", "output_shape", "perm"}) {
-      const bool is_kernel = std::strncmp(name, "kernel", 6) == 0;
-      Shape list = Shape::filled(std::strcmp(name, "pads") == 0 ? 2 * spatial : spatial, 0);
-      for (int64_t& entry : list) entry = dice_.one_in(8) ? integer() : dice_.between(1, 2);
-      if (is_kernel || dice_.one_in(3)) attributes.set({name, list});
-    }
-    const char* const modes[] = {"linear", "cubic", "reflect", "wrap", "max"};
-    if (dice_.one_in(2)) attributes.set({"mode", modes[dice_.between(0, 4)]});
+    if (op_.type == ops::GridSample)
+      attributes.set({attr::grid_filter, static_cast<ResizeFilter>(dice_.between(0, 2))});
     return attributes;
+  }
+
+  /// Enums that no file's number reaches.
+  static bool is_set_by_code(const AttributeKey* key) {
+    return key == &attr::padding || key == &attr::grid_filter || key == &attr::scores || key == &attr::form ||
+           key == &attr::rounding || key == &attr::rule;
   }
 
   const OpDef& op_;
@@ -124,10 +122,12 @@ TEST_CASE("every operator answers any operands with a result or a typed error") 
   constexpr int kTrials = 150;
   int trials = 0;
   int results = 0;
-  for (const OpDef* op : all_ops()) {
-    if (op->name.starts_with("Quantized")) continue;
+  for (const OpDef* op : all_definitions()) {
+    if (op->has(kQuantized) && op->type->takes(attr::input) && op->type->takes(attr::output) &&
+        op->type != ops::Requantize)
+      continue;
     for (int seed = 0; seed < kTrials; ++seed, ++trials) {
-      INFO(op->name, " with seed ", seed);
+      INFO(op->type->name, " with seed ", seed);
       try {
         Trial(*op, seed).run();
         ++results;

@@ -92,8 +92,16 @@ Tensor noise(const Shape& shape, int seed) {
   return tensor;
 }
 
-std::vector<Tensor> run_all(std::string_view name, const Inputs& inputs, size_t count, const Attributes& attributes) {
-  const OpDef& op = op_named(name);
+std::vector<const OpDef*> all_definitions() {
+  std::vector<const OpDef*> all;
+  for (const OpFamily family : linked_op_families()) {
+    for (const OpDef& definition : family()) all.push_back(&definition);
+  }
+  return all;
+}
+
+std::vector<Tensor> run_all(OpRef type, const Inputs& inputs, size_t count, const Attributes& attributes) {
+  const OpDef& op = definition_of(type);
   const std::vector<Tensor> outputs = evaluate(op, inputs, count, attributes);
   for (const Knowledge knowledge : {Knowledge::kNothing, Knowledge::kRanks, Knowledge::kAllButOneAxis,
                                     Knowledge::kShapes, Knowledge::kParameters}) {
@@ -102,18 +110,18 @@ std::vector<Tensor> run_all(std::string_view name, const Inputs& inputs, size_t 
       const std::optional<Shape>& said = graph.values[graph.outputs[i]].shape;
       const Shape& real = outputs[i].shape;
       if (said && !std::equal(said->begin(), said->end(), real.begin(), real.end(), dims_agree)) {
-        FAIL_CHECK(text(name, " is sketched as ", *said, " but gives ", real));
+        FAIL_CHECK(text(type->name, " is sketched as ", *said, " but gives ", real));
       }
     }
   }
   return outputs;
 }
 
-Tensor run(std::string_view op, const Inputs& inputs, const Attributes& attributes) {
+Tensor run(OpRef op, const Inputs& inputs, const Attributes& attributes) {
   return run_all(op, inputs, 1, attributes)[0];
 }
 
-std::string sketched(std::string_view op, const Shape& first, const Inputs& others, const Attributes& attributes) {
+std::string sketched(OpRef op, const Shape& first, const Inputs& others, const Attributes& attributes) {
   Graph graph;
   Builder builder(graph);
   std::vector<ValueId> ids{builder.input(ElementType::kFloat32, first)};
@@ -122,9 +130,9 @@ std::string sketched(std::string_view op, const Shape& first, const Inputs& othe
   return shape ? text(shape->span()) : "unknown";
 }
 
-std::string failure(std::string_view op, const Inputs& inputs, const Attributes& attributes, size_t outputs) {
+std::string failure(OpRef op, const Inputs& inputs, const Attributes& attributes, size_t outputs) {
   try {
-    evaluate(op_named(op), inputs, outputs, attributes);
+    evaluate(definition_of(op), inputs, outputs, attributes);
   } catch (const Error& error) {
     return text(name_of(error.code()), ": ", error.what());
   }

@@ -22,16 +22,19 @@ Tensor counting(const Shape& shape);
 /// float32 numbers in [-1, 1] that depend only on the seed.
 Tensor noise(const Shape& shape, int seed);
 
+/// Every operator that the full module has.
+std::vector<const OpDef*> all_definitions();
+
 /// Runs the reference operator; a default tensor is an input that is left out. It also checks that what the sketch
 /// says holds for the result, however little is known of the inputs at load.
-std::vector<Tensor> run_all(std::string_view op, const Inputs& inputs, size_t outputs, const Attributes& = {});
-Tensor run(std::string_view op, const Inputs& inputs, const Attributes& attributes = {});
+std::vector<Tensor> run_all(OpRef op, const Inputs& inputs, size_t outputs, const Attributes& = {});
+Tensor run(OpRef op, const Inputs& inputs, const Attributes& attributes = {});
 
 /// What the sketch says of the first output, with `first` in place of the first input's shape. Others are constant.
-std::string sketched(std::string_view op, const Shape& first, const Inputs& others, const Attributes& attributes = {});
+std::string sketched(OpRef op, const Shape& first, const Inputs& others, const Attributes& attributes = {});
 
 /// "CODE: message" of the error that running the operator gives, or an empty string.
-std::string failure(std::string_view op, const Inputs& inputs, const Attributes& attributes = {}, size_t outputs = 1);
+std::string failure(OpRef op, const Inputs& inputs, const Attributes& attributes = {}, size_t outputs = 1);
 
 /// Such as "float32 [2] 0.5 3", with reals to five digits.
 std::string shown(const Tensor& tensor);

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "backends/both_backends.h"
+#include "ops/standard/ops.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise::op_test {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 using enum ElementType;
 
 ValueId transposed(FedGraph& graph, ValueId x, const Shape& order) {
-  return graph.add("Transpose", {x}, {{"perm", order}});
+  return graph.add(ops::Transpose, {x}, {{attr::perm, order}});
 }
 
 ValueId number(FedGraph& graph, double value) { return graph.scalar(kFloat32, value); }
@@ -25,7 +27,7 @@ std::string fused(const GraphRecipe& recipe, bool is_static = false) {
   graph.outputs = recipe(builder);
   fuse_attention(graph);
   std::string names;
-  for (const Node& node : graph.nodes) names += text(node.type, " ");
+  for (const Node& node : graph.nodes) names += text(node.type->name, " ");
   return names;
 }
 
@@ -35,12 +37,12 @@ GraphRecipe attention_with(const std::function<ValueId(FedGraph&, ValueId)>& bet
     const ValueId q = graph.feed(noise({2, 3, 5, 4}, 1));
     const ValueId k = graph.feed(noise({2, 3, 5, 4}, 2));
     const ValueId v = graph.feed(noise({2, 3, 5, 4}, 3));
-    return {graph.add("MatMul", {between(graph, graph.add("MatMul", {q, k}, {{"transpose_b", 1}})), v})};
+    return {graph.add(ops::MatMul, {between(graph, graph.add(ops::MatMul, {q, k}, {{attr::transpose_b, 1}})), v})};
   };
 }
 
 ValueId lower_triangle(FedGraph& graph) {
-  return graph.feed(run("Trilu", {Tensor::filled(kBool, {5, 5}, 1)}, {{"upper", 0}}));
+  return graph.feed(run(ops::Trilu, {Tensor::filled(kBool, {5, 5}, 1)}, {{attr::upper, 0}}));
 }
 
 TEST_CASE("an encoder's attention takes in its scale, its mask and all four transposes") {
@@ -48,9 +50,10 @@ TEST_CASE("an encoder's attention takes in its scale, its mask and all four tran
     const ValueId q = transposed(graph, graph.feed(noise({2, 7, 3, 4}, 1)), {0, 2, 1, 3});
     const ValueId k = transposed(graph, graph.feed(noise({2, 9, 3, 4}, 2)), {0, 2, 3, 1});
     const ValueId v = transposed(graph, graph.feed(noise({2, 9, 3, 6}, 3)), {0, 2, 1, 3});
-    const ValueId scores = graph.add("Div", {graph.add("MatMul", {q, k}), number(graph, 0.5)});
-    const ValueId weights = graph.add("Softmax", {graph.add("Add", {graph.feed(noise({2, 1, 1, 9}, 4)), scores})});
-    return {transposed(graph, graph.add("MatMul", {weights, v}), {0, 2, 1, 3})};
+    const ValueId scores = graph.add(ops::Div, {graph.add(ops::MatMul, {q, k}), number(graph, 0.5)});
+    const ValueId weights =
+        graph.add(ops::Softmax, {graph.add(ops::Add, {graph.feed(noise({2, 1, 1, 9}, 4)), scores})});
+    return {transposed(graph, graph.add(ops::MatMul, {weights, v}), {0, 2, 1, 3})};
   };
   CHECK(fused(recipe) == "Attention ");
   CHECK(fused(recipe, true) == "Attention ");
@@ -58,52 +61,56 @@ TEST_CASE("an encoder's attention takes in its scale, its mask and all four tran
 
 TEST_CASE("heads that are part of the batch, and factors on either operand, are recognised") {
   CHECK(fused([](FedGraph& graph) -> std::vector<ValueId> {
-          const ValueId q = graph.add("Mul", {number(graph, 3), graph.feed(noise({6, 5, 4}, 1))});
+          const ValueId q = graph.add(ops::Mul, {number(graph, 3), graph.feed(noise({6, 5, 4}, 1))});
           const ValueId k = transposed(graph, graph.feed(noise({6, 7, 4}, 2)), {0, 2, 1});
-          const ValueId products = graph.add("MatMul", {q, graph.add("Div", {k, graph.feed(f32({}, {2}))})});
-          const ValueId weights = graph.add("Softmax", {graph.add("Add", {products, graph.feed(noise({6, 5, 7}, 4))})});
-          return {graph.add("MatMul", {weights, graph.feed(noise({6, 4, 7}, 3))}, {{"transpose_b", 1}})};
+          const ValueId products = graph.add(ops::MatMul, {q, graph.add(ops::Div, {k, graph.feed(f32({}, {2}))})});
+          const ValueId weights =
+              graph.add(ops::Softmax, {graph.add(ops::Add, {products, graph.feed(noise({6, 5, 7}, 4))})});
+          return {graph.add(ops::MatMul, {weights, graph.feed(noise({6, 4, 7}, 3))}, {{attr::transpose_b, 1}})};
         }) == "Reciprocal Mul Transpose Unsqueeze Attention ");
 }
 
 TEST_CASE("a fill, a further mask and a guard against NaN are recognised") {
   CHECK(fused(attention_with([](FedGraph& graph, ValueId products) {
-          const ValueId filled = graph.add("Where", {lower_triangle(graph), products, number(graph, -3e38)});
+          const ValueId filled = graph.add(ops::Where, {lower_triangle(graph), products, number(graph, -3e38)});
           const ValueId mask = graph.feed(f32({5, 1}, {0, 0, -INFINITY, 0, 1}));
-          const ValueId weights = graph.add("Softmax", {graph.add("Add", {filled, mask})});
-          return graph.add("Where", {graph.add("IsNaN", {weights}), number(graph, 0), weights});
+          const ValueId weights = graph.add(ops::Softmax, {graph.add(ops::Add, {filled, mask})});
+          return graph.add(ops::Where, {graph.add(ops::IsNaN, {weights}), number(graph, 0), weights});
         })) == "Where Add Attention ");
 }
 
 TEST_CASE("what only looks like attention is left alone") {
   const auto is_fused = [](const std::function<ValueId(FedGraph&, ValueId)>& between) {
-    return fused(attention_with(between)).find("Attention") != std::string::npos;
+    return fused(attention_with(between)).find(ops::Attention) != std::string::npos;
   };
-  CHECK(is_fused([](FedGraph& graph, ValueId x) { return graph.add("Softmax", {x}); }));
-  CHECK(!is_fused([](FedGraph& graph, ValueId x) { return graph.add("Softmax", {x}, {{"axis", 2}}); }));
-  CHECK(!is_fused(
-      [](FedGraph& graph, ValueId x) { return graph.add("Softmax", {graph.add("Div", {number(graph, 0.01), x})}); }));
-  CHECK(!is_fused([](FedGraph& graph, ValueId x) { return graph.add("Softmax", {graph.add("Add", {x, x})}); }));
+  CHECK(is_fused([](FedGraph& graph, ValueId x) { return graph.add(ops::Softmax, {x}); }));
+  CHECK(!is_fused([](FedGraph& graph, ValueId x) { return graph.add(ops::Softmax, {x}, {{attr::line_axis, 2}}); }));
   CHECK(!is_fused([](FedGraph& graph, ValueId x) {
-    return graph.add("Softmax", {graph.add("Where", {lower_triangle(graph), x, number(graph, -2)})});
+    return graph.add(ops::Softmax, {graph.add(ops::Div, {number(graph, 0.01), x})});
+  }));
+  CHECK(!is_fused([](FedGraph& graph, ValueId x) { return graph.add(ops::Softmax, {graph.add(ops::Add, {x, x})}); }));
+  CHECK(!is_fused([](FedGraph& graph, ValueId x) {
+    return graph.add(ops::Softmax, {graph.add(ops::Where, {lower_triangle(graph), x, number(graph, -2)})});
   }));
   CHECK(!is_fused([](FedGraph& graph, ValueId x) {
-    const ValueId masked = graph.add("Add", {x, graph.feed(noise({5}, 5))});
-    return graph.add("Softmax", {graph.add("Mul", {masked, number(graph, 2)})});
+    const ValueId masked = graph.add(ops::Add, {x, graph.feed(noise({5}, 5))});
+    return graph.add(ops::Softmax, {graph.add(ops::Mul, {masked, number(graph, 2)})});
   }));
 }
 
 /// Expands `x` by 3 along a new axis, as PyTorch exports it, and merges that axis into the heads.
 ValueId repeated(FedGraph& graph, ValueId x, int64_t new_axis) {
-  const auto dim = [&](int64_t axis) { return graph.add("Gather", {graph.add("Shape", {x}), graph.ints({axis})}); };
+  const auto dim = [&](int64_t axis) {
+    return graph.add(ops::Gather, {graph.add(ops::Shape, {x}), graph.ints({axis})});
+  };
   std::vector<ValueId> dims{dim(0), dim(1), dim(2), dim(3)};
   dims.insert(dims.begin() + new_axis, graph.ints({3}));
-  const ValueId sizes = graph.add("Concat", dims, {});
-  const ValueId kept = graph.add("Equal", {sizes, graph.ints({-1, -1, -1, -1, -1})});
-  const ValueId expanded = graph.add("Expand", {graph.add("Unsqueeze", {x, graph.ints({new_axis})}),
-                                                graph.add("Where", {kept, graph.ints({1, 1, 1, 1, 1}), sizes})});
-  const ValueId heads = graph.add("Mul", {dim(1), graph.ints({3})});
-  return graph.add("Reshape", {expanded, graph.add("Concat", {dim(0), heads, dim(2), dim(3)})});
+  const ValueId sizes = graph.add(ops::Concat, dims, {});
+  const ValueId kept = graph.add(ops::Equal, {sizes, graph.ints({-1, -1, -1, -1, -1})});
+  const ValueId expanded = graph.add(ops::Expand, {graph.add(ops::Unsqueeze, {x, graph.ints({new_axis})}),
+                                                   graph.add(ops::Where, {kept, graph.ints({1, 1, 1, 1, 1}), sizes})});
+  const ValueId heads = graph.add(ops::Mul, {dim(1), graph.ints({3})});
+  return graph.add(ops::Reshape, {expanded, graph.add(ops::Concat, {dim(0), heads, dim(2), dim(3)})});
 }
 
 TEST_CASE("shared key heads are read in place, but not heads that are tiled") {
@@ -112,8 +119,9 @@ TEST_CASE("shared key heads are read in place, but not heads that are tiled") {
       const ValueId q = graph.feed(noise({2, 6, 1, 4}, 1));
       const ValueId k = repeated(graph, graph.feed(noise({2, 2, 5, 4}, 2)), axis);
       const ValueId v = repeated(graph, graph.feed(noise({2, 2, 5, 4}, 3)), axis);
-      const ValueId weights = graph.add("Softmax", {graph.add("MatMul", {q, transposed(graph, k, {0, 1, 3, 2})})});
-      return {graph.add("MatMul", {weights, v})};
+      const ValueId weights =
+          graph.add(ops::Softmax, {graph.add(ops::MatMul, {q, transposed(graph, k, {0, 1, 3, 2})})});
+      return {graph.add(ops::MatMul, {weights, v})};
     };
   };
   for (const bool is_static : {false, true}) {
@@ -124,15 +132,15 @@ TEST_CASE("shared key heads are read in place, but not heads that are tiled") {
 
 TEST_CASE("the shape of repeated heads is known without making them") {
   CHECK(fused([](FedGraph& graph) -> std::vector<ValueId> {
-          const ValueId x = graph.add("Softmax", {graph.feed(noise({2, 2, 5, 4}, 1))});
-          return {graph.add("Shape", {repeated(graph, x, 2)})};
+          const ValueId x = graph.add(ops::Softmax, {graph.feed(noise({2, 2, 5, 4}, 1))});
+          return {graph.add(ops::Shape, {repeated(graph, x, 2)})};
         }) == "Softmax Shape Mul ");
 }
 
 TEST_CASE("a growing cache is not transposed to suit the token that is added to it") {
   const Comparison comparison = compare_backends([](FedGraph& graph) -> std::vector<ValueId> {
     const ValueId fresh = transposed(graph, graph.feed(noise({1, 2, 3, 4}, 1)), {0, 2, 1, 3});
-    return {graph.add("Concat", {graph.feed(noise({1, 3, 9, 4}, 2)), fresh}, {{"axis", 2}})};
+    return {graph.add(ops::Concat, {graph.feed(noise({1, 3, 9, 4}, 2)), fresh}, {{attr::axis, 2}})};
   });
   CHECK(comparison.difference == 0);
   CHECK(comparison.kernels == "transpose concat ");

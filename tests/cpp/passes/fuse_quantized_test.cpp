@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ops/quantized/ops.h"
 #include "passes/quantized_graph.h"
 #include "quant/dynamic_range.h"
 
@@ -35,12 +36,14 @@ std::string fuse(QuantizedGraph& g, const std::vector<ValueId>& outputs, int ste
   return g.operators();
 }
 
-ValueId transpose(Builder& g, ValueId x, const Shape& order) { return g.add("Transpose", {x}, {{"perm", order}}); }
+ValueId transpose(Builder& g, ValueId x, const Shape& order) {
+  return g.add(ops::Transpose, {x}, {{attr::perm, order}});
+}
 
 /// As the ONNX importer spells it.
-ValueId convolve(QuantizedGraph& g, std::string_view op, ValueId x, ValueId w, ValueId bias) {
-  const ValueId y =
-      g.add(op, {transpose(g, x, {0, 2, 3, 1}), transpose(g, w, {0, 2, 3, 1}), bias}, {{"pads", Shape{1, 0, 1, 1}}});
+ValueId convolve(QuantizedGraph& g, OpRef op, ValueId x, ValueId w, ValueId bias) {
+  const ValueId y = g.add(op, {transpose(g, x, {0, 2, 3, 1}), transpose(g, w, {0, 2, 3, 1}), bias},
+                          {{attr::pads, Shape{1, 0, 1, 1}}});
   return transpose(g, y, {0, 3, 1, 2});
 }
 
@@ -51,19 +54,20 @@ ValueId random_move(QuantizedGraph& g, ValueId x, bool may_pick) {
     case 0:
       return transpose(g, x, {0, 3, 1, 2});
     case 1:
-      return g.add("Reshape", {x, g.ints({shape[0], shape[2], shape[1], -1})});
+      return g.add(ops::Reshape, {x, g.ints({shape[0], shape[2], shape[1], -1})});
     case 2:
-      return g.add("Pad", {x, g.ints({0, 1, 0, 0, 0, 0, 1, 1})}, {{"mode", g.pick(2) == 0 ? "constant" : "edge"}});
+      return g.add(ops::Pad, {x, g.ints({0, 1, 0, 0, 0, 0, 1, 1})},
+                   {{attr::pad_mode, g.pick(2) == 0 ? PadMode::kConstant : PadMode::kEdge}});
     case 3:
-      return g.add("MaxPool", {x}, {{"kernel", Shape{2, 2}}, {"pads", Shape{1, 0, 0, 1}}});
+      return g.add(ops::MaxPool, {x}, {{attr::kernel, Shape{2, 2}}, {attr::pads, Shape{1, 0, 0, 1}}});
     case 4:
-      return g.add("Resize", {x, kNoValue, kNoValue, g.ints({shape[0], shape[1] + 2, shape[2], shape[3]})});
+      return g.add(ops::Resize, {x, kNoValue, kNoValue, g.ints({shape[0], shape[1] + 2, shape[2], shape[3]})});
     case 5:
       return x;
     case 6:
-      return g.add("Gather", {x, g.ints({1, 0, 1})}, {{"axis", 2}});
+      return g.add(ops::Gather, {x, g.ints({1, 0, 1})}, {{attr::axis, 2}});
     default:
-      return g.add("Slice", {x, g.ints({-1}), g.ints({INT64_MIN}), g.ints({3}), g.ints({-1})});
+      return g.add(ops::Slice, {x, g.ints({-1}), g.ints({INT64_MIN}), g.ints({3}), g.ints({-1})});
   }
 }
 
@@ -72,46 +76,50 @@ ValueId random_arithmetic(QuantizedGraph& g, ValueId x) {
   const auto bias = [&] { return g.pick(3) == 0 ? kNoValue : g.constant(g.noise(kFloat32, {3})); };
   switch (g.pick(10)) {
     case 0:
-      return convolve(g, "Conv", x, g.weights({3, shape[1], 2, 2}, g.pick(2) - 1), bias());
+      return convolve(g, ops::Conv, x, g.weights({3, shape[1], 2, 2}, g.pick(2) - 1), bias());
     case 1:
-      return convolve(g, "ConvTranspose", x, g.weights({3, shape[1], 2, 3}, g.pick(2) - 1), bias());
+      return convolve(g, ops::ConvTranspose, x, g.weights({3, shape[1], 2, 3}, g.pick(2) - 1), bias());
     case 2:
-      return g.add("Add", {g.constant(g.noise(kFloat32, {3})), g.add("MatMul", {x, g.weights({shape[3], 3}, 1)})});
+      return g.add(ops::Add,
+                   {g.constant(g.noise(kFloat32, {3})), g.add(ops::MatMul, {x, g.weights({shape[3], 3}, 1)})});
     case 3:
-      return g.add("MatMul", {x, g.activation({3, shape[3]}), bias()}, {{"transpose_b", true}});
+      return g.add(ops::MatMul, {x, g.activation({3, shape[3]}), bias()}, {{attr::transpose_b, true}});
     case 4:
-      return g.add(g.pick(2) == 0 ? "Add" : "Sub", {x, g.activation({shape[2], 1})});
+      return g.add(g.pick(2) == 0 ? ops::Add : ops::Sub, {x, g.activation({shape[2], 1})});
     case 5:
-      return g.add("Mul", {g.weights({shape[3]}, -1), x});
+      return g.add(ops::Mul, {g.weights({shape[3]}, -1), x});
     case 6:
-      return g.add("AveragePool", {x},
-                   {{"kernel", Shape{2, 2}}, {"pads", Shape{1, 1, 0, 0}}, {"count_include_pad", g.pick(2)}});
+      return g.add(
+          ops::AveragePool, {x},
+          {{attr::kernel, Shape{2, 2}}, {attr::pads, Shape{1, 1, 0, 0}}, {attr::count_include_pad, g.pick(2)}});
     case 7:
-      return g.add(g.pick(2) == 0 ? "ReduceMean" : "ReduceSum", {x, g.ints({-1})});
+      return g.add(g.pick(2) == 0 ? ops::ReduceMean : ops::ReduceSum, {x, g.ints({-1})});
     case 8:
-      return g.add("Concat", {x, g.activation(shape)}, {{"axis", 1 + g.pick(3)}});
+      return g.add(ops::Concat, {x, g.activation(shape)}, {{attr::axis, 1 + g.pick(3)}});
     default:
-      return g.pick(2) == 0 ? g.add("Softmax", {x}, {{"axis", 2}}) : g.add("Mul", {x, g.add("Sigmoid", {x})});
+      return g.pick(2) == 0 ? g.add(ops::Softmax, {x}, {{attr::line_axis, 2}})
+                            : g.add(ops::Mul, {x, g.add(ops::Sigmoid, {x})});
   }
 }
 
 ValueId maybe_clip(QuantizedGraph& g, ValueId x) {
-  return g.pick(2) == 0 ? x : g.add("Clip", {x}, {{"min", g.between(-2, 0.5F)}, {"max", g.between(0.6F, 3)}});
+  return g.pick(2) == 0 ? x
+                        : g.add(ops::Clip, {x}, {{attr::min, g.between(-2, 0.5F)}, {attr::max, g.between(0.6F, 3)}});
 }
 
 /// MatMulInteger or ConvInteger on a dynamically quantized input, cast to floats, and the input's scale.
-std::pair<ValueId, ValueId> dynamic_sums(QuantizedGraph& g, std::string_view op, const Shape& x, const Shape& w) {
+std::pair<ValueId, ValueId> dynamic_sums(QuantizedGraph& g, OpRef op, const Shape& x, const Shape& w) {
   const ValueId input[] = {g.feed(g.noise(kFloat32, x))};
   const std::vector<ValueId> stored =
-      g.add_with_outputs("DynamicQuantize", input, 3, {{"rule", DynamicRule::kUnsigned}});
+      g.add_with_outputs(ops::DynamicQuantize, input, 3, {{attr::rule, DynamicRule::kUnsigned}});
   ValueId sums = g.add(op, {stored[0], g.constant(g.noise(kInt8, w)), kNoValue, kNoValue, stored[2]},
-                       {{"weights", per_tensor(1, 3)}, {"to", kInt32}});
-  if (op == "QuantizedConv") sums = transpose(g, sums, {0, 2, 1});
-  return {g.add("Cast", {sums}, {{"to", kFloat32}}), stored[1]};
+                       {{attr::weights, per_tensor(1, 3)}, {attr::to, kInt32}});
+  if (op == ops::QuantizedConv) sums = transpose(g, sums, {0, 2, 1});
+  return {g.add(ops::Cast, {sums}, {{attr::to, kFloat32}}), stored[1]};
 }
 
 ValueId small_scales(QuantizedGraph& g, const Shape& shape) {
-  return g.add("Abs", {g.add("Mul", {g.constant(g.noise(kFloat32, shape)), g.scalar(kFloat32, 0.01)})});
+  return g.add(ops::Abs, {g.add(ops::Mul, {g.constant(g.noise(kFloat32, shape)), g.scalar(kFloat32, 0.01)})});
 }
 
 }  // namespace
@@ -138,30 +146,31 @@ TEST_CASE("random graphs with float results and shared values keep their results
     const ValueId shared = random_arithmetic(g, x);
     const ValueId clipped = maybe_clip(g, shared);
     const std::string operators = fuse(g, {x, shared, g.quantize(clipped, 4), random_move(g, clipped, false)}, 1);
-    CHECK(operators.find("DequantizeWeights") == std::string::npos);
+    CHECK(operators.find(ops::DequantizeWeights) == std::string::npos);
   }
 }
 
 TEST_CASE("a round trip through floats in one quantization vanishes") {
   QuantizedGraph g(1);
   const QuantizationPtr scaling = g.scaling(kInt8, 2);
-  const ValueId real = g.add("Dequantize", {g.feed(g.noise(kInt8, {4, 6}))}, {{"input", scaling}});
-  const ValueId joined = g.add("Concat", {real, real}, {{"axis", 0}});
-  const ValueId stored = g.add("Quantize", {transpose(g, joined, {1, 0})}, {{"to", kInt8}, {"output", scaling}});
-  CHECK(fuse(g, {stored, g.add("ArgMax", {real})}, 0) == "Concat Transpose ArgMax");
+  const ValueId real = g.add(ops::Dequantize, {g.feed(g.noise(kInt8, {4, 6}))}, {{attr::input, scaling}});
+  const ValueId joined = g.add(ops::Concat, {real, real}, {{attr::axis, 0}});
+  const ValueId stored =
+      g.add(ops::Quantize, {transpose(g, joined, {1, 0})}, {{attr::to, kInt8}, {attr::output, scaling}});
+  CHECK(fuse(g, {stored, g.add(ops::ArgMax, {real})}, 0) == "Concat Transpose ArgMax");
 }
 
 TEST_CASE("under TFLite's rounding, only what is exact is fused") {
   QuantizedGraph g(2);
   const auto quantize = [&](ValueId real) {
-    return g.add("Quantize", {real},
-                 {{"to", kInt8}, {"output", g.scaling(kInt8, 3)}, {"rounding", Rounding::kFixedPoint}});
+    return g.add(ops::Quantize, {real},
+                 {{attr::to, kInt8}, {attr::output, g.scaling(kInt8, 3)}, {attr::rounding, Rounding::kFixedPoint}});
   };
   SUBCASE("a function of one tensor") {
-    CHECK(fuse(g, {quantize(g.add("Sqrt", {g.activation({300})}))}, 0) == "Lookup");
+    CHECK(fuse(g, {quantize(g.add(ops::Sqrt, {g.activation({300})}))}, 0) == "Lookup");
   }
   SUBCASE("a sum") {
-    const ValueId sum = g.add("Add", {g.activation({300}), g.activation({300})});
+    const ValueId sum = g.add(ops::Add, {g.activation({300}), g.activation({300})});
     CHECK(fuse(g, {quantize(sum)}, 0) == "Dequantize Dequantize Add Quantize");
   }
 }
@@ -169,15 +178,14 @@ TEST_CASE("under TFLite's rounding, only what is exact is fused") {
 TEST_CASE("groups that depend on one tensor alone become one table") {
   QuantizedGraph g(3);
   const ValueId x = g.activation({300});
-  const ValueId gate = g.quantize(g.add("Sigmoid", {x}), 1);
-  const ValueId real_gate =
-      g.add("Dequantize", {gate}, {{"input", g.producer(gate)->attributes.quantization("output")}});
-  CHECK(fuse(g, {g.quantize(g.add("Mul", {x, real_gate}), 2)}, 1) == "Lookup");
+  const ValueId gate = g.quantize(g.add(ops::Sigmoid, {x}), 1);
+  const ValueId real_gate = g.add(ops::Dequantize, {gate}, {{attr::input, g.producer(gate)->attributes[attr::output]}});
+  CHECK(fuse(g, {g.quantize(g.add(ops::Mul, {x, real_gate}), 2)}, 1) == "Lookup");
 }
 
 TEST_CASE("a scalar that adds axes is not folded into a table") {
   QuantizedGraph g(4);
-  const ValueId y = g.add("Div", {g.activation({9}), g.constant(Tensor::filled(kFloat32, {1, 1}, 3))});
+  const ValueId y = g.add(ops::Div, {g.activation({9}), g.constant(Tensor::filled(kFloat32, {1, 1}, 3))});
   CHECK(fuse(g, {g.quantize(y, 1)}, 0) == "Dequantize Div Quantize");
 }
 
@@ -186,10 +194,10 @@ TEST_CASE("a dynamically quantized product takes in its scales, bias and clamp")
     QuantizedGraph g(seed);
     const bool is_conv = seed % 2 == 0;
     const Shape channels = is_conv ? Shape{5, 1} : Shape{5};
-    const auto [sums, run_scale] = is_conv ? dynamic_sums(g, "QuantizedConv", {2, 6, 4}, {5, 2, 4})
-                                           : dynamic_sums(g, "QuantizedMatMul", {2, 5, 9}, {9, 5});
-    const ValueId scales = g.add("Mul", {run_scale, small_scales(g, g.pick(2) == 0 ? channels : Shape{})});
-    const ValueId y = g.add("Add", {g.add("Mul", {scales, sums}), g.constant(g.noise(kFloat32, channels))});
+    const auto [sums, run_scale] = is_conv ? dynamic_sums(g, ops::QuantizedConv, {2, 6, 4}, {5, 2, 4})
+                                           : dynamic_sums(g, ops::QuantizedMatMul, {2, 5, 9}, {9, 5});
+    const ValueId scales = g.add(ops::Mul, {run_scale, small_scales(g, g.pick(2) == 0 ? channels : Shape{})});
+    const ValueId y = g.add(ops::Add, {g.add(ops::Mul, {scales, sums}), g.constant(g.noise(kFloat32, channels))});
     CHECK(fuse(g, {maybe_clip(g, y)}, 0) ==
           (is_conv ? "DynamicQuantize QuantizedConv Transpose" : "DynamicQuantize QuantizedMatMul"));
   }
@@ -197,13 +205,15 @@ TEST_CASE("a dynamically quantized product takes in its scales, bias and clamp")
 
 TEST_CASE("scales and biases along another axis than the channels stay outside a product") {
   QuantizedGraph g(5);
-  const ValueId sums = dynamic_sums(g, "QuantizedConv", {2, 6, 4}, {5, 2, 4}).first;
-  const ValueId scaled = g.add("Mul", {sums, g.scalar(kFloat32, 1e-5)});
+  const ValueId sums = dynamic_sums(g, ops::QuantizedConv, {2, 6, 4}, {5, 2, 4}).first;
+  const ValueId scaled = g.add(ops::Mul, {sums, g.scalar(kFloat32, 1e-5)});
   SUBCASE("a scale") {
-    CHECK(fuse(g, {g.add("Mul", {scaled, small_scales(g, {5})})}, 0) == "DynamicQuantize QuantizedConv Transpose Mul");
+    CHECK(fuse(g, {g.add(ops::Mul, {scaled, small_scales(g, {5})})}, 0) ==
+          "DynamicQuantize QuantizedConv Transpose Mul");
   }
   SUBCASE("a bias") {
-    CHECK(fuse(g, {g.add("Add", {scaled, small_scales(g, {5})})}, 0) == "DynamicQuantize QuantizedConv Transpose Add");
+    CHECK(fuse(g, {g.add(ops::Add, {scaled, small_scales(g, {5})})}, 0) ==
+          "DynamicQuantize QuantizedConv Transpose Add");
   }
 }
 
@@ -211,27 +221,29 @@ TEST_CASE("layers that quantize one tensor by one rule share the work") {
   QuantizedGraph g(10);
   const ValueId x[] = {g.feed(g.noise(kFloat32, {3, 8}))};
   const auto layer = [&](DynamicRule rule, int axis) {
-    const std::vector<ValueId> stored = g.add_with_outputs("DynamicQuantize", x, 3, {{"rule", rule}, {"axis", axis}});
-    return g.add("QuantizedMatMul", {stored[0], g.constant(g.noise(kInt8, {8, 2})), kNoValue, stored[1], stored[2]},
-                 {{"weights", per_tensor(0.01F, 0)}, {"to", kFloat32}});
+    const std::vector<ValueId> stored =
+        g.add_with_outputs(ops::DynamicQuantize, x, 3, {{attr::rule, rule}, {attr::axis, axis}});
+    return g.add(ops::QuantizedMatMul, {stored[0], g.constant(g.noise(kInt8, {8, 2})), kNoValue, stored[1], stored[2]},
+                 {{attr::weights, per_tensor(0.01F, 0)}, {attr::to, kFloat32}});
   };
   using enum DynamicRule;
   CHECK(fuse(g, {layer(kSymmetric, -1), layer(kSymmetric, -1), layer(kAsymmetric, -1), layer(kSymmetric, 0)}, 0) ==
-        "DynamicQuantize QuantizedMatMul QuantizedMatMul DynamicQuantize QuantizedMatMul DynamicQuantize "
-        "QuantizedMatMul");
+        "DynamicQuantize QuantizedMatMul QuantizedMatMul DynamicQuantize QuantizedMatMul DynamicQuantize " ops::
+            QuantizedMatMul);
 }
 
 TEST_CASE("weights with scales along the summed axis are multiplied as floats") {
   QuantizedGraph g(6);
-  const ValueId y = g.add("MatMul", {g.activation({3, 4}), g.weights({4, 4}, 0)});
+  const ValueId y = g.add(ops::MatMul, {g.activation({3, 4}), g.weights({4, 4}, 0)});
   CHECK(fuse(g, {g.quantize(y, 3)}, 0) == "Dequantize MatMul Quantize");
 }
 
 TEST_CASE("sliced weights keep the scales of their own channels") {
   for (int64_t axis = 0; axis < 2; ++axis) {
     QuantizedGraph g(9);
-    const ValueId part = g.add("Slice", {g.weights({6, 6}, 1), g.ints({4}), g.ints({0}), g.ints({axis}), g.ints({-2})});
-    CHECK(fuse(g, {g.add("MatMul", {g.activation({3, axis == 0 ? 2 : 6}), part})}, 0) == "QuantizedMatMul");
+    const ValueId part =
+        g.add(ops::Slice, {g.weights({6, 6}, 1), g.ints({4}), g.ints({0}), g.ints({axis}), g.ints({-2})});
+    CHECK(fuse(g, {g.add(ops::MatMul, {g.activation({3, axis == 0 ? 2 : 6}), part})}, 0) == "QuantizedMatMul");
   }
 }
 
@@ -239,14 +251,14 @@ TEST_CASE("an embedding table stays in bytes") {
   for (int axis = -1; axis < 2; ++axis) {
     QuantizedGraph g(7);
     const int64_t rows[] = {3, -1, 0};
-    fuse(g, {g.add("Gather", {g.weights({40, 30}, axis), g.feed(Tensor::from_ints(rows))})}, 0);
+    fuse(g, {g.add(ops::Gather, {g.weights({40, 30}, axis), g.feed(Tensor::from_ints(rows))})}, 0);
     for (const Value& value : g.graph().values) CHECK((!value.constant || value.constant->bytes() <= int64_t{40} * 30));
   }
 }
 
 TEST_CASE("a Quantize passes only the end of a very long chain") {
   QuantizedGraph g(8);
-  ValueId x = g.add("Neg", {g.feed(g.noise(kFloat32, {2, 2}))});
+  ValueId x = g.add(ops::Neg, {g.feed(g.noise(kFloat32, {2, 2}))});
   for (int i = 0; i < 2000; ++i) x = transpose(g, x, {1, 0});
   fuse(g, {g.quantize(x, 1)}, 0);
   CHECK(g.graph().nodes.size() == 2002);

@@ -1,5 +1,7 @@
 #include "passes/quantized_graph.h"
 
+#include "ops/quantized/ops.h"
+
 namespace lanewise::testing {
 
 Tensor QuantizedGraph::noise(ElementType type, const Shape& shape) {
@@ -31,18 +33,18 @@ ValueId QuantizedGraph::feed(const Tensor& tensor) {
 
 ValueId QuantizedGraph::activation(const Shape& shape) {
   const ElementType type = byte_type();
-  return add("Dequantize", {feed(noise(type, shape))}, {{"input", scaling(type, 2)}});
+  return add(ops::Dequantize, {feed(noise(type, shape))}, {{attr::input, scaling(type, 2)}});
 }
 
 ValueId QuantizedGraph::weights(const Shape& shape, int axis) {
   const ElementType type = byte_type();
-  return add("DequantizeWeights", {constant(noise(type, shape))},
-             {{"input", axis < 0 ? scaling(type, 0.5F) : scaling(type, 0.5F, shape[axis], axis)}});
+  return add(ops::DequantizeWeights, {constant(noise(type, shape))},
+             {{attr::input, axis < 0 ? scaling(type, 0.5F) : scaling(type, 0.5F, shape[axis], axis)}});
 }
 
 ValueId QuantizedGraph::quantize(ValueId real, float reach) {
   const ElementType type = byte_type();
-  return add("Quantize", {real}, {{"to", type}, {"output", scaling(type, reach)}});
+  return add(ops::Quantize, {real}, {{attr::to, type}, {attr::output, scaling(type, reach)}});
 }
 
 std::vector<Tensor> QuantizedGraph::run() const {
@@ -63,7 +65,7 @@ std::vector<Tensor> QuantizedGraph::run() const {
 
 std::string QuantizedGraph::operators() const {
   std::string list;
-  for (const Node& node : graph_.nodes) list += text(list.empty() ? "" : " ", node.type);
+  for (const Node& node : graph_.nodes) list += text(list.empty() ? "" : " ", node.type->name);
   return list;
 }
 

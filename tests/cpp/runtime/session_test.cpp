@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "backends/both_backends.h"
+#include "ops/standard/ops.h"
 
 using namespace lanewise;
 using namespace lanewise::op_test;
@@ -30,10 +31,10 @@ Model counting_loop() {
     Builder inner(body, Builder::Scope::kSubgraph);
     inner.input(kInt64, Shape{});
     const ValueId condition = inner.input(kBool, Shape{});
-    const ValueId sum = inner.add("Add", {inner.input(kFloat32, std::nullopt), inner.scalar(kFloat32, 1)});
+    const ValueId sum = inner.add(ops::Add, {inner.input(kFloat32, std::nullopt), inner.scalar(kFloat32, 1)});
     body.outputs = {condition, sum, sum};
     const ValueId inputs[] = {graph.feed(i64({}, {0})), kNoValue, graph.feed(f32({0}))};
-    return graph.add_with_outputs("Loop", inputs, 2, {{"carried", 1}}, {body});
+    return graph.add_with_outputs(ops::Loop, inputs, 2, {{attr::carried, 1}}, {body});
   };
   return make_model(recipe, true).model;
 }
@@ -41,7 +42,7 @@ Model counting_loop() {
 Model doubling(const Shape& shape, bool is_static) {
   const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
     const ValueId x = graph.feed(Tensor::zeros(kFloat32, shape));
-    return {graph.add("Add", {x, x})};
+    return {graph.add(ops::Add, {x, x})};
   };
   return make_model(recipe, is_static).model;
 }
@@ -53,7 +54,7 @@ TEST_CASE("one session serves more shapes than it caches plans for") {
     Session session(doubling({1}, false), {.memory_policy = policy});
     for (int round = 0; round < 40; ++round) {
       const Tensor x = counting({round * 7 % 13});
-      CHECK(difference(run_with(session, {x})[0], run("Add", {x, x})) == 0);
+      CHECK(difference(run_with(session, {x})[0], run(ops::Add, {x, x})) == 0);
     }
   }
 }
@@ -70,9 +71,10 @@ TEST_CASE("shapes may depend on an input's elements and on computed ones") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
     const ValueId x = graph.feed(f32({0}));
     const ValueId shape = graph.feed(i64({0}));
-    const ValueId found = graph.add("NonZero", {x});
-    return {graph.add("Reshape", {graph.add("Neg", {x}), shape}), graph.add("Reshape", {x, graph.add("Abs", {shape})}),
-            graph.add("Gather", {graph.add("Neg", {x}), found})};
+    const ValueId found = graph.add(ops::NonZero, {x});
+    return {graph.add(ops::Reshape, {graph.add(ops::Neg, {x}), shape}),
+            graph.add(ops::Reshape, {x, graph.add(ops::Abs, {shape})}),
+            graph.add(ops::Gather, {graph.add(ops::Neg, {x}), found})};
   };
   Session session(make_model(recipe, false).model, {});
   const Tensor x = f32({0, 2, 0, 4, 5, 0});
@@ -104,8 +106,8 @@ TEST_CASE("a loop can be paused and resumed, and ended by a timeout") {
 TEST_CASE("state that grows stays in the session until it is reset") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
     const ValueId token = graph.feed(f32({1, 1}, {0}));
-    const ValueId cache = graph.add("Concat", {graph.feed(f32({1, 1}, {0})), token}, {{"axis", 1}});
-    return {graph.add("ReduceSum", {cache, graph.ints({1})}), cache};
+    const ValueId cache = graph.add(ops::Concat, {graph.feed(f32({1, 1}, {0})), token}, {{attr::axis, 1}});
+    return {graph.add(ops::ReduceSum, {cache, graph.ints({1})}), cache};
   };
   Model model = make_model(recipe, false).model;
   const SessionOptions options{.state = {{model.inputs[1].name, model.outputs[1].name}}};
@@ -134,8 +136,8 @@ TEST_CASE("a wrong input is named, with what was expected and the likely cure") 
 TEST_CASE("at every memory limit a load and a run succeed or fail cleanly, and leak no buffer") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
     const ValueId x =
-        graph.add("Conv", {graph.feed(noise({1, 10, 10, 16}, 1)), graph.weights(noise({16, 3, 3, 16}, 2))});
-    return {graph.add("NonZero", {graph.add("Softmax", {graph.add("Transpose", {x})})})};
+        graph.add(ops::Conv, {graph.feed(noise({1, 10, 10, 16}, 1)), graph.weights(noise({16, 3, 3, 16}, 2))});
+    return {graph.add(ops::NonZero, {graph.add(ops::Softmax, {graph.add(ops::Transpose, {x})})})};
   };
   int failures = 0;
   for (int64_t limit = 0;; limit += 2000) {
@@ -156,9 +158,9 @@ TEST_CASE("at every memory limit a load and a run succeed or fail cleanly, and l
 TEST_CASE("views, consecutive slices and the parts of a concatenation take no memory of their own") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
     const ValueId x = graph.feed(noise({4, 256}, 1));
-    ValueId both = graph.add("Concat", {graph.add("Tanh", {x}), graph.add("Softmax", {x})}, {{"axis", 0}});
-    both = graph.add("Softmax", {graph.add("Reshape", {both, graph.ints({2, -1})})});
-    return {graph.add("ReduceMax", {graph.add("Slice", {both, graph.ints({1}), graph.ints({2})})})};
+    ValueId both = graph.add(ops::Concat, {graph.add(ops::Tanh, {x}), graph.add(ops::Softmax, {x})}, {{attr::axis, 0}});
+    both = graph.add(ops::Softmax, {graph.add(ops::Reshape, {both, graph.ints({2, -1})})});
+    return {graph.add(ops::ReduceMax, {graph.add(ops::Slice, {both, graph.ints({1}), graph.ints({2})})})};
   };
   auto [model, fed] = make_model(recipe, true);
   Session session(std::move(model), {});

@@ -1,20 +1,21 @@
 // Attention holds the scores of one tile of queries at a time, so its memory grows with the number of keys only.
 // Where a NaN or an infinity turns up, it matters just how a key is hidden, so the reference kernel takes over.
 
-#include "backends/simd/f32/attention.h"
+#include "kernels/f32/attention.h"
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
 #include "kernels/copy.h"
-#include "kernels/f32/attention.h"
 #include "kernels/f32/gemm.h"
 #include "kernels/f32/reduce.h"
 #include "ops/transformer/attention.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise {
 namespace {
@@ -176,7 +177,7 @@ class QueryTile {
 
  private:
   bool is_regular(float factor) const {
-    return factor > 0 || (factor == 0 && layout_.form != AttentionForm::kSpeltOut);
+    return factor > 0 || (factor == 0 && layout_.form != AttentionForm::kDecomposed);
   }
 
   size_t length() const { return static_cast<size_t>(visibility_.length); }
@@ -276,9 +277,8 @@ class AttentionKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr compile_attention(const Graph& /*graph*/, const Node& node, const SimdSettings& settings) {
-  if (!node.is("Attention") || node.outputs.size() > 1) return nullptr;
-  return std::make_unique<AttentionKernel>(settings.tile);
+KernelPtr compile_attention(const KernelRequest& request) {
+  return request.node.outputs.size() > 1 ? nullptr : std::make_unique<AttentionKernel>(request.settings.tile);
 }
 
 }  // namespace lanewise

@@ -10,7 +10,7 @@ namespace lanewise {
 ChainPlan::ChainPlan(Chain chain, std::span<const Shape> leaves, const Shape& output) : chain_(std::move(chain)) {
   merge_axes(leaves, output);
   assign_buffers();
-  for (const Chain::Link& link : chain_.links) cost_ += link.kernel().cost / 4.0;
+  for (const Chain::Link& link : chain_.links) cost_ += link.function->cost / 4.0;
 }
 
 void ChainPlan::merge_axes(std::span<const Shape> leaves, const Shape& output) {
@@ -95,7 +95,7 @@ void ChainRun::apply(size_t begin, size_t end) {
     for (size_t i = 0; i < chain.links.size(); ++i) {
       const Chain::Link& link = chain.links[i];
       float* result = i + 1 == chain.links.size() ? out_ + begin : buffers_[plan_->buffers_[i]];
-      link.kernel().run({operands[link.a], operands[link.b], result, rows * columns, link.first, link.second});
+      link.function->run({operands[link.a], operands[link.b], result, rows * columns, link.first, link.second});
       operands[chain.leaf_count + i] = result;
     }
     begin += rows * columns;

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/f32/winograd_choice.h"
-#include "backends/simd/lowering/fused_ops.h"
 #include "kernels/f32/reduce.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -18,7 +19,7 @@ bool all_equal(std::span<const int64_t> values, int64_t expected) {
 bool fits_convolution(const Graph& graph, const Node& node) {
   if (!Weights::are_constant(graph, node)) return false;
   const Shape& shape = graph.values[node.inputs[1]].constant->shape();
-  const int64_t groups = node.attributes.integer("groups", 1);
+  const int64_t groups = node.attributes[attr::groups];
   if (shape.rank() < 3 || groups < 1 || shape[0] % groups != 0) return false;
   return node.input(2) == kNoValue || graph.values[node.inputs[2]].constant->shape().count() == shape[0];
 }
@@ -34,10 +35,10 @@ GemmAlgorithmPtr GemmCompiler::choose_convolution(const Graph& graph, const Node
   const Attributes& attributes = node.attributes;
   const Shape& shape = weights.weights.shape;
   const Shape kernel = shape.slice(1, shape.rank() - 1);
-  const int64_t groups = attributes.integer("groups", 1);
-  const bool is_plain = groups == 1 && all_equal(attributes.ints("strides"), 1);
+  const int64_t groups = attributes[attr::groups];
+  const bool is_plain = groups == 1 && all_equal(attributes[attr::strides], 1);
 
-  if (is_plain && kernel.count() == 1 && all_equal(attributes.ints("pads"), 0)) {
+  if (is_plain && kernel.count() == 1 && all_equal(attributes[attr::pads], 0)) {
     const auto depth = static_cast<size_t>(shape.back());
     return make_packed_matmul({weights.weights.as<float>(), depth, static_cast<size_t>(shape[0]), 1, depth},
                               weights.bias.as<float>());
@@ -49,7 +50,7 @@ GemmAlgorithmPtr GemmCompiler::choose_convolution(const Graph& graph, const Node
   }
   if (settings_.winograd && is_plain) {
     const auto scheme =
-        choose_winograd(shape, attributes.ints("dilations"), graph.values[node.outputs[0]], spare_bytes_);
+        choose_winograd(shape, attributes[attr::dilations], graph.values[node.outputs[0]], spare_bytes_);
     if (scheme && is_finite()) return make_winograd_convolution(weights, *scheme);
   }
   return make_direct_convolution(weights, static_cast<size_t>(groups));
@@ -62,7 +63,7 @@ GemmAlgorithmPtr GemmCompiler::choose_matmul(const Graph& graph, const Node& nod
   if (shape.rank() < 2 || shape.count(0, shape.rank() - 2) != 1) return make_dynamic_matmul();
   const auto height = static_cast<size_t>(shape[shape.rank() - 2]);
   const auto width = static_cast<size_t>(shape.back());
-  const bool is_transposed = node.attributes.flag("transpose_b");
+  const bool is_transposed = node.attributes[attr::transpose_b];
   const Tensor bias = node.input(2) == kNoValue ? Tensor{} : graph.values[node.inputs[2]].constant->load();
   if (bias && bias.count() != (is_transposed ? height : width)) return make_dynamic_matmul();
 
@@ -78,21 +79,22 @@ GemmAlgorithmPtr GemmCompiler::choose_matmul(const Graph& graph, const Node& nod
 }
 
 bool has_gemm_kernel(const Graph& graph, const Node& node) {
-  const std::string_view name = unfused_op(node).name;
-  if (name != "MatMul" && name != "Conv" && name != "ConvTranspose") return false;
-  if (graph.values[node.outputs[0]].type != ElementType::kFloat32) return false;
-  if (name == "MatMul") return true;
-  return fits_convolution(graph, node) && graph.values[node.inputs[1]].rank() <= (name == "Conv" ? 5 : 4);
+  if (!node.has(kLayer) || node.has(kQuantized) || graph.values[node.outputs[0]].type != ElementType::kFloat32)
+    return false;
+  if (node.is(ops::MatMul)) return true;
+  return fits_convolution(graph, node) && graph.values[node.inputs[1]].rank() <= (node.is(ops::Conv) ? 5 : 4);
 }
 
 KernelPtr GemmCompiler::compile(const Graph& graph, const Node& node) {
   if (!has_gemm_kernel(graph, node)) return nullptr;
-  const std::string_view name = unfused_op(node).name;
-  GemmAlgorithmPtr producer = name == "MatMul" ? choose_matmul(graph, node)
-                              : name == "Conv"
+
+  GemmAlgorithmPtr producer = node.is(ops::MatMul) ? choose_matmul(graph, node)
+                              : node.is(ops::Conv)
                                   ? choose_convolution(graph, node)
                                   : make_transposed_convolution(Weights::load(graph, node), node.attributes);
   return make_fused_gemm_kernel(std::move(producer), node, settings_.tile);
 }
+
+KernelPtr compile_gemm(const KernelRequest& request) { return request.gemms->compile(request.graph, request.node); }
 
 }  // namespace lanewise

@@ -2,6 +2,7 @@
 #include "backends/simd/parallel.h"
 #include "backends/simd/window_axes.h"
 #include "kernels/f32/depthwise.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -13,8 +14,8 @@ class DepthwiseConvolution final : public GemmAlgorithm {
   DepthwiseConvolution(const Weights& given, const Attributes& attributes)
       : channels_(given.weights.shape[0]), taps_(given.weights.count() / channels_) {
     const auto width = static_cast<size_t>(kernel_of(given.weights.shape).back());
-    const size_t stride = last_or_one(attributes.ints("strides"));
-    if (stride == 1 || last_or_one(attributes.ints("dilations")) == 1) {
+    const size_t stride = last_or_one(attributes[attr::strides]);
+    if (stride == 1 || last_or_one(attributes[attr::dilations]) == 1) {
       sliding_ = kernels::sliding_depthwise(width, stride);
     }
     packed_ = Buffer(static_cast<int64_t>(kernels::packed_depthwise_floats(channels_, taps_)) * 4);
@@ -29,7 +30,7 @@ class DepthwiseConvolution final : public GemmAlgorithm {
     const WorkSplit split =
         WorkSplit::of(call.input(0).shape[0] * y.output,
                       static_cast<double>(line_floats) * static_cast<double>(taps_ + 6) / 4, threads);
-    const auto run = [=, this](const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) {
+    const auto run = [=, this](const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
         for (size_t line = begin; line < end; ++line) {

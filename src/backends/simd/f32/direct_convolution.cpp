@@ -52,7 +52,7 @@ class DirectTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
 
-  void operator()(const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue) const {
     split_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* band = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
       const float* input = context.call.input(0).as<float>();
@@ -126,7 +126,7 @@ class DirectTask {
   }
 
   void multiply_band(kernels::GemmTile tile, const float* source, size_t first_pixel, size_t pixels, size_t column,
-                     const Epilogue& epilogue, ChainRun& rest) const {
+                     const EpilogueRun& epilogue, ChainRun& rest) const {
     const size_t columns = weights_.columns;
     const size_t width = weights_.groups * columns;
     const size_t last_column = std::min(column + blocks_.columns, columns);

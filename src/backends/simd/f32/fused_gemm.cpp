@@ -1,8 +1,11 @@
 #include "backends/simd/f32/fused_gemm.h"
 
+#include "backends/simd/f32/compilers.h"
+#include "backends/simd/lowering/epilogue.h"
 #include "backends/simd/lowering/fused_ops.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
+#include "ops/registry.h"
 
 namespace lanewise {
 namespace {
@@ -61,18 +64,18 @@ struct RegisterLinks {
 
   /// Removes them from `chain`.
   static RegisterLinks take(Chain& chain, std::span<const Shape> leaves, bool takes_residual) {
-    const auto next_is = [&](std::string_view name) {
-      return !chain.links.empty() && chain.links[0].kernel().name == name && !chain.reads(0, 1);
+    const auto next_is = [&](const kernels::ElementwiseFunction& function) {
+      return !chain.links.empty() && chain.links[0].function == &function && !chain.reads(0, 1);
     };
     RegisterLinks taken;
-    if (takes_residual && next_is("Add") && (chain.links[0].a == 0) != (chain.links[0].b == 0)) {
+    if (takes_residual && next_is(kernels::kAdd) && (chain.links[0].a == 0) != (chain.links[0].b == 0)) {
       const uint32_t other = chain.links[0].a + chain.links[0].b;
       if (leaves[other].count() == leaves[0].count()) {
         taken.residual_leaf = other;
         chain.drop_first_link();
       }
     }
-    if (next_is("Clip") && chain.links[0].a == 0) {
+    if (next_is(kernels::kClip) && chain.links[0].a == 0) {
       taken.min = chain.links[0].first;
       taken.max = chain.links[0].second;
       chain.drop_first_link();
@@ -84,7 +87,10 @@ struct RegisterLinks {
 class FusedGemmKernel final : public Kernel {
  public:
   FusedGemmKernel(GemmAlgorithmPtr producer, const Node& node, const TileChoice& tile)
-      : producer_(std::move(producer)), op_(unfused_op(node)), chain_(Chain::read(node.attributes)), tile_(tile) {
+      : producer_(std::move(producer)),
+        op_(definition_of(node.type)),
+        chain_(node.epilogue ? node.epilogue->chain : Chain{.leaf_count = 1}),
+        tile_(tile) {
     packed_inputs = producer_->packs_weights ? 0b110 : 0;
   }
 
@@ -137,7 +143,7 @@ class FusedGemmKernel final : public Kernel {
   }
 
   GemmTask by_reference(const Shape& shape) const {
-    const auto run = [this, shape](const RunContext& context, kernels::GemmTile /*tile*/, const Epilogue& epilogue) {
+    const auto run = [this, shape](const RunContext& context, kernels::GemmTile /*tile*/, const EpilogueRun& epilogue) {
       Tensor product{ElementType::kFloat32, shape, epilogue.out};
       Tensor* const output = &product;
       op_.evaluate(unfused_call(context.call, output));
@@ -170,8 +176,8 @@ KernelPtr make_fused_gemm_kernel(GemmAlgorithmPtr producer, const Node& node, co
   return std::make_unique<FusedGemmKernel>(std::move(producer), node, tile);
 }
 
-KernelPtr compile_chain(const Graph& /*graph*/, const Node& node, const SimdSettings& /*settings*/) {
-  return node.op == &chain_op() ? std::make_unique<ChainKernel>(Chain::read(node.attributes)) : nullptr;
+KernelPtr compile_chain(const KernelRequest& request) {
+  return std::make_unique<ChainKernel>(request.node.epilogue->chain);
 }
 
 }  // namespace lanewise

@@ -11,7 +11,7 @@
 namespace lanewise {
 
 /// Where a product goes, and what is done to it on the way: out = rest(clamp(product + residual, min, max)).
-struct Epilogue {
+struct EpilogueRun {
   float* out = nullptr;
   /// Null, or laid out as `out`, which it may be.
   const float* residual = nullptr;
@@ -27,7 +27,7 @@ struct Epilogue {
 struct GemmTask {
   std::string_view name;
   /// Null for shapes that it cannot handle, which only a producer that packs no input may have.
-  std::function<void(const RunContext&, kernels::GemmTile, const Epilogue&)> run;
+  std::function<void(const RunContext&, kernels::GemmTile, const EpilogueRun&)> run;
   int64_t scratch_bytes = 0;
   bool takes_residual = true;
 };
@@ -55,8 +55,7 @@ struct Weights {
   static Weights load(const Graph& graph, const Node& node);
 };
 
-/// The kernel for a product, fused or not, or for a chain.
+/// The kernel for a product, with its epilogue if it has one.
 KernelPtr make_fused_gemm_kernel(GemmAlgorithmPtr producer, const Node& node, const TileChoice& tile);
-KernelPtr compile_chain(const Graph& graph, const Node& node, const SimdSettings& settings);
 
 }  // namespace lanewise

@@ -25,7 +25,8 @@ class PackedMatMul final : public GemmAlgorithm {
     // One row is bound by reading the weights, which takes longer than multiplying them.
     const double cost = blocks.cost(depth_) * (rows == 1 ? 4 : 1);
     const WorkSplit split = WorkSplit::of(ceil_div(rows, blocks.rows) * column_blocks, cost, threads);
-    return {kernel_name(rows), [=, this](const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) {
+    return {kernel_name(rows),
+            [=, this](const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue) {
               split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
                 ChainRun rest = epilogue.rest_run();
                 for (size_t block = begin; block < end; ++block) {
@@ -83,7 +84,7 @@ class DynamicMatMulTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
 
-  void operator()(const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue) const {
     split_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* packed = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
       ChainRun rest = epilogue.rest_run();

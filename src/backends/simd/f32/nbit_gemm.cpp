@@ -1,10 +1,11 @@
-#include "backends/simd/f32/nbit_gemm.h"
+#include "kernels/f32/nbit_gemm.h"
 
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
-#include "kernels/f32/nbit_gemm.h"
 #include "ops/elements.h"
 #include "ops/quantized/block_weights.h"
+#include "ops/quantized/ops.h"
 
 namespace lanewise {
 namespace {
@@ -25,7 +26,7 @@ class NbitGemmKernel final : public Kernel {
     weights.check(stored, scales, zero_points ? &zero_points : nullptr, bias ? &bias : nullptr);
     format_ = {weights.depth, weights.bits, weights.block_size, weights.blocks, static_cast<bool>(zero_points)};
     // Only level 4 allows one scale for a whole block of activations.
-    format_.rounds_outliers = node.attributes.integer("accuracy_level", 0) == 4;
+    format_.rounds_outliers = node.attributes[attr::accuracy_level] == 4;
     // A panel is at most three times as large as its weights, which keeps `panel_bytes` from overflowing.
     checked_byte_size(ElementType::kUint8,
                       {3, kernels::kBlockPanelColumns, static_cast<int64_t>(weights.column_bytes())});
@@ -77,8 +78,9 @@ class NbitGemmKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr compile_nbit_gemm(const Graph& graph, const Node& node, const SimdSettings& /*settings*/) {
-  if (!node.is("MatMulNBits")) return nullptr;
+KernelPtr compile_nbit_gemm(const KernelRequest& request) {
+  const Graph& graph = request.graph;
+  const Node& node = request.node;
   for (const ValueId id : std::span(node.inputs).subspan(kStored)) {
     if (id != kNoValue && !graph.values[id].constant) return nullptr;
   }

@@ -1,10 +1,11 @@
 #include <algorithm>
 
-#include "backends/simd/f32/reductions.h"
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "backends/simd/window_axes.h"
 #include "kernels/f32/reduce.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -25,7 +26,7 @@ struct WindowRun {
 std::vector<WindowRun> list_runs(const OpCall& call, const Window& window, int from_end, bool merges) {
   const WindowAxis axis = WindowAxis::of(window, from_end);
   WindowAxis padded = axis;
-  if (call.attributes().flag("count_include_pad") && from_end < window.input.rank()) {
+  if (call.attributes()[attr::count_include_pad] && from_end < window.input.rank()) {
     padded.input += axis.padding + window.pads_end[window.input.rank() - 1 - from_end];
     padded.padding = 0;
   }
@@ -46,7 +47,7 @@ std::vector<WindowRun> list_runs(const OpCall& call, const Window& window, int f
 
 Task plan_pool(const OpCall& call, int threads) {
   const Shape& shape = call.input(0).shape;
-  const Window window = resolve_window(call.attributes(), shape, Shape(call.attributes().ints("kernel")));
+  const Window window = resolve_window(call.attributes(), shape, Shape(call.attributes()[attr::kernel]));
   if (window.input.rank() > 2) return {};
   std::vector<WindowRun> rows = list_runs(call, window, 1, false);
   std::vector<WindowRun> columns = list_runs(call, window, 0, true);
@@ -55,7 +56,7 @@ Task plan_pool(const OpCall& call, int threads) {
   const WindowAxis y = WindowAxis::of(window, 1);
   const WindowAxis x = WindowAxis::of(window, 0);
   const auto channels = static_cast<size_t>(shape.back());
-  const bool is_max = call.node.is("MaxPool");
+  const bool is_max = call.node.is(ops::MaxPool);
   const double line_cost =
       static_cast<double>(x.output * channels) * static_cast<double>(y.kernel) * static_cast<double>(x.kernel);
   // A timeout cannot act within a line, but it can within the reference kernel.
@@ -89,10 +90,8 @@ Task plan_pool(const OpCall& call, int threads) {
 
 }  // namespace
 
-KernelPtr compile_pool(const Graph& graph, const Node& node, const SimdSettings& /*settings*/) {
-  const bool is_pool = (node.is("MaxPool") || node.is("AveragePool")) && node.outputs.size() == 1;
-  return is_pool && graph.values[node.outputs[0]].type == ElementType::kFloat32 ? make_stateless_kernel(plan_pool)
-                                                                                : nullptr;
+KernelPtr compile_pool(const KernelRequest& request) {
+  return request.node.outputs.size() == 1 ? make_stateless_kernel(plan_pool) : nullptr;
 }
 
 }  // namespace lanewise

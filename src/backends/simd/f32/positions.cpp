@@ -1,12 +1,13 @@
-#include "backends/simd/f32/positions.h"
+#include "ops/transformer/positions.h"
 
 #include <algorithm>
 
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "kernels/copy.h"
 #include "kernels/f32/attention.h"
-#include "ops/transformer/positions.h"
+#include "ops/transformer/ops.h"
 
 namespace lanewise {
 namespace {
@@ -23,6 +24,8 @@ void rotate_token(const Rotation& rotation, const OpCall& call, size_t batch, si
     if (input != output) std::copy(input + 2 * pairs, input + heads.size, output + 2 * pairs);
   }
 }
+
+}  // namespace
 
 Task plan_rotation(const OpCall& call, int threads) {
   const Rotation rotation(call);
@@ -48,13 +51,6 @@ Task plan_cache_write(const OpCall& call, int threads) {
     });
   };
   return {.name = "write_cache", .run = run};
-}
-
-}  // namespace
-
-KernelPtr compile_positions(const Graph& /*graph*/, const Node& node, const SimdSettings& /*settings*/) {
-  if (node.is("WriteCache")) return make_stateless_kernel(plan_cache_write);
-  return node.is("RotaryEmbedding") ? make_stateless_kernel(plan_rotation) : nullptr;
 }
 
 }  // namespace lanewise

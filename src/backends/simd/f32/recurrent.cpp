@@ -1,28 +1,24 @@
-#include "backends/simd/f32/recurrent.h"
+#include "ops/standard/recurrent.h"
 
 #include <algorithm>
 
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "kernels/f32/elementwise.h"
 #include "kernels/f32/gemm.h"
-#include "ops/standard/recurrent.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
 
 using VectorFunction = void (*)(const kernels::ElementwiseRun&);
 
-VectorFunction vector_function(std::string_view name) {
-  const auto functions = kernels::elementwise_functions();
-  return std::ranges::find(functions, name, &kernels::ElementwiseFunction::name)->run;
-}
-
 struct PackedLayer {
   TileChoice tile;
   Buffer matrices[2][RecurrentMatrix::kRoleCount];
-  VectorFunction sigmoid = vector_function("Sigmoid");
-  VectorFunction tanh = vector_function("Tanh");
+  VectorFunction sigmoid = kernels::kSigmoid.run;
+  VectorFunction tanh = kernels::kTanh.run;
 };
 
 class VectorMath final : public RecurrentMath {
@@ -91,12 +87,11 @@ class RecurrentKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr compile_recurrent(const Graph& graph, const Node& node, const SimdSettings& settings) {
-  if (!node.is("LSTM") && !node.is("GRU") && !node.is("RNN")) return nullptr;
-  const ConstantPtr& w = graph.values[node.input(RecurrentLayer::kW)].constant;
-  const ConstantPtr& r = graph.values[node.input(RecurrentLayer::kR)].constant;
+KernelPtr compile_recurrent(const KernelRequest& request) {
+  const ConstantPtr& w = request.input(RecurrentLayer::kW).constant;
+  const ConstantPtr& r = request.input(RecurrentLayer::kR).constant;
   if (!w || !r || w->bytes() == 0) return nullptr;
-  return std::make_unique<RecurrentKernel>(node, w->load(), r->load(), settings.tile);
+  return std::make_unique<RecurrentKernel>(request.node, w->load(), r->load(), request.settings.tile);
 }
 
 }  // namespace lanewise

@@ -1,12 +1,12 @@
-#include "backends/simd/f32/reductions.h"
-
 #include <algorithm>
 
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
 #include "kernels/f32/reduce.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/standard/reduce.h"
 
 namespace lanewise {
@@ -82,12 +82,16 @@ Task plan_column_reduction(const Lanes& lanes, Reducer reducer, float scale, int
   return {"reduce_f32", run, pieces > 1 ? static_cast<int64_t>(lanes.outer * pieces * lanes.inner * sizeof(float)) : 0};
 }
 
+}  // namespace
+
 Task plan_reduction(const OpCall& call, int threads) {
   const std::optional<Lanes> lanes = reduced_lanes(call);
   if (!lanes) return {};
   const Node& node = call.node;
-  const Reducer reducer = node.is("ReduceMax") ? Reducer::kMax : node.is("ReduceMin") ? Reducer::kMin : Reducer::kSum;
-  const float scale = node.is("ReduceMean") ? 1 / static_cast<float>(lanes->length) : 1;
+  const Reducer reducer = node.is(ops::ReduceMax)   ? Reducer::kMax
+                          : node.is(ops::ReduceMin) ? Reducer::kMin
+                                                    : Reducer::kSum;
+  const float scale = node.is(ops::ReduceMean) ? 1 / static_cast<float>(lanes->length) : 1;
   if (lanes->inner > 1) return plan_column_reduction(*lanes, reducer, scale, threads);
   return over_rows("reduce_f32", *lanes, 0.5, threads,
                    [=, length = lanes->length](const OpCall& run, const float* input, size_t first, size_t rows) {
@@ -97,9 +101,9 @@ Task plan_reduction(const OpCall& call, int threads) {
 
 Task plan_softmax(const OpCall& call, int threads) {
   const Shape& shape = call.input(0).shape;
-  const int axis = axis_of(call, shape, -1);
+  const int axis = axis_of(call, shape, attr::line_axis);
   const Lanes lanes = Lanes::of(shape, axis, axis + 1);
-  const bool logarithm = call.node.is("LogSoftmax");
+  const bool logarithm = call.node.is(ops::LogSoftmax);
   if (lanes.inner > 1 && logarithm) return {};
   const size_t row_floats = lanes.length * lanes.inner;
   Task task = over_rows("softmax_f32", {lanes.outer, row_floats}, 6, threads,
@@ -116,14 +120,14 @@ Task plan_softmax(const OpCall& call, int threads) {
 
 Task plan_layer_norm(const OpCall& call, int threads) {
   const Shape& shape = call.input(0).shape;
-  const int axis = axis_of(call, shape, -1);
+  const int axis = axis_of(call, shape, attr::line_axis);
   const Lanes lanes = Lanes::of(shape, axis, shape.rank());
   const Shape row = shape.slice(axis, shape.rank()).padded_to(shape.rank());
   for (const Tensor* factor : {call.optional(1), call.optional(2)}) {
     if (factor && factor->shape.padded_to(shape.rank()) != row) return {};
   }
-  const auto epsilon = static_cast<float>(call.attributes().real("epsilon", 1e-5));
-  const bool subtract_mean = !call.attributes().flag("rms");
+  const auto epsilon = static_cast<float>(call.attributes()[attr::epsilon]);
+  const bool subtract_mean = !call.attributes()[attr::rms];
   Task task = over_rows(
       "layer_norm_f32", lanes, 3, threads, [=](const OpCall& run, const float* input, size_t first, size_t rows) {
         const auto data_of = [&](size_t index) { return run.optional(index) ? run.input(index).as<float>() : nullptr; };
@@ -132,21 +136,6 @@ Task plan_layer_norm(const OpCall& call, int threads) {
       });
   task.may_overwrite = 1;
   return task;
-}
-
-}  // namespace
-
-KernelPtr compile_reduction(const Graph& graph, const Node& node, const SimdSettings& /*settings*/) {
-  constexpr std::pair<std::string_view, TaskPlanner> kPlanners[] = {
-      {"ReduceSum", plan_reduction},  {"ReduceMean", plan_reduction}, {"ReduceMax", plan_reduction},
-      {"ReduceMin", plan_reduction},  {"Softmax", plan_softmax},      {"LogSoftmax", plan_softmax},
-      {"LayerNorm", plan_layer_norm},
-  };
-  if (graph.values[node.outputs[0]].type != ElementType::kFloat32) return nullptr;
-  for (const auto& [name, planner] : kPlanners) {
-    if (node.is(name)) return make_stateless_kernel(planner);
-  }
-  return nullptr;
 }
 
 }  // namespace lanewise

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "backends/simd/movement/movement.h"
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
 #include "kernels/copy.h"
 #include "kernels/f32/resize.h"
+#include "ops/vision/ops.h"
 
 namespace lanewise {
 namespace {
@@ -111,10 +112,9 @@ Task plan_filtering(const OpCall& call, int threads) {
 
 }  // namespace
 
-KernelPtr compile_resize(const Graph& graph, const Node& node, const SimdSettings& /*settings*/) {
-  if (!node.is("Resize")) return nullptr;
-  if (node.attributes.text("mode", "nearest") == "nearest") return make_stateless_kernel(plan_nearest);
-  return graph.values[node.inputs[0]].type == ElementType::kFloat32 ? make_stateless_kernel(plan_filtering) : nullptr;
+KernelPtr compile_resize(const KernelRequest& request) {
+  if (request.attributes()[attr::resize_filter] == ResizeFilter::kNearest) return make_stateless_kernel(plan_nearest);
+  return request.input(0).type == ElementType::kFloat32 ? make_stateless_kernel(plan_filtering) : nullptr;
 }
 
 }  // namespace lanewise

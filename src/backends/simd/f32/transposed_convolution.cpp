@@ -7,6 +7,7 @@
 #include "backends/simd/window_axes.h"
 #include "kernels/copy.h"
 #include "kernels/f32/elementwise.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
@@ -16,16 +17,17 @@ constexpr size_t kPieceFloats = 8 << 10;
 class TransposedConvolution final : public GemmAlgorithm {
  public:
   TransposedConvolution(const Weights& given, const Attributes& attributes)
-      : groups_(attributes.integer("groups", 1)),
+      : groups_(attributes[attr::groups]),
         outputs_(given.weights.shape[0]),
         depth_(given.weights.shape.back()),
         bias_(given.bias ? given.bias : Tensor::zeros(ElementType::kFloat32, {given.weights.shape[0]})) {
     const Shape kernel = kernel_of(given.weights.shape);
-    const auto all_are = [&](const char* name, int64_t value) {
-      return std::ranges::all_of(attributes.ints(name), [&](int64_t each) { return each == value; });
+    const auto all_are = [&](const Key<Ints>& key, int64_t value) {
+      return std::ranges::all_of(attributes[key], [&](int64_t each) { return each == value; });
     };
-    const bool windows_tile = groups_ == 1 && Shape(attributes.ints("strides")) == kernel && all_are("dilations", 1) &&
-                              all_are("pads", 0) && all_are("output_padding", 0) && !attributes.has("output_shape");
+    const bool windows_tile = groups_ == 1 && Shape(attributes[attr::strides]) == kernel &&
+                              all_are(attr::dilations, 1) && all_are(attr::pads, 0) &&
+                              all_are(attr::output_padding, 0) && !attributes.has(attr::output_shape);
     if (windows_tile) {
       pack_lines(given.weights, static_cast<size_t>(kernel.back()));
     } else {
@@ -46,7 +48,7 @@ class TransposedConvolution final : public GemmAlgorithm {
     const WorkSplit split = WorkSplit::of(
         call.input(0).shape[0] * y.output * pieces,
         static_cast<double>(piece_width * outputs_) * (static_cast<double>(depth_) * taps + 4) / 4, threads);
-    const auto run = [=, this](const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) {
+    const auto run = [=, this](const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
         ChainRun rest = epilogue.rest_run();
         for (size_t item = begin; item < end; ++item) {
@@ -108,7 +110,7 @@ class TransposedConvolution final : public GemmAlgorithm {
     }
   }
 
-  void multiply_line(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const Epilogue& epilogue) const {
+  void multiply_line(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const EpilogueRun& epilogue) const {
     const size_t columns = x.stride * outputs_;
     kernels::gemm(piece.tile,
                   {.a = piece.image + (piece.y / y.stride * x.input + piece.first / x.stride) * depth_,
@@ -123,7 +125,7 @@ class TransposedConvolution final : public GemmAlgorithm {
                    .max = epilogue.max});
   }
 
-  void add_taps(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const Epilogue& epilogue) const {
+  void add_taps(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const EpilogueRun& epilogue) const {
     float* out = piece.line + piece.first * outputs_;
     const size_t pixel_bytes = outputs_ * sizeof(float);
     kernels::copy_grid({.from = bias_.as<std::byte>(),

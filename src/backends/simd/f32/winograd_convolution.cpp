@@ -65,7 +65,7 @@ class WinogradTask {
 
   int64_t scratch_bytes() const { return thread_bytes_ * by_block_.threads; }
 
-  void operator()(const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue) const {
+  void operator()(const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue) const {
     by_block_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
       auto* inputs = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
       for (size_t block = begin; block < end; ++block) run_block(context, tile, epilogue, block * block_tiles_, inputs);
@@ -109,7 +109,7 @@ class WinogradTask {
     jumps_.back() = 0;
   }
 
-  void run_block(const RunContext& context, kernels::GemmTile tile, const Epilogue& epilogue, size_t first,
+  void run_block(const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue, size_t first,
                  float* inputs) const {
     const size_t count = std::min(block_tiles_, tile_count_ - first);
     float* outputs = inputs + weights_.scheme.points() * input_stride_;
@@ -261,7 +261,7 @@ class WinogradTask {
     }
   }
 
-  kernels::WinogradOutput output_of(const float* points, Corner corner, const Epilogue& epilogue) const {
+  kernels::WinogradOutput output_of(const float* points, Corner corner, const EpilogueRun& epilogue) const {
     const size_t channels = weights_.outputs;
     const size_t offset = ((corner.image * y_.output + corner.y) * x_.output + corner.x) * channels;
     return {.points = points,

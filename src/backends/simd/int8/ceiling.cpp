@@ -1,17 +1,14 @@
 #include "backends/simd/f32/tile_choice.h"
 #include "backends/simd/int8/gemm.h"
-#include "backends/simd/lowering/lower_int8.h"
 
-namespace lanewise {
+namespace lanewise::simd_int8 {
 
-double measure_int8_ceiling(const SimdSettings& settings) {
-  namespace int8 = kernels::int8;
+double measure_ceiling(const SimdSettings& settings) {
   constexpr size_t kRows = 60;
   constexpr size_t kDepth = 512;
   constexpr size_t kColumns = 16;
-  const bool is_bounded = simd_int8::offers_bounded_dot(settings.cpu);
-  const int8::GemmKernel& kernel =
-      simd_int8::gemm_kernel(is_bounded ? int8::Dot::kBoundedQuads : simd_int8::dot_for(settings.cpu));
+  const bool is_bounded = offers_bounded_dot(settings.cpu);
+  const int8::GemmKernel& kernel = gemm_kernel(is_bounded ? int8::Dot::kBoundedQuads : dot_for(settings.cpu));
   // Zeros serve as every operand: the rows' offsets, the activations, the weights, their tables and the bias.
   const Buffer zeros = Buffer::zeroed(kDepth * kColumns);
   uint8_t output[kRows * kColumns];
@@ -28,4 +25,4 @@ double measure_int8_ceiling(const SimdSettings& settings) {
   return measure_work([&] { kernel.multiply(call); }, 2.0 * kRows * kDepth * kColumns);
 }
 
-}  // namespace lanewise
+}  // namespace lanewise::simd_int8

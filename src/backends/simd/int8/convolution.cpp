@@ -5,6 +5,7 @@
 
 #include "backends/simd/int8/gemm_plan.h"
 #include "backends/simd/int8/winograd_plan.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -28,7 +29,7 @@ void convolve(const RunContext& context, const GemmPlan& plan, const PackedWeigh
 
 class Convolution final : public Kernel {
  public:
-  Convolution(const Request& request, Gemm product, const Tensor& weights, bool allows_winograd)
+  Convolution(const KernelRequest& request, Gemm product, const Tensor& weights, bool allows_winograd)
       : packed_(std::move(product), weights.as<uint8_t>(), int8::WeightOrder::kByColumn, request.settings,
                 allows_winograd),
         allows_winograd_(allows_winograd) {
@@ -103,17 +104,19 @@ struct Phase {
 
 class TransposedConvolution final : public Kernel {
  public:
-  TransposedConvolution(const Request& request, const Tensor& weights) {
+  TransposedConvolution(const KernelRequest& request, const Tensor& weights) {
     packed_inputs = packed_gemm_inputs(request);
     const FilterShape whole = FilterShape::of(weights.shape, request.attributes());
     const GemmOperands operands = GemmOperands::of(request);
-    const auto entry = [&](std::string_view name, size_t from_end) {
-      return static_cast<int>(window_entry(request.attributes(), name, from_end));
+    const auto entry = [&](const Key<Ints>& key, size_t from_end) {
+      return static_cast<int>(window_entry(request.attributes(), key, from_end));
     };
-    for (int y = 0; y < entry("strides", 2); ++y) {
-      for (int x = 0; x < entry("strides", 1); ++x) {
-        const Phase rows = Phase::of(y, static_cast<int>(whole.rows), entry("strides", 2), entry("dilations", 2));
-        const Phase columns = Phase::of(x, static_cast<int>(whole.columns), entry("strides", 1), entry("dilations", 1));
+    for (int y = 0; y < entry(attr::strides, 2); ++y) {
+      for (int x = 0; x < entry(attr::strides, 1); ++x) {
+        const Phase rows =
+            Phase::of(y, static_cast<int>(whole.rows), entry(attr::strides, 2), entry(attr::dilations, 2));
+        const Phase columns =
+            Phase::of(x, static_cast<int>(whole.columns), entry(attr::strides, 1), entry(attr::dilations, 1));
         FilterShape filter = whole;
         filter.rows = rows.kernel();
         filter.columns = columns.kernel();
@@ -185,19 +188,19 @@ class TransposedConvolution final : public Kernel {
 
 }  // namespace
 
-KernelPtr compile_convolution(const Request& request) {
+KernelPtr compile_convolution(const KernelRequest& request) {
   const Attributes& attributes = request.attributes();
   const Tensor weights = request.input(kWeights).constant->load();
   Gemm product(attributes, GemmOperands::of(request), FilterShape::of(weights.shape, attributes));
-  const auto is_unit = [&](std::string_view name) {
-    return window_entry(attributes, name, 1) == 1 && window_entry(attributes, name, 2) == 1;
+  const auto is_unit = [&](const Key<Ints>& key) {
+    return window_entry(attributes, key, 1) == 1 && window_entry(attributes, key, 2) == 1;
   };
-  const bool allows_winograd = request.settings.memory_policy == MemoryPolicy::kNormal && is_unit("strides") &&
-                               is_unit("dilations") && WinogradPlan::is_exact(product, weights);
+  const bool allows_winograd = request.settings.memory_policy == MemoryPolicy::kNormal && is_unit(attr::strides) &&
+                               is_unit(attr::dilations) && WinogradPlan::is_exact(product, weights);
   return std::make_unique<Convolution>(request, std::move(product), weights, allows_winograd);
 }
 
-KernelPtr compile_transposed_convolution(const Request& request) {
+KernelPtr compile_transposed_convolution(const KernelRequest& request) {
   return std::make_unique<TransposedConvolution>(request, request.input(kWeights).constant->load());
 }
 

@@ -8,6 +8,7 @@
 #include "backends/simd/parallel.h"
 #include "kernels/copy.h"
 #include "kernels/int8/fitting.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -28,12 +29,12 @@ const int8::SlidingKernel* sliding_kernel(int8::Dot dot, const FilterShape& filt
 
 class Depthwise final : public Kernel {
  public:
-  Depthwise(const Request& request, const Tensor& weights)
+  Depthwise(const KernelRequest& request, const Tensor& weights)
       : filter_(FilterShape::of(weights.shape, request.attributes())),
         output_(request.attributes(), GemmOperands::of(request), filter_.outputs, filter_.depth()),
         centered_sums_(static_cast<int64_t>(filter_.outputs) * 4) {
     packed_inputs = packed_gemm_inputs(request);
-    const int64_t stride = window_entry(request.attributes(), "strides", 1);
+    const int64_t stride = window_entry(request.attributes(), attr::strides, 1);
     const int8::SlidingKernel* fastest = sliding_kernel(dot_for(request.settings.cpu), filter_, stride);
     const int8::SlidingKernel* wide = sliding_kernel(int8::Dot::kPairs, filter_, stride);
     name_ = fastest ? fastest->name : "depthwise_i8_taps";
@@ -286,7 +287,7 @@ Task Depthwise::plan(const OpCall& call, int threads) const {
 
 }  // namespace
 
-KernelPtr compile_depthwise(const Request& request) {
+KernelPtr compile_depthwise(const KernelRequest& request) {
   return std::make_unique<Depthwise>(request, request.input(kWeights).constant->load());
 }
 

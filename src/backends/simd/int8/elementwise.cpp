@@ -7,6 +7,7 @@
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "kernels/copy.h"
+#include "ops/quantized/ops.h"
 #include "quant/dynamic_range.h"
 
 namespace lanewise::simd_int8 {
@@ -165,7 +166,7 @@ Task quantize_one_group(const OpCall& call, DynamicRule rule, int threads) {
 
 }  // namespace
 
-KernelPtr compile_binary(const Request& request) {
+KernelPtr compile_binary(const KernelRequest& request) {
   const std::optional<int8::BinaryRule> rule =
       binary_rule(request.node.type, request.attributes(), request.input(0).type, request.input(1).type,
                   request.settings.exact_rounding);
@@ -178,15 +179,15 @@ KernelPtr compile_binary(const Request& request) {
                 [&](size_t begin, size_t end, const ThreadInfo&) { layout.apply(rule, context.call, begin, end); });
     };
     const auto is_whole = [&](size_t input) { return call.input(input).count() == call.output().count() ? 1U : 0U; };
-    return Task{.name = call.node.is("QuantizedMul") ? "multiply_i8" : "add_i8",
+    return Task{.name = call.node.is(ops::QuantizedMul) ? "multiply_i8" : "add_i8",
                 .run = run,
                 .may_overwrite = is_whole(0) | is_whole(1) << 1};
   });
 }
 
-KernelPtr compile_lookup(const Request& request) {
+KernelPtr compile_lookup(const KernelRequest& request) {
   if (size_of(request.output().type) != 1) return nullptr;
-  const auto table = int8::ByteTable::of(request.attributes().tensor("table").as<uint8_t>());
+  const auto table = int8::ByteTable::of(request.attributes()[attr::table].as<uint8_t>());
   return elementwise_kernel(table.is_flip ? "flip_i8" : "lookup_i8", table.is_flip ? 0.2 : 3, 1,
                             [table](const OpCall& call, size_t first, size_t count) {
                               table.apply(call.input(0).as<uint8_t>() + first, count,
@@ -194,7 +195,7 @@ KernelPtr compile_lookup(const Request& request) {
                             });
 }
 
-KernelPtr compile_quantize(const Request& request) {
+KernelPtr compile_quantize(const KernelRequest& request) {
   const QuantizedOutput output = QuantizedOutput::of(request.attributes());
   if (!is_byte(output.type)) return nullptr;
   const int8::QuantizeRule rule{.scale = output.affine.scale,
@@ -205,8 +206,8 @@ KernelPtr compile_quantize(const Request& request) {
   });
 }
 
-KernelPtr compile_dequantize(const Request& request) {
-  const Affine affine = Affine::of(request.attributes(), "input");
+KernelPtr compile_dequantize(const KernelRequest& request) {
+  const Affine affine = Affine::of(request.attributes(), attr::input);
   const int8::ByteInput input = byte_input(request.input(0).type, affine.zero_point);
   return elementwise_kernel("dequantize_i8", 1.5, 0, [=](const OpCall& call, size_t first, size_t count) {
     int8::dequantize(input, affine.scale, call.input(0).as<uint8_t>() + first, count,
@@ -214,8 +215,8 @@ KernelPtr compile_dequantize(const Request& request) {
   });
 }
 
-KernelPtr compile_dynamic_quantize(const Request& request) {
-  return kernel_of([rule = request.attributes().choice<DynamicRule>("rule")](const OpCall& call, int threads) {
+KernelPtr compile_dynamic_quantize(const KernelRequest& request) {
+  return kernel_of([rule = request.attributes()[attr::rule]](const OpCall& call, int threads) {
     return (call.output(1).count() == 1 ? quantize_one_group : quantize_each_group)(call, rule, threads);
   });
 }

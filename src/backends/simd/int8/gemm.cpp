@@ -5,6 +5,7 @@
 #include "kernels/copy.h"
 #include "kernels/int8/fitting.h"
 #include "kernels/int8/short_sums.h"
+#include "ops/quantized/ops.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -28,37 +29,37 @@ int8::PanelLayout panel_layout(const FilterShape& filter, const SimdSettings& se
 }
 
 /// Whether the bias and the scales fit. The reference backend reports it when they do not.
-bool fits_channels(const Request& request, int64_t channels) {
-  const Quantization& weights = *request.attributes().quantization("weights");
+bool fits_channels(const KernelRequest& request, int64_t channels) {
+  const Quantization& weights = *request.attributes()[attr::weights];
   const Value* bias = request.optional(kBias);
   return (!weights.is_per_axis() || std::ssize(weights.scales) == channels) &&
          (!bias || !bias->constant || bias->constant->shape().count() == channels);
 }
 
-bool covers_window(const Request& request) {
+bool covers_window(const KernelRequest& request) {
   const ConstantPtr& weights = request.input(kWeights).constant;
   if (!weights || weights->shape().count() == 0) return false;
   const Shape& shape = weights->shape();
-  const int64_t groups = request.attributes().integer("groups", 1);
+  const int64_t groups = request.attributes()[attr::groups];
   if (shape.rank() < 3 || shape.rank() > 4 || groups < 1 || shape[0] % groups != 0) return false;
   int64_t reach = 1;
   int64_t phases = 1;
   for (int from_end = 1; from_end <= shape.rank() - 2; ++from_end) {
-    const int64_t stride = window_entry(request.attributes(), "strides", from_end);
-    const int64_t dilation = window_entry(request.attributes(), "dilations", from_end);
+    const int64_t stride = window_entry(request.attributes(), attr::strides, from_end);
+    const int64_t dilation = window_entry(request.attributes(), attr::dilations, from_end);
     if (std::min(stride, dilation) < 1 || std::max(stride, dilation) > kMaxWindowReach) return false;
     reach *= (shape[shape.rank() - 1 - from_end] - 1) * dilation + 1;
     phases *= stride;
     if (reach > kMaxWindowReach) return false;
   }
   return shape.count(1, shape.rank()) <= kMaxDepth && fits_channels(request, shape[0]) &&
-         (phases <= kMaxPhases || request.node.is("QuantizedConv"));
+         (phases <= kMaxPhases || request.node.is(ops::QuantizedConv));
 }
 
-bool covers_matrix(const Request& request) {
+bool covers_matrix(const KernelRequest& request) {
   const ConstantPtr& weights = request.input(kWeights).constant;
   if (!weights || weights->shape().rank() != 2) return true;
-  const int depth_axis = request.attributes().flag("transpose_b") ? 1 : 0;
+  const int depth_axis = request.attributes()[attr::transpose_b] ? 1 : 0;
   const Shape& shape = weights->shape();
   return shape.count() != 0 && shape[depth_axis] <= kMaxDepth && fits_channels(request, shape[1 - depth_axis]);
 }
@@ -69,32 +70,32 @@ const int8::GemmKernel& gemm_kernel(int8::Dot dot) {
   return *std::ranges::find(int8::gemm_kernels(), dot, &int8::GemmKernel::dot);
 }
 
-bool covers_gemm(const Request& request) {
-  const auto type = request.attributes().choice<ElementType>("to");
+bool covers_gemm(const KernelRequest& request) {
+  const auto type = request.attributes()[attr::to];
   const Value* bias = request.optional(kBias);
   if (!is_byte(request.input(kActivations).type) || !is_byte(request.input(kWeights).type)) return false;
   if (size_of(type) == 2 || (bias && size_of(bias->type) != 4)) return false;
   if (bias && !bias->constant && bias->type != ElementType::kInt32) return false;
-  return request.node.is("QuantizedMatMul") ? covers_matrix(request) : covers_window(request);
+  return request.node.is(ops::QuantizedMatMul) ? covers_matrix(request) : covers_window(request);
 }
 
-KernelPtr compile_gemm(const Request& request) {
+KernelPtr compile_gemm(const KernelRequest& request) {
   if (!covers_gemm(request)) return nullptr;
-  if (request.node.is("QuantizedMatMul")) return compile_matmul(request);
-  if (request.node.is("QuantizedConvTranspose")) return compile_transposed_convolution(request);
+  if (request.node.is(ops::QuantizedMatMul)) return compile_matmul(request);
+  if (request.node.is(ops::QuantizedConvTranspose)) return compile_transposed_convolution(request);
   const bool is_depthwise =
-      request.attributes().integer("groups", 1) > 1 && request.input(kWeights).constant->shape().back() == 1;
+      request.attributes()[attr::groups] > 1 && request.input(kWeights).constant->shape().back() == 1;
   return is_depthwise ? compile_depthwise(request) : compile_convolution(request);
 }
 
 FilterShape FilterShape::of(const Shape& weights, const Attributes& attributes) {
   const Shape plane = weights.slice(1, weights.rank()).padded_to(3);
   return {.outputs = static_cast<size_t>(weights[0]),
-          .groups = static_cast<size_t>(attributes.integer("groups", 1)),
+          .groups = static_cast<size_t>(attributes[attr::groups]),
           .rows = static_cast<size_t>(plane[0]),
           .columns = static_cast<size_t>(plane[1]),
           .channels = static_cast<size_t>(plane[2]),
-          .has_dense_columns = window_entry(attributes, "dilations", 1) == 1};
+          .has_dense_columns = window_entry(attributes, attr::dilations, 1) == 1};
 }
 
 Gemm::Gemm(const Attributes& attributes, const GemmOperands& operands, const FilterShape& filter)
@@ -239,7 +240,7 @@ bool offers_bounded_dot(const CpuModel& cpu) {
   return cpu.relaxed && cpu.dot == DotProduct::kInexact && cpu_info().has_bounded_dot;
 }
 
-uint32_t packed_gemm_inputs(const Request& request) {
+uint32_t packed_gemm_inputs(const KernelRequest& request) {
   const Value* bias = request.optional(kBias);
   return 1U << kWeights | (bias && !bias->constant ? 0 : 1U << kBias);
 }

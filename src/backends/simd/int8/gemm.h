@@ -114,6 +114,6 @@ class PackedGemm {
 bool offers_bounded_dot(const CpuModel& cpu);
 
 /// The `Kernel::packed_inputs` of a product with constant weights.
-uint32_t packed_gemm_inputs(const Request& request);
+uint32_t packed_gemm_inputs(const KernelRequest& request);
 
 }  // namespace lanewise::simd_int8

@@ -3,8 +3,9 @@
 #include <cfloat>
 #include <cmath>
 
-#include "backends/simd/lowering/fuse_int8_epilogues.h"
+#include "backends/simd/lowering/epilogue.h"
 #include "kernels/copy.h"
+#include "ops/quantized/ops.h"
 #include "quant/table.h"
 
 namespace lanewise::simd_int8 {
@@ -28,12 +29,11 @@ GemmImage GemmImage::of(const OpCall& call, size_t input_offset, size_t output_o
   return image;
 }
 
-GemmOperands GemmOperands::of(const Request& request) {
+GemmOperands GemmOperands::of(const KernelRequest& request) {
   const Value* bias = request.optional(kBias);
-  const Value* residual = request.optional(kResidual);
   return {.input_type = request.input(kActivations).type,
           .weights_type = request.input(kWeights).type,
-          .residual_type = residual ? residual->type : ElementType::kNone,
+          .epilogue = request.node.epilogue,
           .bias = bias && bias->constant ? bias->constant->load().owned() : Tensor{},
           .has_run_bias = bias && !bias->constant,
           .has_run_zero_points = request.optional(kRunZeroPoints) != nullptr,
@@ -59,7 +59,7 @@ GemmOutput::GemmOutput(const Attributes& attributes, const GemmOperands& operand
   }
 
   range_ = byte_output(parameters.output).range;
-  prepare_fused(attributes, operands, type);
+  prepare_fused(operands.epilogue ? *operands.epilogue : Epilogue{}, type);
   if (operands.settings.exact_rounding && parameters.output.rounding == Rounding::kFixedPoint) {
     prepare_fixed_point(parameters.multipliers);
     return;
@@ -90,16 +90,15 @@ void GemmOutput::prepare_fixed_point(const std::vector<Multiplier>& multipliers)
 }
 
 // The kernels write unsigned bytes, so the first fused step reads them as such, or else a table flips them.
-void GemmOutput::prepare_fused(const Attributes& attributes, const GemmOperands& operands, ElementType type) {
+void GemmOutput::prepare_fused(const Epilogue& epilogue, ElementType type) {
   uint8_t flip = unsigned_flip(type);
-  if (operands.residual_type != ElementType::kNone) {
-    residual_ = binary_rule("QuantizedAdd", residual_attributes(attributes), type, operands.residual_type,
-                            operands.settings.exact_rounding);
-    if (residual_) residual_->a.flip = 0;
+  residual_ = epilogue.residual;
+  if (residual_) {
+    residual_->a.flip = 0;
     flip = 0;
   }
-  if (!attributes.has("table") && flip == 0) return;
-  const Tensor table = attributes.has("table") ? attributes.tensor("table") : all_stored_values(type);
+  if (!epilogue.table && flip == 0) return;
+  const Tensor table = epilogue.table ? epilogue.table : all_stored_values(type);
   std::array<uint8_t, 256> entries{};
   for (size_t i = 0; i < entries.size(); ++i) entries[i] = table.as<uint8_t>()[i ^ flip];
   table_ = int8::ByteTable::of(entries.data());

@@ -43,14 +43,14 @@ struct OutputBlock {
 struct GemmOperands {
   ElementType input_type = ElementType::kNone;
   ElementType weights_type = ElementType::kNone;
-  ElementType residual_type = ElementType::kNone;
+  std::shared_ptr<const Epilogue> epilogue;
   /// Only a constant one.
   Tensor bias;
   bool has_run_bias = false;
   bool has_run_zero_points = false;
   SimdSettings settings;
 
-  static GemmOperands of(const Request& request);
+  static GemmOperands of(const KernelRequest& request);
 };
 
 /// Everything between a product's sums and its output: zero points, bias, rescaling, and what is fused after them.
@@ -95,7 +95,7 @@ class GemmOutput {
   enum class Kind : uint8_t { kBytes, kFixedPointBytes, kReals, kSums };
 
   void prepare_fixed_point(const std::vector<Multiplier>& multipliers);
-  void prepare_fused(const Attributes& attributes, const GemmOperands& operands, ElementType type);
+  void prepare_fused(const Epilogue& epilogue, ElementType type);
 
   Kind kind_ = Kind::kBytes;
   size_t channels_;

@@ -3,6 +3,7 @@
 #include "ops/standard/matmul.h"
 
 #include "backends/simd/int8/gemm_plan.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -17,7 +18,7 @@ FilterShape matrix_filter(int64_t depth, int64_t columns) {
 
 class ConstantMatMul final : public Kernel {
  public:
-  ConstantMatMul(const Request& request, const Tensor& weights, bool transposed)
+  ConstantMatMul(const KernelRequest& request, const Tensor& weights, bool transposed)
       : packed_({request.attributes(), GemmOperands::of(request),
                  matrix_filter(weights.shape[transposed ? 1 : 0], weights.shape[transposed ? 0 : 1])},
                 weights.as<uint8_t>(), order_of(transposed), request.settings) {
@@ -128,10 +129,10 @@ class BatchedMatMul {
 
 }  // namespace
 
-KernelPtr compile_matmul(const Request& request) {
+KernelPtr compile_matmul(const KernelRequest& request) {
   const ConstantPtr& weights = request.input(kWeights).constant;
   if (weights && weights->shape().rank() == 2) {
-    return std::make_unique<ConstantMatMul>(request, weights->load(), request.attributes().flag("transpose_b"));
+    return std::make_unique<ConstantMatMul>(request, weights->load(), request.attributes()[attr::transpose_b]);
   }
   return kernel_of([operands = GemmOperands::of(request)](const OpCall& call, int threads) -> Task {
     const MatMulShape shape =

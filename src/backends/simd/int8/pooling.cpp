@@ -9,6 +9,7 @@
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "ops/quantized/pooling.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::simd_int8 {
 namespace {
@@ -41,12 +42,12 @@ class Pool {
   Pool(const OpCall& call, int threads)
       : channels_(static_cast<size_t>(call.output().shape.back())), flip_(unsigned_flip(call.input(0).type)) {
     const Window window =
-        resolve_window(call.attributes(), call.input(0).shape, Shape(call.attributes().ints("kernel")));
+        resolve_window(call.attributes(), call.input(0).shape, Shape(call.attributes()[attr::kernel]));
     window_ = PlaneWindow::of(window);
     pads_end_ = window.kernel.rank() == 1 ? Shape{0, window.pads_end[0]} : window.pads_end;
-    if (!call.node.is("MaxPool")) {
+    if (!call.node.is(ops::MaxPool)) {
       average_ = AverageParameters::of(call.attributes());
-      counts_padding_ = call.attributes().flag("count_include_pad");
+      counts_padding_ = call.attributes()[attr::count_include_pad];
     }
     const double cost = static_cast<double>(ceil_div<size_t>(channels_, 16) * (average_ ? 12 : 3)) *
                         static_cast<double>(window.kernel.count() + 2);
@@ -136,15 +137,15 @@ class Pool {
 
 }  // namespace
 
-KernelPtr compile_pool(const Request& request) {
+KernelPtr compile_pool(const KernelRequest& request) {
   const Attributes& attributes = request.attributes();
-  const size_t axes = attributes.ints("kernel").size();
+  const size_t axes = attributes[attr::kernel].size();
   if (request.node.outputs.size() > 1 || !is_byte(request.output().type) || axes < 1 || axes > 2) return nullptr;
-  const int64_t width = window_entry(attributes, "kernel", 1);
-  if (width < 1 || window_entry(attributes, "kernel", 2) > kMaxTaps / width) return nullptr;
+  const int64_t width = window_entry(attributes, attr::kernel, 1);
+  if (width < 1 || window_entry(attributes, attr::kernel, 2) > kMaxTaps / width) return nullptr;
   return kernel_of([](const OpCall& call, int threads) {
     const Pool pool(call, threads);
-    return Task{.name = call.node.is("MaxPool") ? "max_pool_i8" : "average_pool_i8",
+    return Task{.name = call.node.is(ops::MaxPool) ? "max_pool_i8" : "average_pool_i8",
                 .run = [pool](const RunContext& context) { pool.run(context); },
                 .scratch_bytes = pool.scratch_bytes()};
   });

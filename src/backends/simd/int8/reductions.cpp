@@ -9,6 +9,7 @@
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
 #include "kernels/int8/pooling.h"
+#include "ops/quantized/ops.h"
 #include "ops/quantized/pooling.h"
 #include "ops/standard/reduce.h"
 
@@ -21,13 +22,13 @@ constexpr int64_t kMaxSummed = int64_t{1} << 23;
 constexpr size_t kSumChannels = 64;
 constexpr size_t kSoftmaxElements = 2048;
 
-bool is_along_last_axis(const Request& request) {
-  const int64_t axis = request.attributes().integer("axis", -1);
+bool is_along_last_axis(const KernelRequest& request) {
+  const int64_t axis = request.attributes()[attr::line_axis];
   return axis == -1 || (axis >= 0 && axis == request.input(0).rank() - 1);
 }
 
 /// Whether the axes that a reduction names are known to be neighbours.
-bool reduces_neighbours(const Request& request) {
+bool reduces_neighbours(const KernelRequest& request) {
   const Value* axes = request.optional(1);
   if (!axes) return true;
   const int rank = request.input(0).rank();
@@ -51,7 +52,7 @@ Task plan_reduction(const OpCall& call, int threads) {
   const auto inner = static_cast<size_t>(shape.count(inner_axis, shape.rank()));
   const size_t pieces = ceil_div(inner, kSumChannels);
   const uint8_t flip = unsigned_flip(call.input(0).type);
-  const auto parameters = ReductionParameters::of(call.attributes(), summed, call.node.is("QuantizedMean"));
+  const auto parameters = ReductionParameters::of(call.attributes(), summed, call.node.is(ops::QuantizedMean));
   const double cost = static_cast<double>(std::min(inner, kSumChannels)) * (static_cast<double>(count) + 30);
   const WorkSplit split = WorkSplit::of(call.output().count() / inner * pieces, cost, threads);
   const auto reduce = [=](const uint8_t* input, uint8_t* output, size_t item) {
@@ -79,10 +80,10 @@ Task plan_reduction(const OpCall& call, int threads) {
 
 Task plan_argmax(const OpCall& call, int threads) {
   const Shape& shape = call.input(0).shape;
-  const int axis = resolve_axis(call.attributes().integer("axis", 0), shape.rank());
+  const int axis = resolve_axis(call.attributes()[attr::axis], shape.rank());
   const auto length = static_cast<size_t>(shape[axis]);
   const auto inner = static_cast<size_t>(shape.count(axis + 1, shape.rank()));
-  const uint8_t flip = unsigned_flip(call.input(0).type) ^ (call.node.is("ArgMax") ? 0 : UINT8_MAX);
+  const uint8_t flip = unsigned_flip(call.input(0).type) ^ (call.node.is(ops::ArgMax) ? 0 : UINT8_MAX);
   const WorkSplit split = WorkSplit::of(call.output().count(), static_cast<double>(length) / 3 + 20, threads);
   return {.name = "argmax_i8", .run = [=](const RunContext& context) {
             split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo&) {
@@ -101,7 +102,7 @@ Task plan_argmax(const OpCall& call, int threads) {
 
 class Softmax final : public Kernel {
  public:
-  Softmax(const Request& request, const QuantizedOutput& output, float scale)
+  Softmax(const KernelRequest& request, const QuantizedOutput& output, float scale)
       : flip_(unsigned_flip(request.input(0).type)),
         rule_{.scale = output.affine.scale, .output = byte_output(output)} {
     for (size_t distance = 0; distance < exponentials_.size(); ++distance) {
@@ -142,18 +143,18 @@ class Softmax final : public Kernel {
 
 }  // namespace
 
-KernelPtr compile_reduction(const Request& request) {
+KernelPtr compile_reduction(const KernelRequest& request) {
   return is_byte(request.output().type) && reduces_neighbours(request) ? kernel_of(plan_reduction) : nullptr;
 }
 
-KernelPtr compile_argmax(const Request& request) {
-  return request.attributes().flag("select_last_index") ? nullptr : kernel_of(plan_argmax);
+KernelPtr compile_argmax(const KernelRequest& request) {
+  return request.attributes()[attr::select_last_index] ? nullptr : kernel_of(plan_argmax);
 }
 
-KernelPtr compile_softmax(const Request& request) {
+KernelPtr compile_softmax(const KernelRequest& request) {
   const QuantizedOutput output = QuantizedOutput::of(request.attributes());
   const auto scale =
-      static_cast<float>(request.attributes().real("beta", 1) * Affine::of(request.attributes(), "input").scale);
+      static_cast<float>(request.attributes()[attr::beta] * Affine::of(request.attributes(), attr::input).scale);
   // TFLite's own exponential and reciprocal are left to the reference kernel.
   const bool needs_fixed_point = request.settings.exact_rounding && output.rounding == Rounding::kFixedPoint;
   if (!is_byte(output.type) || !is_along_last_axis(request) || needs_fixed_point || !(scale > 0)) return nullptr;

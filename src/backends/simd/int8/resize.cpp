@@ -88,7 +88,7 @@ class Resize {
 
 }  // namespace
 
-KernelPtr compile_resize(const Request& request) {
+KernelPtr compile_resize(const KernelRequest& request) {
   return kernel_of([exact = request.settings.exact_rounding](const OpCall& call, int threads) {
     const auto resize = std::make_shared<Resize>(call, exact, threads);
     return Task{.name = "resize_bilinear_i8",

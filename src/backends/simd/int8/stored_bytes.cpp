@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ops/quantized/ops.h"
+
 namespace lanewise::simd_int8 {
 
 int8::ByteInput byte_input(ElementType type, int32_t zero_point) {
@@ -19,24 +21,24 @@ int8::Dot dot_for(const CpuModel& cpu) {
   return cpu.dot == DotProduct::kSigned ? int8::Dot::kSignedQuads : int8::Dot::kUnsignedQuads;
 }
 
-std::optional<int8::BinaryRule> binary_rule(std::string_view op, const Attributes& attributes, ElementType a,
-                                            ElementType b, bool exact_rounding) {
+std::optional<int8::BinaryRule> binary_rule(OpRef op, const Attributes& attributes, ElementType a, ElementType b,
+                                            bool exact_rounding) {
   using Kind = int8::BinaryRule::Kind;
   const QuantizedOutput output = QuantizedOutput::of(attributes);
   if (!is_byte(a) || !is_byte(b) || !is_byte(output.type)) return std::nullopt;
   const bool fixed_point = exact_rounding && output.rounding == Rounding::kFixedPoint;
-  int8::BinaryRule rule{.a = byte_input(a, Affine::of(attributes, "input").zero_point),
-                        .b = byte_input(b, Affine::of(attributes, "input2").zero_point),
+  int8::BinaryRule rule{.a = byte_input(a, Affine::of(attributes, attr::input).zero_point),
+                        .b = byte_input(b, Affine::of(attributes, attr::input2).zero_point),
                         .output = byte_output(output)};
   float largest_result = 0;
-  if (op == "QuantizedMul") {
+  if (op == ops::QuantizedMul) {
     const MulParameters product = MulParameters::of(attributes);
     rule.kind = fixed_point ? Kind::kFixedPointProduct : Kind::kProduct;
     rule.a_scale = product.scale;
     rule.output_multiplier = product.multiplier;
     largest_result = product.scale * UINT8_MAX * UINT8_MAX;
   } else {
-    const SumParameters sum = SumParameters::of(attributes, op == "QuantizedSub");
+    const SumParameters sum = SumParameters::of(attributes, op == ops::QuantizedSub);
     rule.kind = fixed_point ? Kind::kFixedPointSum : Kind::kSum;
     rule.a_scale = sum.a_scale;
     rule.b_scale = sum.b_scale;
@@ -61,8 +63,8 @@ PlaneWindow PlaneWindow::of(const Window& window) {
   return {axis(window.kernel.rank() - 2), axis(window.kernel.rank() - 1)};
 }
 
-int64_t window_entry(const Attributes& attributes, std::string_view name, size_t from_end) {
-  const std::span<const int64_t> list = attributes.ints(name);
+int64_t window_entry(const Attributes& attributes, const Key<Ints>& key, size_t from_end) {
+  const std::span<const int64_t> list = attributes[key];
   return list.size() < from_end ? 1 : list[list.size() - from_end];
 }
 

@@ -25,8 +25,8 @@ int8::ByteOutput byte_output(const QuantizedOutput& output);
 int8::Dot dot_for(const CpuModel& cpu);
 
 /// For a QuantizedAdd, QuantizedSub or QuantizedMul on bytes. Absent when its scales are too far apart for the kernels.
-std::optional<int8::BinaryRule> binary_rule(std::string_view op, const Attributes& attributes, ElementType a,
-                                            ElementType b, bool exact_rounding);
+std::optional<int8::BinaryRule> binary_rule(OpRef op, const Attributes& attributes, ElementType a, ElementType b,
+                                            bool exact_rounding);
 
 /// A window over one or two axes. With one, there is a single row.
 struct PlaneWindow {
@@ -37,6 +37,6 @@ struct PlaneWindow {
 };
 
 /// Entry `from_end` (1 for the last) of a window attribute such as `strides`, which is 1 when left out.
-int64_t window_entry(const Attributes& attributes, std::string_view name, size_t from_end);
+int64_t window_entry(const Attributes& attributes, const Key<Ints>& key, size_t from_end);
 
 }  // namespace lanewise::simd_int8

@@ -3,39 +3,52 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/standard/ops.h"
+
 namespace lanewise {
 
-std::optional<Chain::Link> Chain::link_for(const Graph& graph, const Node& node) {
-  const auto functions = kernels::elementwise_functions();
-  const auto found = std::find_if(functions.begin(), functions.end(), [&](const auto& f) { return node.is(f.name); });
-  const auto is_float32 = [&](ValueId id) { return graph.values[id].type == ElementType::kFloat32; };
-  if (found == functions.end() || !std::all_of(node.inputs.begin(), node.inputs.end(), is_float32)) return std::nullopt;
-
-  const auto real = [&](const char* name, double fallback) {
-    return static_cast<float>(node.attributes.real(name, fallback));
+const kernels::ElementwiseFunction* vector_function_of(OpRef op) {
+  using namespace kernels;
+  static constexpr std::pair<OpRef, const ElementwiseFunction*> kFunctions[] = {
+      {ops::Add, &kAdd},
+      {ops::Sub, &kSub},
+      {ops::Mul, &kMul},
+      {ops::Div, &kDiv},
+      {ops::Min, &kMin},
+      {ops::Max, &kMax},
+      {ops::PRelu, &kPRelu},
+      {ops::Abs, &kAbs},
+      {ops::Neg, &kNeg},
+      {ops::Floor, &kFloor},
+      {ops::Sqrt, &kSqrt},
+      {ops::Reciprocal, &kReciprocal},
+      {ops::HardSwish, &kHardSwish},
+      {ops::Exp, &kExp},
+      {ops::Sigmoid, &kSigmoid},
+      {ops::Silu, &kSilu},
+      {ops::Tanh, &kTanh},
+      {ops::Erf, &kErf},
+      {ops::Gelu, &kGelu},
+      {ops::GeluTanh, &kGeluTanh},
+      {ops::Clip, &kClip},
+      {ops::HardSigmoid, &kHardSigmoid},
+      {ops::Elu, &kElu},
   };
-  Link link{.function = static_cast<uint32_t>(found - functions.begin())};
-  if (node.is("Clip")) {
-    link.first = real("min", -INFINITY);
-    link.second = real("max", INFINITY);
-  } else {
-    link.first = real("alpha", node.is("Elu") ? 1 : 0.2);
-    link.second = real("beta", 0.5);
+  for (const auto& [computed, function] : kFunctions) {
+    if (computed == op) return function;
   }
-  return link;
+  return nullptr;
 }
 
-Chain Chain::read(const Attributes& attributes) {
-  if (!attributes.has("chain")) return {.leaf_count = 1};
-  const Tensor& bytes = attributes.tensor("chain");
-  const std::span links(bytes.as<Link>(), bytes.count() / sizeof(Link));
-  return {static_cast<size_t>(attributes.integer("leaves")), {links.begin(), links.end()}};
-}
+std::optional<Chain::Link> Chain::link_for(const Graph& graph, const Node& node) {
+  const kernels::ElementwiseFunction* function = vector_function_of(node.type);
+  const auto is_float32 = [&](ValueId id) { return graph.values[id].type == ElementType::kFloat32; };
+  if (!function || !std::ranges::all_of(node.inputs, is_float32)) return std::nullopt;
 
-void Chain::write(Attributes& attributes) const {
-  const auto bytes = static_cast<int64_t>(std::span(links).size_bytes());
-  attributes.set({"chain", Tensor::copy_of(ElementType::kUint8, {bytes}, links.data())});
-  attributes.set({"leaves", leaf_count});
+  const auto real = [&](const Key<double>& key) { return static_cast<float>(node.attributes[key]); };
+  if (node.is(ops::Clip)) return Link{.function = function, .first = real(attr::min), .second = real(attr::max)};
+  if (node.is(ops::Elu)) return Link{.function = function, .first = real(attr::alpha)};
+  return Link{.function = function, .first = real(attr::slope), .second = real(attr::offset)};
 }
 
 bool Chain::reads(uint32_t operand, size_t first_link) const {

@@ -16,15 +16,12 @@ struct Chain {
   static constexpr size_t kMaxLinks = 16;
 
   struct Link {
-    /// An index into `kernels::elementwise_functions()`.
-    uint32_t function = 0;
+    const kernels::ElementwiseFunction* function = nullptr;
     /// A function of one operand has it in both.
     uint32_t a = 0;
     uint32_t b = 0;
     float first = 0;
     float second = 0;
-
-    const kernels::ElementwiseFunction& kernel() const { return kernels::elementwise_functions()[function]; }
   };
 
   size_t leaf_count = 0;
@@ -32,13 +29,19 @@ struct Chain {
 
   /// The link for a float32 node, without its operands; nothing if there is no kernel for it.
   static std::optional<Link> link_for(const Graph& graph, const Node& node);
-  static Chain read(const Attributes& attributes);
-  void write(Attributes& attributes) const;
 
   /// Whether any link from `first_link` on reads `operand`.
   bool reads(uint32_t operand, size_t first_link) const;
   /// Removes the first link, whose result is from now on leaf 0.
   void drop_first_link();
 };
+
+/// The vector function for a float operator; null if there is none.
+const kernels::ElementwiseFunction* vector_function_of(OpRef op);
+
+namespace ops {
+/// A node that is only its epilogue's chain. Its inputs are the leaves.
+inline constexpr Op Chain{"Chain"};
+}  // namespace ops
 
 }  // namespace lanewise

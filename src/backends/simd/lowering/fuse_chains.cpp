@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/simd/f32/choose_algorithm.h"
+#include "backends/simd/lowering/epilogue.h"
 #include "backends/simd/lowering/fused_ops.h"
 
 namespace lanewise {
@@ -56,7 +57,7 @@ class Grouping {
     // A smaller tensor would be computed again for each element that it is broadcast to.
     const bool may_join = reader >= 0 && shape_of(node) == shape_of(*groups_[reader].links[0]);
     if (!Chain::link_for(graph_, node)) {
-      if (!may_join || groups_[reader].product || !fused_op_for(node) || !has_gemm_kernel(graph_, node)) return -1;
+      if (!may_join || groups_[reader].product || !has_gemm_kernel(graph_, node)) return -1;
       groups_[reader].product = &node;
       return reader;
     }
@@ -80,8 +81,8 @@ class Grouping {
 Node fuse(const Graph& graph, const Group& group) {
   std::vector<ValueId> operands = group.leaves;
   Node fused = group.product ? *group.product : *group.links.back();
-  fused.op = group.product ? fused_op_for(fused) : &chain_op();
-  fused.type = fused.op->name;
+  fused.op = group.product ? &fused_definition(fused.type) : &chain_definition();
+  fused.type = fused.op->type;
   fused.outputs = group.links[0]->outputs;
   if (group.product) {
     std::erase(operands, group.product->outputs[0]);
@@ -90,6 +91,7 @@ Node fuse(const Graph& graph, const Group& group) {
     operands.insert(operands.begin(), group.product->outputs[0]);
   } else {
     fused.inputs = operands;
+    fused.attributes = {};
   }
 
   Chain chain{.leaf_count = operands.size()};
@@ -103,7 +105,7 @@ Node fuse(const Graph& graph, const Group& group) {
     chain.links.push_back(link);
     operands.push_back((*node)->outputs[0]);
   }
-  chain.write(fused.attributes);
+  fused.epilogue = std::make_shared<Epilogue>(std::move(chain));
   return fused;
 }
 

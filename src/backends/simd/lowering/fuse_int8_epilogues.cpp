@@ -1,156 +1,92 @@
 #include "backends/simd/lowering/fuse_int8_epilogues.h"
 
-#include <algorithm>
-#include <array>
-
 #include "backends/simd/int8/gemm_output.h"
-#include "ops/registry.h"
-#include "passes/optimize/fold_into_weights.h"
+#include "backends/simd/lowering/epilogue.h"
+#include "backends/simd/lowering/fused_ops.h"
+#include "passes/pattern.h"
 
 namespace lanewise::simd_int8 {
 namespace {
 
-constexpr std::array<std::string_view, 3> kProducts{"QuantizedConv", "QuantizedConvTranspose", "QuantizedMatMul"};
+using namespace pattern;
 
-/// Each attribute of a residual add under its own name, and under its name in a fused product.
-using AddNames = std::array<const char*, 7>;
-constexpr AddNames kAddNames{"input", "input2", "output", "to", "rounding", "min", "max"};
-constexpr AddNames kSwappedNames{"input2", "input", "output", "to", "rounding", "min", "max"};
-constexpr AddNames kFusedNames{"sum_input", "sum_input2", "sum_output", "sum_to", "sum_rounding", "sum_min", "sum_max"};
-
-void copy_add_attributes(const Attributes& from, const AddNames& from_names, Attributes& to, const AddNames& to_names) {
-  for (size_t i = 0; i < from_names.size(); ++i) {
-    if (!from.has(from_names[i])) continue;
-    if (i < 3) {
-      to.set({to_names[i], from.quantization(from_names[i])});
-    } else if (i < 5) {
-      to.set({to_names[i], from.integer(from_names[i])});
-    } else {
-      to.set({to_names[i], from.real(from_names[i])});
-    }
-  }
+bool has_packed_weights(const Rewriter& graph, const Node& node) {
+  if (!node.has(kLayer) || !node.has(kQuantized)) return false;
+  const ConstantPtr& weights = graph[node.inputs[kWeights]].constant;
+  return weights && (!node.is(ops::QuantizedMatMul) || weights->shape().rank() == 2);
 }
 
-void sketch_fused(const Sketch& sketch) {
-  op_named(sketch.node.type).sketch(sketch);
-  const Attributes& attributes = sketch.attributes();
-  ElementType& type = sketch.output().type;
-  type = attributes.has("table") ? attributes.tensor("table").type : attributes.choice("sum_to", type);
+constexpr Symbol before{0};
+constexpr Symbol residual{1};
+constexpr Pattern kResult = kAnyNode.where(has_packed_weights).used_once().as(before);
+constexpr Pattern kResidualSum =
+    either(op(ops::QuantizedAdd, kResult, residual), op(ops::QuantizedAdd, residual, kResult));
+constexpr Pattern kLookupOfLayer = op(ops::Lookup, kResult);
+constexpr Pattern kLookupOfLookup = op(ops::Lookup, op(ops::Lookup).used_once().as(before));
+
+/// One table that does `first`, if there is one, and then `second`.
+Tensor composed(const Tensor& first, const Tensor& second) {
+  if (!first) return second;
+  const Tensor both = Tensor::allocate(second.type, first.shape);
+  for (size_t i = 0, count = first.count(); i < count; ++i) {
+    both.as<uint8_t>()[i] = second.as<uint8_t>()[first.as<uint8_t>()[i]];
+  }
+  return both;
 }
 
-void refuse_fused(const OpCall& /*call*/) { fail(ErrorCode::kInternal, "only the simd backend runs a fused product"); }
-
-const OpDef& fused_op(std::string_view name) {
-  static const auto ops = [] {
-    std::array<OpDef, kProducts.size()> fused;
-    for (size_t i = 0; i < fused.size(); ++i) {
-      fused[i] = op_named(kProducts[i]);
-      fused[i].max_inputs = kResidual + 1;
-      fused[i].sketch = sketch_fused;
-      fused[i].evaluate = refuse_fused;
-      fused[i].traits |= kImpure;
-    }
-    return fused;
-  }();
-  return *std::ranges::find(ops, name, &OpDef::name);
+ValueId add_fused(Rewriter& graph, Node layer, Epilogue epilogue) {
+  layer.op = &fused_definition(layer.type);
+  layer.epilogue = std::make_shared<Epilogue>(std::move(epilogue));
+  return graph.add_copy(std::move(layer));
 }
 
-class Fuser {
- public:
-  Fuser(Rewriter& rewriter, const SimdSettings& settings) : rewriter_(rewriter), settings_(settings) {}
-
-  bool fuse_padding(const Node& node) const {
-    const Node* pad = rewriter_.producer_of(node.inputs[kActivations], "Pad");
-    if (!pad || node.input(kRunZeroPoints) != kNoValue ||
-        node.attributes.choice<Padding>("padding") != Padding::kExplicit) {
-      return false;
-    }
-    const std::optional<double> fill = pad->input(2) == kNoValue ? 0 : rewriter_.scalar_value(pad->input(2));
-    if (fill != Affine::of(node.attributes, "input").zero_point) {
-      return false;
-    }
-    std::optional<std::vector<int64_t>> pads = spatial_padding(rewriter_, *pad);
-    const std::span<const int64_t> own = node.attributes.ints("pads");
-    if (!pads || (!own.empty() && own.size() != pads->size())) return false;
-    for (size_t i = 0; i < own.size(); ++i) {
-      if (own[i] < 0 || own[i] > INT32_MAX) return false;
-      (*pads)[i] += own[i];
-    }
-    Node fused = node;
-    fused.inputs[kActivations] = pad->inputs[0];
-    fused.attributes.set({"pads", *pads});
-    return replace(node, *node.op, fused);
+ValueId fuse_residual(const Match& found, const SimdSettings& settings) {
+  Node layer = found.node(before);
+  const Value& result = found.value(before);
+  if (layer.epilogue || !result.is_static() || result.shape != found.value(residual).shape) return kNoValue;
+  if (!covers_gemm({found.graph.graph(), layer, settings})) return kNoValue;
+  const Attributes& own = found.root->attributes;
+  Attributes sum = own;
+  if (found.root->inputs[0] != found[before]) {
+    sum.set({attr::input, own[attr::input2]});
+    sum.set({attr::input2, own[attr::input]});
   }
+  const auto rule =
+      binary_rule(ops::QuantizedAdd, sum, result.type, found.value(residual).type, settings.exact_rounding);
+  if (!rule) return kNoValue;
+  layer.inputs.resize(kResidual, kNoValue);
+  layer.inputs.push_back(found[residual]);
+  return add_fused(found.graph, std::move(layer), {.residual = rule, .output_type = sum[attr::to]});
+}
 
-  bool fuse_residual(const Node& node) const {
-    const Value& a = rewriter_[node.inputs[0]];
-    const Value& b = rewriter_[node.inputs[1]];
-    if (!a.is_static() || a.shape != b.shape) return false;
-    if (!binary_rule(node.type, node.attributes, a.type, b.type, settings_.exact_rounding)) return false;
-    for (size_t side = 0; side < 2; ++side) {
-      const Node* product = packed_product(node.inputs[side]);
-      if (!product || product->input(kResidual) != kNoValue || product->attributes.has("table")) continue;
-      Node fused = *product;
-      fused.inputs.resize(kResidual, kNoValue);
-      fused.inputs.push_back(node.inputs[1 - side]);
-      copy_add_attributes(node.attributes, side == 0 ? kAddNames : kSwappedNames, fused.attributes, kFusedNames);
-      return replace(node, fused_op(fused.type), fused);
-    }
-    return false;
-  }
+bool maps_bytes(const Match& found) {
+  return is_byte(found.value(before).type) && is_byte(found.root->attributes[attr::table].type);
+}
 
-  bool fuse_lookup(const Node& node) const {
-    Tensor table = node.attributes.tensor("table");
-    const Node* lookup = rewriter_.sole_producer(node.inputs[0], "Lookup");
-    const Node* before = lookup ? lookup : packed_product(node.inputs[0]);
-    if (!before || !is_byte(table.type) || !is_byte(rewriter_[node.inputs[0]].type)) return false;
-    if (before->attributes.has("table")) {
-      const Tensor& first = before->attributes.tensor("table");
-      const Tensor both = Tensor::allocate(table.type, first.shape);
-      for (size_t i = 0, count = first.count(); i < count; ++i) {
-        both.as<uint8_t>()[i] = table.as<uint8_t>()[first.as<uint8_t>()[i]];
-      }
-      table = both;
-    }
-    Node fused = *before;
-    fused.attributes.set({"table", table});
-    return replace(node, lookup ? *lookup->op : fused_op(fused.type), fused);
-  }
+ValueId fuse_lookup(const Match& found, const SimdSettings& settings) {
+  const Node& layer = found.node(before);
+  if (!maps_bytes(found) || !covers_gemm({found.graph.graph(), layer, settings})) return kNoValue;
+  Epilogue epilogue = layer.epilogue ? *layer.epilogue : Epilogue{};
+  epilogue.table = composed(epilogue.table, found.root->attributes[attr::table]);
+  epilogue.output_type = epilogue.table.type;
+  return add_fused(found.graph, layer, std::move(epilogue));
+}
 
- private:
-  /// The product that alone gives `id` to its only user, if a packed kernel will run it.
-  const Node* packed_product(ValueId id) const {
-    const Node* node = rewriter_.producer(id);
-    if (!node || std::ranges::count(kProducts, node->type) == 0 || rewriter_.uses(id) != 1) return nullptr;
-    const ConstantPtr& weights = rewriter_[node->inputs[kWeights]].constant;
-    const bool is_packed = weights && (!node->is("QuantizedMatMul") || weights->shape().rank() == 2);
-    return is_packed && covers_gemm({rewriter_.graph(), *node, settings_}) ? node : nullptr;
-  }
-
-  bool replace(const Node& node, const OpDef& op, const Node& fused) const {
-    rewriter_.set_origin(fused.name, fused.origin);
-    return rewriter_.replace(node, rewriter_.add_with_outputs(op, fused.inputs, 1, fused.attributes)[0]);
-  }
-
-  Rewriter& rewriter_;
-  const SimdSettings& settings_;
-};
+ValueId join_lookups(const Match& found) {
+  if (!maps_bytes(found)) return kNoValue;
+  Node lookup = found.node(before);
+  lookup.attributes.set({attr::table, composed(lookup.attributes[attr::table], found.root->attributes[attr::table])});
+  return found.graph.add_copy(std::move(lookup));
+}
 
 }  // namespace
 
 void fuse_epilogues(Graph& graph, const SimdSettings& settings) {
   Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) {
-    const Fuser fuser(rewriter, settings);
-    if (node.is("QuantizedConv")) return fuser.fuse_padding(node);
-    if (node.is("QuantizedAdd")) return fuser.fuse_residual(node);
-    return node.is("Lookup") && fuser.fuse_lookup(node);
+    return fuse(rewriter, node, kResidualSum, [&](const Match& found) { return fuse_residual(found, settings); }) ||
+           fuse(rewriter, node, kLookupOfLayer, [&](const Match& found) { return fuse_lookup(found, settings); }) ||
+           fuse(rewriter, node, kLookupOfLookup, &join_lookups);
   });
-}
-
-Attributes residual_attributes(const Attributes& fused) {
-  Attributes attributes;
-  copy_add_attributes(fused, kFusedNames, attributes, kAddNames);
-  return attributes;
 }
 
 }  // namespace lanewise::simd_int8

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "backends/simd/lowering/epilogue.h"
+#include "ops/quantized/ops.h"
 #include "ops/registry.h"
 
 namespace lanewise {
 namespace {
-
-constexpr std::string_view kPrefix = "Fused";
 
 void broadcast_output(const OpCall& call, size_t first_leaf) {
   for (const Tensor* leaf : call.inputs.subspan(first_leaf)) {
@@ -20,37 +20,37 @@ void infer_chain(const OpCall& call) {
   broadcast_output(call, 0);
 }
 
+void sketch_fused(const Sketch& sketch) {
+  definition_of(sketch.node.type).sketch(sketch);
+  sketch.output().type = sketch.node.epilogue->output_type;
+}
+
 void infer_fused(const OpCall& call) {
-  unfused_op(call.node).infer(unfused_call(call, call.outputs[0]));
+  const OpDef& layer = definition_of(call.node.type);
+  // An integer layer's residual has the shape of its output.
+  if (layer.has(kQuantized)) return layer.infer(call);
+  layer.infer(unfused_call(call, call.outputs[0]));
   broadcast_output(call, kGemmInputs);
 }
 
-constexpr OpDef fused(std::string_view name) {
-  return {.name = name,
+constexpr OpDef fused(OpRef layer) {
+  return {.type = layer,
           .min_inputs = 2,
           .max_inputs = kAnyCount,
-
+          .sketch = sketch_fused,
           .infer = infer_fused,
-          .operations = [](const OpCall& call) { return unfused_op(call.node).operations(call); }};
+          .operations = [](const OpCall& call) { return definition_of(call.node.type).operations(call); }};
 }
 
-constexpr OpDef kChain{.name = "Chain", .max_inputs = kAnyCount, .infer = infer_chain};
-constexpr OpDef kFused[] = {fused("FusedConv"), fused("FusedConvTranspose"), fused("FusedMatMul")};
+constexpr OpDef kChain{.type = ops::Chain, .max_inputs = kAnyCount, .infer = infer_chain};
+constexpr OpDef kFused[] = {fused(ops::Conv),          fused(ops::ConvTranspose),          fused(ops::MatMul),
+                            fused(ops::QuantizedConv), fused(ops::QuantizedConvTranspose), fused(ops::QuantizedMatMul)};
 
 }  // namespace
 
-const OpDef& chain_op() { return kChain; }
+const OpDef& chain_definition() { return kChain; }
 
-const OpDef* fused_op_for(const Node& node) {
-  for (const OpDef& op : kFused) {
-    if (node.is(op.name.substr(kPrefix.size()))) return &op;
-  }
-  return nullptr;
-}
-
-const OpDef& unfused_op(const Node& node) {
-  return node.op->infer == infer_fused ? op_named(node.type.substr(kPrefix.size())) : *node.op;
-}
+const OpDef& fused_definition(OpRef layer) { return *std::ranges::find(kFused, layer, &OpDef::type); }
 
 OpCall unfused_call(const OpCall& call, Tensor* const& product) {
   return {call.node, call.inputs.first(std::min(call.inputs.size(), kGemmInputs)), {&product, 1}};

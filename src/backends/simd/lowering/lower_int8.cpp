@@ -5,6 +5,7 @@
 #include "backends/simd/int8/stored_bytes.h"
 #include "backends/simd/lowering/fuse_int8_epilogues.h"
 #include "backends/simd/lowering/unsigned_activations.h"
+#include "passes/optimize/quantize_weights.h"
 
 namespace lanewise {
 
@@ -13,6 +14,10 @@ void lower_int8(Graph& graph, const SimdSettings& settings) {
   if (std::ranges::none_of(graph.nodes, gives_bytes)) return;
   simd_int8::make_activations_unsigned(graph);
   simd_int8::fuse_epilogues(graph, settings);
+}
+
+void quantize_weights_if_asked(Graph& graph, const SimdSettings& settings) {
+  if (settings.int8_weights) quantize_weights(graph);
 }
 
 }  // namespace lanewise

@@ -3,21 +3,18 @@
 #include <algorithm>
 
 #include "backends/simd/int8/gemm_output.h"
+#include "ops/quantized/ops.h"
 #include "passes/rewriter.h"
 #include "quant/table.h"
 
 namespace lanewise::simd_int8 {
 namespace {
 
-/// Their results depend on real values only. TFLite's average pool and resize are not among them: they round stored
-/// values away from zero.
-constexpr std::string_view kArithmetic[] = {
-    "QuantizedConv", "QuantizedConvTranspose", "QuantizedMatMul",  "QuantizedAdd", "QuantizedSub", "QuantizedMul",
-    "QuantizedMean", "QuantizedSum",           "QuantizedSoftmax", "Quantize",     "Dequantize"};
-/// They only move or compare the elements of their first input, or for Concat of all.
-constexpr std::string_view kMovement[] = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Slice",
-                                          "Split",   "Concat",  "Gather",  "Tile",      "Expand",    "Pad",
-                                          "MaxPool", "Resize",  "ArgMax",  "ArgMin",    "Shape"};
+/// Whether it only moves or compares the elements of its first input, or for Concat of all, or may do so.
+bool keeps_elements(const Node& node) {
+  return node.has(kMovesElements) || node.has(kComparesElements) || node.has(kShapeOnly) || node.is(ops::Concat) ||
+         node.is(ops::Pad) || node.is(ops::Resize);
+}
 
 class Unsigner {
  public:
@@ -25,9 +22,9 @@ class Unsigner {
 
   bool rewrite(const Node& node) {
     if (const Tensor table = table_of(node)) return rewrite_lookup(node, node.inputs[variable_side(node)], table);
-    if (node.is("Quantize") && rewrite_cast_bytes(node)) return true;
-    if (std::ranges::count(kArithmetic, node.type) != 0) return rewrite_arithmetic(node);
-    return std::ranges::count(kMovement, node.type) != 0 && rewrite_movement(node);
+    if (node.is(ops::Quantize) && rewrite_cast_bytes(node)) return true;
+    if (node.has(kRealValued)) return rewrite_arithmetic(node);
+    return keeps_elements(node) && rewrite_movement(node);
   }
 
  private:
@@ -38,12 +35,12 @@ class Unsigner {
 
   /// The uint8 value that `id` is the int8 form of, or `kNoValue`.
   ValueId unsigned_form(ValueId id) const {
-    const Node* lookup = rewriter_.producer_of(id, "Lookup");
+    const Node* lookup = rewriter_.producer_of(id, ops::Lookup);
     if (!lookup || rewriter_[id].type != ElementType::kInt8 ||
         rewriter_[lookup->inputs[0]].type != ElementType::kUint8) {
       return kNoValue;
     }
-    const auto table = int8::ByteTable::of(lookup->attributes.tensor("table").as<uint8_t>());
+    const auto table = int8::ByteTable::of(lookup->attributes[attr::table].as<uint8_t>());
     return table.is_flip && table.entries[0] == int8::kTopBit ? lookup->inputs[0] : kNoValue;
   }
 
@@ -56,7 +53,7 @@ class Unsigner {
       raised.named_signed = true;
     }
     const Tensor table = flip_table(ElementType::kUint8, ElementType::kInt8);
-    return rewriter_.replace(old, rewriter_.add("Lookup", {fresh}, {{"table", table}}));
+    return rewriter_.replace(old, rewriter_.add(ops::Lookup, {fresh}, {{attr::table, table}}));
   }
 
   bool replace_all(const Node& node, const std::vector<ValueId>& inputs, const Attributes& attributes) {
@@ -70,9 +67,8 @@ class Unsigner {
 
   /// The node's result for each byte, if it is a function of one byte to one byte.
   Tensor table_of(const Node& node) {
-    const bool is_binary = node.is("QuantizedAdd") || node.is("QuantizedSub") || node.is("QuantizedMul") ||
-                           node.is("QuantizedPRelu") || node.is("QuantizedSquaredDifference");
-    if (!is_binary && !node.is("Requantize") && !node.is("Lookup")) return {};
+    const bool is_binary = node.has(kQuantized) && node.has(kElementwise) && node.inputs.size() == 2;
+    if (!is_binary && !node.is(ops::Requantize) && !node.is(ops::Lookup)) return {};
     const size_t side = variable_side(node);
     const Value& input = rewriter_[node.inputs[side]];
     if (!is_byte(input.type) || !is_byte(rewriter_[node.outputs[0]].type)) return {};
@@ -88,20 +84,20 @@ class Unsigner {
 
   /// Models that take a picture's bytes often cast them to floats, only to quantize those.
   bool rewrite_cast_bytes(const Node& node) {
-    const Node* cast = rewriter_.producer_of(node.inputs[0], "Cast");
+    const Node* cast = rewriter_.producer_of(node.inputs[0], ops::Cast);
     if (!cast || !is_byte(rewriter_[cast->inputs[0]].type) || !is_byte(rewriter_[node.outputs[0]].type)) return false;
     const ValueId bytes = rewriter_.constant(all_stored_values(rewriter_[cast->inputs[0]].type));
-    const ValueId reals = rewriter_.add("Cast", std::span(&bytes, 1), cast->attributes);
-    const ValueId table = rewriter_.add("Quantize", std::span(&reals, 1), node.attributes);
+    const ValueId reals = rewriter_.add(ops::Cast, std::span(&bytes, 1), cast->attributes);
+    const ValueId table = rewriter_.add(ops::Quantize, std::span(&reals, 1), node.attributes);
     return rewrite_lookup(node, cast->inputs[0], rewriter_[table].constant->load());
   }
 
   bool rewrite_lookup(const Node& node, ValueId input, const Tensor& own) {
     // Each byte of `input`, as the node would be given it.
     Tensor given = all_stored_values(ElementType::kUint8);
-    while (const Node* before = rewriter_.producer_of(input, "Lookup")) {
+    while (const Node* before = rewriter_.producer_of(input, ops::Lookup)) {
       if (!is_byte(rewriter_[before->inputs[0]].type)) break;
-      given = composed(before->attributes.tensor("table"), given, 0);
+      given = composed(before->attributes[attr::table], given, 0);
       input = before->inputs[0];
     }
     const Tensor table = composed(given, own, unsigned_flip(own.type));
@@ -111,7 +107,7 @@ class Unsigner {
     if (bytes.is_flip && bytes.entries[0] == unsigned_flip(type) && (type == own.type || type == ElementType::kUint8)) {
       return replace(node.outputs[0], input);
     }
-    return replace(node.outputs[0], rewriter_.add("Lookup", {input}, {{"table", table}}));
+    return replace(node.outputs[0], rewriter_.add(ops::Lookup, {input}, {{attr::table, table}}));
   }
 
   static Tensor composed(const Tensor& first, const Tensor& second, uint8_t flip) {
@@ -119,10 +115,10 @@ class Unsigner {
                       [&](int32_t byte) { return second.as<uint8_t>()[first.as<uint8_t>()[byte]] ^ flip; });
   }
 
-  static void raise_zero_points(Attributes& attributes, const char* name) {
-    Quantization raised = attributes.has(name) ? *attributes.quantization(name) : Quantization{{1}, {0}};
+  static void raise_zero_points(Attributes& attributes, const Key<QuantizationPtr>& key) {
+    Quantization raised = attributes.has(key) ? *attributes[key] : Quantization{{1}, {0}};
     for (int32_t& zero_point : raised.zero_points) zero_point += int8::kTopBit;
-    attributes.set({name, std::make_shared<const Quantization>(std::move(raised))});
+    attributes.set({key, std::make_shared<const Quantization>(std::move(raised))});
   }
 
   bool rewrite_arithmetic(const Node& node) {
@@ -131,33 +127,33 @@ class Unsigner {
     if (std::ranges::any_of(node.inputs, is_wide) || is_wide(node.outputs[0])) return false;
     std::vector<ValueId> inputs = node.inputs;
     Attributes attributes = node.attributes;
-    const char* const names[] = {"input", attributes.has("weights") ? "weights" : "input2"};
+    const Key<QuantizationPtr>* const keys[] = {&attr::input, node.has(kLayer) ? &attr::weights : &attr::input2};
     for (size_t i = 0; i < std::min<size_t>(inputs.size(), 2); ++i) {
       const ValueId source = unsigned_form(inputs[i]);
-      if (source == kNoValue || node.input(kRunZeroPoints) != kNoValue || (i == 1 && !attributes.has(names[1])))
+      if (source == kNoValue || node.input(kRunZeroPoints) != kNoValue || (i == 1 && !attributes.has(*keys[1])))
         continue;
       inputs[i] = source;
-      raise_zero_points(attributes, names[i]);
+      raise_zero_points(attributes, *keys[i]);
     }
     const bool gives_int8 = rewriter_[node.outputs[0]].type == ElementType::kInt8;
     if (gives_int8) {
-      attributes.set({"to", ElementType::kUint8});
-      raise_zero_points(attributes, "output");
+      attributes.set({attr::to, ElementType::kUint8});
+      raise_zero_points(attributes, attr::output);
     }
     return (gives_int8 || inputs != node.inputs) && replace_all(node, inputs, attributes);
   }
 
   bool rewrite_movement(const Node& node) {
     std::vector<ValueId> inputs = node.inputs;
-    for (size_t i = 0; i < (node.is("Concat") ? inputs.size() : 1); ++i) {
+    for (size_t i = 0; i < (node.is(ops::Concat) ? inputs.size() : 1); ++i) {
       inputs[i] = unsigned_form(inputs[i]);
       if (inputs[i] == kNoValue) return false;
     }
-    if (node.is("Resize")) {
-      const bool extrapolates = node.attributes.text("coordinate_transformation_mode") == "tf_crop_and_resize";
-      if (node.attributes.text("mode", "nearest") != "nearest" || extrapolates) return false;
+    if (node.is(ops::Resize)) {
+      const bool extrapolates = node.attributes[attr::resize_mapping] == ResizeMapping::kCrop;
+      if (node.attributes[attr::resize_filter] != ResizeFilter::kNearest || extrapolates) return false;
     }
-    if (node.is("Pad")) {
+    if (node.is(ops::Pad)) {
       const std::optional<double> fill = node.input(2) == kNoValue ? 0 : rewriter_.scalar_value(node.input(2));
       if (!fill) return false;
       inputs.resize(std::max<size_t>(inputs.size(), 3));

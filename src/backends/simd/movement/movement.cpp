@@ -5,6 +5,7 @@
 #include "backends/simd/movement/box_copy.h"
 #include "backends/simd/stateless_kernel.h"
 #include "ops/shape_rules.h"
+#include "ops/standard/ops.h"
 #include "ops/standard/pad.h"
 #include "ops/standard/slice.h"
 #include "ops/standard/transpose.h"
@@ -30,6 +31,8 @@ BoxCopy copy_into(const Tensor& output, const BoxView& from, int threads) {
   return {output.shape, from, {output.shape.strides()}, size_of(output.type), threads};
 }
 
+}  // namespace
+
 Task plan_transpose(const OpCall& call, int threads) {
   const Shape& shape = call.input(0).shape;
   const Shape strides = shape.strides().permuted(resolve_permutation(call.attributes(), shape.rank()));
@@ -52,7 +55,7 @@ Task plan_slice(const OpCall& call, int threads) {
 }
 
 Task plan_split(const OpCall& call, int threads) {
-  const int axis = axis_of(call, call.input(0).shape, 0);
+  const int axis = axis_of(call, call.input(0).shape, attr::axis);
   BoxView from{call.input(0).shape.strides()};
   std::vector<BoxCopy> copies;
   for (const Tensor* output : call.outputs) {
@@ -64,7 +67,7 @@ Task plan_split(const OpCall& call, int threads) {
 
 Task plan_concat(const OpCall& call, int threads) {
   const Tensor& output = call.output();
-  const int axis = axis_of(call, output.shape, 0);
+  const int axis = axis_of(call, output.shape, attr::axis);
   BoxView to{output.shape.strides()};
   Task task{.name = "concat"};
   std::vector<BoxCopy> copies;
@@ -117,19 +120,6 @@ Task plan_pad(const OpCall& call, int threads) {
     for (const BoxCopy& border : borders) border.run(context.scratch, context.call.output().data, context.threads);
   };
   return {.name = "pad", .run = run, .scratch_bytes = static_cast<int64_t>(row_bytes)};
-}
-
-}  // namespace
-
-KernelPtr compile_movement(const Graph& /*graph*/, const Node& node, const SimdSettings& /*settings*/) {
-  constexpr std::pair<std::string_view, TaskPlanner> kPlanners[] = {
-      {"Transpose", plan_transpose}, {"Expand", plan_expand}, {"Slice", plan_slice},
-      {"Split", plan_split},         {"Concat", plan_concat}, {"Pad", plan_pad},
-  };
-  for (const auto& [name, planner] : kPlanners) {
-    if (node.is(name)) return make_stateless_kernel(planner);
-  }
-  return nullptr;
 }
 
 }  // namespace lanewise

@@ -1,14 +1,16 @@
 #pragma once
 
-#include "backends/kernel.h"
-#include "backends/simd/settings.h"
+#include "backends/simd/stateless_kernel.h"
+
+// Each is a `TaskPlanner`, for elements of any type.
 
 namespace lanewise {
 
-/// Transpose, Slice, Split, Concat, Pad and Expand, for elements of any type.
-KernelPtr compile_movement(const Graph& graph, const Node& node, const SimdSettings& settings);
-
-/// Nearest Resize of any type, and filtering Resize of floats.
-KernelPtr compile_resize(const Graph& graph, const Node& node, const SimdSettings& settings);
+Task plan_transpose(const OpCall& call, int threads);
+Task plan_expand(const OpCall& call, int threads);
+Task plan_slice(const OpCall& call, int threads);
+Task plan_split(const OpCall& call, int threads);
+Task plan_concat(const OpCall& call, int threads);
+Task plan_pad(const OpCall& call, int threads);
 
 }  // namespace lanewise

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "backends/both_backends.h"
+#include "ops/standard/ops.h"
 #include "ops/window.h"
 
 using namespace lanewise;
@@ -9,7 +10,7 @@ using namespace lanewise::op_test;
 namespace {
 
 struct Convolution {
-  std::string_view op = "Conv";
+  OpRef op = ops::Conv;
   Shape input;
   Shape weights;
   Attributes attributes;
@@ -20,11 +21,12 @@ struct Convolution {
 ValueId add_epilogue(FedGraph& graph, ValueId product, const Shape& shape, int seed) {
   Dice dice(seed);
   if (dice.one_in(3)) {
-    product = graph.add("Add", {graph.add("Neg", {graph.feed(dice.reals(shape))}), product});
+    product = graph.add(ops::Add, {graph.add(ops::Neg, {graph.feed(dice.reals(shape))}), product});
   }
-  if (dice.one_in(2)) product = graph.add("Clip", {product}, {{"min", -0.5}, {"max", dice.one_in(2) ? 1.0 : INFINITY}});
-  if (dice.one_in(4)) product = graph.add("PRelu", {product, graph.weights(dice.reals({shape.back()}))});
-  return dice.one_in(4) ? graph.add("HardSwish", {product}) : product;
+  if (dice.one_in(2))
+    product = graph.add(ops::Clip, {product}, {{attr::min, -0.5}, {attr::max, dice.one_in(2) ? 1.0 : INFINITY}});
+  if (dice.one_in(4)) product = graph.add(ops::PRelu, {product, graph.weights(dice.reals({shape.back()}))});
+  return dice.one_in(4) ? graph.add(ops::HardSwish, {product}) : product;
 }
 
 Comparison compare(const Convolution& convolution, Dice& dice, const SessionOptions& options) {
@@ -65,7 +67,8 @@ Convolution random_window(Dice& dice, const Shape& kernel, int64_t groups, int64
   convolution.input.push_back(groups * depth);
   convolution.weights.append(kernel);
   convolution.weights.push_back(depth);
-  convolution.attributes = {{"strides", strides}, {"dilations", dilations}, {"pads", pads}, {"groups", groups}};
+  convolution.attributes = {
+      {attr::strides, strides}, {attr::dilations, dilations}, {attr::pads, pads}, {attr::groups, groups}};
   return convolution;
 }
 
@@ -134,11 +137,11 @@ TEST_CASE("long and dilated kernels take Winograd's algorithm too") {
     const int64_t dilation = dice.pick({1, 3, 5});
     Convolution convolution{.input = {dice.pick({1, 2}), dice.between(90, 130), channels},
                             .weights = {dice.between(50, 60), dice.pick({3, 4, 7, 11, 12, 15}), channels},
-                            .attributes = {{"dilations", Shape{dilation}}, {"pads", Shape{dice.between(0, 30), 7}}}};
+                            .attributes = {{attr::dilations, Shape{dilation}}, {attr::pads, Shape{dice.between(0, 30), 7}}}};
     if (seed % 4 == 0) {
       convolution.input = {1, dice.between(12, 16), dice.between(20, 24), channels};
       convolution.weights = {50, 3, dice.pick({3, 7}), channels};
-      convolution.attributes = {{"dilations", Shape{2, dice.between(1, 2)}}, {"padding", Padding::kSameUpper}};
+      convolution.attributes = {{attr::dilations, Shape{2, dice.between(1, 2)}}, {attr::padding, Padding::kSameUpper}};
     }
     const Comparison result = compare(convolution, dice, dice.options());
     INFO("seed ", seed, ": ", result.kernels);
@@ -176,8 +179,8 @@ TEST_CASE("a large fill value does not reach the outputs that cannot see it") {
     for (size_t i = 0; i < blind_columns.count(); ++i) blind_columns.set_int(i, static_cast<int64_t>(i));
     const Comparison result = compare_backends(
         [&](FedGraph& graph) -> std::vector<ValueId> {
-          const ValueId sums = graph.add("Conv", {graph.feed(x), graph.weights(w)});
-          return {graph.add("Gather", {sums, graph.weights(blind_columns)}, {{"axis", 2}})};
+          const ValueId sums = graph.add(ops::Conv, {graph.feed(x), graph.weights(w)});
+          return {graph.add(ops::Gather, {sums, graph.weights(blind_columns)}, {{attr::axis, 2}})};
         },
         true, dice.options());
     INFO("seed ", seed, ": ", result.kernels);
@@ -193,8 +196,8 @@ TEST_CASE("transposed float convolutions match the reference") {
     const bool windows_tile = dice.one_in(3);
     Convolution convolution = random_window(dice, kernel, windows_tile ? 1 : dice.pick({1, 1, 3}), dice.between(1, 9),
                                             dice.between(1, 20), false);
-    convolution.op = "ConvTranspose";
-    if (windows_tile) convolution.attributes = {{"strides", kernel}};
+    convolution.op = ops::ConvTranspose;
+    if (windows_tile) convolution.attributes = {{attr::strides, kernel}};
     for (int axis = 1; axis <= kernel.rank(); ++axis) convolution.input[axis] += 12;
     const Comparison result = compare(convolution, dice, dice.options());
     INFO("seed ", seed, ": ", result.kernels);
@@ -205,27 +208,27 @@ TEST_CASE("transposed float convolutions match the reference") {
 
 TEST_CASE("convolutions that are cut into several bands and blocks of columns match the reference") {
   Dice dice(1);
-  const Attributes strided{{"strides", Shape{2, 2}}, {"padding", Padding::kSameUpper}};
+  const Attributes strided{{attr::strides, Shape{2, 2}}, {attr::padding, Padding::kSameUpper}};
   for (const Convolution& convolution : {
-           Convolution{"Conv", {1, 9, 9, 128}, {75, 3, 3, 128}, strided},
-           Convolution{"Conv", {1, 130, 150, 3}, {10, 3, 3, 3}, strided},
-           Convolution{"Conv", {2, 45, 39, 16}, {17, 3, 3, 16}, {{"padding", Padding::kSameUpper}}},
-           Convolution{"ConvTranspose", {1, 700, 4}, {24, 5, 4}, {{"strides", Shape{3}}}},
-           Convolution{"ConvTranspose", {1, 700, 4}, {24, 2, 4}, {{"strides", Shape{2}}}},
+           Convolution{ops::Conv, {1, 9, 9, 128}, {75, 3, 3, 128}, strided},
+           Convolution{ops::Conv, {1, 130, 150, 3}, {10, 3, 3, 3}, strided},
+           Convolution{ops::Conv, {2, 45, 39, 16}, {17, 3, 3, 16}, {{attr::padding, Padding::kSameUpper}}},
+           Convolution{ops::ConvTranspose, {1, 700, 4}, {24, 5, 4}, {{attr::strides, Shape{3}}}},
+           Convolution{ops::ConvTranspose, {1, 700, 4}, {24, 2, 4}, {{attr::strides, Shape{2}}}},
        }) {
     for (int round = 0; round < 3; ++round) CHECK(compare(convolution, dice, dice.options()).difference < 1e-4);
   }
 }
 
 TEST_CASE("each kind of float convolution gets its own kernel") {
-  const Convolution wide{"Conv", {1, 16, 16, 32}, {32, 3, 3, 32}};
+  const Convolution wide{ops::Conv, {1, 16, 16, 32}, {32, 3, 3, 32}};
   CHECK(kernels_for(wide) == "conv_f32_winograd ");
   CHECK(kernels_for(wide, {.backend_options = {{"simd", {{"winograd", false}}}}}) == "conv_f32_direct ");
   CHECK(kernels_for(wide, {.memory_policy = MemoryPolicy::kMinimize}) == "conv_f32_direct ");
-  CHECK(kernels_for({"Conv", {1, 3, 3, 32}, {32, 3, 3, 32}}) == "conv_f32_direct ");
-  CHECK(kernels_for({"Conv", {1, 16, 16, 3}, {16, 3, 3, 3}}) == "conv_f32_direct ");
-  CHECK(kernels_for({"Conv", {1, 8, 8, 8}, {8, 1, 1, 8}}) == "gemm_f32 ");
-  CHECK(kernels_for({"Conv", {1, 1, 1, 8}, {8, 1, 1, 8}}) == "gemv_f32 ");
-  CHECK(kernels_for({"Conv", {1, 8, 8, 8}, {8, 5, 5, 1}, {{"groups", 8}}}) == "depthwise_f32_sliding ");
-  CHECK(kernels_for({"Conv", {1, 8, 8, 8}, {8, 3, 3, 4}, {{"groups", 2}}}) == "conv_f32_grouped ");
+  CHECK(kernels_for({ops::Conv, {1, 3, 3, 32}, {32, 3, 3, 32}}) == "conv_f32_direct ");
+  CHECK(kernels_for({ops::Conv, {1, 16, 16, 3}, {16, 3, 3, 3}}) == "conv_f32_direct ");
+  CHECK(kernels_for({ops::Conv, {1, 8, 8, 8}, {8, 1, 1, 8}}) == "gemm_f32 ");
+  CHECK(kernels_for({ops::Conv, {1, 1, 1, 8}, {8, 1, 1, 8}}) == "gemv_f32 ");
+  CHECK(kernels_for({ops::Conv, {1, 8, 8, 8}, {8, 5, 5, 1}, {{attr::groups, 8}}}) == "depthwise_f32_sliding ");
+  CHECK(kernels_for({ops::Conv, {1, 8, 8, 8}, {8, 3, 3, 4}, {{attr::groups, 2}}}) == "conv_f32_grouped ");
 }

@@ -5,15 +5,13 @@
 #include <cmath>
 
 #include "backends/both_backends.h"
+#include "backends/simd/lowering/chain.h"
+#include "ops/quantized/ops.h"
 
 using namespace lanewise;
 using namespace lanewise::op_test;
 
 namespace {
-
-bool is_binary(std::string_view name) {
-  return std::string_view("Add Sub Mul Div Min Max PRelu").find(name) != std::string_view::npos;
-}
 
 Shape broadcastable_to(Shape shape, Dice& dice) {
   for (int64_t& dim : shape) dim = dice.one_in(3) ? 1 : dim;
@@ -27,27 +25,35 @@ TEST_CASE("each vector function is close to the reference over all magnitudes, a
   for (int i = -400; i <= 100; ++i) values.insert(values.end(), {std::exp(i / 20.0), -std::exp(i / 20.0)});
   Numbers others = values;
   std::rotate(others.begin(), others.begin() + 14, others.end());
-  for (const kernels::ElementwiseFunction& function : kernels::elementwise_functions()) {
-    const Inputs inputs = is_binary(function.name) ? Inputs{f32(values), f32(others)} : Inputs{f32(values)};
-    const Tensor expected = run(function.name, inputs, {{"min", 0.25}, {"max", 0.5}, {"alpha", 0.25}, {"beta", 0.5}});
+  const Attributes parameters{
+      {attr::min, 0.25}, {attr::max, 0.5}, {attr::alpha, 0.25}, {attr::slope, 0.25}, {attr::offset, 0.5}};
+  for (const OpDef* op : all_definitions()) {
+    const kernels::ElementwiseFunction* function = vector_function_of(op->type);
+    if (!function) continue;
+    Attributes attributes;
+    for (const Key<double>* key : {&attr::min, &attr::max, &attr::alpha, &attr::slope, &attr::offset}) {
+      if (op->type->takes(*key)) attributes.set({*key, parameters[*key]});
+    }
+    const Inputs inputs = op->min_inputs == 2 ? Inputs{f32(values), f32(others)} : Inputs{f32(values)};
+    const Tensor expected = run(op->type, inputs, attributes);
     const Tensor actual = Tensor::allocate(expected.type, expected.shape);
-    function.run({inputs[0].as<float>(), inputs.back().as<float>(), actual.as<float>(), values.size(), 0.25F, 0.5F});
+    function->run({inputs[0].as<float>(), inputs.back().as<float>(), actual.as<float>(), values.size(), 0.25F, 0.5F});
     // These subtract nearly equal numbers in their tails, so their error is absolute there.
-    const bool cancels =
-        function.name.starts_with("Gelu") || function.name.starts_with("Hard") || function.name == "Elu";
+    constexpr OpRef kCancelling[] = {ops::Gelu, ops::GeluTanh, ops::HardSigmoid, ops::HardSwish, ops::Elu};
+    const bool cancels = std::ranges::count(kCancelling, op->type) > 0;
     for (size_t i = 0; i < values.size(); ++i) {
       const double want = expected.real_at(i);
       const double got = actual.real_at(i);
       const bool is_close =
           std::isnan(want) ? std::isnan(got)
                            : got == want || std::fabs(got - want) <= 1e-6 * std::fabs(want) + (cancels ? 1e-6 : 1e-35);
-      if (!is_close) FAIL_CHECK(text(function.name, "(", values[i], ", ", others[i], ") is ", got, ", not ", want));
+      if (!is_close) FAIL_CHECK(text(op->type->name, "(", values[i], ", ", others[i], ") is ", got, ", not ", want));
     }
   }
 }
 
 TEST_CASE("elementwise operators with any broadcasting run as one pass and match the reference") {
-  constexpr std::string_view kOps[] = {"Add", "Sub", "Mul", "Max", "PRelu"};
+  constexpr OpRef kOps[] = {ops::Add, ops::Sub, ops::Mul, ops::Max, ops::PRelu};
   for (int seed = 0; seed < 150; ++seed) {
     const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
       Dice dice(seed);
@@ -59,7 +65,7 @@ TEST_CASE("elementwise operators with any broadcasting run as one pass and match
                               dice.one_in(3) ? made[dice.between(0, std::ssize(made) - 1)] : graph.weights(leaf)};
         if (dice.one_in(2)) std::swap(operands[0], operands[1]);
         made.push_back(graph.add(kOps[dice.between(0, 4)], operands, {}));
-        if (dice.one_in(3)) made.push_back(graph.add("Tanh", {made.back()}));
+        if (dice.one_in(3)) made.push_back(graph.add(ops::Tanh, {made.back()}));
       }
       return {made.back()};
     };
@@ -73,7 +79,7 @@ TEST_CASE("elementwise operators with any broadcasting run as one pass and match
 TEST_CASE("a chain longer than one pass can hold is split") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
     ValueId x = graph.feed(noise({9, 70}, 0));
-    for (int i = 0; i < 30; ++i) x = graph.add("Tanh", {graph.add("Add", {x, graph.weights(noise({70}, i))})});
+    for (int i = 0; i < 30; ++i) x = graph.add(ops::Tanh, {graph.add(ops::Add, {x, graph.weights(noise({70}, i))})});
     return {x};
   };
   const Comparison result = compare_backends(recipe, true);
@@ -82,14 +88,14 @@ TEST_CASE("a chain longer than one pass can hold is split") {
 }
 
 TEST_CASE("tuned comparisons and casts match the reference") {
-  constexpr std::string_view kOps[] = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"};
+  constexpr OpRef kOps[] = {ops::Equal, ops::Less, ops::LessOrEqual, ops::Greater, ops::GreaterOrEqual};
   for (int seed = 0; seed < 60; ++seed) {
     const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
       Dice dice(seed);
       const Shape shape{dice.between(1, 4), dice.between(1, 300)};
       const ElementType type = dice.one_in(2) ? ElementType::kInt32 : ElementType::kFloat32;
       const auto operand = [&] { return graph.feed(dice.integers(type, broadcastable_to(shape, dice), -2, 2)); };
-      const auto as_float = [&](ValueId id) { return graph.add("Cast", {id}, {{"to", ElementType::kFloat32}}); };
+      const auto as_float = [&](ValueId id) { return graph.add(ops::Cast, {id}, {{attr::to, ElementType::kFloat32}}); };
       const auto source = static_cast<ElementType>(
           dice.pick({static_cast<int>(ElementType::kInt8), static_cast<int>(ElementType::kUint8),
                      static_cast<int>(ElementType::kInt32)}));

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "backends/both_backends.h"
+#include "ops/standard/ops.h"
 
 using namespace lanewise;
 using namespace lanewise::op_test;
@@ -25,8 +26,8 @@ TEST_CASE("float matrix products match the reference, with constant and changing
     const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
       const auto operand = [&](size_t i) { return is_constant ? graph.weights(operands[i]) : graph.feed(operands[i]); };
       const ValueId product =
-          graph.add("MatMul", {graph.feed(operands[0]), operand(1), operand(2)}, {{"transpose_b", transposed}});
-      return {graph.add("Silu", {graph.add("Add", {product, graph.feed(operands[3])})})};
+          graph.add(ops::MatMul, {graph.feed(operands[0]), operand(1), operand(2)}, {{attr::transpose_b, transposed}});
+      return {graph.add(ops::Silu, {graph.add(ops::Add, {product, graph.feed(operands[3])})})};
     };
     const Comparison result = compare_backends(recipe, dice.one_in(2), dice.options());
     INFO("seed ", seed, ": ", result.kernels);
@@ -38,8 +39,8 @@ TEST_CASE("float matrix products match the reference, with constant and changing
 
 TEST_CASE("a fused addition may turn out to enlarge the product") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
-    const ValueId product = graph.add("MatMul", {graph.feed(noise({1, 5}, 1)), graph.weights(noise({5, 9}, 2))});
-    return {graph.add("Tanh", {graph.add("Add", {product, graph.feed(noise({7, 9}, 3))})})};
+    const ValueId product = graph.add(ops::MatMul, {graph.feed(noise({1, 5}, 1)), graph.weights(noise({5, 9}, 2))});
+    return {graph.add(ops::Tanh, {graph.add(ops::Add, {product, graph.feed(noise({7, 9}, 3))})})};
   };
   const Comparison result = compare_backends(recipe);
   CHECK(result.difference < 1e-6);
@@ -48,8 +49,8 @@ TEST_CASE("a fused addition may turn out to enlarge the product") {
 
 TEST_CASE("a product that is also an output is not fused away") {
   const auto recipe = [](FedGraph& graph) -> std::vector<ValueId> {
-    const ValueId product = graph.add("MatMul", {graph.feed(noise({3, 5}, 1)), graph.weights(noise({5, 9}, 2))});
-    return {product, graph.add("Clip", {product}, {{"min", 0.0}})};
+    const ValueId product = graph.add(ops::MatMul, {graph.feed(noise({3, 5}, 1)), graph.weights(noise({5, 9}, 2))});
+    return {product, graph.add(ops::Clip, {product}, {{attr::min, 0.0}})};
   };
   const Comparison result = compare_backends(recipe);
   CHECK(result.difference < 1e-6);
@@ -61,8 +62,8 @@ TEST_CASE("a matrix that two products share is packed once, unless their biases 
     return [=](FedGraph& graph) -> std::vector<ValueId> {
       const ValueId weights = graph.weights(noise({64, 64}, 1));
       const ValueId first =
-          graph.add("MatMul", {graph.feed(noise({3, 64}, 2)), weights, graph.weights(noise({64}, 3))});
-      return {graph.add("MatMul", {first, weights, graph.weights(noise({64}, second_bias))})};
+          graph.add(ops::MatMul, {graph.feed(noise({3, 64}, 2)), weights, graph.weights(noise({64}, 3))});
+      return {graph.add(ops::MatMul, {first, weights, graph.weights(noise({64}, second_bias))})};
     };
   };
   for (const int copies : {1, 2}) {

@@ -6,7 +6,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "backends/simd/kernel_choice.h"
 #include "backends/simd/lowering/lower_int8.h"
+#include "ops/quantized/ops.h"
+#include "passes/optimize/fold_padding.h"
 
 namespace lanewise::testing {
 namespace {
@@ -118,16 +121,16 @@ ValueId ByteGraph::feed(const Tensor& tensor) {
 }
 
 void ByteGraph::set_result(Attributes& attributes, ElementType type, float scale) {
-  attributes.set({"to", type});
-  attributes.set({"rounding", rounding});
+  attributes.set({attr::to, type});
+  attributes.set({attr::rounding, rounding});
   if (type == ElementType::kInt32) return;
-  if (type != ElementType::kFloat32) attributes.set({"output", scaling(type, scale)});
-  if (pick(0, 2) == 0) attributes.set({"min", -30.0 * scale});
-  if (pick(0, 2) == 0) attributes.set({"max", 60.0 * scale});
+  if (type != ElementType::kFloat32) attributes.set({attr::output, scaling(type, scale)});
+  if (pick(0, 2) == 0) attributes.set({attr::min, -30.0 * scale});
+  if (pick(0, 2) == 0) attributes.set({attr::max, 60.0 * scale});
 }
 
-ValueId ByteGraph::product(std::string_view op, ValueId x, ValueId weights, int64_t outputs, int64_t depth,
-                           Attributes attributes, ElementType to) {
+ValueId ByteGraph::product(OpRef op, ValueId x, ValueId weights, int64_t outputs, int64_t depth, Attributes attributes,
+                           ElementType to) {
   const QuantizationPtr input = scaling((*this)[x].type, 0.02F);
   const QuantizationPtr filter = scaling((*this)[weights].type, 0.01F, flip() ? outputs : 1);
   const auto off_centre = [&](ValueId id, const QuantizationPtr& quantization) {
@@ -136,8 +139,8 @@ ValueId ByteGraph::product(std::string_view op, ValueId x, ValueId weights, int6
   };
   const auto terms = static_cast<float>(depth);
   const float spread = 12'000 * std::sqrt(terms) + off_centre(x, input) * off_centre(weights, filter) * terms;
-  if (!attributes.has("input")) attributes.set({"input", input});
-  attributes.set({"weights", filter});
+  if (!attributes.has(attr::input)) attributes.set({attr::input, input});
+  attributes.set({attr::weights, filter});
   set_result(attributes, to, 0.0002F * spread / 80);
   const ElementType bias_type = to == ElementType::kFloat32 ? to : ElementType::kInt32;
   const ValueId inputs[] = {x, weights, pick(0, 3) == 0 ? kNoValue : constant(noise(bias_type, {outputs}))};
@@ -146,7 +149,10 @@ ValueId ByteGraph::product(std::string_view op, ValueId x, ValueId weights, int6
 
 std::vector<Tensor> ByteGraph::run(const SimdSettings* settings, int threads, std::string* names) const {
   Graph graph = graph_;
-  if (settings) lower_int8(graph, *settings);
+  if (settings) {
+    Rewriter::apply(graph, &fold_padding);
+    lower_int8(graph, *settings);
+  }
   std::vector<Tensor> values(graph.values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     if (graph.values[i].constant) values[i] = graph.values[i].constant->load();
@@ -161,9 +167,10 @@ std::vector<Tensor> ByteGraph::run(const SimdSettings* settings, int threads, st
     }
     for (const ValueId id : node.outputs) outputs.push_back(&(values[id] = {graph.values[id].type}));
     const OpCall call{node, inputs, outputs};
-    const KernelPtr kernel = settings ? compile_int8(graph, node, *settings) : nullptr;
+    const bool is_arithmetic = node.has(kQuantized) || node.has(kComparesElements);
+    const KernelPtr kernel = settings && is_arithmetic ? choose_kernel({graph, node, *settings}).kernel : nullptr;
     if (!kernel) evaluate_allocating(call);
-    const std::string_view name = kernel ? run_kernel(*kernel, call, threads) : node.type;
+    const std::string_view name = kernel ? run_kernel(*kernel, call, threads) : node.type->name;
     if (names) names->append(names->empty() ? "" : " ").append(name);
   }
   std::vector<Tensor> outputs;

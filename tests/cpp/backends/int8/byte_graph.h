@@ -37,8 +37,8 @@ class ByteGraph : public Builder {
   /// Sets `to`, `output` and `rounding`, and sometimes `min` and `max`.
   void set_result(Attributes& attributes, ElementType type, float scale);
   /// Adds a product with random quantization and bias, whose results mostly do not saturate.
-  ValueId product(std::string_view op, ValueId x, ValueId weights, int64_t outputs, int64_t depth,
-                  Attributes attributes, ElementType to);
+  ValueId product(OpRef op, ValueId x, ValueId weights, int64_t outputs, int64_t depth, Attributes attributes,
+                  ElementType to);
 
   /// Runs the kernels for every CpuModel, with one thread and three. With exact rounding they must give the reference's
   /// bytes. Without, they must agree with each other, and with the reference within `steps`, or exactly when the graph

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/int8/byte_graph.h"
+#include "ops/quantized/ops.h"
 #include "quant/dynamic_range.h"
 
 namespace lanewise::testing {
@@ -24,7 +25,7 @@ Tensor awkward_reals(ByteGraph& graph, int64_t count) {
 }
 
 TEST_CASE("int8 sums, differences and products match the reference under any broadcast") {
-  const char* const ops[] = {"QuantizedAdd", "QuantizedSub", "QuantizedMul"};
+  const OpRef binaries[] = {ops::QuantizedAdd, ops::QuantizedSub, ops::QuantizedMul};
   for (unsigned seed = 0; seed < 120; ++seed) {
     CAPTURE(seed);
     ByteGraph graph(seed);
@@ -35,10 +36,10 @@ TEST_CASE("int8 sums, differences and products match the reference under any bro
     }
     const ValueId inputs[] = {graph.feed(graph.byte_type(), a),
                               graph.feed(graph.byte_type(), b.slice(graph.pick(0, 2), 4))};
-    Attributes attributes{{"input", graph.scaling(graph[inputs[0]].type, 0.02F)},
-                          {"input2", graph.scaling(graph[inputs[1]].type, graph.flip() ? 0.02F : 0.003F)}};
+    Attributes attributes{{attr::input, graph.scaling(graph[inputs[0]].type, 0.02F)},
+                          {attr::input2, graph.scaling(graph[inputs[1]].type, graph.flip() ? 0.02F : 0.003F)}};
     graph.set_result(attributes, graph.byte_type(), graph.flip() ? 0.04F : 0.005F);
-    graph.check(graph.add(ops[seed % 3], inputs, attributes));
+    graph.check(graph.add(binaries[seed % 3], inputs, attributes));
     CHECK(graph.kernels().starts_with(seed % 3 == 2 ? "multiply_i8" : "add_i8"));
   }
 }
@@ -50,17 +51,17 @@ TEST_CASE("an int8 operand with a value for each of a few channels matches the r
     const int channels = graph.pick(2, 63);
     ValueId inputs[] = {graph.feed(kUint8, {2, graph.pick(32, 200), channels}), graph.feed(kInt8, {2, 1, channels})};
     if (graph.flip()) std::swap(inputs[0], inputs[1]);
-    Attributes attributes{{"input", graph.affine(0.02F, 100)}, {"input2", graph.affine(0.01F, 3)}};
+    Attributes attributes{{attr::input, graph.affine(0.02F, 100)}, {attr::input2, graph.affine(0.01F, 3)}};
     graph.set_result(attributes, kUint8, 0.03F);
-    graph.check(graph.add("QuantizedSub", inputs, attributes));
+    graph.check(graph.add(ops::QuantizedSub, inputs, attributes));
   }
 }
 
 TEST_CASE("bytes that are cast to floats only to be quantized take one lookup") {
   for (const ElementType type : {kInt8, kUint8}) {
     ByteGraph graph(0);
-    const ValueId reals = graph.add("Cast", {graph.feed(type, {999})}, {{"to", kFloat32}});
-    graph.check(graph.add("Quantize", {reals}, {{"output", graph.affine(2, 9)}, {"to", kUint8}}), 0);
+    const ValueId reals = graph.add(ops::Cast, {graph.feed(type, {999})}, {{attr::to, kFloat32}});
+    graph.check(graph.add(ops::Quantize, {reals}, {{attr::output, graph.affine(2, 9)}, {attr::to, kUint8}}), 0);
     CHECK(graph.kernels() == "lookup_i8");
   }
 }
@@ -72,9 +73,9 @@ TEST_CASE("Quantize rounds ties, and saturates, as the reference does") {
     const ElementType type = graph.byte_type();
     Attributes attributes;
     graph.set_result(attributes, type, 0.7F);
-    if (seed % 4 < 2) attributes.set({"output", graph.affine(1, graph.pick(0, 100))});
+    if (seed % 4 < 2) attributes.set({attr::output, graph.affine(1, graph.pick(0, 100))});
     const ValueId x = graph.feed(awkward_reals(graph, seed == 0 ? 20'000 : graph.pick(1, 700)));
-    graph.check(graph.add("Quantize", std::span(&x, 1), attributes), 0);
+    graph.check(graph.add(ops::Quantize, std::span(&x, 1), attributes), 0);
     CHECK(graph.kernels().starts_with("quantize_i8"));
   }
 }
@@ -84,11 +85,11 @@ TEST_CASE("Dequantize, Requantize and Lookup match the reference at every length
     CAPTURE(seed);
     ByteGraph graph(seed);
     const ValueId x = graph.feed(graph.byte_type(), {seed == 1 ? 40'000 : seed});
-    Attributes attributes{{"input", graph.scaling(graph[x].type, 0.1F)}};
-    const ValueId reals = graph.add("Dequantize", std::span(&x, 1), attributes);
+    Attributes attributes{{attr::input, graph.scaling(graph[x].type, 0.1F)}};
+    const ValueId reals = graph.add(ops::Dequantize, std::span(&x, 1), attributes);
     graph.set_result(attributes, kUint8, 0.1F);
-    graph.check({reals, graph.add("Requantize", std::span(&x, 1), attributes),
-                 graph.add("Lookup", {x}, {{"table", graph.noise(kUint8, {256})}})},
+    graph.check({reals, graph.add(ops::Requantize, std::span(&x, 1), attributes),
+                 graph.add(ops::Lookup, {x}, {{attr::table, graph.noise(kUint8, {256})}})},
                 0);
     CHECK(graph.kernels() == "dequantize_i8 lookup_i8 lookup_i8");
   }
@@ -106,9 +107,10 @@ TEST_CASE("DynamicQuantize matches the reference under each rule") {
     }
     if (seed % 5 == 0) reals.as<float>()[0] = NAN;
     const ValueId x = graph.feed(reals);
-    graph.check(graph.add_with_outputs("DynamicQuantize", std::span(&x, 1), 3,
-                                       {{"rule", static_cast<DynamicRule>(seed % 3)}, {"axis", graph.pick(0, 1)}}),
-                0);
+    graph.check(
+        graph.add_with_outputs(ops::DynamicQuantize, std::span(&x, 1), 3,
+                               {{attr::rule, static_cast<DynamicRule>(seed % 3)}, {attr::axis, graph.pick(0, 1)}}),
+        0);
     CHECK(graph.kernels() == "dynamic_quantize_i8");
   }
 }

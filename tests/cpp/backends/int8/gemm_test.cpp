@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "backends/int8/byte_graph.h"
+#include "ops/quantized/ops.h"
 #include "ops/window.h"
 #include "quant/dynamic_range.h"
 
@@ -15,7 +16,7 @@ ElementType any_result(ByteGraph& graph) {
 }
 
 ValueId convolve(ByteGraph& graph, const Shape& input, const Shape& weights, const Attributes& attributes,
-                 ElementType to = kUint8, std::string_view op = "QuantizedConv") {
+                 ElementType to = kUint8, OpRef op = ops::QuantizedConv) {
   const ValueId x = graph.feed(graph.byte_type(), input);
   const ValueId w = graph.constant(graph.noise(graph.byte_type(), weights));
   return graph.product(op, x, w, weights[0], weights.count(1, weights.rank()), attributes, to);
@@ -41,7 +42,7 @@ struct RandomWindow {
       input.push_back(std::max<int64_t>(reach - pads[axis] - pads[kernel.rank() + axis], 1) +
                       graph.pick(0, most_outputs));
     }
-    attributes = {{"strides", strides}, {"dilations", dilations}, {"pads", pads}};
+    attributes = {{attr::strides, strides}, {attr::dilations, dilations}, {attr::pads, pads}};
   }
 
   static Shape framed(int64_t first, Shape middle, int64_t last) {
@@ -63,7 +64,7 @@ TEST_CASE("int8 convolutions of any geometry match the reference") {
     RandomWindow window(graph, kernel, seed % 5 == 0 ? 300 : 9);
     const int groups = graph.pick(0, 2) == 0 ? graph.pick(2, 3) : 1;
     const int channels = graph.pick(groups == 1 ? 1 : 2, 19);
-    window.attributes.set({"groups", groups});
+    window.attributes.set({attr::groups, groups});
     graph.check(convolve(graph, RandomWindow::framed(graph.pick(1, 2), window.input, groups * channels),
                          RandomWindow::framed(groups * graph.pick(1, 21), kernel, channels), window.attributes,
                          any_result(graph)));
@@ -84,7 +85,7 @@ TEST_CASE("int8 convolutions that span many blocks match the reference") {
       CAPTURE(seed);
       ByteGraph graph(seed++);
       graph.check(convolve(graph, shapes.input, shapes.weights,
-                           {{"strides", Shape::filled(2, shapes.stride)}, {"padding", Padding::kSameUpper}}));
+                           {{attr::strides, Shape::filled(2, shapes.stride)}, {attr::padding, Padding::kSameUpper}}));
     }
   }
 }
@@ -97,7 +98,8 @@ TEST_CASE("Winograd's 3x3 convolution gives the reference's sums") {
     const Shape input = seed % 10 == 0 ? Shape{1, 8, 210, 8}
                                        : Shape{graph.pick(1, 2), graph.pick(14, 34), graph.pick(14, 34), channels};
     const Shape pads{graph.pick(0, 2), graph.pick(0, 2), graph.pick(0, 2), graph.pick(0, 2)};
-    graph.check(convolve(graph, input, {graph.pick(13, 26), 3, 3, input.back()}, {{"pads", pads}}, any_result(graph)));
+    graph.check(
+        convolve(graph, input, {graph.pick(13, 26), 3, 3, input.back()}, {{attr::pads, pads}}, any_result(graph)));
     CHECK(graph.kernels() == "winograd_i8_4x4");
   }
 }
@@ -111,9 +113,9 @@ TEST_CASE("Winograd's algorithm is exact up to its limit on the weights, and not
       for (size_t i = 0; activation < 0 && i < x.count(); ++i) {
         x.as<uint8_t>()[i] = (i / channels % 18 / 2 + i / channels / 18 / 2) % 2 == 0 ? 0 : 255;
       }
-      graph.check(graph.add("QuantizedConv",
-                            {graph.feed(x), graph.constant(Tensor::filled(kInt8, {16, 3, 3, channels}, -128))},
-                            {{"input", graph.affine(1, 9)}, {"weights", graph.affine(1, 127)}, {"to", kInt32}}));
+      graph.check(graph.add(
+          ops::QuantizedConv, {graph.feed(x), graph.constant(Tensor::filled(kInt8, {16, 3, 3, channels}, -128))},
+          {{attr::input, graph.affine(1, 9)}, {attr::weights, graph.affine(1, 127)}, {attr::to, kInt32}}));
       CHECK(uses(graph, channels == 112 ? "winograd" : "gemm"));
     }
   }
@@ -126,14 +128,14 @@ TEST_CASE("int8 transposed convolutions match the reference") {
     const Shape kernel = seed % 5 == 0 ? Shape{graph.pick(1, 7)} : Shape{graph.pick(1, 4), graph.pick(1, 4)};
     RandomWindow window(graph, kernel, 3);
     for (int64_t& size : window.input) size += 8;
-    if (seed % 7 == 0) window.attributes.set({"output_shape", Shape::filled(kernel.rank(), graph.pick(1, 40))});
-    window.attributes.set({"pads", Shape::filled(2 * kernel.rank(), graph.pick(0, 3))});
+    if (seed % 7 == 0) window.attributes.set({attr::output_shape, Shape::filled(kernel.rank(), graph.pick(1, 40))});
+    window.attributes.set({attr::pads, Shape::filled(2 * kernel.rank(), graph.pick(0, 3))});
     const int groups = graph.pick(1, 2);
     const int channels = graph.pick(1, 9);
-    window.attributes.set({"groups", groups});
+    window.attributes.set({attr::groups, groups});
     graph.check(convolve(graph, RandomWindow::framed(graph.pick(1, 2), window.input, groups * channels),
                          RandomWindow::framed(groups * graph.pick(1, 10), kernel, channels), window.attributes,
-                         any_result(graph), "QuantizedConvTranspose"));
+                         any_result(graph), ops::QuantizedConvTranspose));
     CHECK(uses(graph, "conv_transpose_i8"));
   }
 }
@@ -147,7 +149,7 @@ TEST_CASE("int8 depthwise convolutions of any geometry match the reference") {
     RandomWindow window(graph, kernel, 9);
     const int channels = graph.pick(2, 35);
     const int copies = graph.pick(0, 3) == 0 ? graph.pick(2, 4) : 1;
-    window.attributes.set({"groups", channels});
+    window.attributes.set({attr::groups, channels});
     graph.check(convolve(graph, RandomWindow::framed(graph.pick(1, 2), window.input, channels),
                          RandomWindow::framed(channels * copies, kernel, 1), window.attributes, any_result(graph)));
     CHECK(uses(graph, "depthwise_i8"));
@@ -159,10 +161,10 @@ TEST_CASE("an int8 depthwise row in several pieces matches the reference") {
     CAPTURE(seed);
     ByteGraph graph(seed);
     graph.check(convolve(graph, {1, 3, 190, 131}, {131, 3, 3, 1},
-                         {{"groups", 131},
-                          {"strides", Shape::filled(2, seed / 2 == 1 ? 2 : 1)},
-                          {"dilations", Shape::filled(2, seed / 2 == 2 ? 2 : 1)},
-                          {"padding", Padding::kSameUpper}}));
+                         {{attr::groups, 131},
+                          {attr::strides, Shape::filled(2, seed / 2 == 1 ? 2 : 1)},
+                          {attr::dilations, Shape::filled(2, seed / 2 == 2 ? 2 : 1)},
+                          {attr::padding, Padding::kSameUpper}}));
   }
 }
 
@@ -171,10 +173,10 @@ TEST_CASE("depthwise channels whose weights need nine bits match the reference b
   const Tensor weights = graph.noise(kUint8, {44, 3, 3, 1});
   for (size_t i = 0; i < weights.count(); ++i) weights.as<uint8_t>()[i] %= 200;
   weights.as<uint8_t>()[9 * 9] = weights.as<uint8_t>()[38 * 9] = 255;
-  Attributes attributes{{"groups", 44}, {"input", graph.affine(1, 7)}, {"weights", graph.affine(1, 100)}};
+  Attributes attributes{{attr::groups, 44}, {attr::input, graph.affine(1, 7)}, {attr::weights, graph.affine(1, 100)}};
   graph.set_result(attributes, kUint8, 900);
   const ValueId inputs[] = {graph.feed(kUint8, {1, 6, 7, 44}), graph.constant(weights)};
-  graph.check(graph.add("QuantizedConv", inputs, attributes));
+  graph.check(graph.add(ops::QuantizedConv, inputs, attributes));
 }
 
 TEST_CASE("int8 matrix products match the reference, with a constant right side or not") {
@@ -191,8 +193,8 @@ TEST_CASE("int8 matrix products match the reference, with a constant right side 
     if (graph.pick(0, 5) == 0) a = {depth};
     const ValueId x = graph.feed(graph.byte_type(), a);
     const Tensor weights = graph.noise(graph.byte_type(), b);
-    graph.check(graph.product("QuantizedMatMul", x, graph.flip() ? graph.constant(weights) : graph.feed(weights),
-                              columns, depth, {{"transpose_b", transposed}}, any_result(graph)));
+    graph.check(graph.product(ops::QuantizedMatMul, x, graph.flip() ? graph.constant(weights) : graph.feed(weights),
+                              columns, depth, {{attr::transpose_b, transposed}}, any_result(graph)));
     CHECK(uses(graph, "gem"));
   }
 }
@@ -218,13 +220,13 @@ TEST_CASE("weights near their zero point take the bounded dot product, with extr
     const Shape shape =
         is_matrix ? Shape{seed % 2 == 0 ? 1 : graph.pick(2, 40), channels} : Shape{1, 5, 6, groups * channels};
     const Tensor x = seed % 4 == 1 ? Tensor::filled(kUint8, shape, 255) : graph.noise(graph.byte_type(), shape);
-    Attributes attributes{{"input", graph.scaling(x.type, 1)},
-                          {"weights", graph.affine(1, zero_point)},
-                          {"groups", groups},
-                          {"padding", Padding::kSameUpper}};
+    Attributes attributes{{attr::input, graph.scaling(x.type, 1)},
+                          {attr::weights, graph.affine(1, zero_point)},
+                          {attr::groups, groups},
+                          {attr::padding, Padding::kSameUpper}};
     graph.set_result(attributes, seed % 5 == 0 ? kUint8 : kInt32, 3000);
     const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
-    graph.check(graph.add(is_matrix ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));
+    graph.check(graph.add(is_matrix ? ops::QuantizedMatMul : ops::QuantizedConv, inputs, attributes));
     if (is_offered) CHECK(uses(graph, "bounded", relaxed));
   }
 }
@@ -246,14 +248,14 @@ TEST_CASE("16-bit sums are exact where activations are small, and give way where
       const size_t row = i / x.shape.back();
       x.set_int(i, row % 11 == 2 ? 255 : row % 11 == 3 ? 0 : zero_point + graph.pick(-20, 20));
     }
-    Attributes attributes{{"input", graph.affine(1, zero_point)},
-                          {"weights", graph.affine(1, 0)},
-                          {"groups", groups},
-                          {"dilations", Shape{graph.pick(1, 2)}},
-                          {"padding", Padding::kSameUpper}};
+    Attributes attributes{{attr::input, graph.affine(1, zero_point)},
+                          {attr::weights, graph.affine(1, 0)},
+                          {attr::groups, groups},
+                          {attr::dilations, Shape{graph.pick(1, 2)}},
+                          {attr::padding, Padding::kSameUpper}};
     graph.set_result(attributes, seed == 0 ? kInt32 : any_result(graph), 300);
     const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
-    graph.check(graph.add(is_matrix ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));
+    graph.check(graph.add(is_matrix ? "QuantizedMatMul" : ops::QuantizedConv, inputs, attributes));
     if (cpu_info().can_run(relaxed) && cpu_info().has_bounded_dot) CHECK(uses(graph, "bounded16", relaxed));
   }
 }
@@ -273,13 +275,11 @@ TEST_CASE("neighbouring weights of -128 are exact against activations that are a
       if (graph.pick(0, rarity) == 0) weights.set_int(i, -128);
     }
     const Tensor x = Tensor::filled(kUint8, {1, 2, graph.pick(1, 9), channels}, 0);
-    graph.check(graph.add(form < 2 ? "QuantizedMatMul" : "QuantizedConv",
-                          {graph.feed(x), form == 1 ? graph.feed(weights) : graph.constant(weights)},
-                          {{"input", graph.affine(1, 77)},
-                           {"weights", graph.affine(1, seed % 5 == 0 ? 1 : 0)},
-                           {"groups", form == 3 ? channels : 1},
-                           {"padding", Padding::kSameUpper},
-                           {"to", kInt32}}));
+    Attributes attributes{{attr::input, graph.affine(1, 77)}, {attr::weights, graph.affine(1, seed % 5 == 0 ? 1 : 0)}, {attr::to, kInt32}};
+    if (form >= 2) attributes.set({attr::padding, Padding::kSameUpper});
+    if (form == 3) attributes.set({attr::groups, channels});
+    const ValueId inputs[] = {graph.feed(x), form == 1 ? graph.feed(weights) : graph.constant(weights)};
+    graph.check(graph.add(form < 2 ? ops::QuantizedMatMul : ops::QuantizedConv, inputs, attributes));
   }
 }
 
@@ -292,20 +292,21 @@ TEST_CASE("products of dynamically quantized inputs match the reference") {
     const int outputs = form == 2 ? channels : graph.pick(1, 150);
     const Shape shapes[] = {{channels, outputs}, {outputs, 2, 3, channels}, {channels, 3, 3, 1}};
     const ValueId reals = graph.feed(kFloat32, {2, graph.pick(3, 9), graph.pick(3, 9), channels});
-    const std::vector<ValueId> dynamic = graph.add_with_outputs("DynamicQuantize", std::span(&reals, 1), 3,
-                                                                {{"rule", static_cast<DynamicRule>(graph.pick(0, 2))},
-                                                                 {"axis", graph.flip() ? 0
-                                                                          : form == 0  ? -1
-                                                                                       : 1}});
+    const std::vector<ValueId> dynamic =
+        graph.add_with_outputs(ops::DynamicQuantize, std::span(&reals, 1), 3,
+                               {{attr::rule, static_cast<DynamicRule>(graph.pick(0, 2))},
+                                {attr::axis, graph.flip() ? 0
+                                             : form == 0  ? -1
+                                                          : 1}});
     const ElementType type = graph.byte_type();
-    Attributes attributes{{"weights", graph.scaling(type, 0.01F, graph.flip() ? outputs : 1)},
-                          {"padding", Padding::kSameUpper},
-                          {"groups", form == 2 ? channels : 1}};
+    Attributes attributes{{attr::weights, graph.scaling(type, 0.01F, graph.flip() ? outputs : 1)},
+                          {attr::padding, Padding::kSameUpper},
+                          {attr::groups, form == 2 ? channels : 1}};
     graph.set_result(attributes, kFloat32, 0.05F);
     const ValueId inputs[] = {dynamic[0], graph.constant(graph.noise(type, shapes[form])),
                               graph.constant(graph.noise(kFloat32, {outputs})), dynamic[1], dynamic[2]};
-    graph.check(graph.add(form == 0 ? "QuantizedMatMul" : "QuantizedConv", inputs, attributes));
-    CHECK_FALSE(uses(graph, "Quantize"));
+    graph.check(graph.add(form == 0 ? ops::QuantizedMatMul : ops::QuantizedConv, inputs, attributes));
+    CHECK_FALSE(uses(graph, ops::Quantize));
   }
 }
 
@@ -316,19 +317,20 @@ TEST_CASE("sums of extreme bytes are exact at a depth of 4,096") {
         ByteGraph graph(1);
         const ValueId x = graph.feed(Tensor::filled(kUint8, {rows, 4096}, activation));
         const ValueId w = graph.constant(Tensor::filled(kInt8, {4096, 9}, weight));
-        graph.check(
-            graph.add("QuantizedMatMul", {x, w},
-                      {{"input", graph.affine(1, 255 - activation)}, {"weights", graph.affine(1, 0)}, {"to", kInt32}}));
+        graph.check(graph.add(ops::QuantizedMatMul, {x, w},
+                              {{attr::input, graph.affine(1, 255 - activation)},
+                               {attr::weights, graph.affine(1, 0)},
+                               {attr::to, kInt32}}));
       }
       for (const Shape& weights : {Shape{16, 3, 3, 1}, Shape{16, 5, 5, 1}, Shape{16, 3, 3, 456}}) {
         ByteGraph graph(1);
         const int64_t groups = weights.back() == 1 ? 16 : 1;
         const ValueId x = graph.feed(Tensor::filled(kUint8, {1, 8, 8, groups * weights.back()}, activation));
-        graph.check(graph.add("QuantizedConv", {x, graph.constant(Tensor::filled(kInt8, weights, weight))},
-                              {{"input", graph.affine(1, 255 - activation)},
-                               {"weights", graph.affine(1, 0)},
-                               {"groups", groups},
-                               {"to", kInt32}}));
+        graph.check(graph.add(ops::QuantizedConv, {x, graph.constant(Tensor::filled(kInt8, weights, weight))},
+                              {{attr::input, graph.affine(1, 255 - activation)},
+                               {attr::weights, graph.affine(1, 0)},
+                               {attr::groups, groups},
+                               {attr::to, kInt32}}));
       }
     }
   }
@@ -338,12 +340,12 @@ TEST_CASE("results far outside the output's range saturate on the right side") {
   for (const float scale : {1e-3F, 1e-7F, 1e-38F}) {
     ByteGraph graph(1);
     const ValueId inputs[] = {graph.feed(kUint8, {13, 200}), graph.constant(graph.noise(kInt8, {200, 19}))};
-    graph.check(graph.add("QuantizedMatMul", inputs,
-                          {{"input", graph.affine(1, 0)},
-                           {"weights", graph.affine(100, 0)},
-                           {"output", graph.affine(scale, 3)},
-                           {"to", kInt8},
-                           {"rounding", Rounding::kNearestEven}}));
+    graph.check(graph.add(ops::QuantizedMatMul, inputs,
+                          {{attr::input, graph.affine(1, 0)},
+                           {attr::weights, graph.affine(100, 0)},
+                           {attr::output, graph.affine(scale, 3)},
+                           {attr::to, kInt8},
+                           {attr::rounding, Rounding::kNearestEven}}));
   }
 }
 
@@ -357,13 +359,14 @@ TEST_CASE("each CpuModel gets its own product kernels") {
     const std::string dot = dot_name(model);
     const Shape twos{2, 2};
     CHECK(kernel_of({1, 4, 4, 8}, {8, 1, 1, 8}, {}).starts_with("gemm_i8_" + dot));
-    CHECK(kernel_of({1, 9, 9, 3}, {8, 3, 3, 3}, {{"strides", twos}}).starts_with("gemm_i8_" + dot));
+    CHECK(kernel_of({1, 9, 9, 3}, {8, 3, 3, 3}, {{attr::strides, twos}}).starts_with("gemm_i8_" + dot));
     CHECK(kernel_of({1, 1, 1, 8}, {8, 1, 1, 8}, {}) == "gemv_i8_" + dot);
-    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{"groups", 8}}) == "depthwise_i8_" + dot + "_3x3");
-    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{"groups", 8}, {"dilations", twos}}) ==
+    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{attr::groups, 8}}) == "depthwise_i8_" + dot + "_3x3");
+    CHECK(kernel_of({1, 9, 9, 8}, {8, 3, 3, 1}, {{attr::groups, 8}, {attr::dilations, twos}}) ==
           "depthwise_i8_" + dot + "_3x3");
-    CHECK(kernel_of({1, 9, 9, 4}, {8, 5, 5, 1}, {{"groups", 4}, {"strides", twos}}) == "depthwise_i8_" + dot + "_5x5");
-    CHECK(kernel_of({1, 9, 9, 8}, {8, 7, 7, 1}, {{"groups", 8}}) == "depthwise_i8_taps");
+    CHECK(kernel_of({1, 9, 9, 4}, {8, 5, 5, 1}, {{attr::groups, 4}, {attr::strides, twos}}) ==
+          "depthwise_i8_" + dot + "_5x5");
+    CHECK(kernel_of({1, 9, 9, 8}, {8, 7, 7, 1}, {{attr::groups, 8}}) == "depthwise_i8_taps");
   }
 }
 

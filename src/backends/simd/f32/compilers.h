@@ -1,0 +1,28 @@
+#pragma once
+
+#include "backends/simd/stateless_kernel.h"
+
+// The float kernels, as kernel_table.cpp names them. A `compile` function returns null for a form that it does not
+// cover, and a `plan` function is a `TaskPlanner`.
+
+namespace lanewise {
+
+/// Conv, ConvTranspose or MatMul, with its epilogue if it has one.
+KernelPtr compile_gemm(const KernelRequest& request);
+KernelPtr compile_chain(const KernelRequest& request);
+KernelPtr compile_pool(const KernelRequest& request);
+/// Nearest resizing takes any type.
+KernelPtr compile_resize(const KernelRequest& request);
+/// Attention that does not also give its scores.
+KernelPtr compile_attention(const KernelRequest& request);
+/// These need constant weights.
+KernelPtr compile_nbit_gemm(const KernelRequest& request);
+KernelPtr compile_recurrent(const KernelRequest& request);
+
+Task plan_reduction(const OpCall& call, int threads);
+Task plan_softmax(const OpCall& call, int threads);
+Task plan_layer_norm(const OpCall& call, int threads);
+Task plan_rotation(const OpCall& call, int threads);
+Task plan_cache_write(const OpCall& call, int threads);
+
+}  // namespace lanewise

@@ -14,6 +14,13 @@ export interface Report {
   memory: ReturnType<Session['memory']>;
 }
 
+/** A tensor as it crosses into an engine. */
+export interface PlainTensor {
+  type: 'uint8' | 'int8' | 'int64';
+  values: number[];
+  dims: number[];
+}
+
 const OPTIONS: Record<Mode, LoadOptions> = {
   simd: {},
   exact: { backendOptions: { simd: { exactRounding: true } } },
@@ -81,6 +88,50 @@ export async function checkSizes(base: string, model: GoldenModel, sizes: [numbe
   tuned.dispose();
   reference.dispose();
   return found;
+}
+
+const tensorsOf = (feeds: Record<string, PlainTensor>): Record<string, Tensor> =>
+  Object.fromEntries(
+    Object.entries(feeds).map(([name, { type, values, dims }]) => [name, new Tensor(type, values, dims)]),
+  );
+
+/** The different outputs of a one-operator model over enough runs for its kernel to change tiers, and that kernel. */
+export async function runRepeatedly(
+  url: string,
+  plainFeeds: Record<string, PlainTensor>,
+): Promise<{ runs: number[][]; kernel: string }> {
+  const session = await Session.load(new URL(url), { threads: 1 });
+  const feeds = tensorsOf(plainFeeds);
+  const seen = new Set<string>();
+  for (let run = 0; run < 30; run++) seen.add((await session.run(feeds)).y.data.join());
+  const [{ kernel }] = await session.profile(feeds);
+  session.dispose();
+  return { runs: [...seen].map((joined) => joined.split(',').map(Number)), kernel };
+}
+
+/** A hash of each named tensor that a run computes, and the kernels of its integer products. */
+export async function digestLayers(
+  url: string,
+  plainFeeds: Record<string, PlainTensor>,
+  cpuModel: string,
+): Promise<{ digests: Record<string, number>; kernels: string[] }> {
+  const session = await Session.load(new URL(url), { threads: 1, backendOptions: { simd: { cpuModel } } });
+  const feeds = tensorsOf(plainFeeds);
+  const digests: Record<string, number> = {};
+  await session.run(feeds, {
+    observe(name, { data }) {
+      const { buffer, byteOffset, byteLength } = data as Uint8Array;
+      digests[name] = new Uint8Array(buffer, byteOffset, byteLength).reduce(
+        (hash, byte) => Math.imul(hash ^ byte, 16777619),
+        1,
+      );
+    },
+  });
+  const kernels = (await session.profile(feeds))
+    .map(({ kernel }) => kernel)
+    .filter((kernel) => /^gem[mv]_i8/.test(kernel));
+  session.dispose();
+  return { digests, kernels };
 }
 
 /** The runtime's memory after a few runs, and after `runs` more. */

@@ -2,54 +2,43 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 
 import {
   describeWhen,
-  needsChromium,
-  needsNode24,
   needsShared,
   openEngine,
   serve,
   sharedPath,
+  type Engine,
+  type Server,
 } from '../support/index.js';
-import type { Engine, EngineName, Requirement, Server } from '../support/index.js';
 import { exceeded, isQuantized, type Mode } from './bounds.js';
 import type * as checks from './checks.js';
+import { ENGINES, type TestedEngine } from './engines.js';
 import { arenaLimit, slowProducts } from './expectations.js';
+import { testIntegerKernels } from './integer-kernels.js';
 import { readManifest, type GoldenModel } from './manifest.js';
 
-// The reference backend is the same code in both modules, and slow, so one engine runs it.
-const ENGINES: { name: EngineName; threads: number; modes: Mode[]; needs: Requirement[] }[] = [
-  { name: 'node', threads: 1, modes: ['simd', 'exact'], needs: [] },
-  { name: 'node24', threads: 1, modes: ['simd', 'exact', 'reference'], needs: [needsNode24()] },
-  { name: 'chromium', threads: 2, modes: ['simd', 'exact'], needs: [needsChromium] },
-];
+/** A small one that has depthwise, direct and pointwise convolutions. */
+const BRIEF_FLOAT_MODEL = 'mobilenet_v1_0.25';
 
-for (const { name, threads, modes, needs } of ENGINES) {
-  describeWhen([needsShared, ...needs], `published models in ${name}`, () => {
-    const models = readManifest();
-    const named = (part: string) => models.find(({ file }) => file.includes(part)) as GoldenModel;
-    let server: Server;
-    let engine: Engine<typeof checks>;
+function modesOf(model: GoldenModel, { modes, isBrief }: TestedEngine): Mode[] {
+  if (isQuantized(model)) return modes;
+  if (isBrief) return model.file.includes(BRIEF_FLOAT_MODEL) ? ['simd'] : [];
+  return modes.filter((mode) => mode !== 'exact');
+}
 
-    beforeAll(async () => {
-      server = await serve({
-        folders: { '/': sharedPath('models') },
-        headers: { 'Access-Control-Allow-Origin': '*' },
-      });
-      engine = await openEngine(name, new URL('checks.ts', import.meta.url));
-    });
-    afterAll(async () => {
-      await server.close();
-      await engine.close();
-    });
+function testPublishedModels(engine: () => Engine<typeof checks>, tested: TestedEngine): void {
+  const models = readManifest();
+  const named = (part: string) => models.find(({ file }) => file.includes(part)) as GoldenModel;
+  let server: Server;
 
-    test('relaxed SIMD is used wherever it exists', async () => {
-      const exists = name !== 'node' || parseInt(process.versions.node) >= 21;
-      expect(await engine.call('hasRelaxedSimd')).toBe(exists);
-    });
+  beforeAll(async () => {
+    server = await serve({ folders: { '/': sharedPath('models') }, headers: { 'Access-Control-Allow-Origin': '*' } });
+  });
+  afterAll(() => server.close());
 
-    for (const model of models) {
-      const applicable = modes.filter((mode) => mode !== 'exact' || isQuantized(model));
-      test.each(applicable)(`${model.file} matches its golden outputs: %s`, async (mode) => {
-        const report = await engine.call('checkModel', server.url, model, mode, threads);
+  for (const model of models) {
+    for (const mode of modesOf(model, tested)) {
+      test(`${model.file} matches its golden outputs: ${mode}`, async () => {
+        const report = await engine().call('checkModel', server.url, model, mode, tested.threads);
         expect(exceeded(report.deviations)).toEqual([]);
         expect(report.memory.arena).toBeLessThanOrEqual(arenaLimit(report));
         if (mode === 'reference') return;
@@ -57,24 +46,36 @@ for (const { name, threads, modes, needs } of ENGINES) {
         expect(slowProducts(report)).toEqual([]);
       });
     }
+  }
+  if (tested.isBrief) return;
 
-    test('one session follows changes of the input size', async () => {
-      const found = await engine.call('checkSizes', server.url, named('ppocr_v3_det'), [
-        [128, 224],
-        [160, 288],
-      ]);
-      // A map without text would be near zero everywhere, and would test nothing.
-      for (const { bound } of found) expect(bound).toBeGreaterThan(5e-4);
-      expect(exceeded(found)).toEqual([]);
+  test('one session follows changes of the input size', async () => {
+    const found = await engine().call('checkSizes', server.url, named('ppocr_v3_det'), [
+      [128, 224],
+      [160, 288],
+    ]);
+    // A map without text would be near zero everywhere, and would test nothing.
+    for (const { bound } of found) expect(bound).toBeGreaterThan(5e-4);
+    expect(exceeded(found)).toEqual([]);
+  });
+
+  test.each(['mtcnn_pnet', 'silero_vad', 'kws_ds_cnn_int8'])('the heap is flat over 1,000 runs of %s', async (part) => {
+    const [before, after] = await engine().call('heapAround', server.url, named(part), 1000);
+    expect(before[0]).toBeGreaterThan(0);
+    expect(after).toEqual(before);
+  });
+}
+
+for (const tested of ENGINES) {
+  describeWhen(tested.needs, `in ${tested.name}`, () => {
+    let engine: Engine<typeof checks>;
+    beforeAll(async () => void (engine = await openEngine(tested.name, new URL('checks.ts', import.meta.url))));
+    afterAll(() => engine.close());
+
+    test('relaxed SIMD is used wherever it exists', async () => {
+      expect(await engine.call('hasRelaxedSimd')).toBe(!tested.dot.test('_dot16'));
     });
-
-    test.each(['mtcnn_pnet', 'silero_vad', 'kws_ds_cnn_int8'])(
-      'the heap is flat over 1,000 runs of %s',
-      async (part) => {
-        const [before, after] = await engine.call('heapAround', server.url, named(part), 1000);
-        expect(before[0]).toBeGreaterThan(0);
-        expect(after).toEqual(before);
-      },
-    );
+    testIntegerKernels(() => engine, tested.dot);
+    describeWhen([needsShared], 'published models', () => testPublishedModels(() => engine, tested));
   });
 }

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -9,10 +9,13 @@ import { build } from 'esbuild';
 import { launchChromium } from '../../scripts/chromium.js';
 import { importMapPage, libraryEntry, serve } from '../../scripts/server.js';
 import { findToolchain } from '../../scripts/toolchain/toolchain.js';
+import { webKitCommand } from '../../scripts/webkit.js';
+import { armCommand, type ArmEngineName } from './emulated-arm.js';
+import { connectPolling, pollingScript, type Connection } from './polling-engine.js';
 import { installedPackage } from './tarball.js';
 
 /** `node` runs the tests (CI uses Node 20, which has only plain SIMD); `node24` is the toolchain's. */
-export type EngineName = 'node' | 'node24' | 'chromium';
+export type EngineName = 'node' | 'node24' | 'node24-without-vnni' | 'chromium' | 'webkit' | ArmEngineName;
 
 type Exports = Record<string, (...args: never[]) => unknown>;
 
@@ -25,29 +28,29 @@ export interface Engine<Module extends Exports> {
   close(): Promise<void>;
 }
 
-interface Connection {
-  call(name: string, args: unknown[]): Promise<unknown>;
-  close(): Promise<void>;
-}
-
-function connectNode(node: string, folder: string): Connection {
+function connectNode(node: string, folder: string, flags: string[] = []): Connection {
   return {
     async call(name, args) {
       const script = `import { ${name} } from './module.js';
         console.log(JSON.stringify([await ${name}(...${JSON.stringify(args)})]));`;
       const options = { cwd: folder, maxBuffer: 1 << 28 };
-      const { stdout } = await promisify(execFile)(node, ['--input-type=module', '-e', script], options);
+      const running = promisify(execFile)(node, [...flags, '--input-type=module'], options);
+      running.child.stdin?.end(script);
+      const { stdout } = await running;
       return (JSON.parse(stdout) as unknown[])[0];
     },
     close: () => Promise.resolve(),
   };
 }
 
+/** A site whose page can import the package, and has `script` as a module. */
+function site(consumer: string, script = '') {
+  const page = importMapPage({ lanewise: `/node_modules/lanewise/${libraryEntry()}` });
+  return { folders: { '/': consumer }, files: { '/': `${page}<script type="module">${script}</script>` } };
+}
+
 async function connectChromium(consumer: string, folder: string): Promise<Connection> {
-  const server = await serve({
-    folders: { '/': consumer },
-    files: { '/': importMapPage({ lanewise: `/node_modules/lanewise/${libraryEntry()}` }) },
-  });
+  const server = await serve(site(consumer));
   const browser = await launchChromium();
   const page = await browser.newPage();
   await page.goto(server.url);
@@ -62,6 +65,28 @@ async function connectChromium(consumer: string, folder: string): Promise<Connec
   };
 }
 
+function connect(name: EngineName, consumer: string, folder: string): Connection | Promise<Connection> {
+  switch (name) {
+    case 'node':
+      return connectNode(process.execPath, folder);
+    case 'node24':
+      return connectNode(findToolchain().node, folder);
+    case 'node24-without-vnni':
+      return connectNode(findToolchain().node, folder, ['--no-enable-avx-vnni', '--no-enable-avx-vnni-int8']);
+    case 'chromium':
+      return connectChromium(consumer, folder);
+    case 'webkit': {
+      const script = pollingScript(`/${basename(folder)}/module.js`, 'location');
+      return connectPolling(site(consumer, script), (url) => webKitCommand(url, folder));
+    }
+    default: {
+      const script = join(folder, 'poll.js');
+      writeFileSync(script, pollingScript('./module.js', 'process.argv[2]'));
+      return connectPolling({}, (url) => armCommand(name, script, url));
+    }
+  }
+}
+
 /** `source` is a TypeScript module that may import 'lanewise', and nothing that only Node.js has. */
 export async function openEngine<Module extends Exports>(name: EngineName, source: URL): Promise<Engine<Module>> {
   const consumer = installedPackage().folder;
@@ -73,15 +98,12 @@ export async function openEngine<Module extends Exports>(name: EngineName, sourc
     format: 'esm',
     external: ['lanewise'],
   });
-  const connection =
-    name === 'chromium'
-      ? await connectChromium(consumer, folder)
-      : connectNode(name === 'node' ? process.execPath : findToolchain().node, folder);
+  const connection = await connect(name, consumer, folder);
   return {
     call: (exported, ...args) => connection.call(exported, args) as never,
     async close() {
       await connection.close();
-      rmSync(folder, { recursive: true });
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
     },
   };
 }

@@ -10,6 +10,8 @@ export {
   needsNode24,
   needsProgram,
   needsShared,
+  needsVnniSwitch,
+  needsWebKit,
   type Requirement,
 } from './requirements.js';
 export { installedPackage } from './tarball.js';

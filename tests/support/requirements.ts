@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 
 import { describe, test } from '@jest/globals';
@@ -6,6 +7,7 @@ import { findChromium } from '../../scripts/chromium.js';
 import { findOnPath } from '../../scripts/process.js';
 import { sharedPath } from '../../scripts/shared.js';
 import { findToolchain } from '../../scripts/toolchain/toolchain.js';
+import { hasWebKit } from '../../scripts/webkit.js';
 
 /** Something outside the checkout that a test needs. */
 export interface Requirement {
@@ -19,6 +21,14 @@ export const needsChromium: Requirement = {
   met: Boolean(findChromium()),
   what: 'Chromium on the PATH or in $CHROMIUM',
 };
+
+export const needsWebKit: Requirement = { met: hasWebKit(), what: "Debian's libwebkit2gtk-4.1-0, xvfb and xauth" };
+
+/** A V8 that uses AVX-VNNI where the CPU has it, and can be told not to. */
+export function needsVnniSwitch(): Requirement {
+  const options = execFileSync(findToolchain().node, ['--v8-options'], { encoding: 'utf8' });
+  return { met: options.includes('--enable-avx-vnni-int8'), what: 'conda, or Node.js 24 or later' };
+}
 
 export function needsNode24(): Requirement {
   return { met: findToolchain().nodeHasRelaxedSimd, what: 'conda, or Node.js 22 or later' };

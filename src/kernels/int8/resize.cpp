@@ -65,8 +65,7 @@ void interpolate_rows(const ResizeRow& row, const float* lower, const float* upp
   const ByteRounder rounder({.zero_point = row.flip});
   const size_t count = row.columns.size() * row.channels;
   const U8x16 flip(row.flip);
-  I32x4 nudge(1);
-  pin(nudge);
+  const I32x4 nudge = splat<1>();
   LANEWISE_ROLLED
   for (size_t at = 0; at < count; at += 16, lower += 16, upper += 16) {
     pin(lower);

@@ -147,8 +147,9 @@ class RandomGraph {
     const int64_t size = dice_.pick({1, 3});
     if (dice_.one_in(2)) add(ops::Pad, {values_.back()}, {i64({0, 1, 2, 0, 0, 1, 0, 0})});
     const Known image = values_.back();
-    const Attributes attributes{{attr::kernel, Shape{size, size}}, {attr::pads, Shape::filled(4, size / 2)}};
+    Attributes attributes{{attr::pads, Shape::filled(4, size / 2)}};
     if (dice_.one_in(4)) {
+      attributes.set({attr::kernel, Shape{size, size}});
       add(ops::MaxPool, {image}, {}, attributes);
     } else {
       add(ops::Conv, {image},

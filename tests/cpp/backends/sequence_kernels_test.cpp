@@ -164,9 +164,12 @@ TEST_CASE("outliers whose weights are zero leave the rest of their blocks intact
         byte = static_cast<uint8_t>((byte & ~(((1 << bits) - 1) << shift)) | 1 << (bits - 1 + shift));
       }
     }
-    const Comparison comparison = compare_node(
-        ops::MatMulNBits, {x, stored, dice.reals({columns, blocks})}, 0b110,
-        {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}, {"accuracy_level", seed / 3 % 4}});
+    const Comparison comparison = compare_node(ops::MatMulNBits, {x, stored, dice.reals({columns, blocks})}, 0b110,
+                                               {{attr::depth, depth},
+                                                {attr::columns, columns},
+                                                {attr::weight_bits, bits},
+                                                {attr::block_size, block_size},
+                                                {attr::accuracy_level, seed / 3 % 4}});
     CHECK(comparison.difference < 1e-4);
     CHECK(comparison.ran("block_product"));
   }

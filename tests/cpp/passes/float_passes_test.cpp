@@ -67,8 +67,8 @@ TEST_CASE("padding goes into a window only where the result is the same") {
     return [=](FedGraph& g, ValueId x) {
       if (after_relu) x = g.add(ops::Clip, {x}, {{attr::min, 0.0}});
       x = g.add(ops::Pad, {x, g.ints({0, 1, 0, 0, 0, 1, 2, 0}), g.scalar_like(x, value)});
-      return op == "Conv" ? g.add(op, {x, g.weights(noise({2, 3, 3, 3}, 2))})
-                          : g.add(op, {x}, {{attr::kernel, Shape{3, 3}}});
+      return op == ops::Conv ? g.add(op, {x, g.weights(noise({2, 3, 3, 3}, 2))})
+                             : g.add(op, {x}, {{attr::kernel, Shape{3, 3}}});
     };
   };
   CHECK(rewritten({1, 5, 5, 3}, padded(ops::Conv, 0, false)) == "Conv");
@@ -113,7 +113,7 @@ TEST_CASE("spelt-out normalisation is recognised along the last axis") {
   };
   CHECK(rewritten({3, 10}, norm(-1, true)) == "LayerNorm");
   CHECK(rewritten({3, 10}, norm(1, false)) == "LayerNorm");
-  CHECK(rewritten({3, 10}, norm(0, true)).starts_with(ops::ReduceMean));
+  CHECK(rewritten({3, 10}, norm(0, true)).starts_with("ReduceMean"));
 }
 
 TEST_CASE("operators that change nothing are dropped") {

@@ -81,7 +81,7 @@ TEST_CASE("a fill, a further mask and a guard against NaN are recognised") {
 
 TEST_CASE("what only looks like attention is left alone") {
   const auto is_fused = [](const std::function<ValueId(FedGraph&, ValueId)>& between) {
-    return fused(attention_with(between)).find(ops::Attention) != std::string::npos;
+    return fused(attention_with(between)).find("Attention") != std::string::npos;
   };
   CHECK(is_fused([](FedGraph& graph, ValueId x) { return graph.add(ops::Softmax, {x}); }));
   CHECK(!is_fused([](FedGraph& graph, ValueId x) { return graph.add(ops::Softmax, {x}, {{attr::line_axis, 2}}); }));

@@ -146,7 +146,7 @@ TEST_CASE("random graphs with float results and shared values keep their results
     const ValueId shared = random_arithmetic(g, x);
     const ValueId clipped = maybe_clip(g, shared);
     const std::string operators = fuse(g, {x, shared, g.quantize(clipped, 4), random_move(g, clipped, false)}, 1);
-    CHECK(operators.find(ops::DequantizeWeights) == std::string::npos);
+    CHECK(operators.find("DequantizeWeights") == std::string::npos);
   }
 }
 
@@ -228,8 +228,8 @@ TEST_CASE("layers that quantize one tensor by one rule share the work") {
   };
   using enum DynamicRule;
   CHECK(fuse(g, {layer(kSymmetric, -1), layer(kSymmetric, -1), layer(kAsymmetric, -1), layer(kSymmetric, 0)}, 0) ==
-        "DynamicQuantize QuantizedMatMul QuantizedMatMul DynamicQuantize QuantizedMatMul DynamicQuantize " ops::
-            QuantizedMatMul);
+        "DynamicQuantize QuantizedMatMul QuantizedMatMul DynamicQuantize QuantizedMatMul DynamicQuantize "
+        "QuantizedMatMul");
 }
 
 TEST_CASE("weights with scales along the summed axis are multiplied as floats") {

@@ -135,9 +135,10 @@ TEST_CASE("long and dilated kernels take Winograd's algorithm too") {
     Dice dice(seed);
     const int64_t channels = 4 * dice.between(10, 13);
     const int64_t dilation = dice.pick({1, 3, 5});
-    Convolution convolution{.input = {dice.pick({1, 2}), dice.between(90, 130), channels},
-                            .weights = {dice.between(50, 60), dice.pick({3, 4, 7, 11, 12, 15}), channels},
-                            .attributes = {{attr::dilations, Shape{dilation}}, {attr::pads, Shape{dice.between(0, 30), 7}}}};
+    Convolution convolution{
+        .input = {dice.pick({1, 2}), dice.between(90, 130), channels},
+        .weights = {dice.between(50, 60), dice.pick({3, 4, 7, 11, 12, 15}), channels},
+        .attributes = {{attr::dilations, Shape{dilation}}, {attr::pads, Shape{dice.between(0, 30), 7}}}};
     if (seed % 4 == 0) {
       convolution.input = {1, dice.between(12, 16), dice.between(20, 24), channels};
       convolution.weights = {50, 3, dice.pick({3, 7}), channels};

@@ -220,10 +220,11 @@ TEST_CASE("weights near their zero point take the bounded dot product, with extr
     const Shape shape =
         is_matrix ? Shape{seed % 2 == 0 ? 1 : graph.pick(2, 40), channels} : Shape{1, 5, 6, groups * channels};
     const Tensor x = seed % 4 == 1 ? Tensor::filled(kUint8, shape, 255) : graph.noise(graph.byte_type(), shape);
-    Attributes attributes{{attr::input, graph.scaling(x.type, 1)},
-                          {attr::weights, graph.affine(1, zero_point)},
-                          {attr::groups, groups},
-                          {attr::padding, Padding::kSameUpper}};
+    Attributes attributes{{attr::input, graph.scaling(x.type, 1)}, {attr::weights, graph.affine(1, zero_point)}};
+    if (!is_matrix) {
+      attributes.set({attr::groups, groups});
+      attributes.set({attr::padding, Padding::kSameUpper});
+    }
     graph.set_result(attributes, seed % 5 == 0 ? kUint8 : kInt32, 3000);
     const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
     graph.check(graph.add(is_matrix ? ops::QuantizedMatMul : ops::QuantizedConv, inputs, attributes));
@@ -248,14 +249,16 @@ TEST_CASE("16-bit sums are exact where activations are small, and give way where
       const size_t row = i / x.shape.back();
       x.set_int(i, row % 11 == 2 ? 255 : row % 11 == 3 ? 0 : zero_point + graph.pick(-20, 20));
     }
-    Attributes attributes{{attr::input, graph.affine(1, zero_point)},
-                          {attr::weights, graph.affine(1, 0)},
-                          {attr::groups, groups},
-                          {attr::dilations, Shape{graph.pick(1, 2)}},
-                          {attr::padding, Padding::kSameUpper}};
+    Attributes attributes{{attr::input, graph.affine(1, zero_point)}, {attr::weights, graph.affine(1, 0)}};
+    const Shape dilations{graph.pick(1, 2)};
+    if (!is_matrix) {
+      attributes.set({attr::groups, groups});
+      attributes.set({attr::dilations, dilations});
+      attributes.set({attr::padding, Padding::kSameUpper});
+    }
     graph.set_result(attributes, seed == 0 ? kInt32 : any_result(graph), 300);
     const ValueId inputs[] = {graph.feed(x), graph.constant(weights)};
-    graph.check(graph.add(is_matrix ? "QuantizedMatMul" : ops::QuantizedConv, inputs, attributes));
+    graph.check(graph.add(is_matrix ? ops::QuantizedMatMul : ops::QuantizedConv, inputs, attributes));
     if (cpu_info().can_run(relaxed) && cpu_info().has_bounded_dot) CHECK(uses(graph, "bounded16", relaxed));
   }
 }
@@ -275,7 +278,9 @@ TEST_CASE("neighbouring weights of -128 are exact against activations that are a
       if (graph.pick(0, rarity) == 0) weights.set_int(i, -128);
     }
     const Tensor x = Tensor::filled(kUint8, {1, 2, graph.pick(1, 9), channels}, 0);
-    Attributes attributes{{attr::input, graph.affine(1, 77)}, {attr::weights, graph.affine(1, seed % 5 == 0 ? 1 : 0)}, {attr::to, kInt32}};
+    Attributes attributes{{attr::input, graph.affine(1, 77)},
+                          {attr::weights, graph.affine(1, seed % 5 == 0 ? 1 : 0)},
+                          {attr::to, kInt32}};
     if (form >= 2) attributes.set({attr::padding, Padding::kSameUpper});
     if (form == 3) attributes.set({attr::groups, channels});
     const ValueId inputs[] = {graph.feed(x), form == 1 ? graph.feed(weights) : graph.constant(weights)};
@@ -299,14 +304,14 @@ TEST_CASE("products of dynamically quantized inputs match the reference") {
                                              : form == 0  ? -1
                                                           : 1}});
     const ElementType type = graph.byte_type();
-    Attributes attributes{{attr::weights, graph.scaling(type, 0.01F, graph.flip() ? outputs : 1)},
-                          {attr::padding, Padding::kSameUpper},
-                          {attr::groups, form == 2 ? channels : 1}};
+    Attributes attributes{{attr::weights, graph.scaling(type, 0.01F, graph.flip() ? outputs : 1)}};
+    if (form != 0) attributes.set({attr::padding, Padding::kSameUpper});
+    if (form == 2) attributes.set({attr::groups, channels});
     graph.set_result(attributes, kFloat32, 0.05F);
     const ValueId inputs[] = {dynamic[0], graph.constant(graph.noise(type, shapes[form])),
                               graph.constant(graph.noise(kFloat32, {outputs})), dynamic[1], dynamic[2]};
     graph.check(graph.add(form == 0 ? ops::QuantizedMatMul : ops::QuantizedConv, inputs, attributes));
-    CHECK_FALSE(uses(graph, ops::Quantize));
+    CHECK_FALSE(uses(graph, "Quantize"));
   }
 }
 

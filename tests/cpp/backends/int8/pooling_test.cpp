@@ -23,10 +23,12 @@ TEST_CASE("int8 pools match the reference") {
                           {attr::dilations, Shape::filled(axes, dilation)},
                           {attr::pads, Shape::filled(2 * axes, graph.pick(0, size - 1))},
                           {attr::ceil_mode, graph.flip()},
-                          {attr::count_include_pad, graph.flip()},
-                          {attr::input, graph.scaling(graph[x].type, 0.1F)}};
-    graph.set_result(attributes, graph.rounding == Rounding::kFixedPoint ? graph[x].type : graph.byte_type(), 0.1F);
+                          {attr::count_include_pad, graph.flip()}};
     const bool averages = seed % 4 < 2;
+    if (averages) {
+      attributes.set({attr::input, graph.scaling(graph[x].type, 0.1F)});
+      graph.set_result(attributes, graph.rounding == Rounding::kFixedPoint ? graph[x].type : graph.byte_type(), 0.1F);
+    }
     graph.check(graph.add(averages ? ops::QuantizedAveragePool : ops::MaxPool, std::span(&x, 1), attributes), 0);
     CHECK(graph.kernels() == (averages ? "average_pool_i8" : "max_pool_i8"));
   }
@@ -114,7 +116,7 @@ TEST_CASE("int8 bilinear resizing matches the reference") {
     // Doubling gives many ties, and weights that floats hold exactly.
     graph.check(graph.add(ops::QuantizedResize, {x, kNoValue, kNoValue, graph.ints(to.span())},
                           {{attr::resize_filter, ResizeFilter::kLinear}, {attr::resize_mapping, mode}}),
-                doubles && mode != "align_corners" ? 0 : 1);
+                doubles && mode != ResizeMapping::kAlignCorners ? 0 : 1);
     CHECK(graph.kernels() == "resize_bilinear_i8");
   }
 }

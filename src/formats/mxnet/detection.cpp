@@ -3,102 +3,93 @@
 #include <cmath>
 
 #include "base/interrupt.h"
-#include "formats/idioms.h"
 #include "formats/mxnet/operator.h"
+#include "formats/term.h"
 #include "ops/vision/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 using enum Kind;
 
 /// The first two and the last two numbers of each box.
 struct Halves {
-  ValueId first;
-  ValueId second;
+  Term first;
+  Term second;
 };
 
-Halves halves_of(Builder& builder, ValueId boxes) {
-  return {slice(builder, boxes, -1, 0, 2), slice(builder, boxes, -1, 2, 4)};
+Halves halves_of(Term boxes) { return {slice(boxes, -1, 0, 2), slice(boxes, -1, 2, 4)}; }
+
+Halves to_centres(const Halves& corners) {
+  return {(corners.first + corners.second) * 0.5, corners.second - corners.first};
 }
 
-Halves to_centres(Builder& builder, const Halves& corners) {
-  return {with_number(builder, ops::Mul, builder.add(ops::Add, {corners.first, corners.second}), 0.5),
-          builder.add(ops::Sub, {corners.second, corners.first})};
+Halves to_corners(const Halves& centred) {
+  const Term reach = centred.second * 0.5;
+  return {centred.first - reach, centred.first + reach};
 }
 
-Halves to_corners(Builder& builder, const Halves& centred) {
-  const ValueId reach = with_number(builder, ops::Mul, centred.second, 0.5);
-  return {builder.add(ops::Sub, {centred.first, reach}), builder.add(ops::Add, {centred.first, reach})};
-}
-
-ValueId joined(Builder& builder, const Halves& halves) {
-  return builder.add(ops::Concat, {halves.first, halves.second}, {{attr::axis, -1}});
-}
+Term joined(const Halves& halves) { return emit(ops::Concat, {halves.first, halves.second}, {{attr::axis, -1}}); }
 
 bool is_centred(const Operator& op, const char* name) { return op.choice(name, {"corner", "center"}) == 1; }
 
 /// The corners of centred anchors that are moved by a share of their size, and scaled by an exponential.
-ValueId decode(Builder& builder, ValueId offsets, const Halves& anchors, double max_exponent) {
-  Halves change = halves_of(builder, offsets);
-  if (max_exponent > 0) change.second = with_number(builder, ops::Min, change.second, max_exponent);
-  const ValueId centres = builder.add(ops::Add, {builder.add(ops::Mul, {change.first, anchors.second}), anchors.first});
-  const ValueId sizes = builder.add(ops::Mul, {builder.add(ops::Exp, {change.second}), anchors.second});
-  return joined(builder, to_corners(builder, {centres, sizes}));
+Term decode(Term offsets, const Halves& anchors, double max_exponent) {
+  Halves change = halves_of(offsets);
+  if (max_exponent > 0) change.second = with_number(ops::Min, change.second, max_exponent);
+  const Term centres = change.first * anchors.second + anchors.first;
+  const Term sizes = emit(ops::Exp, {change.second}) * anchors.second;
+  return joined(to_corners({centres, sizes}));
 }
 
-ValueId map_box_decode(Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId deviations =
-      real_list(builder, {op.real("std0", 1), op.real("std1", 1), op.real("std2", 1), op.real("std3", 1)});
-  Halves anchors = halves_of(builder, op.input(1));
-  if (op.choice("format", {"center", "corner"}) == 1) anchors = to_centres(builder, anchors);
-  return decode(builder, builder.add(ops::Mul, {op.input(0), deviations}), anchors, op.real("clip", -1));
+Term map_box_decode(Operator& op, OpRef) {
+  const Term deviations =
+      real_list(op.builder, {op.real("std0", 1), op.real("std1", 1), op.real("std2", 1), op.real("std3", 1)});
+  Halves anchors = halves_of(op.input(1));
+  if (op.choice("format", {"center", "corner"}) == 1) anchors = to_centres(anchors);
+  return decode(op.input(0) * deviations, anchors, op.real("clip", -1));
 }
 
-ValueId map_box_iou(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_box_iou(Operator& op, OpRef) {
   const auto corners = [&](size_t input, const Shape& sizes) {
-    const Halves halves = halves_of(builder, reshape_to(builder, op.input(input), sizes));
-    return is_centred(op, "format") ? to_corners(builder, halves) : halves;
+    const Halves halves = halves_of(reshape_to(op.input(input), sizes));
+    return is_centred(op, "format") ? to_corners(halves) : halves;
   };
   const auto area = [&](const Halves& box) {
-    const ValueId sides = with_number(builder, ops::Max, builder.add(ops::Sub, {box.second, box.first}), 0);
-    return builder.add(ops::ReduceProd, {sides, builder.ints({-1})});
+    const Term sides = with_number(ops::Max, box.second - box.first, 0);
+    return emit(ops::ReduceProd, {sides, op.builder.ints({-1})});
   };
-  const auto leading = [&](size_t input) { return builder.add(ops::Shape, {op.input(input)}, {{attr::end, -1}}); };
+  const auto leading = [&](size_t input) { return emit(ops::Shape, {op.input(input)}, {{attr::end, -1}}); };
   const Halves a = corners(0, {-1, 1, 4});
   const Halves b = corners(1, {1, -1, 4});
-  const ValueId shared = area({builder.add(ops::Max, {a.first, b.first}), builder.add(ops::Min, {a.second, b.second})});
-  const ValueId ratio =
-      builder.add(ops::Div, {shared, builder.add(ops::Sub, {builder.add(ops::Add, {area(a), area(b)}), shared})});
-  const ValueId overlap = builder.add(ops::Where, {with_number(builder, ops::Greater, shared, 0), ratio, shared});
-  return reshape(builder, overlap, {leading(0), leading(1)});
+  const Term shared = area({emit(ops::Max, {a.first, b.first}), emit(ops::Min, {a.second, b.second})});
+  const Term ratio = shared / (area(a) + area(b) - shared);
+  const Term overlap = where(with_number(ops::Greater, shared, 0), ratio, shared);
+  return reshape(overlap, {leading(0), leading(1)});
 }
 
-ValueId map_box_nms(Operator& op, OpRef) {
-  return op.builder.add(ops::SuppressRows, {op.input(0)},
-                        {{attr::iou_threshold, op.real("overlap_thresh", 0.5)},
-                         {attr::score_threshold, op.real("valid_thresh", 0)},
-                         {attr::top_k, op.integer("topk", -1)},
-                         {attr::box_column, op.integer("coord_start", 2)},
-                         {attr::score_column, op.integer("score_index", 1)},
-                         {attr::class_column, op.integer("id_index", -1)},
-                         {attr::background, op.integer("background_id", -1)},
-                         {attr::across_classes, op.flag("force_suppress")},
-                         {attr::centred, is_centred(op, "in_format")},
-                         {attr::centred_output, is_centred(op, "out_format")}});
+Term map_box_nms(Operator& op, OpRef) {
+  return emit(ops::SuppressRows, {op.input(0)},
+              {{attr::iou_threshold, op.real("overlap_thresh", 0.5)},
+               {attr::score_threshold, op.real("valid_thresh", 0)},
+               {attr::top_k, op.integer("topk", -1)},
+               {attr::box_column, op.integer("coord_start", 2)},
+               {attr::score_column, op.integer("score_index", 1)},
+               {attr::class_column, op.integer("id_index", -1)},
+               {attr::background, op.integer("background_id", -1)},
+               {attr::across_classes, op.flag("force_suppress")},
+               {attr::centred, is_centred(op, "in_format")},
+               {attr::centred_output, is_centred(op, "out_format")}});
 }
 
-ValueId clip_to_image(const Operator& op, ValueId boxes, bool by_default) {
-  return op.flag("clip", by_default) ? op.builder.add(ops::Clip, {boxes}, {{attr::min, 0}, {attr::max, 1}}) : boxes;
+Term clip_to_image(const Operator& op, Term boxes, bool by_default) {
+  return op.flag("clip", by_default) ? emit(ops::Clip, {boxes}, {{attr::min, 0}, {attr::max, 1}}) : boxes;
 }
 
 /// At each position of the feature map: a box of every size with the first ratio, then the other ratios.
-ValueId map_multibox_prior(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_multibox_prior(Operator& op, OpRef) {
+  TermBuilder& builder = op.builder;
   const std::vector<double> sizes = op.reals("sizes", {1});
   const std::vector<double> ratios = op.reals("ratios", {1});
   const std::vector<double> steps = op.reals("steps", {-1, -1});
@@ -110,48 +101,44 @@ ValueId map_multibox_prior(Operator& op, OpRef) {
     const double stretch = std::sqrt(ratios[i < sizes.size() ? 0 : i + 1 - sizes.size()]);
     sides.insert(sides.end(), {size * stretch, size / stretch});
   }
-  ValueId extents[2];
-  ValueId centres = builder.scalar(kFloat32, 0);
+  Term extents[2];
+  Term centres = builder.scalar(kFloat32, 0);
   for (const int axis : {0, 1}) {
-    const ValueId count = dimension(builder, op.input(0), 2 + axis);
-    extents[axis] = cast(builder, count, kFloat32);
-    const ValueId step = steps[0] > 0 && steps[1] > 0 ? builder.scalar(kFloat32, steps[axis])
-                                                      : builder.add(ops::Reciprocal, {extents[axis]});
-    const ValueId places =
-        with_number(builder, ops::Add, cast(builder, count_up(builder, count), kFloat32), offsets[axis]);
-    const ValueId along =
-        reshape_to(builder, builder.add(ops::Mul, {places, step}), axis == 0 ? Shape{-1, 1, 1, 1} : Shape{-1, 1, 1});
-    const ValueId direction = real_list(builder, {axis == 0 ? 0.0 : 1.0, axis == 0 ? 1.0 : 0.0});
-    centres = builder.add(ops::Add, {centres, builder.add(ops::Mul, {along, direction})});
+    const Term count = dim_of(op.input(0), 2 + axis);
+    extents[axis] = cast(count, kFloat32);
+    const Term step =
+        steps[0] > 0 && steps[1] > 0 ? builder.scalar(kFloat32, steps[axis]) : emit(ops::Reciprocal, {extents[axis]});
+    const Term places = cast(count_to(count), kFloat32) + offsets[axis];
+    const Term along = reshape_to(places * step, axis == 0 ? Shape{-1, 1, 1, 1} : Shape{-1, 1, 1});
+    const Term direction = real_list(builder, {axis == 0 ? 0.0 : 1.0, axis == 0 ? 1.0 : 0.0});
+    centres = centres + along * direction;
   }
   // Sizes are shares of the height, so widths are corrected for the map's aspect.
-  const ValueId aspect[] = {builder.add(ops::Div, {extents[0], extents[1]}), real_list(builder, {1})};
-  const ValueId shapes =
-      builder.add(ops::Mul, {reshape_to(builder, real_list(builder, sides), {-1, 2}), concat(builder, aspect, 0)});
-  return clip_to_image(op, reshape_to(builder, joined(builder, to_corners(builder, {centres, shapes})), {1, -1, 4}),
-                       false);
+  const Term aspect[] = {extents[0] / extents[1], real_list(builder, {1})};
+  const Term shapes = reshape_to(real_list(builder, sides), {-1, 2}) * concat(aspect, 0);
+  return clip_to_image(op, reshape_to(joined(to_corners({centres, shapes})), {1, -1, 4}), false);
 }
 
-ValueId map_multibox_detection(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_multibox_detection(Operator& op, OpRef) {
+  TermBuilder& builder = op.builder;
   op.choice("background_id", {"0"});
-  const ValueId offsets = builder.add(ops::Mul, {reshape_to(builder, op.input(1), {0, -1, 4}),
-                                                 real_list(builder, op.reals("variances", {0.1, 0.1, 0.2, 0.2}))});
-  const ValueId boxes = decode(builder, offsets, to_centres(builder, halves_of(builder, op.input(2))), 0);
-  const ValueId scores = transpose(builder, slice(builder, op.input(0), 1, 1, INT64_MAX), {0, 2, 1});
-  const ValueId rows[] = {cast(builder, builder.add(ops::ArgMax, {scores}, {{attr::axis, 2}}), kFloat32),
-                          builder.add(ops::ReduceMax, {scores, builder.ints({2})}), clip_to_image(op, boxes, true)};
+  const Term offsets =
+      reshape_to(op.input(1), {0, -1, 4}) * real_list(builder, op.reals("variances", {0.1, 0.1, 0.2, 0.2}));
+  const Term boxes = decode(offsets, to_centres(halves_of(op.input(2))), 0);
+  const Term scores = transpose(slice(op.input(0), 1, 1, INT64_MAX), {0, 2, 1});
+  const Term rows[] = {cast(emit(ops::ArgMax, {scores}, {{attr::axis, 2}}), kFloat32),
+                       emit(ops::ReduceMax, {scores, builder.ints({2})}), clip_to_image(op, boxes, true)};
   // Both thresholds are inclusive here.
   const auto just_below = [](double bound) { return std::nextafter(static_cast<float>(bound), -1.0F); };
-  return builder.add(ops::SuppressRows, {concat(builder, rows, 2)},
-                     {{attr::iou_threshold, just_below(op.real("nms_threshold", 0.5))},
-                      {attr::score_threshold, just_below(op.real("threshold", 0.01))},
-                      {attr::top_k, op.integer("nms_topk", -1)},
-                      {attr::box_column, 2},
-                      {attr::score_column, 1},
-                      {attr::class_column, 0},
-                      {attr::across_classes, op.flag("force_suppress")},
-                      {attr::marks, true}});
+  return emit(ops::SuppressRows, {concat(rows, 2)},
+              {{attr::iou_threshold, just_below(op.real("nms_threshold", 0.5))},
+               {attr::score_threshold, just_below(op.real("threshold", 0.01))},
+               {attr::top_k, op.integer("nms_topk", -1)},
+               {attr::box_column, 2},
+               {attr::score_column, 1},
+               {attr::class_column, 0},
+               {attr::across_classes, op.flag("force_suppress")},
+               {attr::marks, true}});
 }
 
 /// Faster R-CNN's anchors around the first cell, whose sides are rounded to whole pixels before they are scaled.
@@ -175,18 +162,17 @@ Tensor first_anchors(const Operator& op, double stride) {
   return anchors;
 }
 
-ValueId map_proposal(Operator& op, OpRef) {
+Term map_proposal(Operator& op, OpRef) {
   if (op.flag("iou_loss")) fail(ErrorCode::kUnsupported, "Lanewise lacks its iou_loss");
   const int64_t stride = op.integer("feature_stride", 16);
-  const ValueId inputs[] = {op.input(0), op.input(1), op.input(2),
-                            op.builder.constant(first_anchors(op, static_cast<double>(stride)))};
-  const std::vector<ValueId> outputs =
-      op.builder.add_with_outputs(ops::ProposeRegions, inputs, 2,
-                                  {{attr::stride, stride},
-                                   {attr::top_k, op.integer("rpn_pre_nms_top_n", 6000)},
-                                   {attr::regions, op.integer("rpn_post_nms_top_n", 300)},
-                                   {attr::iou_threshold, op.real("threshold", 0.7)},
-                                   {attr::min_size, op.real("rpn_min_size", 16)}});
+  const Term inputs[] = {op.input(0), op.input(1), op.input(2),
+                         op.builder.constant(first_anchors(op, static_cast<double>(stride)))};
+  const std::vector<Term> outputs = emit_outputs(ops::ProposeRegions, inputs, 2,
+                                                 {{attr::stride, stride},
+                                                  {attr::top_k, op.integer("rpn_pre_nms_top_n", 6000)},
+                                                  {attr::regions, op.integer("rpn_post_nms_top_n", 300)},
+                                                  {attr::iou_threshold, op.real("threshold", 0.7)},
+                                                  {attr::min_size, op.real("rpn_min_size", 16)}});
   if (op.flag("output_score")) op.later_outputs = {outputs[1]};
   return outputs[0];
 }
@@ -198,21 +184,18 @@ Attributes pooled_size(const Operator& op) {
       {attr::output_height, size[0]}, {attr::output_width, size[1]}, {attr::spatial_scale, op.real("spatial_scale")}};
 }
 
-ValueId map_roi_pooling(Operator& op, OpRef) { return op.builder.add(ops::RoiMaxPool, op.inputs, pooled_size(op)); }
+Term map_roi_pooling(Operator& op, OpRef) { return emit(ops::RoiMaxPool, op.inputs, pooled_size(op)); }
 
-ValueId map_roi_align(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_roi_align(Operator& op, OpRef) {
   if (op.flag("position_sensitive")) fail(ErrorCode::kUnsupported, "Lanewise lacks its position_sensitive");
   Attributes attributes = pooled_size(op);
   attributes.set({attr::sampling_ratio, std::max<int64_t>(op.integer("sample_ratio", -1), 0)});
   attributes.set({attr::roi_mapping, op.flag("aligned") ? RoiMapping::kHalfPixel : RoiMapping::kOutputHalfPixel});
   // A region of no image gives zeros. Feature pyramids rely on that: they add up the results of all their levels.
-  const ValueId images = cast(builder, pick(builder, op.input(1), 1, 0), kInt64);
-  const ValueId inputs[] = {op.input(0), slice(builder, op.input(1), 1, 1, 5),
-                            with_number(builder, ops::Max, images, 0)};
-  const ValueId exists = cast(builder, with_number(builder, ops::GreaterOrEqual, images, 0), kFloat32);
-  return builder.add(ops::Mul,
-                     {builder.add(ops::RoiAlign, inputs, attributes), reshape_to(builder, exists, {0, 1, 1, 1})});
+  const Term images = cast(pick(op.input(1), 1, 0), kInt64);
+  const Term inputs[] = {op.input(0), slice(op.input(1), 1, 1, 5), with_number(ops::Max, images, 0)};
+  const Term exists = cast(with_number(ops::GreaterOrEqual, images, 0), kFloat32);
+  return emit(ops::RoiAlign, inputs, attributes) * reshape_to(exists, {0, 1, 1, 1});
 }
 
 constexpr Mapping kMappings[] = {

@@ -1,161 +1,145 @@
 #include <numbers>
 
-#include "formats/idioms.h"
+#include "formats/formulas.h"
 #include "formats/mxnet/operator.h"
 #include "ops/standard/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 using enum Kind;
 
-ValueId map_identity(Operator& op, OpRef) { return op.input(0); }
+Term map_identity(Operator& op, OpRef) { return op.input(0); }
 
-ValueId map_dropout(Operator& op, OpRef) {
+Term map_dropout(Operator& op, OpRef) {
   op.ignore({"p", "axes"});
   op.choice("mode", {"training"});
   return op.input(0);
 }
 
-ValueId map_loss(Operator& op, OpRef graph_op) {
+Term map_loss(Operator& op, OpRef graph_op) {
   op.ignore({"grad_scale", "valid_thresh", "normalization", "margin", "regularization_coefficient", "use_linear"});
-  return graph_op ? op.builder.add(graph_op, {op.input(0)}) : op.input(0);
+  return graph_op ? emit(graph_op, {op.input(0)}) : op.input(0);
 }
 
-ValueId map_unary(Operator& op, OpRef graph_op) { return op.builder.add(graph_op, {op.input(0)}); }
+Term map_unary(Operator& op, OpRef graph_op) { return emit(graph_op, {op.input(0)}); }
 
-ValueId map_cast(Operator& op, OpRef) { return cast(op.builder, op.input(0), op.type("dtype")); }
+Term map_cast(Operator& op, OpRef) { return cast(op.input(0), op.type("dtype")); }
 
-ValueId map_clip(Operator& op, OpRef) {
-  return op.builder.add(ops::Clip, {op.input(0)}, {{attr::min, op.real("a_min")}, {attr::max, op.real("a_max")}});
+Term map_clip(Operator& op, OpRef) {
+  return emit(ops::Clip, {op.input(0)}, {{attr::min, op.real("a_min")}, {attr::max, op.real("a_max")}});
 }
 
-ValueId map_relu(Operator& op, OpRef) { return op.builder.add(ops::Clip, {op.input(0)}, {{attr::min, 0}}); }
+Term map_relu(Operator& op, OpRef) { return emit(ops::Clip, {op.input(0)}, {{attr::min, 0}}); }
 
-ValueId map_square(Operator& op, OpRef) { return op.builder.add(ops::Mul, {op.input(0), op.input(0)}); }
+Term map_square(Operator& op, OpRef) { return op.input(0) * op.input(0); }
 
-ValueId map_rsqrt(Operator& op, OpRef) { return op.builder.add(ops::Reciprocal, {map_unary(op, ops::Sqrt)}); }
+Term map_rsqrt(Operator& op, OpRef) { return emit(ops::Reciprocal, {map_unary(op, ops::Sqrt)}); }
 
-ValueId map_log_base(Operator& op, OpRef) {
+Term map_log_base(Operator& op, OpRef) {
   const double factor = op.node.op == "log2" ? std::numbers::log2e : std::numbers::log10e;
-  return with_number(op.builder, ops::Mul, map_unary(op, ops::Log), factor);
+  return map_unary(op, ops::Log) * factor;
 }
 
 /// log1p and expm1, in float64 so that small arguments keep their digits.
-ValueId map_near_one(Operator& op, OpRef graph_op) {
-  Builder& builder = op.builder;
-  const ValueId x = cast(builder, op.input(0), kFloat64);
-  const ValueId y = op.node.op == "log1p" ? builder.add(graph_op, {with_number(builder, ops::Add, x, 1)})
-                                          : with_number(builder, ops::Sub, builder.add(graph_op, {x}), 1);
-  return cast(builder, y, kFloat32);
+Term map_near_one(Operator& op, OpRef graph_op) {
+  const Term x = cast(op.input(0), kFloat64);
+  const Term y = op.node.op == "log1p" ? emit(graph_op, {x + 1}) : emit(graph_op, {x}) - 1;
+  return cast(y, kFloat32);
 }
 
-ValueId map_round(Operator& op, OpRef) { return round_away(op.builder, op.input(0)); }
+Term map_round(Operator& op, OpRef) { return round_away(op.input(0)); }
 
-ValueId map_truncate(Operator& op, OpRef) {
-  return op.builder.add(ops::Mul, {op.builder.add(ops::Floor, {map_unary(op, ops::Abs)}), map_unary(op, ops::Sign)});
+Term map_truncate(Operator& op, OpRef) {
+  return emit(ops::Floor, {map_unary(op, ops::Abs)}) * map_unary(op, ops::Sign);
 }
 
-ValueId map_softsign(Operator& op, OpRef) {
-  return op.builder.add(ops::Div, {op.input(0), with_number(op.builder, ops::Add, map_unary(op, ops::Abs), 1)});
+Term map_softsign(Operator& op, OpRef) { return op.input(0) / (map_unary(op, ops::Abs) + 1); }
+
+Term map_hard_sigmoid(Operator& op, OpRef) {
+  return emit(ops::HardSigmoid, {op.input(0)},
+              {{attr::slope, op.real("alpha", 0.2)}, {attr::offset, op.real("beta", 0.5)}});
 }
 
-ValueId map_hard_sigmoid(Operator& op, OpRef) {
-  return op.builder.add(ops::HardSigmoid, {op.input(0)},
-                        {{attr::slope, op.real("alpha", 0.2)}, {attr::offset, op.real("beta", 0.5)}});
-}
-
-ValueId map_activation(Operator& op, OpRef) {
+Term map_activation(Operator& op, OpRef) {
   constexpr OpRef kGraphOps[] = {ops::Sigmoid, ops::Tanh, ops::Softplus};
   const int type = op.choice("act_type", {"relu", "softsign", "sigmoid", "tanh", "softrelu"});
   return type == 0 ? map_relu(op, {}) : type == 1 ? map_softsign(op, {}) : map_unary(op, kGraphOps[type - 2]);
 }
 
-ValueId map_leaky_relu(Operator& op, OpRef) {
+Term map_leaky_relu(Operator& op, OpRef) {
   enum : uint8_t { kLeaky, kLearned, kRandomized, kElu, kSelu, kGelu };
   constexpr double kSeluAlpha = 1.6732632423543772;
   constexpr double kSeluScale = 1.0507009873554805;
-  Builder& builder = op.builder;
-  const ValueId x = op.input(0);
+  const Term x = op.input(0);
   const double slope = op.real("slope", 0.25);
   const double mean_slope = (op.real("lower_bound", 0.125) + op.real("upper_bound", 0.334)) / 2;
   switch (op.choice("act_type", {"leaky", "prelu", "rrelu", "elu", "selu", "gelu"})) {
     case kLeaky:
-      return with_number(builder, ops::PRelu, x, slope);
+      return with_number(ops::PRelu, x, slope);
     case kRandomized:
-      return with_number(builder, ops::PRelu, x, mean_slope);
+      return with_number(ops::PRelu, x, mean_slope);
     case kElu:
-      return builder.add(ops::Elu, {x}, {{attr::alpha, slope}});
+      return emit(ops::Elu, {x}, {{attr::alpha, slope}});
     case kSelu:
-      return with_number(builder, ops::Mul, builder.add(ops::Elu, {x}, {{attr::alpha, kSeluAlpha}}), kSeluScale);
+      return emit(ops::Elu, {x}, {{attr::alpha, kSeluAlpha}}) * kSeluScale;
     case kGelu:
       return map_unary(op, ops::Gelu);
     default:
       break;
   }
-  if (builder[op.input(1)].rank() > 1) return builder.add(ops::PRelu, {x, op.input(1)});
-  const int axis = builder[x].rank() == 1 ? 0 : 1;
-  const ValueId slopes = op.weight(1, {op.size(1, 0) == 1 ? 1 : op.size(0, axis)});
-  return builder.add(ops::PRelu, {x, along_axis(builder, slopes, x, axis)});
+  if (op.input(1).rank() > 1) return emit(ops::PRelu, {x, op.input(1)});
+  const int axis = x.rank() == 1 ? 0 : 1;
+  const Term slopes = op.weight(1, {op.size(1, 0) == 1 ? 1 : op.size(0, axis)});
+  return emit(ops::PRelu, {x, along_axis(slopes, x, axis)});
 }
 
 /// The second input, or else the attribute `scalar`.
-ValueId second_operand(const Operator& op) {
+Term second_operand(const Operator& op) {
   if (op.inputs.size() > 1) return op.input(1);
   op.ignore({"is_int"});
-  return op.builder.scalar_like(op.input(0), op.real("scalar"));
+  return op.input(0).scalar(op.real("scalar"));
 }
 
-ValueId map_binary(Operator& op, OpRef graph_op) { return op.builder.add(graph_op, {op.input(0), second_operand(op)}); }
+Term map_binary(Operator& op, OpRef graph_op) { return emit(graph_op, {op.input(0), second_operand(op)}); }
 
-ValueId map_reversed(Operator& op, OpRef graph_op) {
-  return op.builder.add(graph_op, {second_operand(op), op.input(0)});
-}
+Term map_reversed(Operator& op, OpRef graph_op) { return emit(graph_op, {second_operand(op), op.input(0)}); }
 
 /// Truth is a 1 of the operands' type.
-ValueId as_number(const Operator& op, ValueId truth) { return cast(op.builder, truth, op.builder[op.input(0)].type); }
+Term as_number(const Operator& op, Term truth) { return cast(truth, op.input(0).type()); }
 
-ValueId map_comparison(Operator& op, OpRef graph_op) { return as_number(op, map_binary(op, graph_op)); }
+Term map_comparison(Operator& op, OpRef graph_op) { return as_number(op, map_binary(op, graph_op)); }
 
-ValueId map_not_equal(Operator& op, OpRef) {
-  return as_number(op, op.builder.add(ops::Not, {map_binary(op, ops::Equal)}));
+Term map_not_equal(Operator& op, OpRef) { return as_number(op, emit(ops::Not, {map_binary(op, ops::Equal)})); }
+
+Term map_logical(Operator& op, OpRef graph_op) {
+  return as_number(op, emit(graph_op, {cast(op.input(0), kBool), cast(second_operand(op), kBool)}));
 }
 
-ValueId map_logical(Operator& op, OpRef graph_op) {
-  Builder& builder = op.builder;
-  return as_number(
-      op, builder.add(graph_op, {cast(builder, op.input(0), kBool), cast(builder, second_operand(op), kBool)}));
-}
+Term map_logical_not(Operator& op, OpRef) { return as_number(op, with_number(ops::Equal, op.input(0), 0)); }
 
-ValueId map_logical_not(Operator& op, OpRef) {
-  return as_number(op, with_number(op.builder, ops::Equal, op.input(0), 0));
-}
-
-ValueId map_add_n(Operator& op, OpRef) {
+Term map_add_n(Operator& op, OpRef) {
   op.ignore({"num_args"});
-  ValueId sum = op.input(0);
-  for (size_t i = 1; i < op.inputs.size(); ++i) sum = op.builder.add(ops::Add, {sum, op.input(i)});
+  Term sum = op.input(0);
+  for (size_t i = 1; i < op.inputs.size(); ++i) sum = sum + op.input(i);
   return sum;
 }
 
 /// A list of conditions chooses whole rows.
-ValueId map_where(Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  ValueId condition = cast(builder, op.input(0), kBool);
-  if (builder[condition].rank() <= 1) {
-    const ValueId missing = builder.add(ops::Sub, {rank_of(builder, op.input(1)), rank_of(builder, condition)});
-    const ValueId ones = builder.add(ops::Expand, {builder.scalar(kInt64, 1), missing});
-    condition = reshape(builder, condition, {builder.add(ops::Shape, {condition}), ones});
+Term map_where(Operator& op, OpRef) {
+  Term condition = cast(op.input(0), kBool);
+  if (condition.rank() <= 1) {
+    const Term missing = rank_as_list(op.input(1)) - rank_as_list(condition);
+    const Term ones = emit(ops::Expand, {op.builder.scalar(kInt64, 1), missing});
+    condition = reshape(condition, {dims_of(condition), ones});
   }
-  return builder.add(ops::Where, {condition, op.input(1), op.input(2)});
+  return where(condition, op.input(1), op.input(2));
 }
 
-ValueId map_divide_by_root(Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId size = cast(builder, dimension(builder, op.input(0), -1), kFloat32);
-  return builder.add(ops::Div, {op.input(0), builder.add(ops::Sqrt, {size})});
+Term map_divide_by_root(Operator& op, OpRef) {
+  const Term size = cast(dim_of(op.input(0), -1), kFloat32);
+  return op.input(0) / emit(ops::Sqrt, {size});
 }
 
 constexpr Mapping kMappings[] = {

@@ -132,13 +132,13 @@ class Importer {
     if (!wanted || (wanted->rank() > 1 && (*wanted)[1] == kUnknownDim)) wanted = shape;
   }
 
-  ValueId map_variable(const SymbolNode& node, std::optional<Shape> shape) {
+  Term map_variable(const SymbolNode& node, std::optional<Shape> shape) {
     const Settings settings(node);
     Shape declared = settings.ints("__shape__");
     for (int64_t& size : declared) size = size > 0 ? size : kUnknownDim;
     if (const auto array = params_.find(node.name); array != params_.end()) {
-      const ValueId value = add_array(builder_, node.name, array->second);
-      if (declared.rank() > 0) check_weight(builder_[value], declared);
+      const Term value = add_array(builder_, node.name, array->second);
+      if (declared.rank() > 0) check_weight(value.value(), declared);
       return value;
     }
     // Gluon gives every parameter a shape and a learning rate.
@@ -150,14 +150,14 @@ class Importer {
     Port& port = model_.inputs.emplace_back(node.name, is_float(type) ? ElementType::kFloat32 : type, shape);
     name_dynamic_axes(port);
     override_dims(port, options_);
-    const ValueId value = builder_.input(port.type, port.shape);
-    model_.graph.values[value].name = node.name;
+    const Term value = builder_.input(port.type, port.shape);
+    value.name_as(node.name);
     return inputs_by_name_[node.name] = value;
   }
 
   void map_node(size_t index) {
     const SymbolNode& node = symbol_.nodes[index];
-    std::vector<ValueId>& outputs = outputs_[index];
+    std::vector<Term>& outputs = outputs_[index];
     builder_.set_origin(node.name, node.op);
     Operator op(node, builder_, params_);
     for (const Edge& input : used_inputs(node)) op.inputs.push_back(outputs_[input.node][input.output]);
@@ -168,17 +168,14 @@ class Importer {
       outputs.insert(outputs.end(), op.later_outputs.begin(), op.later_outputs.end());
       op.check_all_read();
     } else {
-      outputs = builder_.add_with_outputs(*options_.find_user_op(node.op), op.inputs, demands_[index].outputs,
-                                          {{attr::options, attributes_as_json(node)}});
+      outputs = emit_user_op(builder_, *options_.find_user_op(node.op), op.inputs, demands_[index].outputs,
+                             attributes_as_json(node));
     }
     if (outputs.size() < demands_[index].outputs) {
       fail(ErrorCode::kModelInvalid, "its output ", demands_[index].outputs - 1, " is used, but it has only ",
            outputs.size(), " in inference");
     }
-    for (size_t output = 0; output < outputs.size(); ++output) {
-      std::string& name = model_.graph.values[outputs[output]].name;
-      if (name.empty()) name = name_of_output({index, output});
-    }
+    for (size_t output = 0; output < outputs.size(); ++output) outputs[output].name_as(name_of_output({index, output}));
   }
 
   /// As MXNet's `list_outputs` has it.
@@ -199,7 +196,9 @@ class Importer {
       std::string name = name_of_output(head);
       // Names need not be unique in the file, but are keys for users.
       while (!taken.insert(name).second) name += text("_", model_.outputs.size());
-      const Value& value = builder_[model_.graph.outputs.emplace_back(outputs_[head.node][head.output])];
+      const Term& output = outputs_[head.node][head.output];
+      model_.graph.outputs.push_back(output.id);
+      const Value& value = output.value();
       name_dynamic_axes(model_.outputs.emplace_back(name, value.type, value.shape));
     }
   }
@@ -208,10 +207,10 @@ class Importer {
   const ImportOptions& options_;
   Params params_;
   std::vector<Demand> demands_;
-  std::vector<std::vector<ValueId>> outputs_;
-  std::map<std::string, ValueId> inputs_by_name_;
+  std::vector<std::vector<Term>> outputs_;
+  std::map<std::string, Term> inputs_by_name_;
   Model model_{.format = "mxnet"};
-  Builder builder_{model_.graph};
+  TermBuilder builder_{model_.graph};
 };
 
 }  // namespace

@@ -1,127 +1,113 @@
 // Look-ups, reductions and rankings. Indices are numbers of any type, and are float32 unless one asks otherwise.
 
-#include "formats/idioms.h"
 #include "formats/mxnet/operator.h"
+#include "formats/term.h"
 #include "ops/standard/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 using enum Kind;
 
 /// Brings indices within an axis of `x`, by clipping unless the attribute `mode` says "wrap".
-ValueId bounded_indices(const Operator& op, ValueId indices, ValueId x, int64_t axis) {
-  Builder& builder = op.builder;
-  const ValueId size = squeeze(builder, dimension(builder, x, axis), 0);
-  indices = cast(builder, indices, kInt64);
+Term bounded_indices(const Operator& op, Term indices, Term x, int64_t axis) {
+  const Term size = squeeze(dim_of(x, axis), 0);
+  indices = cast(indices, kInt64);
   const int mode = op.choice("mode", {"clip", "wrap", "raise"});
-  if (mode != 0) return mode == 1 ? builder.add(ops::Mod, {indices, size}) : indices;
-  return builder.add(ops::Min, {with_number(builder, ops::Max, indices, 0), with_number(builder, ops::Sub, size, 1)});
+  if (mode != 0) return mode == 1 ? emit(ops::Mod, {indices, size}) : indices;
+  return emit(ops::Min, {with_number(ops::Max, indices, 0), size - 1});
 }
 
-ValueId map_embedding(Operator& op, OpRef) {
+Term map_embedding(Operator& op, OpRef) {
   op.ignore({"dtype", "sparse_grad"});
-  const ValueId table = op.weight(1, {op.integer("input_dim"), op.integer("output_dim")});
-  return op.builder.add(ops::Gather, {table, bounded_indices(op, op.input(0), table, 0)});
+  const Term table = op.weight(1, {op.integer("input_dim"), op.integer("output_dim")});
+  return emit(ops::Gather, {table, bounded_indices(op, op.input(0), table, 0)});
 }
 
-ValueId map_take(Operator& op, OpRef) {
+Term map_take(Operator& op, OpRef) {
   const int64_t axis = op.integer("axis", 0);
-  return op.builder.add(ops::Gather, {op.input(0), bounded_indices(op, op.input(1), op.input(0), axis)},
-                        {{attr::axis, axis}});
+  return emit(ops::Gather, {op.input(0), bounded_indices(op, op.input(1), op.input(0), axis)}, {{attr::axis, axis}});
 }
 
-ValueId map_pick(Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId x = op.input(0);
+Term map_pick(Operator& op, OpRef) {
+  TermBuilder& builder = op.builder;
+  const Term x = op.input(0);
   const int64_t axis = op.integer("axis", -1);
-  const ValueId sizes =
-      builder.add(ops::ScatterElements, {builder.add(ops::Shape, {x}), builder.ints({axis}), builder.ints({1})});
-  const ValueId indices = reshape(builder, bounded_indices(op, op.input(1), x, axis), {sizes});
-  const ValueId picked = builder.add(ops::GatherElements, {x, indices}, {{attr::axis, axis}});
-  return op.flag("keepdims") ? picked : at_least_list(builder, squeeze(builder, picked, axis));
+  const Term sizes = emit(ops::ScatterElements, {dims_of(x), builder.ints({axis}), builder.ints({1})});
+  const Term indices = reshape(bounded_indices(op, op.input(1), x, axis), {sizes});
+  const Term picked = emit(ops::GatherElements, {x, indices}, {{attr::axis, axis}});
+  return op.flag("keepdims") ? picked : at_least_list(builder, squeeze(picked, axis));
 }
 
 /// The coordinates of each position lie along the first axis of the indices.
-ValueId map_gather_nd(Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId indices = cast(builder, op.input(1), kInt64);
-  const ValueId rows = transpose(builder, builder.add(ops::Flatten, {indices}, {{attr::flatten_axis, 1}}), {1, 0});
-  const ValueId positions =
-      reshape(builder, rows, {builder.add(ops::Shape, {indices}, {{attr::start, 1}}), dimension(builder, indices, 0)});
-  return at_least_list(builder, builder.add(ops::GatherND, {op.input(0), positions}));
+Term map_gather_nd(Operator& op, OpRef) {
+  const Term indices = cast(op.input(1), kInt64);
+  const Term rows = transpose(emit(ops::Flatten, {indices}, {{attr::flatten_axis, 1}}), {1, 0});
+  const Term positions = reshape(rows, {emit(ops::Shape, {indices}, {{attr::start, 1}}), dim_of(indices, 0)});
+  return at_least_list(op.builder, emit(ops::GatherND, {op.input(0), positions}));
 }
 
-ValueId map_one_hot(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_one_hot(Operator& op, OpRef) {
+  TermBuilder& builder = op.builder;
   const ElementType type = op.type("dtype");
-  const ValueId indices = unsqueeze(builder, cast(builder, op.input(0), kInt64), -1);
-  const ValueId matches = builder.add(ops::Equal, {indices, count_up(builder, builder.ints({op.integer("depth")}))});
-  return builder.add(ops::Where, {matches, builder.scalar(type, op.real("on_value", 1)),
-                                  builder.scalar(type, op.real("off_value", 0))});
+  const Term indices = unsqueeze(cast(op.input(0), kInt64), {-1});
+  const Term matches = emit(ops::Equal, {indices, count_to(builder.ints({op.integer("depth")}))});
+  return where(matches, builder.scalar(type, op.real("on_value", 1)), builder.scalar(type, op.real("off_value", 0)));
 }
 
-ValueId reduce(const Operator& op, OpRef graph_op, ValueId x) {
-  Builder& builder = op.builder;
+Term reduce(const Operator& op, OpRef graph_op, Term x) {
+  TermBuilder& builder = op.builder;
   const Shape listed = op.ints("axis");
   const bool excludes = op.flag("exclude") && listed.rank() > 0;
-  ValueId axes = builder.ints(listed.span());
+  Term axes = builder.ints(listed.span());
   if (excludes) {
     // The other axes are the ones that rank first by not being listed.
-    const ValueId rank = rank_of(builder, x);
-    const ValueId ones = builder.add(ops::Expand, {builder.scalar(kInt64, 1), rank});
-    const ValueId inputs[] = {builder.add(ops::ScatterElements, {ones, axes, filled_like(builder, axes, 0)}),
-                              with_number(builder, ops::Sub, rank, listed.rank())};
-    axes = builder.add_with_outputs(ops::TopK, inputs, 2)[1];
+    const Term rank = rank_as_list(x);
+    const Term ones = emit(ops::Expand, {builder.scalar(kInt64, 1), rank});
+    const Term inputs[] = {emit(ops::ScatterElements, {ones, axes, filled_like(axes, 0)}), rank - listed.rank()};
+    axes = emit_outputs(ops::TopK, inputs, 2)[1];
   }
-  return at_least_list(builder,
-                       builder.add(graph_op, {x, axes},
-                                   {{attr::keepdims, op.flag("keepdims")}, {attr::noop_with_empty_axes, excludes}}));
+  return at_least_list(builder, emit(graph_op, {x, axes},
+                                     {{attr::keepdims, op.flag("keepdims")}, {attr::noop_with_empty_axes, excludes}}));
 }
 
-ValueId map_reduce(Operator& op, OpRef graph_op) { return reduce(op, graph_op, op.input(0)); }
+Term map_reduce(Operator& op, OpRef graph_op) { return reduce(op, graph_op, op.input(0)); }
 
-ValueId map_norm(Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId x = op.input(0);
-  if (op.choice("ord", {"2", "1"}) == 1) return reduce(op, ops::ReduceSum, builder.add(ops::Abs, {x}));
-  return builder.add(ops::Sqrt, {reduce(op, ops::ReduceSum, builder.add(ops::Mul, {x, x}))});
+Term map_norm(Operator& op, OpRef) {
+  const Term x = op.input(0);
+  if (op.choice("ord", {"2", "1"}) == 1) return reduce(op, ops::ReduceSum, emit(ops::Abs, {x}));
+  return emit(ops::Sqrt, {reduce(op, ops::ReduceSum, x * x)});
 }
 
-ValueId map_arg_extreme(Operator& op, OpRef graph_op) {
-  Builder& builder = op.builder;
+Term map_arg_extreme(Operator& op, OpRef graph_op) {
   const bool is_by_channel = op.node.op == "argmax_channel";
-  const ValueId x = op.has("axis") || is_by_channel ? op.input(0) : reshape_to(builder, op.input(0), {-1});
-  const ValueId indices = builder.add(
-      graph_op, {x}, {{attr::axis, op.integer("axis", is_by_channel)}, {attr::keepdims, op.flag("keepdims")}});
-  return cast(builder, at_least_list(builder, indices), builder[x].type);
+  const Term x = op.has("axis") || is_by_channel ? op.input(0) : reshape_to(op.input(0), {-1});
+  const Term indices =
+      emit(graph_op, {x}, {{attr::axis, op.integer("axis", is_by_channel)}, {attr::keepdims, op.flag("keepdims")}});
+  return cast(at_least_list(op.builder, indices), x.type());
 }
 
 /// topk, sort and argsort.
-ValueId map_ranking(Operator& op, OpRef) {
+Term map_ranking(Operator& op, OpRef) {
   enum : uint8_t { kIndices, kValues };
-  Builder& builder = op.builder;
   const bool is_top = op.node.op == "topk";
   const bool flattens = op.node.attributes.contains("axis") && !op.has("axis");
-  const ValueId x = flattens ? reshape_to(builder, op.input(0), {-1}) : op.input(0);
+  const Term x = flattens ? reshape_to(op.input(0), {-1}) : op.input(0);
   const int64_t axis = op.integer("axis", -1);
   const int64_t count = is_top ? op.integer("k", 1) : 0;
-  const ValueId inputs[] = {x, count > 0 ? builder.ints({count}) : dimension(builder, x, axis)};
-  const std::vector<ValueId> ranked = builder.add_with_outputs(
-      ops::TopK, inputs, 2, {{attr::line_axis, axis}, {attr::largest, !op.flag("is_ascend", !is_top)}});
-  const ValueId indices = cast(builder, ranked[1], op.type("dtype"));
+  const Term inputs[] = {x, count > 0 ? op.builder.ints({count}) : dim_of(x, axis)};
+  const std::vector<Term> ranked =
+      emit_outputs(ops::TopK, inputs, 2, {{attr::line_axis, axis}, {attr::largest, !op.flag("is_ascend", !is_top)}});
+  const Term indices = cast(ranked[1], op.type("dtype"));
   const int wanted = op.node.op == "sort" ? kValues : op.choice("ret_typ", {"indices", "value", "both"});
   if (wanted != kIndices) op.later_outputs = {indices};
   return wanted == kIndices ? indices : ranked[0];
 }
 
-ValueId map_cumsum(Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId x = op.has("axis") ? op.input(0) : reshape_to(builder, op.input(0), {-1});
-  return builder.add(ops::CumSum,
-                     {cast(builder, x, op.type("dtype", builder[x].type)), builder.scalar(kInt64, op.real("axis", 0))});
+Term map_cumsum(Operator& op, OpRef) {
+  const Term x = op.has("axis") ? op.input(0) : reshape_to(op.input(0), {-1});
+  return emit(ops::CumSum, {cast(x, op.type("dtype", x.type())), op.builder.scalar(kInt64, op.real("axis", 0))});
 }
 
 constexpr Mapping kMappings[] = {

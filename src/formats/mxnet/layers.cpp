@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/idioms.h"
+#include "formats/formulas.h"
 #include "formats/mxnet/operator.h"
 #include "ops/shape_rules.h"
 #include "ops/vision/ops.h"
@@ -10,21 +10,20 @@
 namespace lanewise::mxnet {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 using enum Kind;
 
 /// For tensors with `spatial` axes besides the batch and the channels.
-ValueId channels_last(Builder& builder, ValueId x, int spatial) {
+Term channels_last(Term x, int spatial) {
   Shape order = first_axes(spatial + 2);
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return transpose(builder, x, order);
+  return transpose(x, order);
 }
 
-ValueId channels_first(Builder& builder, ValueId x, int spatial) {
+Term channels_first(Term x, int spatial) {
   Shape order = first_axes(spatial + 2);
   std::rotate(order.begin() + 1, order.end() - 1, order.end());
-  return transpose(builder, x, order);
+  return transpose(x, order);
 }
 
 bool has_channels_last(const Operator& op) {
@@ -77,39 +76,37 @@ struct Convolution : WindowSettings {
   int64_t depth(const Operator& op, int axis) const {
     return op.size(0, axis) == kUnknownDim ? kUnknownDim : op.size(0, axis) / groups;
   }
-  ValueId bias(const Operator& op, size_t index, bool lacked_by_default) const {
-    return op.flag("no_bias", lacked_by_default) ? kNoValue : op.weight(index, {filters});
+  Term bias(const Operator& op, size_t index, bool lacked_by_default) const {
+    return op.flag("no_bias", lacked_by_default) ? Term{} : op.weight(index, {filters});
   }
 };
 
-ValueId map_convolution(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_convolution(Operator& op, OpRef) {
   const Convolution conv(op);
   if (has_channels_last(op)) {
     const Shape expected = joined(joined({conv.filters}, conv.kernel), {conv.depth(op, -1)});
-    const ValueId inputs[] = {op.input(0), op.weight(1, expected), conv.bias(op, 2, false)};
-    return builder.add(ops::Conv, inputs, conv.attributes);
+    const Term inputs[] = {op.input(0), op.weight(1, expected), conv.bias(op, 2, false)};
+    return emit(ops::Conv, inputs, conv.attributes);
   }
-  const ValueId weights = op.weight(1, joined({conv.filters, conv.depth(op, 1)}, conv.kernel));
-  const ValueId inputs[] = {channels_last(builder, op.input(0), conv.rank), channels_last(builder, weights, conv.rank),
-                            conv.bias(op, 2, false)};
-  return channels_first(builder, builder.add(ops::Conv, inputs, conv.attributes), conv.rank);
+  const Term weights = op.weight(1, joined({conv.filters, conv.depth(op, 1)}, conv.kernel));
+  const Term inputs[] = {channels_last(op.input(0), conv.rank), channels_last(weights, conv.rank),
+                         conv.bias(op, 2, false)};
+  return channels_first(emit(ops::Conv, inputs, conv.attributes), conv.rank);
 }
 
 /// `weights` are [inputs, outputs / groups, kernel...].
-ValueId deconvolve(Builder& builder, ValueId x, ValueId weights, ValueId bias, const Attributes& attributes) {
-  const ValueId kernel = builder.add(ops::Shape, {weights}, {{attr::start, 2}});
-  const ValueId groups = builder.ints({attributes[attr::groups]});
-  const ValueId depth = builder.add(ops::Div, {dimension(builder, weights, 0), groups});
-  const ValueId grouped = reshape(builder, weights, {groups, depth, builder.ints({-1})});
-  const ValueId by_output =
-      reshape(builder, transpose(builder, grouped, {0, 2, 1}), {builder.ints({-1}), kernel, depth});
+Term deconvolve(TermBuilder& builder, Term x, Term weights, Term bias, const Attributes& attributes) {
+  const Term kernel = emit(ops::Shape, {weights}, {{attr::start, 2}});
+  const Term groups = builder.ints({attributes[attr::groups]});
+  const Term depth = dim_of(weights, 0) / groups;
+  const Term grouped = reshape(weights, {groups, depth, -1});
+  const Term by_output = reshape(transpose(grouped, {0, 2, 1}), {-1, kernel, depth});
   const auto rank = static_cast<int>(attributes[attr::strides].size());
-  const ValueId inputs[] = {channels_last(builder, x, rank), by_output, bias};
-  return channels_first(builder, builder.add(ops::ConvTranspose, inputs, attributes), rank);
+  const Term inputs[] = {channels_last(x, rank), by_output, bias};
+  return channels_first(emit(ops::ConvTranspose, inputs, attributes), rank);
 }
 
-ValueId map_deconvolution(Operator& op, OpRef) {
+Term map_deconvolution(Operator& op, OpRef) {
   Convolution conv(op);
   if (has_channels_last(op)) fail(ErrorCode::kUnsupported, "its layout must have the channels first");
   const Shape target = conv.list(op, "target_shape", 0);
@@ -121,11 +118,11 @@ ValueId map_deconvolution(Operator& op, OpRef) {
   } else {
     conv.attributes.set({attr::output_padding, extra});
   }
-  const ValueId weights = op.weight(1, joined({op.size(0, 1), conv.filters / conv.groups}, conv.kernel));
+  const Term weights = op.weight(1, joined({op.size(0, 1), conv.filters / conv.groups}, conv.kernel));
   return deconvolve(op.builder, op.input(0), weights, conv.bias(op, 2, true), conv.attributes);
 }
 
-ValueId map_deformable_convolution(Operator& op, OpRef) {
+Term map_deformable_convolution(Operator& op, OpRef) {
   Convolution conv(op);
   if (has_channels_last(op)) fail(ErrorCode::kUnsupported, "its layout must have the channels first");
   op.ignore({"im2col_step"});
@@ -133,68 +130,60 @@ ValueId map_deformable_convolution(Operator& op, OpRef) {
   const size_t first_weight = has_mask ? 3 : 2;
   conv.attributes.set({attr::group, conv.groups});
   conv.attributes.set({attr::offset_group, op.integer("num_deformable_group", 1)});
-  const ValueId inputs[] = {op.input(0),
-                            op.weight(first_weight, joined({conv.filters, conv.depth(op, 1)}, conv.kernel)),
-                            op.input(1), conv.bias(op, first_weight + 1, false), has_mask ? op.input(2) : kNoValue};
-  return op.builder.add(ops::DeformConv, inputs, conv.attributes);
+  const Term inputs[] = {op.input(0), op.weight(first_weight, joined({conv.filters, conv.depth(op, 1)}, conv.kernel)),
+                         op.input(1), conv.bias(op, first_weight + 1, false), has_mask ? op.input(2) : Term{}};
+  return emit(ops::DeformConv, inputs, conv.attributes);
 }
 
-ValueId map_fully_connected(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_fully_connected(Operator& op, OpRef) {
   const int64_t units = op.integer("num_hidden");
-  if (op.flag("flatten", true) && builder[op.input(0)].rank() != 2)
-    op.inputs[0] = builder.add(ops::Flatten, {op.input(0)}, {{attr::flatten_axis, 1}});
-  const ValueId weights = op.weight(1, {units, op.size(0, -1)});
-  const ValueId bias = op.flag("no_bias") ? kNoValue : op.weight(2, {units});
-  return builder.add(ops::MatMul, {op.input(0), weights, bias}, {{attr::transpose_b, true}});
+  if (op.flag("flatten", true) && op.input(0).rank() != 2)
+    op.inputs[0] = emit(ops::Flatten, {op.input(0)}, {{attr::flatten_axis, 1}});
+  const Term weights = op.weight(1, {units, op.size(0, -1)});
+  const Term bias = op.flag("no_bias") ? Term{} : op.weight(2, {units});
+  return emit(ops::MatMul, {op.input(0), weights, bias}, {{attr::transpose_b, true}});
 }
 
 /// `dot` sums over the last axis of one tensor and the first of the other. `batch_dot` multiplies stacks of matrices.
-ValueId map_dot(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_dot(Operator& op, OpRef) {
   const bool turns_a = op.flag("transpose_a");
   const bool turns_b = op.flag("transpose_b");
-  const auto product = [&](ValueId a, ValueId b) {
-    return builder.add(ops::MatMul, {turns_a ? swap_axes(builder, a, -2, -1) : a, b}, {{attr::transpose_b, turns_b}});
+  const auto product = [&](Term a, Term b) {
+    return emit(ops::MatMul, {turns_a ? swap_axes(a, -2, -1) : a, b}, {{attr::transpose_b, turns_b}});
   };
-  if (op.node.op == "batch_dot" || (!turns_a && builder[op.input(1)].rank() == 2))
-    return product(op.input(0), op.input(1));
+  if (op.node.op == "batch_dot" || (!turns_a && op.input(1).rank() == 2)) return product(op.input(0), op.input(1));
   const auto matrix = [&](size_t index, bool sums_first) {
-    return builder.add(ops::Flatten, {op.input(index)}, {{attr::flatten_axis, sums_first ? 1 : -1}});
+    return emit(ops::Flatten, {op.input(index)}, {{attr::flatten_axis, sums_first ? 1 : -1}});
   };
   const auto kept_sizes = [&](size_t index, bool sums_first) {
-    return builder.add(ops::Shape, {op.input(index)},
-                       {sums_first ? Attribute{attr::start, 1} : Attribute{attr::end, -1}});
+    return emit(ops::Shape, {op.input(index)}, {sums_first ? Attribute{attr::start, 1} : Attribute{attr::end, -1}});
   };
-  return at_least_list(builder, reshape(builder, product(matrix(0, turns_a), matrix(1, !turns_b)),
-                                        {kept_sizes(0, turns_a), kept_sizes(1, !turns_b)}));
+  return at_least_list(op.builder, reshape(product(matrix(0, turns_a), matrix(1, !turns_b)),
+                                           {kept_sizes(0, turns_a), kept_sizes(1, !turns_b)}));
 }
 
 enum PoolType : uint8_t { kMax, kAverage, kSum, kLp };
 
-ValueId pool_globally(const Operator& op, PoolType type) {
-  Builder& builder = op.builder;
+Term pool_globally(const Operator& op, PoolType type) {
   op.ignore({"kernel", "stride", "pad", "pooling_convention", "count_include_pad"});
-  const ValueId x = op.input(0);
-  const ValueId axes =
-      has_channels_last(op) ? slice(builder, axes_from(builder, x, 1), 0, 0, -1) : axes_from(builder, x, 2);
+  const Term x = op.input(0);
+  const Term axes = has_channels_last(op) ? slice(axes_from(x, 1), 0, 0, -1) : axes_from(x, 2);
   const double power = op.real("p_value", 2);
   if (type != kLp)
-    return builder.add(type == kMax ? ops::ReduceMax : type == kSum ? ops::ReduceSum : ops::ReduceMean, {x, axes});
-  const ValueId sums =
-      builder.add(ops::ReduceSum, {with_number(builder, ops::Pow, builder.add(ops::Abs, {x}), power), axes});
-  return with_number(builder, ops::Pow, sums, 1 / power);
+    return emit(type == kMax ? ops::ReduceMax : type == kSum ? ops::ReduceSum : ops::ReduceMean, {x, axes});
+  const Term sums = emit(ops::ReduceSum, {with_number(ops::Pow, emit(ops::Abs, {x}), power), axes});
+  return with_number(ops::Pow, sums, 1 / power);
 }
 
-ValueId map_pooling(Operator& op, OpRef) {
+Term map_pooling(Operator& op, OpRef) {
   enum : uint8_t { kValid, kFull, kSame };
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const auto type = static_cast<PoolType>(op.choice("pool_type", {"max", "avg", "sum", "lp"}));
   if (op.flag("global_pool")) return pool_globally(op, type);
   const WindowSettings window(op);
   const int convention = op.choice("pooling_convention", {"valid", "full", "same"});
   const bool is_last = has_channels_last(op);
-  ValueId x = is_last ? op.input(0) : channels_last(builder, op.input(0), window.rank);
+  Term x = is_last ? op.input(0) : channels_last(op.input(0), window.rank);
 
   // `full` rounds up as `ceil_mode` does, but also keeps a last window that starts past the input. Where there can be
   // one, or every window has the same divisor, more padding at the end stands in for the rounding.
@@ -207,112 +196,105 @@ ValueId map_pooling(Operator& op, OpRef) {
   if (convention != kValid && !rounds_up) {
     if (type == kAverage && counts_padding && !has_one_divisor) {
       const Shape axes = first_axes(window.rank + 1).slice(1, window.rank + 1);
-      x = builder.add(ops::Pad, {x, builder.ints(pads.span()), kNoValue, builder.ints(axes.span())});
+      x = emit(ops::Pad, {x, builder.ints(pads.span()), Term{}, builder.ints(axes.span())});
       pads = Shape::filled(pads.rank(), 0);
       counts_padding = false;
     }
     const Shape& reach = convention == kSame ? window.kernel : window.strides;
     for (int axis = 0; axis < window.rank; ++axis) pads[window.rank + axis] += reach[axis] - 1;
   }
-  x = builder.add(type == kMax  ? ops::MaxPool
-                  : type == kLp ? ops::LpPool
-                                : ops::AveragePool,
-                  {x},
-                  {{attr::kernel, window.kernel},
-                   {attr::strides, window.strides},
-                   {attr::pads, pads},
-                   {attr::ceil_mode, rounds_up},
-                   {attr::count_include_pad, counts_padding},
-                   {attr::p, op.integer("p_value", 2)}});
-  if (type == kSum) x = with_number(builder, ops::Mul, x, static_cast<double>(window.kernel.count()));
-  return is_last ? x : channels_first(builder, x, window.rank);
+  x = emit(type == kMax  ? ops::MaxPool
+           : type == kLp ? ops::LpPool
+                         : ops::AveragePool,
+           {x},
+           {{attr::kernel, window.kernel},
+            {attr::strides, window.strides},
+            {attr::pads, pads},
+            {attr::ceil_mode, rounds_up},
+            {attr::count_include_pad, counts_padding},
+            {attr::p, op.integer("p_value", 2)}});
+  if (type == kSum) x = x * static_cast<double>(window.kernel.count());
+  return is_last ? x : channels_first(x, window.rank);
 }
 
 /// [count, size]: row i averages the positions from floor(i * size / count) up to ceil((i + 1) * size / count).
-ValueId averaging_matrix(Builder& builder, ValueId size, int64_t count) {
-  const ValueId rows = builder.ints({count});
-  const ValueId starts = builder.add(ops::Mul, {unsqueeze(builder, count_up(builder, rows), 1), size});
-  const ValueId positions = builder.add(ops::Mul, {count_up(builder, size), rows});
-  const ValueId inside =
-      builder.add(ops::And, {builder.add(ops::Less, {starts, builder.add(ops::Add, {positions, rows})}),
-                             builder.add(ops::Less, {positions, builder.add(ops::Add, {starts, size})})});
-  const ValueId ones = cast(builder, inside, kFloat32);
-  return builder.add(ops::Div, {ones, builder.add(ops::ReduceSum, {ones, builder.ints({1})})});
+Term averaging_matrix(TermBuilder& builder, Term size, int64_t count) {
+  const Term rows = builder.ints({count});
+  const Term starts = unsqueeze(count_to(rows), {1}) * size;
+  const Term positions = count_to(size) * rows;
+  const Term inside =
+      emit(ops::And, {emit(ops::Less, {starts, positions + rows}), emit(ops::Less, {positions, starts + size})});
+  const Term ones = cast(inside, kFloat32);
+  return ones / emit(ops::ReduceSum, {ones, builder.ints({1})});
 }
 
-ValueId map_adaptive_pooling(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_adaptive_pooling(Operator& op, OpRef) {
+  TermBuilder& builder = op.builder;
   const Shape sizes = op.ints("output_size", {1});
-  const ValueId x = op.input(0);
-  if (sizes.count() == 1) return builder.add(ops::ReduceMean, {x, builder.ints({2, 3})});
-  const ValueId across = averaging_matrix(builder, dimension(builder, x, 3), sizes.back());
-  const ValueId down = averaging_matrix(builder, dimension(builder, x, 2), sizes[0]);
-  return builder.add(ops::MatMul, {down, builder.add(ops::MatMul, {x, across}, {{attr::transpose_b, true}})});
+  const Term x = op.input(0);
+  if (sizes.count() == 1) return emit(ops::ReduceMean, {x, builder.ints({2, 3})});
+  const Term across = averaging_matrix(builder, dim_of(x, 3), sizes.back());
+  const Term down = averaging_matrix(builder, dim_of(x, 2), sizes[0]);
+  return emit(ops::MatMul, {down, emit(ops::MatMul, {x, across}, {{attr::transpose_b, true}})});
 }
 
-ValueId image_size(Builder& builder, ValueId x) {
-  return builder.add(ops::Shape, {x}, {{attr::start, 2}, {attr::end, 4}});
+Term image_size(Term x) { return emit(ops::Shape, {x}, {{attr::start, 2}, {attr::end, 4}}); }
+
+Term resize(Term x, Term sizes, ResizeFilter mode, ResizeMapping coordinates) {
+  return emit(ops::Resize, {x, Term{}, Term{}, sizes},
+              {{attr::axes, Shape{2, 3}},
+               {attr::resize_filter, mode},
+               {attr::resize_mapping, coordinates},
+               {attr::nearest_mode, NearestRounding::kFloor}});
 }
 
-ValueId resize(Builder& builder, ValueId x, ValueId sizes, ResizeFilter mode, ResizeMapping coordinates) {
-  return builder.add(ops::Resize, {x, kNoValue, kNoValue, sizes},
-                     {{attr::axes, Shape{2, 3}},
-                      {attr::resize_filter, mode},
-                      {attr::resize_mapping, coordinates},
-                      {attr::nearest_mode, NearestRounding::kFloor}});
-}
-
-ValueId map_upsampling(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_upsampling(Operator& op, OpRef) {
   op.ignore({"num_args", "num_filter"});
   const int64_t scale = op.integer("scale");
   if (scale < 1) fail(ErrorCode::kModelInvalid, "its scale is ", scale);
   const bool sums = op.choice("multi_input_mode", {"concat", "sum"}) == 1;
   if (op.choice("sample_type", {"nearest", "bilinear"}) == 1) {
     const int64_t kernel = 2 * scale - scale % 2;
-    const ValueId weights = op.weight(1, {op.size(0, 1), 1, kernel, kernel});
-    return deconvolve(builder, op.input(0), weights, kNoValue,
+    const Term weights = op.weight(1, {op.size(0, 1), 1, kernel, kernel});
+    return deconvolve(op.builder, op.input(0), weights, Term{},
                       {{attr::strides, Shape{scale, scale}},
                        {attr::pads, Shape::filled(4, scale / 2)},
                        {attr::groups, op.size(1, 0)}});
   }
   // All inputs grow to the size that the first one does.
-  const ValueId sizes = with_number(builder, ops::Mul, image_size(builder, op.input(0)), static_cast<double>(scale));
-  std::vector<ValueId> parts = op.inputs;
-  for (ValueId& part : parts) part = resize(builder, part, sizes, ResizeFilter::kNearest, ResizeMapping::kPixelCentre);
-  if (!sums) return concat(builder, parts, 1);
-  for (size_t i = 1; i < parts.size(); ++i) parts[0] = builder.add(ops::Add, {parts[0], parts[i]});
+  const Term sizes = image_size(op.input(0)) * static_cast<double>(scale);
+  std::vector<Term> parts = op.inputs;
+  for (Term& part : parts) part = resize(part, sizes, ResizeFilter::kNearest, ResizeMapping::kPixelCentre);
+  if (!sums) return concat(parts, 1);
+  for (size_t i = 1; i < parts.size(); ++i) parts[0] = parts[0] + parts[i];
   return parts[0];
 }
 
-ValueId resized_size(const Operator& op) {
+Term resized_size(const Operator& op) {
   enum : uint8_t { kSize, kLike, kOddScale, kEvenDown, kEvenUp, kOddDown, kOddUp };
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const int mode =
       op.choice("mode", {"size", "like", "odd_scale", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"});
   const Shape fixed{op.integer("height", 1), op.integer("width", 1)};
   const double height_scale = op.real("scale_height", 0);
-  const ValueId scales = real_list(builder, {height_scale, op.real("scale_width", height_scale)});
-  const auto scaled = [&](ValueId sizes) {
-    return cast(builder, builder.add(ops::Mul, {cast(builder, sizes, kFloat32), scales}), kInt64);
-  };
-  if (mode == kLike) return image_size(builder, op.input(1));
-  const ValueId sizes = image_size(builder, op.input(0));
+  const Term scales = real_list(builder, {height_scale, op.real("scale_width", height_scale)});
+  const auto scaled = [&](Term sizes) { return cast(cast(sizes, kFloat32) * scales, kInt64); };
+  if (mode == kLike) return image_size(op.input(1));
+  const Term sizes = image_size(op.input(0));
   if (mode == kSize) return height_scale == 0 ? builder.ints(fixed.span()) : scaled(sizes);
-  const ValueId odd = with_number(builder, ops::Mod, sizes, 2);
-  if (mode == kOddScale) return builder.add(ops::Add, {scaled(builder.add(ops::Sub, {sizes, odd})), odd});
-  const ValueId step = mode <= kEvenUp ? odd : builder.add(ops::Sub, {builder.ints({1}), odd});
-  return builder.add(mode == kEvenUp || mode == kOddUp ? ops::Add : ops::Sub, {sizes, step});
+  const Term odd = with_number(ops::Mod, sizes, 2);
+  if (mode == kOddScale) return scaled(sizes - odd) + odd;
+  const Term step = mode <= kEvenUp ? odd : builder.ints({1}) - odd;
+  return emit(mode == kEvenUp || mode == kOddUp ? ops::Add : ops::Sub, {sizes, step});
 }
 
-ValueId map_bilinear_resize(Operator& op, OpRef) {
+Term map_bilinear_resize(Operator& op, OpRef) {
   const auto coordinates = op.flag("align_corners", true) ? ResizeMapping::kAlignCorners : ResizeMapping::kHalfPixel;
-  return resize(op.builder, op.input(0), resized_size(op), ResizeFilter::kLinear, coordinates);
+  return resize(op.input(0), resized_size(op), ResizeFilter::kLinear, coordinates);
 }
 
-ValueId map_bilinear_sampler(Operator& op, OpRef) {
-  return op.builder.add(ops::GridSample, {op.input(0), transpose(op.builder, op.input(1), {0, 2, 3, 1})},
-                        {{attr::align_corners, true}});
+Term map_bilinear_sampler(Operator& op, OpRef) {
+  return emit(ops::GridSample, {op.input(0), transpose(op.input(1), {0, 2, 3, 1})}, {{attr::align_corners, true}});
 }
 
 constexpr Mapping kMappings[] = {

@@ -4,43 +4,39 @@
 
 #include "formats/mxnet/params.h"
 #include "formats/mxnet/settings.h"
-#include "ops/builder.h"
+#include "formats/term.h"
 
 namespace lanewise::mxnet {
 
 /// One node of the symbol, as a mapping function sees it. Its errors need not name the node.
 struct Operator : Settings {
-  Operator(const SymbolNode& source, Builder& target, const Params& arrays)
+  Operator(const SymbolNode& source, TermBuilder& target, const Params& arrays)
       : Settings(source), node(source), builder(target), params(arrays) {}
 
   const SymbolNode& node;
-  Builder& builder;
+  TermBuilder& builder;
   const Params& params;
-  std::vector<ValueId> inputs;
+  std::vector<Term> inputs;
   /// A mapping returns the first output, and leaves any others here.
-  std::vector<ValueId> later_outputs;
+  std::vector<Term> later_outputs;
 
-  ValueId input(size_t index) const;
+  Term input(size_t index) const;
   /// An input that is a weight, checked against the dims that the node asks for, which may hold `kUnknownDim`.
-  ValueId weight(size_t index, const Shape& expected) const;
+  Term weight(size_t index, const Shape& expected) const;
 
   /// `kUnknownDim` when it is not known at load.
   int64_t size(size_t index, int64_t axis) const;
 };
 
 /// An array of the params file, with any floating-point type as float32.
-ValueId add_array(Builder& builder, const std::string& name, const ConstantPtr& array);
+Term add_array(TermBuilder& builder, const std::string& name, const ConstantPtr& array);
 [[noreturn]] void fail_missing_weight(std::string_view name);
 void check_weight(const Value& weight, const Shape& expected);
 
-/// Gives a list trailing axes of size 1, so that it broadcasts along `axis` of `x`.
-ValueId along_axis(Builder& builder, ValueId list, ValueId x, int64_t axis);
-/// The axes of `x` from `first` on, as a list.
-ValueId axes_from(Builder& builder, ValueId x, int64_t first);
 /// MXNet has no scalars: what would be one is a list of one.
-ValueId at_least_list(Builder& builder, ValueId x);
+Term at_least_list(TermBuilder& builder, Term x);
 /// A float32 list.
-ValueId real_list(Builder& builder, const std::vector<double>& numbers);
+Term real_list(TermBuilder& builder, const std::vector<double>& numbers);
 
 /// How an operator's first input relates to its output, by which the shapes of a model's inputs are traced back.
 enum class Kind : uint8_t {
@@ -56,7 +52,7 @@ struct Mapping {
   /// All of its names, with spaces between them.
   std::string_view names;
   Kind kind;
-  ValueId (*map)(Operator& op, OpRef graph_op);
+  Term (*map)(Operator& op, OpRef graph_op);
   /// For a function that serves several types: the graph's operator for this one.
   OpRef graph_op = {};
 };

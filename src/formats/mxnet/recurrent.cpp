@@ -3,14 +3,13 @@
 #include "ops/standard/recurrent.h"
 
 #include "base/checked.h"
-#include "formats/idioms.h"
+#include "formats/formulas.h"
 #include "formats/mxnet/operator.h"
 #include "ops/standard/ops.h"
 
 namespace lanewise::mxnet {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 using enum Kind;
 
@@ -33,36 +32,35 @@ class FlatParameters {
     const int64_t later_inputs = checked_mul(layers - 1, directions * units);
     features_ = total / (directions * rows_) - checked_add(later_inputs, checked_mul(layers, units + 2));
     if (features_ < 1 || total % (directions * rows_) != 0) {
-      fail(ErrorCode::kModelInvalid, "the weight ", Quoted{builder_[list_].name}, " has ", total,
+      fail(ErrorCode::kModelInvalid, "the weight ", Quoted{list_.value().name}, " has ", total,
            " elements, which do not make ", layers, " layers of ", units, " units");
     }
     next_bias_ = total - 2 * layers * directions * rows_;
   }
 
   /// The next layer's W, R and B, as the graph's operators take them.
-  std::vector<ValueId> next_layer() {
-    std::vector<ValueId> parts[3];
+  std::vector<Term> next_layer() {
+    std::vector<Term> parts[3];
     for (int64_t direction = 0; direction < directions_; ++direction) {
       parts[0].push_back(cut(next_weight_, features_));
       parts[1].push_back(cut(next_weight_, units_));
-      const ValueId biases[] = {cut(next_bias_, 1), cut(next_bias_, 1)};
-      parts[2].push_back(reshape_to(builder_, concat(builder_, biases, 1), {1, -1}));
+      const Term biases[] = {cut(next_bias_, 1), cut(next_bias_, 1)};
+      parts[2].push_back(reshape_to(concat(biases, 1), {1, -1}));
     }
     features_ = directions_ * units_;
-    return {concat(builder_, parts[0], 0), concat(builder_, parts[1], 0), concat(builder_, parts[2], 0)};
+    return {concat(parts[0], 0), concat(parts[1], 0), concat(parts[2], 0)};
   }
 
  private:
-  ValueId cut(int64_t& position, int64_t columns) {
-    const ValueId flat = slice(builder_, list_, 0, position, position + rows_ * columns);
+  Term cut(int64_t& position, int64_t columns) {
+    const Term flat = slice(list_, 0, position, position + rows_ * columns);
     position += rows_ * columns;
-    const ValueId by_gate = reshape_to(builder_, flat, {gates_.rank(), -1});
-    return reshape_to(builder_, builder_.add(ops::Gather, {by_gate, builder_.ints(gates_.span())}),
-                      {1, rows_, columns});
+    const Term by_gate = reshape_to(flat, {gates_.rank(), -1});
+    return reshape_to(emit(ops::Gather, {by_gate, builder_.ints(gates_.span())}), {1, rows_, columns});
   }
 
-  Builder& builder_;
-  ValueId list_;
+  TermBuilder& builder_;
+  Term list_;
   int64_t directions_;
   Shape gates_;
   int64_t units_;
@@ -72,8 +70,7 @@ class FlatParameters {
   int64_t next_bias_ = 0;
 };
 
-ValueId map_rnn(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_rnn(Operator& op, OpRef) {
   op.ignore({"p", "lstm_state_clip_nan"});
   const auto mode = static_cast<Mode>(op.choice("mode", {"lstm", "gru", "rnn_tanh", "rnn_relu"}));
   const int64_t units = op.integer("state_size");
@@ -82,7 +79,7 @@ ValueId map_rnn(Operator& op, OpRef) {
   if (units < 1 || layers < 1)
     fail(ErrorCode::kModelInvalid, "it cannot have ", layers, " layers of ", units, " units");
   const size_t state_count = mode == kLstm ? 2 : 1;
-  const ValueId lengths = op.flag("use_sequence_length") ? cast(builder, op.input(2 + state_count), kInt32) : kNoValue;
+  const Term lengths = op.flag("use_sequence_length") ? cast(op.input(2 + state_count), kInt32) : Term{};
   Attributes attributes{{attr::direction, directions == 2 ? Direction::kBidirectional : Direction::kForward},
                         {attr::linear_before_reset, true}};
   if (mode == kRelu) {
@@ -92,66 +89,63 @@ ValueId map_rnn(Operator& op, OpRef) {
   }
 
   FlatParameters parameters(op, mode, units, layers, directions);
-  ValueId x = op.input(0);
-  const ValueId batch[] = {dimension(builder, x, 1), builder.ints({1})};
-  std::vector<ValueId> last_states[2];
+  Term x = op.input(0);
+  const Term batch[] = {dim_of(x, 1), op.builder.ints({1})};
+  std::vector<Term> last_states[2];
   for (int64_t layer = 0; layer < layers; ++layer) {
-    std::vector<ValueId> inputs = parameters.next_layer();
+    std::vector<Term> inputs = parameters.next_layer();
     inputs.insert(inputs.begin(), x);
     inputs.push_back(lengths);
     for (size_t i = 0; i < state_count; ++i) {
-      const ValueId state = slice(builder, op.input(2 + i), 0, layer * directions, (layer + 1) * directions);
-      inputs.push_back(builder.add(ops::Expand, {state, concat(builder, batch, 0)}));
+      const Term state = slice(op.input(2 + i), 0, layer * directions, (layer + 1) * directions);
+      inputs.push_back(emit(ops::Expand, {state, concat(batch, 0)}));
     }
     OpRef graph_op = mode == kLstm ? ops::LSTM : mode == kGru ? ops::GRU : ops::RNN;
-    const std::vector<ValueId> outputs = builder.add_with_outputs(graph_op, inputs, 1 + state_count, attributes);
-    x = reshape_to(builder, transpose(builder, outputs[0], {0, 2, 1, 3}), {0, 0, directions * units});
+    const std::vector<Term> outputs = emit_outputs(graph_op, inputs, 1 + state_count, attributes);
+    x = reshape_to(transpose(outputs[0], {0, 2, 1, 3}), {0, 0, directions * units});
     for (size_t i = 0; i < state_count; ++i) last_states[i].push_back(outputs[1 + i]);
   }
   for (size_t i = 0; op.flag("state_outputs") && i < state_count; ++i) {
-    op.later_outputs.push_back(concat(builder, last_states[i], 0));
+    op.later_outputs.push_back(concat(last_states[i], 0));
   }
   return x;
 }
 
 /// Each time step and each sequence's length, shaped to broadcast over the data.
 struct Timeline {
-  ValueId times;
-  ValueId lengths;
+  Term times;
+  Term lengths;
 
   Timeline(const Operator& op, int64_t time_axis) {
-    Builder& builder = op.builder;
-    const ValueId x = op.input(0);
-    times = along_axis(builder, count_up(builder, dimension(builder, x, time_axis)), x, time_axis);
-    lengths = along_axis(builder, cast(builder, op.input(1), kInt64), x, 1 - time_axis);
+    const Term x = op.input(0);
+    times = along_axis(count_to(dim_of(x, time_axis)), x, time_axis);
+    lengths = along_axis(cast(op.input(1), kInt64), x, 1 - time_axis);
   }
 };
 
 int time_axis_of(const Operator& op) { return op.choice("axis", {"0", "1"}); }
 
-ValueId map_sequence_mask(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_sequence_mask(Operator& op, OpRef) {
   const int axis = time_axis_of(op);
-  const ValueId filler = builder.scalar_like(op.input(0), op.real("value", 0));
+  const Term filler = op.input(0).scalar(op.real("value", 0));
   if (!op.flag("use_sequence_length")) return op.input(0);
   const Timeline line(op, axis);
-  return builder.add(ops::Where, {builder.add(ops::Less, {line.times, line.lengths}), op.input(0), filler});
+  return where(emit(ops::Less, {line.times, line.lengths}), op.input(0), filler);
 }
 
-ValueId map_sequence_reverse(Operator& op, OpRef) {
+Term map_sequence_reverse(Operator& op, OpRef) {
   const int axis = time_axis_of(op);
-  if (!op.flag("use_sequence_length")) return reverse(op.builder, op.input(0), axis);
+  if (!op.flag("use_sequence_length")) return flip(op.input(0), axis);
   const Timeline line(op, axis);
-  return reverse_sequences(op.builder, op.input(0), axis, line.times, line.lengths);
+  return reverse_sequences(op.input(0), axis, line.times, line.lengths);
 }
 
-ValueId map_sequence_last(Operator& op, OpRef) {
-  Builder& builder = op.builder;
+Term map_sequence_last(Operator& op, OpRef) {
   const int axis = time_axis_of(op);
-  if (!op.flag("use_sequence_length")) return pick(builder, op.input(0), axis, -1);
-  const ValueId by_batch = swap_axes(builder, op.input(0), axis, 1);
-  const ValueId last = with_number(builder, ops::Sub, cast(builder, op.input(1), kInt64), 1);
-  return builder.add(ops::Gather, {by_batch, last}, {{attr::axis, 1}, {attr::batch_dims, 1}});
+  if (!op.flag("use_sequence_length")) return pick(op.input(0), axis, -1);
+  const Term by_batch = swap_axes(op.input(0), axis, 1);
+  const Term last = cast(op.input(1), kInt64) - 1;
+  return emit(ops::Gather, {by_batch, last}, {{attr::axis, 1}, {attr::batch_dims, 1}});
 }
 
 constexpr Mapping kMappings[] = {

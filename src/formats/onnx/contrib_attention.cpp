@@ -57,10 +57,6 @@ Term attend(SourceNode& node, AttentionInputs inputs, const Term& padding, const
   return emit_attention(node, inputs, attributes);
 }
 
-Term pick(const Term& x, int64_t axis, int64_t index) {
-  return emit(ops::Gather, {x, x.integer(index)}, {{attr::axis, axis}});
-}
-
 Term convert_attention(SourceNode& node) {
   enum Input : uint8_t { kTokens, kWeights, kBias, kPadding, kPast, kAttentionBias, kPastLength };
   node.require_value("do_rotary", 0);

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "formats/onnx/term.h"
+#include "formats/term.h"
 
 namespace lanewise::onnx {
 

@@ -1,3 +1,4 @@
+#include "formats/formulas.h"
 #include "formats/onnx/converters.h"
 #include "ops/standard/ops.h"
 
@@ -73,8 +74,7 @@ Term convert_reverse_sequence(SourceNode& node) {
   const int64_t time_axis = node.integer("time_axis", 0);
   const Term times = along_axis(count_to(dim_of(x, time_axis)), x, time_axis);
   const Term lengths = along_axis(cast(node.input(1), kInt64), x, node.integer("batch_axis", 1));
-  const Term sources = where(emit(ops::Less, {times, lengths}), lengths - times + -1, times);
-  return emit(ops::GatherElements, {x, expand(sources, {dims_of(x)})}, {{attr::axis, time_axis}});
+  return reverse_sequences(x, time_axis, times, lengths);
 }
 
 /// How often each of `grams` [count, length] occurs in each row of `tokens`, with its items `step` apart.

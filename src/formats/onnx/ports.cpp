@@ -1,6 +1,7 @@
 #include "formats/onnx/ports.h"
 
 #include "formats/declared_dims.h"
+#include "formats/onnx/data_type.h"
 
 namespace lanewise::onnx {
 namespace {

@@ -24,13 +24,7 @@ void count_reading(const NodeProto& node) {
 std::string function_key(const NodeProto& node) { return node.qualified_type() + ":" + node.overload; }
 
 void convert_user_op(const OpDef& op, SourceNode& node) {
-  std::vector<ValueId> inputs;
-  for (const Term& input : node.inputs()) inputs.push_back(input.id);
-  const std::string options = node.attributes_as_json();
-  Builder& builder = node.builder();
-  const std::vector<ValueId> outputs =
-      builder.add_with_outputs(op, inputs, node.output_count(), {{attr::options, options}});
-  for (size_t i = 0; i < outputs.size(); ++i) node.set_output(i, {&builder, outputs[i]});
+  node.set_outputs(emit_user_op(node.builder(), op, node.inputs(), node.output_count(), node.attributes_as_json()));
 }
 
 }  // namespace

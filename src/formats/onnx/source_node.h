@@ -6,8 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/onnx/data_type.h"
 #include "formats/onnx/proto.h"
-#include "formats/onnx/term.h"
+#include "formats/term.h"
 
 namespace lanewise::onnx {
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "formats/idioms.h"
+#include "formats/term.h"
 #include "formats/tflite/mappings.h"
 #include "formats/tflite/subgraph.h"
 #include "ops/standard/ops.h"
@@ -11,11 +11,10 @@
 namespace lanewise::tflite {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 
-std::vector<ValueId> inputs_from(const Operator& op, size_t first) {
-  std::vector<ValueId> inputs;
+std::vector<Term> inputs_from(const Operator& op, size_t first) {
+  std::vector<Term> inputs;
   for (size_t i = first; i < op.input_count(); ++i) inputs.push_back(op.input(i));
   return inputs;
 }
@@ -26,36 +25,35 @@ void check_output_count(const Operator& op, size_t count) {
   }
 }
 
-ValueId as_condition(Builder& builder, std::span<const ValueId> values) {
-  if (values.size() != 1 || builder[values[0]].type != kBool)
-    fail(ErrorCode::kModelInvalid, "its condition is not one bool");
-  return builder[values[0]].rank() == 0 ? values[0] : reshape_to(builder, values[0], {});
+Term as_condition(std::span<const Term> values) {
+  if (values.size() != 1 || values[0].type() != kBool) fail(ErrorCode::kModelInvalid, "its condition is not one bool");
+  return values[0].rank() == 0 ? values[0] : reshape_to(values[0], {});
 }
 
 Graph branch(const Operator& op, int field) {
   Graph graph;
-  Builder builder(graph, Builder::Scope::kSubgraph);
-  std::vector<ValueId> inputs = inputs_from(op, 1);
-  for (ValueId& input : inputs) input = pass_in(op.builder[input], builder);
+  TermBuilder builder(graph, Builder::Scope::kSubgraph);
+  std::vector<Term> inputs = inputs_from(op, 1);
+  for (Term& input : inputs) input = builder.pass_in(input);
   Variables variables = op.subgraph.variables;
-  for (auto& [number, value] : variables) value = pass_in(op.builder[value], builder);
-  graph.outputs = op.subgraph.call(op.options.scalar<int32_t>(field), inputs, builder, variables);
+  for (auto& [number, value] : variables) value = builder.pass_in(value);
+  add_outputs(op.subgraph.call(op.options.scalar<int32_t>(field), inputs, builder, variables));
   check_output_count(op, graph.outputs.size());
-  for (const auto& [number, value] : op.subgraph.variables) graph.outputs.push_back(variables[number]);
+  for (const auto& [number, value] : op.subgraph.variables) graph.outputs.push_back(variables[number].id);
   return graph;
 }
 
 void map_if(const Operator& op, OpRef) {
-  const ValueId condition = op.input(0);
-  std::vector<ValueId> captured = inputs_from(op, 1);
+  const Term condition = op.input(0);
+  std::vector<Term> captured = inputs_from(op, 1);
   for (const auto& [number, value] : op.subgraph.variables) captured.push_back(value);
-  std::erase_if(captured, [&](ValueId value) { return op.builder[value].constant != nullptr; });
-  captured.insert(captured.begin(), as_condition(op.builder, std::span(&condition, 1)));
+  std::erase_if(captured, [&](Term value) { return value.value().constant != nullptr; });
+  captured.insert(captured.begin(), as_condition(std::span(&condition, 1)));
   std::vector<Graph> branches;
   for (const int field : {0, 1}) branches.push_back(branch(op, field));
   const size_t count = branches[0].outputs.size();
   if (count == 0) return;
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs(ops::If, captured, count, {}, std::move(branches));
+  const std::vector<Term> outputs = emit_outputs(ops::If, captured, count, {}, std::move(branches));
   size_t next = 0;
   for (; next < op.output_count(); ++next) op.set_output(outputs[next], next);
   for (auto& [number, value] : op.subgraph.variables) value = outputs[next++];
@@ -63,7 +61,7 @@ void map_if(const Operator& op, OpRef) {
 
 /// One operand of a WHILE, or one variable.
 struct LoopValue {
-  ValueId outer = kNoValue;
+  Term outer;
   /// False for one that the body hands on as it came, such as a weight.
   bool is_carried = true;
   /// What is taken to hold in every iteration.
@@ -73,28 +71,28 @@ struct LoopValue {
 Graph loop_body(const Operator& op, const std::vector<LoopValue>& values) {
   enum : uint8_t { kCondition, kBody };
   Graph graph;
-  Builder builder(graph, Builder::Scope::kSubgraph);
+  TermBuilder builder(graph, Builder::Scope::kSubgraph);
   builder.input(kInt64, Shape{});
   builder.input(kBool, Shape{});
-  std::vector<ValueId> inner(values.size());
+  std::vector<Term> inner(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i].is_carried) inner[i] = builder.input(op.builder[values[i].outer].type, values[i].shape);
+    if (values[i].is_carried) inner[i] = builder.input(values[i].outer.type(), values[i].shape);
   }
   for (size_t i = 0; i < values.size(); ++i) {
-    if (!values[i].is_carried) inner[i] = pass_in(op.builder[values[i].outer], builder);
+    if (!values[i].is_carried) inner[i] = builder.pass_in(values[i].outer);
   }
   Variables variables = op.subgraph.variables;
   size_t next = op.input_count();
   for (auto& [number, value] : variables) value = inner[next++];
   inner.resize(op.input_count());
 
-  std::vector<ValueId> results = op.subgraph.call(op.options.scalar<int32_t>(kBody), inner, builder, variables);
+  std::vector<Term> results = op.subgraph.call(op.options.scalar<int32_t>(kBody), inner, builder, variables);
   check_output_count(op, results.size());
   graph.outputs = {
-      as_condition(builder, op.subgraph.call(op.options.scalar<int32_t>(kCondition), results, builder, variables))};
+      as_condition(op.subgraph.call(op.options.scalar<int32_t>(kCondition), results, builder, variables)).id};
   for (const auto& [number, value] : op.subgraph.variables) results.push_back(variables[number]);
   for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i].is_carried) graph.outputs.push_back(results[i]);
+    if (values[i].is_carried) graph.outputs.push_back(results[i].id);
   }
   return graph;
 }
@@ -118,11 +116,10 @@ bool loosen_shapes(const Graph& body, std::vector<LoopValue>& values) {
 }
 
 void map_while(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
   check_output_count(op, op.input_count());
-  std::vector<ValueId> operands = inputs_from(op, 0);
-  const ValueId enters =
-      as_condition(builder, op.subgraph.call(op.options.scalar<int32_t>(0), operands, builder, op.subgraph.variables));
+  std::vector<Term> operands = inputs_from(op, 0);
+  const Term enters =
+      as_condition(op.subgraph.call(op.options.scalar<int32_t>(0), operands, op.builder, op.subgraph.variables));
   for (const auto& [number, value] : op.subgraph.variables) operands.push_back(value);
 
   const Table body_table = op.subgraph.context.file.subgraph(op.options.scalar<int32_t>(1));
@@ -131,7 +128,7 @@ void map_while(const Operator& op, OpRef) {
   std::vector<LoopValue> values;
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool is_unchanged = i < op.input_count() && i < taken.size() && i < given.size() && taken[i] == given[i];
-    values.push_back({operands[i], !is_unchanged, builder[operands[i]].shape});
+    values.push_back({operands[i], !is_unchanged, operands[i].value().shape});
   }
 
   // Shapes that hold before the loop, and that the body keeps, hold throughout.
@@ -143,17 +140,17 @@ void map_while(const Operator& op, OpRef) {
     body[0] = loop_body(op, values);
   }
 
-  std::vector<ValueId> inputs{kNoValue, enters};
+  std::vector<Term> inputs{Term{}, enters};
   for (const LoopValue& value : values) {
     if (value.is_carried) inputs.push_back(value.outer);
   }
   const size_t carried = inputs.size() - 2;
   for (const LoopValue& value : values) {
-    if (!value.is_carried && !builder[value.outer].constant) inputs.push_back(value.outer);
+    if (!value.is_carried && !value.outer.value().constant) inputs.push_back(value.outer);
   }
   if (carried > 0) {
-    const std::vector<ValueId> results =
-        builder.add_with_outputs(ops::Loop, inputs, carried, {{attr::carried, carried}}, std::move(body));
+    const std::vector<Term> results =
+        emit_outputs(ops::Loop, inputs, carried, {{attr::carried, carried}}, std::move(body));
     size_t next = 0;
     for (LoopValue& value : values) {
       if (value.is_carried) value.outer = results[next++];
@@ -166,7 +163,7 @@ void map_while(const Operator& op, OpRef) {
 
 /// A named operation that carries its own definition as a subgraph.
 void map_composite(const Operator& op, OpRef) {
-  const std::vector<ValueId> outputs =
+  const std::vector<Term> outputs =
       op.subgraph.call(op.options.scalar<int32_t>(1), inputs_from(op, 0), op.builder, op.subgraph.variables);
   check_output_count(op, outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
@@ -178,16 +175,16 @@ void map_call_once(const Operator& op, OpRef) {
   const auto index = op.options.scalar<int32_t>(0);
   if (!context.initializers.insert(index).second) return;
   Graph graph;
-  Builder builder(graph);
+  TermBuilder builder(graph);
   Variables variables;
   std::set<int64_t> assigned_in_runs = std::exchange(context.assigned, {});
   op.subgraph.call(index, {}, builder, variables);
   context.assigned = std::move(assigned_in_runs);
   for (const auto& [number, value] : variables) {
-    if (!builder[value].constant) {
-      fail(ErrorCode::kUnsupported, "a variable's first value, ", Quoted{builder[value].name}, ", is not a constant");
+    if (!value.value().constant) {
+      fail(ErrorCode::kUnsupported, "a variable's first value, ", Quoted{value.value().name}, ", is not a constant");
     }
-    context.initial_values[number] = builder[value].constant;
+    context.initial_values[number] = value.value().constant;
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "formats/idioms.h"
+#include "formats/term.h"
 #include "formats/tflite/flexbuffer.h"
 #include "formats/tflite/layers.h"
 #include "formats/tflite/mappings.h"
@@ -14,7 +14,6 @@
 namespace lanewise::tflite {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 
 /// MediaPipe's options are the bytes of a C structure. Only pools have a kernel and an activation.
@@ -56,52 +55,48 @@ void map_transposed_convolution(const Operator& op, OpRef) {
   } else if (options.same) {
     attributes.set({attr::padding, Padding::kSameUpper});
   }
-  const ValueId inputs[] = {op.real(0), op.real(1), op.real(2)};
-  op.set_output(op.builder.add(ops::ConvTranspose, inputs, attributes));
+  const Term inputs[] = {op.real(0), op.real(1), op.real(2)};
+  op.set_output(emit(ops::ConvTranspose, inputs, attributes));
 }
 
 /// The second output numbers each maximum's place in its window, row by row.
 void map_pool_with_argmax(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const WindowOptions options = window_options(op, true);
-  const ValueId x = op.real(0);
-  const std::vector<ValueId> outputs =
-      builder.add_with_outputs(ops::MaxPool, std::span(&x, 1), 2,
-                               {{attr::kernel, options.kernel},
-                                {attr::strides, options.strides},
-                                {attr::padding, options.same ? Padding::kSameUpper : Padding::kExplicit}});
-  ValueId position = builder.add(ops::Div, {outputs[1], dimension(builder, x, 3)});
-  ValueId places[2];
+  const Term x = op.real(0);
+  const std::vector<Term> outputs =
+      emit_outputs(ops::MaxPool, {x}, 2,
+                   {{attr::kernel, options.kernel},
+                    {attr::strides, options.strides},
+                    {attr::padding, options.same ? Padding::kSameUpper : Padding::kExplicit}});
+  Term position = outputs[1] / dim_of(x, 3);
+  Term places[2];
   for (const int axis : {1, 0}) {
-    const ValueId size = dimension(builder, x, axis + 1);
-    const ValueId window = builder.ints({options.kernel[axis]});
-    ValueId along = builder.add(ops::Mod, {position, size});
+    const Term size = dim_of(x, axis + 1);
+    const Term window = builder.ints({options.kernel[axis]});
+    Term along = emit(ops::Mod, {position, size});
     if (options.same) {
-      const ValueId padding = builder.add(ops::Mod, {builder.add(ops::Neg, {size}), window});
-      along = builder.add(ops::Add, {along, with_number(builder, ops::Div, padding, 2)});
+      const Term padding = emit(ops::Mod, {emit(ops::Neg, {size}), window});
+      along = along + padding / 2;
     }
-    places[axis] = builder.add(ops::Mod, {along, window});
-    position = builder.add(ops::Div, {position, size});
+    places[axis] = emit(ops::Mod, {along, window});
+    position = position / size;
   }
-  const ValueId rows = builder.add(ops::Mul, {places[0], builder.ints({options.kernel[1]})});
+  const Term rows = places[0] * builder.ints({options.kernel[1]});
   op.set_output(outputs[0], 0);
-  op.set_output(cast(builder, builder.add(ops::Add, {rows, places[1]}), op.output_info(1).type), 1);
+  op.set_output(cast(rows + places[1], op.output_info(1).type), 1);
 }
 
 void map_unpool(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const Shape kernel = window_options(op, true).kernel;
-  const ValueId x = op.real(0);
-  const auto with_window_axes = [&](ValueId value) {
-    return builder.add(ops::Unsqueeze, {value, builder.ints({2, 4})});
-  };
-  const ValueId places = reshape_to(builder, count_up(builder, builder.ints({kernel.count()})), {kernel[0], 1, -1, 1});
-  const ValueId chosen =
-      builder.add(ops::Equal, {with_window_axes(cast(builder, op.input(1), kInt32)), cast(builder, places, kInt32)});
-  const ValueId spread = builder.add(ops::Where, {chosen, with_window_axes(x), builder.scalar_like(x, 0)});
-  const ValueId sizes =
-      builder.add(ops::Mul, {builder.add(ops::Shape, {x}), builder.ints({1, kernel[0], kernel[1], 1})});
-  op.set_output(reshape(builder, spread, {sizes}));
+  const Term x = op.real(0);
+  const auto with_window_axes = [&](Term value) { return emit(ops::Unsqueeze, {value, builder.ints({2, 4})}); };
+  const Term places = reshape_to(count_to(builder.ints({kernel.count()})), {kernel[0], 1, -1, 1});
+  const Term chosen = emit(ops::Equal, {with_window_axes(cast(op.input(1), kInt32)), cast(places, kInt32)});
+  const Term spread = where(chosen, with_window_axes(x), x.scalar(0));
+  const Term sizes = dims_of(x) * builder.ints({1, kernel[0], kernel[1], 1});
+  op.set_output(reshape(spread, {sizes}));
 }
 
 double number_option(const Json& options, const char* name, std::optional<double> fallback = std::nullopt) {
@@ -113,22 +108,18 @@ double number_option(const Json& options, const char* name, std::optional<double
 }
 
 /// Boxes come as (y, x, height, width) relative to anchors of that form, and leave as two corners.
-ValueId decode_boxes(const Operator& op, const Json& options) {
-  Builder& builder = op.builder;
+Term decode_boxes(const Operator& op, const Json& options) {
   const auto scaled = [&](int64_t first, const char* y_name, const char* x_name) {
     const float scales[] = {static_cast<float>(number_option(options, y_name)),
                             static_cast<float>(number_option(options, x_name))};
-    return builder.add(ops::Div, {slice(builder, op.real(0), 2, first, first + 2),
-                                  builder.constant(Tensor::copy_of(kFloat32, {2}, scales))});
+    return slice(op.real(0), 2, first, first + 2) / op.builder.constant(Tensor::copy_of(kFloat32, {2}, scales));
   };
-  const ValueId anchors = op.real(2);
-  const ValueId anchor_sizes = slice(builder, anchors, 1, 2, 4);
-  const ValueId centres = builder.add(ops::Add, {builder.add(ops::Mul, {scaled(0, "y_scale", "x_scale"), anchor_sizes}),
-                                                 slice(builder, anchors, 1, 0, 2)});
-  const ValueId halves = builder.add(ops::Mul, {builder.add(ops::Exp, {scaled(2, "h_scale", "w_scale")}),
-                                                with_number(builder, ops::Mul, anchor_sizes, 0.5)});
-  const ValueId corners[] = {builder.add(ops::Sub, {centres, halves}), builder.add(ops::Add, {centres, halves})};
-  return concat(builder, corners, 2);
+  const Term anchors = op.real(2);
+  const Term anchor_sizes = slice(anchors, 1, 2, 4);
+  const Term centres = scaled(0, "y_scale", "x_scale") * anchor_sizes + slice(anchors, 1, 0, 2);
+  const Term halves = emit(ops::Exp, {scaled(2, "h_scale", "w_scale")}) * (anchor_sizes * 0.5);
+  const Term corners[] = {centres - halves, centres + halves};
+  return concat(corners, 2);
 }
 
 void map_detection(const Operator& op, OpRef) {
@@ -144,8 +135,8 @@ void map_detection(const Operator& op, OpRef) {
                         {attr::iou_threshold, number_option(options, "nms_iou_threshold")}};
   if (count("use_regular_nms", 0) != 0)
     attributes.set({attr::per_class, count("detections_per_class", kDefaultPerClass)});
-  const ValueId inputs[] = {decode_boxes(op, options), op.real(1)};
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs(ops::SelectDetections, inputs, 4, attributes);
+  const Term inputs[] = {decode_boxes(op, options), op.real(1)};
+  const std::vector<Term> outputs = emit_outputs(ops::SelectDetections, inputs, 4, attributes);
   for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
 }
 
@@ -178,10 +169,10 @@ void map_user_operator(const Operator& op) {
   const auto& find = op.subgraph.context.options.find_user_op;
   const OpDef* definition = find ? find(op.type) : nullptr;
   if (!definition) fail(ErrorCode::kUnsupportedOperator, "Lanewise lacks it. Supply it with registerOperator.");
-  std::vector<ValueId> inputs(op.input_count());
+  std::vector<Term> inputs(op.input_count());
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = op.optional_real(i);
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs(
-      *definition, inputs, op.output_count(), {{attr::options, options_as_json(op.custom_options())}});
+  const std::vector<Term> outputs =
+      emit_user_op(op.builder, *definition, inputs, op.output_count(), options_as_json(op.custom_options()));
   for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
 }
 

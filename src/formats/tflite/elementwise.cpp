@@ -1,26 +1,23 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/idioms.h"
+#include "formats/formulas.h"
 #include "formats/tflite/mappings.h"
 #include "ops/standard/ops.h"
 
 namespace lanewise::tflite {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 
 /// Arithmetic on int32 and int64 tensors takes no notice of a scale.
-ValueId operand(const Operator& op, size_t index) {
+Term operand(const Operator& op, size_t index) {
   return size_of(op.input_info(index).type) >= 4 ? op.input(index) : op.real(index);
 }
 
-ValueId combine(const Operator& op, OpRef graph_op) {
-  return op.builder.add(graph_op, {operand(op, 0), operand(op, 1)});
-}
+Term combine(const Operator& op, OpRef graph_op) { return emit(graph_op, {operand(op, 0), operand(op, 1)}); }
 
-void map_unary(const Operator& op, OpRef graph_op) { op.set_output(op.builder.add(graph_op, {operand(op, 0)})); }
+void map_unary(const Operator& op, OpRef graph_op) { op.set_output(emit(graph_op, {operand(op, 0)})); }
 
 void map_binary(const Operator& op, OpRef graph_op) { op.set_output(combine(op, graph_op)); }
 
@@ -31,41 +28,36 @@ void map_arithmetic(const Operator& op, OpRef graph_op) {
 /// The one arithmetic operator that also takes complex numbers.
 void map_mul(const Operator& op, OpRef graph_op) {
   if (op.input_info(0).type != kComplex64) return map_arithmetic(op, graph_op);
-  Builder& builder = op.builder;
-  const ValueId left = builder.add(ops::Bitcast, {op.input(0)}, {{attr::to, kFloat32}});
-  const ValueId right = builder.add(ops::Bitcast, {op.input(1)}, {{attr::to, kFloat32}});
-  const ValueId signs = cast(builder, builder.ints({-1, 1}), kFloat32);
-  const ValueId turned = builder.add(ops::Mul, {reverse(builder, right, -1), signs});
-  const ValueId sum = builder.add(ops::Add, {builder.add(ops::Mul, {slice(builder, left, -1, 0, 1), right}),
-                                             builder.add(ops::Mul, {slice(builder, left, -1, 1, 2), turned})});
-  op.set_output(builder.add(ops::Bitcast, {sum}, {{attr::to, kComplex64}}));
+  const Term left = emit(ops::Bitcast, {op.input(0)}, {{attr::to, kFloat32}});
+  const Term right = emit(ops::Bitcast, {op.input(1)}, {{attr::to, kFloat32}});
+  const Term signs = cast(op.builder.ints({-1, 1}), kFloat32);
+  const Term turned = flip(right, -1) * signs;
+  const Term sum = slice(left, -1, 0, 1) * right + slice(left, -1, 1, 2) * turned;
+  op.set_output(emit(ops::Bitcast, {sum}, {{attr::to, kComplex64}}));
 }
 
-void map_not_equal(const Operator& op, OpRef) { op.set_output(op.builder.add(ops::Not, {combine(op, ops::Equal)})); }
+void map_not_equal(const Operator& op, OpRef) { op.set_output(emit(ops::Not, {combine(op, ops::Equal)})); }
 
 void map_squared_difference(const Operator& op, OpRef) {
-  const ValueId difference = combine(op, ops::Sub);
-  op.set_output(op.builder.add(ops::Mul, {difference, difference}));
+  const Term difference = combine(op, ops::Sub);
+  op.set_output(difference * difference);
 }
 
 void map_square(const Operator& op, OpRef) {
-  const ValueId x = operand(op, 0);
-  op.set_output(op.builder.add(ops::Mul, {x, x}));
+  const Term x = operand(op, 0);
+  op.set_output(x * x);
 }
 
-void map_rsqrt(const Operator& op, OpRef) {
-  op.set_output(op.builder.add(ops::Reciprocal, {op.builder.add(ops::Sqrt, {op.real(0)})}));
-}
+void map_rsqrt(const Operator& op, OpRef) { op.set_output(emit(ops::Reciprocal, {emit(ops::Sqrt, {op.real(0)})})); }
 
 void map_add_n(const Operator& op, OpRef) {
-  ValueId sum = operand(op, 0);
-  for (size_t i = 1; i < op.input_count(); ++i) sum = op.builder.add(ops::Add, {sum, operand(op, i)});
+  Term sum = operand(op, 0);
+  for (size_t i = 1; i < op.input_count(); ++i) sum = sum + operand(op, i);
   op.set_output(sum);
 }
 
 void map_relu(const Operator& op, OpRef) {
-  if (op.type == "RELU_0_TO_1")
-    return op.set_output(op.builder.add(ops::Clip, {op.real(0)}, {{attr::min, 0}, {attr::max, 1}}));
+  if (op.type == "RELU_0_TO_1") return op.set_output(emit(ops::Clip, {op.real(0)}, {{attr::min, 0}, {attr::max, 1}}));
   const Activation activation = op.type == "RELU"    ? Activation::kRelu
                                 : op.type == "RELU6" ? Activation::kRelu6
                                                      : Activation::kReluN1To1;
@@ -73,47 +65,47 @@ void map_relu(const Operator& op, OpRef) {
 }
 
 void map_leaky_relu(const Operator& op, OpRef) {
-  op.set_output(with_number(op.builder, ops::PRelu, op.real(0), op.options.scalar<float>(0)));
+  op.set_output(with_number(ops::PRelu, op.real(0), op.options.scalar<float>(0)));
 }
 
-void map_elu(const Operator& op, OpRef) { op.set_output(op.builder.add(ops::Elu, {op.real(0)}, {{attr::alpha, 1.0}})); }
+void map_elu(const Operator& op, OpRef) { op.set_output(emit(ops::Elu, {op.real(0)}, {{attr::alpha, 1.0}})); }
 
 void map_gelu(const Operator& op, OpRef) { map_unary(op, op.options.flag(0) ? ops::GeluTanh : ops::Gelu); }
 
 void map_right_shift(const Operator& op, OpRef) {
   const auto bits = 8 * static_cast<int64_t>(size_of(op.input_info(0).type));
-  const ValueId count = op.builder.add(ops::Clip, {op.input(1)}, {{attr::min, 0}, {attr::max, bits - 1}});
-  op.set_output(op.builder.add(ops::ShiftRight, {op.input(0), count}));
+  const Term count = emit(ops::Clip, {op.input(1)}, {{attr::min, 0}, {attr::max, bits - 1}});
+  op.set_output(emit(ops::ShiftRight, {op.input(0), count}));
 }
 
 void map_select(const Operator& op, OpRef) {
-  ValueId condition = op.input(0);
+  Term condition = op.input(0);
   // The first version lets a list of conditions choose whole rows.
   if (op.type == "SELECT" && op.rank(0) == 1 && op.rank(1) > 1) {
     Shape sizes = Shape::filled(op.rank(1), 1);
     sizes[0] = 0;
-    condition = reshape_to(op.builder, condition, sizes);
+    condition = reshape_to(condition, sizes);
   }
-  op.set_output(op.builder.add(ops::Where, {condition, op.input(1), op.input(2)}));
+  op.set_output(where(condition, op.input(1), op.input(2)));
 }
 
 /// QUANTIZE, and DEQUANTIZE from integers or float16: the types of the tensors say what to do.
 void map_conversion(const Operator& op, OpRef) { op.set_output(op.real(0)); }
 
 void map_cast(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const ElementType to = op.output_info().type;
-  ValueId x = op.input(0);
-  if (builder[x].type == to) return op.set_output(x);
-  if (builder[x].type == kComplex64) x = pick(builder, builder.add(ops::Bitcast, {x}, {{attr::to, kFloat32}}), -1, 0);
-  if (to != kComplex64) return op.set_output(cast(builder, x, to));
-  const ValueId real = unsqueeze(builder, cast(builder, x, kFloat32), -1);
-  const ValueId pairs = builder.add(ops::Pad, {real, builder.ints({0, 1}), kNoValue, builder.ints({-1})});
-  op.set_output(builder.add(ops::Bitcast, {pairs}, {{attr::to, kComplex64}}));
+  Term x = op.input(0);
+  if (x.type() == to) return op.set_output(x);
+  if (x.type() == kComplex64) x = pick(emit(ops::Bitcast, {x}, {{attr::to, kFloat32}}), -1, 0);
+  if (to != kComplex64) return op.set_output(cast(x, to));
+  const Term real = unsqueeze(cast(x, kFloat32), {-1});
+  const Term pairs = emit(ops::Pad, {real, builder.ints({0, 1}), Term{}, builder.ints({-1})});
+  op.set_output(emit(ops::Bitcast, {pairs}, {{attr::to, kComplex64}}));
 }
 
 void map_bitcast(const Operator& op, OpRef) {
-  op.set_output(op.builder.add(ops::Bitcast, {op.input(0)}, {{attr::to, op.output_info().type}}));
+  op.set_output(emit(ops::Bitcast, {op.input(0)}, {{attr::to, op.output_info().type}}));
 }
 
 void map_fake_quant(const Operator& op, OpRef) {
@@ -130,23 +122,19 @@ void map_fake_quant(const Operator& op, OpRef) {
   // The range moves a little, so that zero falls on a step.
   const float zero = std::round(std::clamp(lowest - min / step, lowest, highest));
   const float start = (lowest - zero) * step;
-  Builder& builder = op.builder;
-  const ValueId clipped =
-      builder.add(ops::Clip, {op.real(0)}, {{attr::min, start}, {attr::max, (highest - zero) * step}});
-  const ValueId steps = with_number(builder, ops::Div, with_number(builder, ops::Sub, clipped, start), step);
-  op.set_output(
-      with_number(builder, ops::Add, with_number(builder, ops::Mul, round_away(builder, steps), step), start));
+  const Term clipped = emit(ops::Clip, {op.real(0)}, {{attr::min, start}, {attr::max, (highest - zero) * step}});
+  const Term steps = (clipped - start) / step;
+  op.set_output(round_away(steps) * step + start);
 }
 
 /// The number of boundaries that each element has reached.
 void map_bucketize(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const std::vector<float> list = op.options.vector<float>(0);
-  const ValueId boundaries = builder.constant(Tensor::copy_of(kFloat32, {std::ssize(list)}, list.data()));
-  const ValueId x = unsqueeze(builder, cast(builder, op.input(0), kFloat64), -1);
-  const ValueId reached = builder.add(ops::Not, {builder.add(ops::Less, {x, cast(builder, boundaries, kFloat64)})});
-  op.set_output(
-      builder.add(ops::ReduceSum, {cast(builder, reached, kInt32), builder.ints({-1})}, {{attr::keepdims, false}}));
+  const Term boundaries = builder.constant(Tensor::copy_of(kFloat32, {std::ssize(list)}, list.data()));
+  const Term x = unsqueeze(cast(op.input(0), kFloat64), {-1});
+  const Term reached = emit(ops::Not, {emit(ops::Less, {x, cast(boundaries, kFloat64)})});
+  op.set_output(emit(ops::ReduceSum, {cast(reached, kInt32), builder.ints({-1})}, {{attr::keepdims, false}}));
 }
 
 constexpr Mapping kMappings[] = {

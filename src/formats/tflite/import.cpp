@@ -137,16 +137,16 @@ Port output_port(const NamedTensor& named, const TensorInfo& info, const Value& 
 /// Builds the graph with the variables that are known to change as its states, and returns whether that was all of
 /// them and, with `fixed_states`, whether each keeps its shape.
 bool build(ImportContext& context, const Entry& entry, bool fixed_states, Model& model) {
-  Builder builder(model.graph);
+  TermBuilder builder(model.graph);
   Variables variables;
   Subgraph subgraph(context, entry.subgraph, builder, variables);
-  std::map<int64_t, ValueId> given;
+  std::map<int64_t, Term> given;
   for (const NamedTensor& input : entry.inputs) {
     name_dynamic_axes(model.inputs.emplace_back(port_of(input, subgraph.info(input.tensor))));
     override_dims(model.inputs.back(), context.options);
     given[input.tensor] = builder.input(model.inputs.back().type, model.inputs.back().shape);
   }
-  std::vector<ValueId> inputs;
+  std::vector<Term> inputs;
   for (const int64_t tensor : context.file.subgraph(entry.subgraph).ints(field::kSubgraphInputs)) {
     inputs.push_back(given.contains(tensor) ? given[tensor] : subgraph.value(tensor));
   }
@@ -161,19 +161,21 @@ bool build(ImportContext& context, const Entry& entry, bool fixed_states, Model&
   subgraph.map(inputs);
   if (entry.outputs.empty()) fail(ErrorCode::kModelInvalid, "the model has no outputs");
   for (const NamedTensor& output : entry.outputs) {
-    model.graph.outputs.push_back(subgraph.value(output.tensor));
-    model.outputs.push_back(output_port(output, subgraph.info(output.tensor), builder[model.graph.outputs.back()]));
+    const Term value = subgraph.value(output.tensor);
+    model.graph.outputs.push_back(value.id);
+    model.outputs.push_back(output_port(output, subgraph.info(output.tensor), value.value()));
   }
   bool settled = std::ranges::all_of(context.assigned, [&](int64_t number) {
     return states.contains(number) || !context.initial_values.contains(number);
   });
   for (const auto& [number, first] : states) {
-    const Value& last = builder[model.graph.outputs.emplace_back(variables[number])];
-    if (last.type != builder[first].type) {
-      fail(ErrorCode::kModelInvalid, "a ", builder[first].type, " variable is given the ", last.type, " tensor ",
+    model.graph.outputs.push_back(variables[number].id);
+    const Value& last = variables[number].value();
+    if (last.type != first.type()) {
+      fail(ErrorCode::kModelInvalid, "a ", first.type(), " variable is given the ", last.type, " tensor ",
            Quoted{last.name});
     }
-    settled &= !fixed_states || last.shape == builder[first].shape;
+    settled &= !fixed_states || last.shape == first.value().shape;
   }
   return settled;
 }

@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "base/checked.h"
-#include "formats/idioms.h"
+#include "formats/formulas.h"
 #include "formats/tflite/mappings.h"
 #include "ops/vision/ops.h"
 #include "ops/window.h"
 
 namespace lanewise::tflite {
 namespace {
-
-using namespace idioms;
 
 /// Every window's options start with the padding, and go on with the strides.
 bool pads_same(const Operator& op) {
@@ -65,7 +63,7 @@ struct Transposition {
   explicit Transposition(const Operator& op) : same(pads_same(op)), strides(spatial_option(op, 1, 0)) {
     const int rank = strides.rank();
     dilations = rank == 3 ? spatial_option(op, 5, 1) : Shape{1, 1};
-    const bool is_constant = op.builder[op.input(0)].constant != nullptr;
+    const bool is_constant = op.input(0).value().constant != nullptr;
     Shape whole = is_constant ? Shape(op.constant_ints(0)) : op.output_info().signature;
     // Files leave sizes that depend on data at 1, so the declared ones count only if the converter marked the others.
     if (!is_constant && whole.is_static()) whole = {};
@@ -97,49 +95,46 @@ Layer transposed_convolution(const Operator& op) {
   return layer;
 }
 
-ValueId crop_transposed(const Operator& op, const Transposition& form, ValueId whole) {
-  Builder& builder = op.builder;
+Term crop_transposed(const Operator& op, const Transposition& form, Term whole) {
+  TermBuilder& builder = op.builder;
   const int rank = form.strides.rank();
-  const ValueId sizes = slice(builder, as_list(builder, op.input(0)), 0, 1, rank + 1);
-  ValueId starts = builder.ints(Shape::filled(rank, 0).span());
+  const Term sizes = slice(as_list(op.input(0)), 0, 1, rank + 1);
+  Term starts = builder.ints(Shape::filled(rank, 0).span());
   if (form.same) {
     // The ordinary convolution pads by span - 1 - (size - 1) % stride in all.
-    const ValueId rest =
-        builder.add(ops::Mod, {with_number(builder, ops::Sub, sizes, 1), builder.ints(form.strides.span())});
-    const ValueId total =
-        with_number(builder, ops::Sub, builder.add(ops::Sub, {builder.ints(form.spans.span()), rest}), 1);
-    starts = with_number(builder, ops::Div, with_number(builder, ops::Max, total, 0), 2);
+    const Term rest = emit(ops::Mod, {sizes - 1, builder.ints(form.strides.span())});
+    const Term total = builder.ints(form.spans.span()) - rest - 1;
+    starts = with_number(ops::Max, total, 0) / 2;
   }
-  const ValueId axes = builder.ints(Shape{1, 2, 3}.slice(0, rank).span());
-  return builder.add(ops::Slice, {whole, starts, builder.add(ops::Add, {starts, sizes}), axes});
+  const Term axes = builder.ints(Shape{1, 2, 3}.slice(0, rank).span());
+  return emit(ops::Slice, {whole, starts, starts + sizes, axes});
 }
 
 bool is_transposed(const Operator& op) { return op.type == "TRANSPOSE_CONV" || op.type == "CONV_3D_TRANSPOSE"; }
 
 void map_layer(const Operator& op, OpRef) {
   const Layer layer = layer_of(op);
-  ValueId bias = op.optional_real(layer.bias_index);
-  if (bias != kNoValue && op.builder[bias].rank() != 1) bias = reshape_to(op.builder, bias, {-1});
-  const ValueId inputs[] = {arrange_data(op, op.real(layer.data_index)),
-                            arrange_weights(op, op.real(layer.weights_index)), bias};
-  const ValueId product = op.builder.add(layer.graph_op, inputs, layer.attributes);
+  Term bias = op.optional_real(layer.bias_index);
+  if (bias && bias.rank() != 1) bias = reshape_to(bias, {-1});
+  const Term inputs[] = {arrange_data(op, op.real(layer.data_index)), arrange_weights(op, op.real(layer.weights_index)),
+                         bias};
+  const Term product = emit(layer.graph_op, inputs, layer.attributes);
   op.set_output(arrange_result(op, op.activate(product, layer.activation)));
 }
 
 void map_pool(const Operator& op, OpRef graph_op) {
-  Builder& builder = op.builder;
   const bool is_l2 = op.type == "L2_POOL_2D";
-  ValueId x = op.real(0);
-  if (is_l2) x = builder.add(ops::Mul, {x, x});
-  x = builder.add(graph_op, std::span(&x, 1), pool_attributes(op));
-  if (is_l2) x = builder.add(ops::Sqrt, {x});
+  Term x = op.real(0);
+  if (is_l2) x = x * x;
+  x = emit(graph_op, {x}, pool_attributes(op));
+  if (is_l2) x = emit(ops::Sqrt, {x});
   op.set_output(op.activate(x, op.activation(kPoolActivationField)));
 }
 
 void map_resize(const Operator& op, OpRef) {
-  const ValueId x = op.type == "RESIZE_BILINEAR" ? op.real(0) : op.input(0);
-  const ValueId inputs[] = {x, kNoValue, kNoValue, op.input(1)};
-  op.set_output(op.builder.add(ops::Resize, inputs, resize_attributes(op)));
+  const Term x = op.type == "RESIZE_BILINEAR" ? op.real(0) : op.input(0);
+  const Term inputs[] = {x, Term{}, Term{}, op.input(1)};
+  op.set_output(emit(ops::Resize, inputs, resize_attributes(op)));
 }
 
 constexpr Mapping kMappings[] = {
@@ -194,23 +189,22 @@ Layer layer_of(const Operator& op) {
   return {.graph_op = ops::MatMul, .attributes = {{attr::transpose_b, true}}, .activation = op.activation(0)};
 }
 
-ValueId arrange_data(const Operator& op, ValueId data) {
-  Builder& builder = op.builder;
-  if (op.type == "BATCH_MATMUL" && op.options.flag(0)) return swap_axes(builder, data, -2, -1);
+Term arrange_data(const Operator& op, Term data) {
+  if (op.type == "BATCH_MATMUL" && op.options.flag(0)) return swap_axes(data, -2, -1);
   constexpr int kKeepDimsField = 2;
   if (op.type != "FULLY_CONNECTED" || op.options.flag(kKeepDimsField)) return data;
-  if (builder[data].rank() == 2 && op.fixed_size(0, 1) == op.fixed_size(1, -1)) return data;
-  return reshape(builder, data, {builder.ints({-1}), dimension(builder, op.input(1), -1)});
+  if (data.rank() == 2 && op.fixed_size(0, 1) == op.fixed_size(1, -1)) return data;
+  return reshape(data, {-1, dim_of(op.input(1), -1)});
 }
 
-ValueId arrange_weights(const Operator& op, ValueId weights) {
-  if (op.type == "DEPTHWISE_CONV_2D") return transpose(op.builder, weights, {3, 1, 2, 0});
-  if (op.type == "CONV_3D") return transpose(op.builder, weights, {4, 0, 1, 2, 3});
-  if (op.type == "CONV_3D_TRANSPOSE") return transpose(op.builder, weights, {3, 0, 1, 2, 4});
+Term arrange_weights(const Operator& op, Term weights) {
+  if (op.type == "DEPTHWISE_CONV_2D") return transpose(weights, {3, 1, 2, 0});
+  if (op.type == "CONV_3D") return transpose(weights, {4, 0, 1, 2, 3});
+  if (op.type == "CONV_3D_TRANSPOSE") return transpose(weights, {3, 0, 1, 2, 4});
   return weights;
 }
 
-ValueId arrange_result(const Operator& op, ValueId result) {
+Term arrange_result(const Operator& op, Term result) {
   if (!is_transposed(op)) return result;
   const Transposition form(op);
   return form.output.is_static() ? result : crop_transposed(op, form, result);

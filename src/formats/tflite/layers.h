@@ -22,10 +22,10 @@ Layer layer_of(const Operator& op);
 
 /// Bring an operand, stored or real, into the layout that `Layer::graph_op` takes. The output channels of arranged
 /// weights are their first axis, except in a BATCH_MATMUL without `transpose_b`, where they are the last.
-ValueId arrange_data(const Operator& op, ValueId data);
-ValueId arrange_weights(const Operator& op, ValueId weights);
+Term arrange_data(const Operator& op, Term data);
+Term arrange_weights(const Operator& op, Term weights);
 /// Gives the product of the arranged operands the shape of the operator's output.
-ValueId arrange_result(const Operator& op, ValueId result);
+Term arrange_result(const Operator& op, Term result);
 
 /// Sets the `pads` and `output_padding` that give a transposed convolution the spatial sizes `output`. `attributes`
 /// has its positive `strides`, and `spans` are the kernel's sizes with the dilations' gaps.

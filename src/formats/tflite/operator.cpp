@@ -4,7 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/limits.h"
-#include "formats/idioms.h"
+#include "formats/term.h"
 #include "formats/tflite/quantized.h"
 #include "formats/tflite/subgraph.h"
 #include "ops/standard/ops.h"
@@ -33,11 +33,11 @@ Bounds bounds_of(Activation activation) {
   }
 }
 
-ValueId activate(Builder& builder, ValueId value, Activation activation) {
+Term activate(Term value, Activation activation) {
   if (activation == Activation::kNone) return value;
-  if (activation == Activation::kTanh) return builder.add(ops::Tanh, {value});
+  if (activation == Activation::kTanh) return emit(ops::Tanh, {value});
   const Bounds bounds = bounds_of(activation);
-  return builder.add(ops::Clip, {value}, {{attr::min, bounds.min}, {attr::max, bounds.max}});
+  return emit(ops::Clip, {value}, {{attr::min, bounds.min}, {attr::max, bounds.max}});
 }
 
 Operator::Operator(Subgraph& owner, const Table& table, std::string_view type_name)
@@ -62,16 +62,16 @@ const TensorInfo& Operator::intermediate_info(size_t index) const {
   return subgraph.info(required(intermediates_, index, "intermediate"));
 }
 
-ValueId Operator::input(size_t index) const { return subgraph.value(input_tensor(index)); }
+Term Operator::input(size_t index) const { return subgraph.value(input_tensor(index)); }
 
-ValueId Operator::real(size_t index) const {
+Term Operator::real(size_t index) const {
   const TensorInfo& info = input_info(index);
   if (info.quantization) return dequantize(builder, input(index), info);
-  return info.type == ElementType::kFloat16 ? idioms::cast(builder, input(index), ElementType::kFloat32) : input(index);
+  return info.type == ElementType::kFloat16 ? cast(input(index), ElementType::kFloat32) : input(index);
 }
 
 int Operator::rank(size_t index) const {
-  const int certain = builder[input(index)].rank();
+  const int certain = input(index).rank();
   if (certain >= 0) return certain;
   if (!input_info(index).has_rank) {
     fail(ErrorCode::kUnsupported, "the rank of input ", index,
@@ -81,7 +81,7 @@ int Operator::rank(size_t index) const {
 }
 
 int64_t Operator::fixed_size(size_t index, int axis) const {
-  if (const std::optional<Shape>& shape = builder[input(index)].shape) {
+  if (const std::optional<Shape>& shape = input(index).value().shape) {
     const int64_t size = (*shape)[resolve_axis(axis, shape->rank())];
     if (size != kUnknownDim) return size;
   }
@@ -90,7 +90,7 @@ int64_t Operator::fixed_size(size_t index, int axis) const {
 }
 
 std::vector<int64_t> Operator::constant_ints(size_t index) const {
-  const ConstantPtr& constant = builder[input(index)].constant;
+  const ConstantPtr& constant = input(index).value().constant;
   if (!constant) fail(ErrorCode::kUnsupported, "input ", index, " is computed in the run, but must be a constant");
   if (constant->bytes() > limits::kMaxListBytes)
     fail(ErrorCode::kLimitExceeded, "input ", index, " is too long for a list");
@@ -106,22 +106,22 @@ int64_t Operator::constant_int(size_t index) const {
   return values[0];
 }
 
-void Operator::set_output(ValueId value, size_t index) const {
+void Operator::set_output(Term value, size_t index) const {
   const TensorInfo& info = output_info(index);
-  const ElementType type_now = builder[value].type;
+  const ElementType type_now = value.type();
   if (type_now == ElementType::kFloat32 && info.quantization) {
     value = quantize(builder, value, info);
   } else if ((type_now == ElementType::kFloat32 && info.type == ElementType::kFloat16) ||
              (type_now == ElementType::kInt64 && is_integer(info.type))) {
-    value = idioms::cast(builder, value, info.type);
+    value = cast(value, info.type);
   }
   subgraph.define(output_tensor(index), value);
 }
 
-void Operator::update_variable(size_t input_index, ValueId value) const {
+void Operator::update_variable(size_t input_index, Term value) const {
   const TensorInfo& info = input_info(input_index);
   if (!info.is_variable) return;
-  if (builder[value].type == ElementType::kFloat32 && info.quantization) value = quantize(builder, value, info);
+  if (value.type() == ElementType::kFloat32 && info.quantization) value = quantize(builder, value, info);
   subgraph.assign_variable(subgraph.variable_of(input_tensor(input_index)), value);
 }
 

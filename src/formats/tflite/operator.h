@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/term.h"
 #include "formats/tflite/flatbuffer.h"
 #include "formats/tflite/tensor_info.h"
-#include "ops/builder.h"
 
 namespace lanewise::tflite {
 
@@ -21,7 +21,7 @@ struct Bounds {
 };
 Bounds bounds_of(Activation activation);
 /// Applies one to real values.
-ValueId activate(Builder& builder, ValueId value, Activation activation);
+Term activate(Term value, Activation activation);
 
 /// One operator of the file, as a mapping function sees it. The function adds nodes to `builder` and names the
 /// values of the outputs. Its errors need not name the operator.
@@ -30,7 +30,7 @@ class Operator {
   Operator(Subgraph& owner, const Table& table, std::string_view type_name);
 
   Subgraph& subgraph;
-  Builder& builder;
+  TermBuilder& builder;
   /// As the schema spells it ("CONV_2D"), or a custom operator's name.
   std::string_view type;
   /// The builtin options. Their fields are read by number.
@@ -49,11 +49,11 @@ class Operator {
   size_t intermediate_count() const { return intermediates_.size(); }
 
   /// The elements as they are stored.
-  ValueId input(size_t index) const;
-  ValueId optional_input(size_t index) const { return has_input(index) ? input(index) : kNoValue; }
+  Term input(size_t index) const;
+  Term optional_input(size_t index) const { return has_input(index) ? input(index) : Term{}; }
   /// What the elements stand for: float32 if they are quantized or float16, and otherwise the same as `input`.
-  ValueId real(size_t index) const;
-  ValueId optional_real(size_t index) const { return has_input(index) ? real(index) : kNoValue; }
+  Term real(size_t index) const;
+  Term optional_real(size_t index) const { return has_input(index) ? real(index) : Term{}; }
   /// The input's rank: the certain one if there is one, or else the declared one.
   int rank(size_t index) const;
   /// The size of an axis: again the certain one, or else the declared one, which may be `kUnknownDim`.
@@ -64,13 +64,13 @@ class Operator {
 
   /// A value of the output's type is taken as its stored elements. A float32 one is quantized or narrowed to that
   /// type first, and an int64 one is narrowed.
-  void set_output(ValueId value, size_t index = 0) const;
+  void set_output(Term value, size_t index = 0) const;
   /// Gives a variable input, such as an LSTM's state, the value that later operators and the next run see.
-  void update_variable(size_t input_index, ValueId value) const;
+  void update_variable(size_t input_index, Term value) const;
 
   /// The fused activation in a field of `options`.
   Activation activation(int field) const;
-  ValueId activate(ValueId value, Activation activation) const { return tflite::activate(builder, value, activation); }
+  Term activate(Term value, Activation activation) const { return tflite::activate(value, activation); }
 
   /// A custom operator's options.
   std::vector<uint8_t> custom_options() const;

@@ -40,29 +40,30 @@ Attributes with_result(const Operator& op, Attributes attributes, Activation act
 }
 
 /// Sets the output to an integer operator on `inputs`, the first of which is the operator's own first input.
-bool emit(const Operator& op, OpRef graph_op, std::initializer_list<ValueId> inputs, Attributes attributes,
-          Activation activation = Activation::kNone) {
+bool set_result(const Operator& op, OpRef graph_op, std::initializer_list<Term> inputs, Attributes attributes,
+                Activation activation = Activation::kNone) {
   if (activation == Activation::kTanh) return false;
   attributes.set({attr::input, op.input_info(0).quantization});
-  op.set_output(op.builder.add(graph_op, inputs, with_result(op, std::move(attributes), activation)));
+  op.set_output(emit(graph_op, inputs, with_result(op, std::move(attributes), activation)));
   return true;
 }
 
-ValueId look_up(const Operator& op, ValueId stored, const Tensor& table) {
+Term look_up(Term stored, const Tensor& table) {
   constexpr int64_t kStepsPerEntry = 4;
   count_steps(kStepsPerEntry * table.shape.count());
-  return op.builder.add(ops::Lookup, {stored}, {{attr::table, table}});
+  return emit(ops::Lookup, {stored}, {{attr::table, table}});
 }
 
 bool map_quantize(const Operator& op, OpRef graph_op) {
   const QuantizationPtr& input = op.input_info(0).quantization;
   const QuantizationPtr& output = op.output_info().quantization;
-  return input && output && !input->is_per_axis() && !output->is_per_axis() && emit(op, graph_op, {op.input(0)}, {});
+  return input && output && !input->is_per_axis() && !output->is_per_axis() &&
+         set_result(op, graph_op, {op.input(0)}, {});
 }
 
 bool map_arithmetic(const Operator& op, OpRef graph_op) {
-  return has_activations(op, 2) && emit(op, graph_op, {op.input(0), op.input(1)},
-                                        {{attr::input2, op.input_info(1).quantization}}, op.activation(0));
+  return has_activations(op, 2) && set_result(op, graph_op, {op.input(0), op.input(1)},
+                                              {{attr::input2, op.input_info(1).quantization}}, op.activation(0));
 }
 
 bool map_byte_arithmetic(const Operator& op, OpRef graph_op) {
@@ -73,72 +74,72 @@ bool map_extreme(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, 2)) return false;
   const Quantization& output = *op.output_info().quantization;
   if (*op.input_info(0).quantization != output || *op.input_info(1).quantization != output) return false;
-  op.set_output(op.builder.add(graph_op, {op.input(0), op.input(1)}));
+  op.set_output(emit(graph_op, {op.input(0), op.input(1)}));
   return true;
 }
 
 bool map_comparison(const Operator& op, OpRef graph_op) {
-  ValueId operands[2];
+  Term operands[2];
   for (size_t i = 0; i < 2; ++i) {
     const TensorInfo& info = op.input_info(i);
     if (!is_activation(info) || size_of(info.type) != 1 || info.quantization->scales[0] >= 1) return false;
-    operands[i] = look_up(op, op.input(i), comparison_table(info));
+    operands[i] = look_up(op.input(i), comparison_table(info));
   }
-  const ValueId result = op.builder.add(graph_op, {operands[0], operands[1]});
-  op.set_output(op.type == "NOT_EQUAL" ? op.builder.add(ops::Not, {result}) : result);
+  const Term result = emit(graph_op, {operands[0], operands[1]});
+  op.set_output(op.type == "NOT_EQUAL" ? emit(ops::Not, {result}) : result);
   return true;
 }
 
 bool map_softmax(const Operator& op, OpRef graph_op) {
-  return has_activations(op, 1) && emit(op, graph_op, {op.input(0)}, {{attr::beta, op.options.scalar<float>(0)}});
+  return has_activations(op, 1) && set_result(op, graph_op, {op.input(0)}, {{attr::beta, op.options.scalar<float>(0)}});
 }
 
 bool map_l2_norm(const Operator& op, OpRef graph_op) {
   return has_activations(op, 1) && size_of(op.input_info(0).type) == 1 && op.activation(0) == Activation::kNone &&
-         emit(op, graph_op, {op.input(0)}, {});
+         set_result(op, graph_op, {op.input(0)}, {});
 }
 
 bool map_reduction(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, 1)) return false;
-  const ValueId axes = reduced_axes(op);
-  return emit(op, graph_op, {op.input(0), axes},
-              {{attr::keepdims, op.options.flag(0)}, {attr::noop_with_empty_axes, true}});
+  const Term axes = reduced_axes(op);
+  return set_result(op, graph_op, {op.input(0), axes},
+                    {{attr::keepdims, op.options.flag(0)}, {attr::noop_with_empty_axes, true}});
 }
 
 bool map_average_pool(const Operator& op, OpRef graph_op) {
   return has_activations(op, 1) &&
-         emit(op, graph_op, {op.input(0)}, pool_attributes(op), op.activation(kPoolActivationField));
+         set_result(op, graph_op, {op.input(0)}, pool_attributes(op), op.activation(kPoolActivationField));
 }
 
 bool map_max_pool(const Operator& op, OpRef graph_op) {
   const Activation activation = op.activation(kPoolActivationField);
   if (!has_activations(op, 1) || activation == Activation::kNone || activation == Activation::kTanh) return false;
-  const ValueId inputs[] = {op.input(0)};
-  const ValueId pooled = op.builder.add(graph_op, inputs, pool_attributes(op));
+  const Term inputs[] = {op.input(0)};
+  const Term pooled = emit(graph_op, inputs, pool_attributes(op));
   // The kernel takes the stored values for the output's, and only clamps them.
-  const ValueId outputs[] = {pooled};
+  const Term outputs[] = {pooled};
   const Attributes unchanged{{attr::input, op.output_info().quantization}};
-  op.set_output(op.builder.add(ops::Requantize, outputs, with_result(op, unchanged, activation)));
+  op.set_output(emit(ops::Requantize, outputs, with_result(op, unchanged, activation)));
   return true;
 }
 
 bool map_resize(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, 1)) return false;
-  const ValueId inputs[] = {op.input(0), kNoValue, kNoValue, op.input(1)};
-  op.set_output(op.builder.add(graph_op, inputs, resize_attributes(op)));
+  const Term inputs[] = {op.input(0), Term{}, Term{}, op.input(1)};
+  op.set_output(emit(graph_op, inputs, resize_attributes(op)));
   return true;
 }
 
 bool map_concatenation(const Operator& op, OpRef graph_op) {
   if (!has_activations(op, op.input_count()) || op.activation(1) != Activation::kNone) return false;
   const TensorInfo& output = op.output_info();
-  std::vector<ValueId> parts;
+  std::vector<Term> parts;
   for (size_t i = 0; i < op.input_count(); ++i) {
     const TensorInfo& info = op.input_info(i);
     const bool same = info.type == output.type && *info.quantization == *output.quantization;
-    parts.push_back(same ? op.input(i) : look_up(op, op.input(i), concatenation_table(info, output)));
+    parts.push_back(same ? op.input(i) : look_up(op.input(i), concatenation_table(info, output)));
   }
-  op.set_output(op.builder.add(graph_op, parts, {{attr::axis, op.options.scalar<int32_t>(0)}}));
+  op.set_output(emit(graph_op, parts, {{attr::axis, op.options.scalar<int32_t>(0)}}));
   return true;
 }
 
@@ -153,13 +154,13 @@ bool has_channel_scales(const Operator& op, const TensorInfo& weights) {
   return !weights.quantization->is_per_axis() || weights.quantization->axis == axis;
 }
 
-ValueId integer_layer(const Operator& op, const Layer& layer, ValueId weights, Attributes attributes) {
+Term integer_layer(const Operator& op, const Layer& layer, Term weights, Attributes attributes) {
   const TensorInfo& data = op.input_info(layer.data_index);
   const bool one_scale = !op.input_info(layer.weights_index).quantization->is_per_axis();
   attributes.set({attr::input, data.quantization});
   attributes.set({attr::narrow_scale_product, data.type == ElementType::kUint8 || (is_product(op) && one_scale)});
-  const ValueId inputs[] = {arrange_data(op, op.input(layer.data_index)), weights, op.optional_input(layer.bias_index)};
-  return op.builder.add(quantized_form(layer.graph_op), inputs, attributes);
+  const Term inputs[] = {arrange_data(op, op.input(layer.data_index)), weights, op.optional_input(layer.bias_index)};
+  return emit(quantized_form(layer.graph_op), inputs, attributes);
 }
 
 DynamicRule hybrid_rule(const Operator& op, const Quantization& weights) {
@@ -175,21 +176,21 @@ DynamicRule hybrid_rule(const Operator& op, const Quantization& weights) {
 }
 
 /// Float activations with 8-bit weights: each image or row is quantized by its own range.
-ValueId hybrid_layer(const Operator& op, const Layer& layer, ValueId weights, Attributes attributes) {
+Term hybrid_layer(const Operator& op, const Layer& layer, Term weights, Attributes attributes) {
   // The first hybrid models declared their signed weights as uint8. No hybrid kernel reads a zero point.
   const auto symmetric = std::make_shared<Quantization>(*op.input_info(layer.weights_index).quantization);
   std::ranges::fill(symmetric->zero_points, 0);
   attributes.set({attr::weights, QuantizationPtr(symmetric)});
-  if (op.builder[weights].type == ElementType::kUint8) {
-    weights = op.builder.add(ops::Cast, {weights}, {{attr::to, ElementType::kInt8}});
+  if (weights.type() == ElementType::kUint8) {
+    weights = emit(ops::Cast, {weights}, {{attr::to, ElementType::kInt8}});
   }
   const DynamicRule rule = hybrid_rule(op, *symmetric);
-  const ValueId reals[] = {arrange_data(op, op.input(layer.data_index))};
-  const std::vector<ValueId> stored = op.builder.add_with_outputs(
-      ops::DynamicQuantize, reals, 3, {{attr::rule, rule}, {attr::axis, is_product(op) ? -1 : 1}});
-  const ValueId inputs[] = {stored[0], weights, op.optional_real(layer.bias_index), stored[1],
-                            rule == DynamicRule::kSymmetric ? kNoValue : stored[2]};
-  return op.builder.add(quantized_form(layer.graph_op), inputs, attributes);
+  const Term reals[] = {arrange_data(op, op.input(layer.data_index))};
+  const std::vector<Term> stored =
+      emit_outputs(ops::DynamicQuantize, reals, 3, {{attr::rule, rule}, {attr::axis, is_product(op) ? -1 : 1}});
+  const Term inputs[] = {stored[0], weights, op.optional_real(layer.bias_index), stored[1],
+                         rule == DynamicRule::kSymmetric ? Term{} : stored[2]};
+  return emit(quantized_form(layer.graph_op), inputs, attributes);
 }
 
 bool map_layer(const Operator& op, OpRef) {
@@ -203,8 +204,8 @@ bool map_layer(const Operator& op, OpRef) {
   const bool is_tanh = layer.activation == Activation::kTanh;
   Attributes attributes = with_result(op, layer.attributes, layer.activation);
   attributes.set({attr::weights, weights.quantization});
-  const ValueId arranged = arrange_weights(op, op.input(layer.weights_index));
-  const ValueId result = (hybrid ? hybrid_layer : integer_layer)(op, layer, arranged, std::move(attributes));
+  const Term arranged = arrange_weights(op, op.input(layer.weights_index));
+  const Term result = (hybrid ? hybrid_layer : integer_layer)(op, layer, arranged, std::move(attributes));
   op.set_output(arrange_result(op, is_tanh ? op.activate(result, layer.activation) : result));
   return true;
 }
@@ -249,14 +250,14 @@ constexpr QuantizedMapping kMappings[] = {
 };
 
 /// The general forms, for a scale along an axis.
-ValueId convert_per_axis(Builder& builder, OpRef graph_op, ValueId value, const TensorInfo& info) {
+Term convert_per_axis(TermBuilder& builder, OpRef graph_op, Term value, const TensorInfo& info) {
   const Quantization& quantization = *info.quantization;
   const Shape shape{static_cast<int64_t>(quantization.scales.size())};
-  const ValueId scales = builder.constant(Tensor::copy_of(ElementType::kFloat32, shape, quantization.scales.data()));
+  const Term scales = builder.constant(Tensor::copy_of(ElementType::kFloat32, shape, quantization.scales.data()));
   const Tensor zero_points = Tensor::allocate(size_of(info.type) > 4 ? ElementType::kInt32 : info.type, shape);
   for (size_t i = 0; i < quantization.scales.size(); ++i) zero_points.set_int(i, quantization.zero_points[i]);
-  return builder.add(graph_op, {value, scales, builder.constant(zero_points)},
-                     {{attr::scale_axis, quantization.axis}, {attr::rounding, Rounding::kFixedPoint}});
+  return emit(graph_op, {value, scales, builder.constant(zero_points)},
+              {{attr::scale_axis, quantization.axis}, {attr::rounding, Rounding::kFixedPoint}});
 }
 
 }  // namespace
@@ -266,21 +267,20 @@ QuantizationPtr checked_quantization(const TensorInfo& info, std::vector<float> 
   return lanewise::checked_quantization(info.name, info.type, &info.shape, std::move(scales), zero_points, axis);
 }
 
-ValueId dequantize(Builder& builder, ValueId stored, const TensorInfo& info) {
-  if (info.type == ElementType::kInt64) stored = builder.add(ops::Cast, {stored}, {{attr::to, ElementType::kInt32}});
-  const ConstantPtr& constant = builder[stored].constant;
+Term dequantize(TermBuilder& builder, Term stored, const TensorInfo& info) {
+  if (info.type == ElementType::kInt64) stored = emit(ops::Cast, {stored}, {{attr::to, ElementType::kInt32}});
+  const ConstantPtr& constant = stored.value().constant;
   if (constant && constant->bytes() > Constant::kSmallBytes) {
-    return builder.add(ops::DequantizeWeights, {stored}, {{attr::input, info.quantization}});
+    return emit(ops::DequantizeWeights, {stored}, {{attr::input, info.quantization}});
   }
   if (info.quantization->is_per_axis()) return convert_per_axis(builder, ops::DequantizeLinear, stored, info);
-  return builder.add(ops::Dequantize, {stored}, {{attr::input, info.quantization}});
+  return emit(ops::Dequantize, {stored}, {{attr::input, info.quantization}});
 }
 
-ValueId quantize(Builder& builder, ValueId real, const TensorInfo& info) {
+Term quantize(TermBuilder& builder, Term real, const TensorInfo& info) {
   if (info.quantization->is_per_axis()) return convert_per_axis(builder, ops::QuantizeLinear, real, info);
-  return builder.add(
-      ops::Quantize, {real},
-      {{attr::to, info.type}, {attr::output, info.quantization}, {attr::rounding, Rounding::kFixedPoint}});
+  return emit(ops::Quantize, {real},
+              {{attr::to, info.type}, {attr::output, info.quantization}, {attr::rounding, Rounding::kFixedPoint}});
 }
 
 bool map_quantized(const Operator& op) {
@@ -289,7 +289,7 @@ bool map_quantized(const Operator& op) {
   }
   if (op.input_count() != 1 || op.output_count() != 1 || !has_activations(op, 1)) return false;
   const Tensor table = unary_table(op);
-  if (table) op.set_output(look_up(op, op.input(0), table));
+  if (table) op.set_output(look_up(op.input(0), table));
   return static_cast<bool>(table);
 }
 

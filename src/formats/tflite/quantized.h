@@ -10,9 +10,9 @@ QuantizationPtr checked_quantization(const TensorInfo& info, std::vector<float> 
                                      const std::vector<int64_t>& zero_points, int axis);
 
 /// The float32 numbers that the stored elements of a quantized tensor stand for.
-ValueId dequantize(Builder& builder, ValueId stored, const TensorInfo& info);
+Term dequantize(TermBuilder& builder, Term stored, const TensorInfo& info);
 /// The reverse, as the QUANTIZE operator rounds.
-ValueId quantize(Builder& builder, ValueId real, const TensorInfo& info);
+Term quantize(TermBuilder& builder, Term real, const TensorInfo& info);
 
 /// Tried first for each builtin operator that has a quantized input or output. Returns false, having set no output,
 /// to leave it to its ordinary mapping, which computes on real values or moves stored ones.

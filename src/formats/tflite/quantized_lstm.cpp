@@ -32,9 +32,9 @@ bool is_plain_form(const Operator& op) {
 }
 
 /// The gates' tensors, one above the other.
-ValueId stacked(const Operator& op, size_t first) {
-  return op.builder.add(ops::Concat, {op.input(first), op.input(first + 1), op.input(first + 2), op.input(first + 3)},
-                        {{attr::axis, 0}});
+Term stacked(const Operator& op, size_t first) {
+  return emit(ops::Concat, {op.input(first), op.input(first + 1), op.input(first + 2), op.input(first + 3)},
+              {{attr::axis, 0}});
 }
 
 /// The attributes of a product of `input` with the stacked weights from `first` on, which gives gates.
@@ -62,20 +62,18 @@ Attributes gate_product(const Operator& op, size_t input, size_t first) {
 
 bool map_integer_lstm(const Operator& op) {
   if (!is_plain_form(op)) return false;
-  Builder& builder = op.builder;
-  const auto swap_time = [&](ValueId value) {
-    return op.options.flag(kTimeMajorField) ? value
-                                            : builder.add(ops::Transpose, {value}, {{attr::perm, Shape{1, 0, 2}}});
+  const auto swap_time = [&](Term value) {
+    return op.options.flag(kTimeMajorField) ? value : emit(ops::Transpose, {value}, {{attr::perm, Shape{1, 0, 2}}});
   };
-  const ValueId operands[] = {swap_time(op.input(0)), stacked(op, kInputWeights), stacked(op, kBiases)};
-  const ValueId gates = builder.add(ops::QuantizedMatMul, operands, gate_product(op, 0, kInputWeights));
+  const Term operands[] = {swap_time(op.input(0)), stacked(op, kInputWeights), stacked(op, kBiases)};
+  const Term gates = emit(ops::QuantizedMatMul, operands, gate_product(op, 0, kInputWeights));
 
   Attributes attributes = gate_product(op, kHiddenState, kRecurrentWeights);
   attributes.set({attr::hidden, op.intermediate_info(kHiddenIntermediate).quantization});
   attributes.set({attr::cell, op.input_info(kCellState).quantization});
   attributes.set({attr::cell_clip, op.options.scalar<float>(kCellClipField)});
-  const ValueId inputs[] = {gates, stacked(op, kRecurrentWeights), op.input(kHiddenState), op.input(kCellState)};
-  const std::vector<ValueId> outputs = builder.add_with_outputs(ops::QuantizedLSTM, inputs, 3, attributes);
+  const Term inputs[] = {gates, stacked(op, kRecurrentWeights), op.input(kHiddenState), op.input(kCellState)};
+  const std::vector<Term> outputs = emit_outputs(ops::QuantizedLSTM, inputs, 3, attributes);
   op.set_output(swap_time(outputs[0]));
   op.update_variable(kHiddenState, outputs[1]);
   op.update_variable(kCellState, outputs[2]);

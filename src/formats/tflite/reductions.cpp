@@ -4,19 +4,18 @@
 
 #include <set>
 
-#include "formats/idioms.h"
+#include "formats/formulas.h"
 #include "formats/tflite/mappings.h"
 #include "ops/vision/ops.h"
 
 namespace lanewise::tflite {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 
-ValueId reduce(const Operator& op, OpRef graph_op, ValueId x) {
-  return op.builder.add(graph_op, {x, reduced_axes(op)},
-                        {{attr::keepdims, op.options.flag(0)}, {attr::noop_with_empty_axes, true}});
+Term reduce(const Operator& op, OpRef graph_op, Term x) {
+  return emit(graph_op, {x, reduced_axes(op)},
+              {{attr::keepdims, op.options.flag(0)}, {attr::noop_with_empty_axes, true}});
 }
 
 void map_reduce(const Operator& op, OpRef graph_op) {
@@ -26,36 +25,33 @@ void map_reduce(const Operator& op, OpRef graph_op) {
 void map_reduce_stored(const Operator& op, OpRef graph_op) { op.set_output(reduce(op, graph_op, op.input(0))); }
 
 void map_arg_extreme(const Operator& op, OpRef graph_op) {
-  op.set_output(op.builder.add(graph_op, {op.input(0)}, {{attr::axis, op.constant_int(1)}, {attr::keepdims, false}}));
+  op.set_output(emit(graph_op, {op.input(0)}, {{attr::axis, op.constant_int(1)}, {attr::keepdims, false}}));
 }
 
 void map_cumsum(const Operator& op, OpRef) {
-  op.set_output(op.builder.add(ops::CumSum, {op.input(0), op.input(1)},
-                               {{attr::exclusive, op.options.flag(0)}, {attr::reverse, op.options.flag(1)}}));
+  op.set_output(emit(ops::CumSum, {op.input(0), op.input(1)},
+                     {{attr::exclusive, op.options.flag(0)}, {attr::reverse, op.options.flag(1)}}));
 }
 
 void map_top_k(const Operator& op, OpRef) {
-  const ValueId inputs[] = {op.input(0), as_list(op.builder, op.input(1))};
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs(ops::TopK, inputs, 2, {{attr::line_axis, -1}});
+  const Term inputs[] = {op.input(0), as_list(op.input(1))};
+  const std::vector<Term> outputs = emit_outputs(ops::TopK, inputs, 2, {{attr::line_axis, -1}});
   op.set_output(outputs[0], 0);
   op.set_output(outputs[1], 1);
 }
 
 void map_softmax(const Operator& op, OpRef) {
   const auto beta = op.options.scalar<float>(0);
-  op.set_output(
-      op.builder.add(ops::Softmax, {beta == 1 ? op.real(0) : with_number(op.builder, ops::Mul, op.real(0), beta)}));
+  op.set_output(emit(ops::Softmax, {beta == 1 ? op.real(0) : op.real(0) * beta}));
 }
 
-void map_log_softmax(const Operator& op, OpRef) { op.set_output(op.builder.add(ops::LogSoftmax, {op.real(0)})); }
+void map_log_softmax(const Operator& op, OpRef) { op.set_output(emit(ops::LogSoftmax, {op.real(0)})); }
 
 void map_l2_normalization(const Operator& op, OpRef) {
   constexpr double kSmallestNorm = 1e-6;
-  Builder& builder = op.builder;
-  const ValueId x = op.real(0);
-  const ValueId norm =
-      builder.add(ops::Sqrt, {builder.add(ops::ReduceSum, {builder.add(ops::Mul, {x, x}), builder.ints({-1})})});
-  const ValueId unit = builder.add(ops::Div, {x, with_number(builder, ops::Max, norm, kSmallestNorm)});
+  const Term x = op.real(0);
+  const Term norm = emit(ops::Sqrt, {emit(ops::ReduceSum, {x * x, op.builder.ints({-1})})});
+  const Term unit = x / with_number(ops::Max, norm, kSmallestNorm);
   op.set_output(op.activate(unit, op.activation(0)));
 }
 
@@ -63,7 +59,7 @@ void map_local_response(const Operator& op, OpRef) {
   enum : uint8_t { kRadius, kBias, kAlpha, kBeta };
   const int64_t size = int64_t{2} * op.options.scalar<int32_t>(kRadius) + 1;
   // TFLite's alpha is for the sum of the squares, not their mean.
-  op.set_output(local_response_norm(op.builder, op.real(0), size, op.options.scalar<float>(kBias),
+  op.set_output(local_response_norm(op.real(0), size, op.options.scalar<float>(kBias),
                                     op.options.scalar<float>(kAlpha) * static_cast<double>(size),
                                     op.options.scalar<float>(kBeta)));
 }
@@ -71,9 +67,9 @@ void map_local_response(const Operator& op, OpRef) {
 /// V4 gives indices and their count; V5 also takes `sigma`, and gives scores in between.
 void map_non_max_suppression(const Operator& op, OpRef) {
   const bool is_soft = op.type.ends_with('5');
-  const ValueId inputs[] = {op.input(0), op.input(1), op.input(2),
-                            op.input(3), op.input(4), is_soft ? op.input(5) : kNoValue};
-  const std::vector<ValueId> outputs = op.builder.add_with_outputs(ops::SuppressBoxes, inputs, 3);
+  const Term inputs[] = {op.input(0), op.input(1), op.input(2),
+                         op.input(3), op.input(4), is_soft ? op.input(5) : Term{}};
+  const std::vector<Term> outputs = emit_outputs(ops::SuppressBoxes, inputs, 3);
   op.set_output(outputs[0], 0);
   if (is_soft) op.set_output(outputs[1], 1);
   op.set_output(outputs[2], is_soft ? 2 : 1);
@@ -103,10 +99,10 @@ constexpr Mapping kMappings[] = {
 
 std::span<const Mapping> reduction_mappings() { return kMappings; }
 
-ValueId reduced_axes(const Operator& op) {
-  Builder& builder = op.builder;
-  if (!builder[op.input(1)].constant) return as_list(builder, op.input(1));
-  const int rank = builder[op.input(0)].rank();
+Term reduced_axes(const Operator& op) {
+  TermBuilder& builder = op.builder;
+  if (!op.input(1).value().constant) return as_list(op.input(1));
+  const int rank = op.input(0).rank();
   // A scalar is left as it is, whatever the axes.
   if (rank == 0) return builder.ints({});
   std::set<int64_t> axes;

@@ -5,6 +5,6 @@
 namespace lanewise::tflite {
 
 /// The second input of MEAN, SUM or a REDUCE operator as a list without repeats. An empty one reduces nothing.
-ValueId reduced_axes(const Operator& op);
+Term reduced_axes(const Operator& op);
 
 }  // namespace lanewise::tflite

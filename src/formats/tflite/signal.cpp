@@ -1,6 +1,6 @@
 // Spectra, complex numbers and noise.
 
-#include "formats/idioms.h"
+#include "formats/term.h"
 #include "formats/tflite/mappings.h"
 #include "ops/signal/ops.h"
 #include "ops/standard/ops.h"
@@ -8,38 +8,32 @@
 namespace lanewise::tflite {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 
-ValueId pairs_of(const Operator& op) {
+Term pairs_of(const Operator& op) {
   if (op.input_info(0).type != kComplex64) fail(ErrorCode::kModelInvalid, "its input is not complex");
-  return op.builder.add(ops::Bitcast, {op.input(0)}, {{attr::to, kFloat32}});
+  return emit(ops::Bitcast, {op.input(0)}, {{attr::to, kFloat32}});
 }
 
-void map_part(const Operator& op, OpRef) {
-  op.set_output(pick(op.builder, pairs_of(op), -1, op.type == "IMAG" ? 1 : 0));
-}
+void map_part(const Operator& op, OpRef) { op.set_output(pick(pairs_of(op), -1, op.type == "IMAG" ? 1 : 0)); }
 
 void map_complex_abs(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId pairs = pairs_of(op);
-  const ValueId squares = builder.add(ops::Mul, {pairs, pairs});
-  op.set_output(
-      builder.add(ops::Sqrt, {builder.add(ops::ReduceSum, {squares, builder.ints({-1})}, {{attr::keepdims, false}})}));
+  const Term pairs = pairs_of(op);
+  const Term squares = pairs * pairs;
+  op.set_output(emit(ops::Sqrt, {emit(ops::ReduceSum, {squares, op.builder.ints({-1})}, {{attr::keepdims, false}})}));
 }
 
 void map_rfft2d(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId rows = pick(builder, op.input(1), 0, 0);
-  const ValueId columns = pick(builder, op.input(1), 0, 1);
-  ValueId spectrum = builder.add(ops::DFT, {unsqueeze(builder, op.input(0), -1), columns}, {{attr::onesided, true}});
+  const Term rows = pick(op.input(1), 0, 0);
+  const Term columns = pick(op.input(1), 0, 1);
+  Term spectrum = emit(ops::DFT, {unsqueeze(op.input(0), {-1}), columns}, {{attr::onesided, true}});
   // Converters write a one-dimensional transform as one of a single row.
-  const bool is_one_row = op.fixed_size(0, -2) == 1 && builder[rows].constant && op.constant_ints(1)[0] == 1;
-  if (!is_one_row) spectrum = builder.add(ops::DFT, {spectrum, rows}, {{attr::signal_axis, -3}});
-  op.set_output(builder.add(ops::Bitcast, {spectrum}, {{attr::to, kComplex64}}));
+  const bool is_one_row = op.fixed_size(0, -2) == 1 && rows.value().constant && op.constant_ints(1)[0] == 1;
+  if (!is_one_row) spectrum = emit(ops::DFT, {spectrum, rows}, {{attr::signal_axis, -3}});
+  op.set_output(emit(ops::Bitcast, {spectrum}, {{attr::to, kComplex64}}));
 }
 
-ValueId random(const Operator& op, OpRef graph_op, ValueId shape) {
+Term random(const Operator& op, OpRef graph_op, Term shape) {
   Attributes attributes{{attr::to, kFloat32}};
   const auto first = op.options.scalar<uint64_t>(0);
   const auto second = op.options.scalar<uint64_t>(1);
@@ -47,23 +41,19 @@ ValueId random(const Operator& op, OpRef graph_op, ValueId shape) {
     const uint64_t seed = first ^ (second << 32 | second >> 32);
     attributes.set({attr::state, Tensor::copy_of(kInt64, {1}, &seed)});
   }
-  return op.builder.add(graph_op, std::span(&shape, 1), attributes);
+  return emit(graph_op, {shape}, attributes);
 }
 
-void map_random(const Operator& op, OpRef graph_op) {
-  op.set_output(random(op, graph_op, as_list(op.builder, op.input(0))));
-}
+void map_random(const Operator& op, OpRef graph_op) { op.set_output(random(op, graph_op, as_list(op.input(0)))); }
 
 /// A sample is the number of classes whose running sum of probabilities a uniform number has reached.
 void map_multinomial(const Operator& op, OpRef) {
-  Builder& builder = op.builder;
-  const ValueId sums = builder.add(ops::CumSum, {builder.add(ops::Softmax, {op.input(0)}), builder.scalar(kInt64, -1)});
-  const ValueId sizes[] = {dimension(builder, sums, 0), as_list(builder, op.input(1)), builder.ints({1})};
-  const ValueId draws = random(op, ops::RandomUniform, concat(builder, sizes, 0));
-  const ValueId reached =
-      builder.add(ops::GreaterOrEqual, {draws, unsqueeze(builder, slice(builder, sums, 1, 0, -1), 1)});
-  op.set_output(
-      builder.add(ops::ReduceSum, {cast(builder, reached, kInt64), builder.ints({-1})}, {{attr::keepdims, false}}));
+  TermBuilder& builder = op.builder;
+  const Term sums = emit(ops::CumSum, {emit(ops::Softmax, {op.input(0)}), builder.scalar(kInt64, -1)});
+  const Term sizes[] = {dim_of(sums, 0), as_list(op.input(1)), builder.ints({1})};
+  const Term draws = random(op, ops::RandomUniform, concat(sizes, 0));
+  const Term reached = emit(ops::GreaterOrEqual, {draws, unsqueeze(slice(sums, 1, 0, -1), {1})});
+  op.set_output(emit(ops::ReduceSum, {cast(reached, kInt64), builder.ints({-1})}, {{attr::keepdims, false}}));
 }
 
 constexpr Mapping kMappings[] = {

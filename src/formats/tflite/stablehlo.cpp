@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/idioms.h"
+#include "formats/term.h"
 #include "formats/tflite/mappings.h"
 #include "formats/tflite/subgraph.h"
 #include "ops/shape_rules.h"
@@ -11,7 +11,6 @@
 namespace lanewise::tflite {
 namespace {
 
-using namespace idioms;
 using enum ElementType;
 
 /// `fallback` for a list that is left out. Sizes and axes are far below 2^31.
@@ -26,33 +25,34 @@ Shape list_option(const Operator& op, int field, const Shape& fallback = {}) {
 /// The graph's operator that a subgraph applies to its two inputs; none if it just gives the second.
 OpRef combiner(const Operator& op, int field) {
   Graph graph;
-  Builder builder(graph);
+  TermBuilder builder(graph);
   const ElementType type = op.input_info(0).type;
-  const ValueId pair[] = {builder.input(type, Shape{}), builder.input(type, Shape{})};
+  const Term pair[] = {builder.input(type, Shape{}), builder.input(type, Shape{})};
   Variables none;
-  const std::vector<ValueId> results = op.subgraph.call(op.options.scalar<int32_t>(field), pair, builder, none);
+  const std::vector<Term> results = op.subgraph.call(op.options.scalar<int32_t>(field), pair, builder, none);
   if (results.size() == 1 && results[0] == pair[1]) return {};
-  const Node* node = results.size() == 1 ? builder.producer(results[0]) : nullptr;
+  const Node* node = results.size() == 1 ? results[0].producer() : nullptr;
   for (const OpRef each : std::initializer_list<OpRef>{ops::Add, ops::Mul, ops::Max, ops::Min, ops::And, ops::Or}) {
-    if (node && node->is(each) && std::ranges::is_permutation(node->inputs, pair)) return each;
+    if (node && node->is(each) && std::ranges::is_permutation(node->inputs, std::array{pair[0].id, pair[1].id}))
+      return each;
   }
   fail(ErrorCode::kUnsupported, "its subgraph must be one sum, product, maximum, minimum or logical operator");
 }
 
 /// Puts `gaps[axis]` copies of the scalar `value` between the neighbours along each axis.
-ValueId spread(Builder& builder, ValueId x, const Shape& gaps, ValueId value) {
+Term spread(TermBuilder& builder, Term x, const Shape& gaps, Term value) {
   for (int axis = 0; axis < gaps.rank(); ++axis) {
     if (gaps[axis] == 0) continue;
-    std::vector<ValueId> sizes(gaps.rank());
-    for (int i = 0; i < gaps.rank(); ++i) sizes[i] = i == axis ? builder.ints({-1}) : dimension(builder, x, i);
-    const ValueId followed = builder.add(
-        ops::Pad, {unsqueeze(builder, x, axis + 1), builder.ints({0, gaps[axis]}), value, builder.ints({axis + 1})});
-    x = slice(builder, reshape(builder, followed, {concat(builder, sizes, 0)}), axis, 0, -gaps[axis]);
+    std::vector<Term> sizes(gaps.rank());
+    for (int i = 0; i < gaps.rank(); ++i) sizes[i] = i == axis ? builder.ints({-1}) : dim_of(x, i);
+    const Term followed =
+        emit(ops::Pad, {unsqueeze(x, {axis + 1}), builder.ints({0, gaps[axis]}), value, builder.ints({axis + 1})});
+    x = slice(reshape(followed, {concat(sizes, 0)}), axis, 0, -gaps[axis]);
   }
   return x;
 }
 
-ValueId dilate(Builder& builder, ValueId x, Shape dilations, ValueId value) {
+Term dilate(TermBuilder& builder, Term x, Shape dilations, Term value) {
   if (std::ranges::any_of(dilations, [](int64_t step) { return step < 1; })) {
     fail(ErrorCode::kModelInvalid, "its dilations are ", dilations.span());
   }
@@ -61,17 +61,17 @@ ValueId dilate(Builder& builder, ValueId x, Shape dilations, ValueId value) {
 }
 
 void map_dilate(const Operator& op, OpRef) {
-  op.set_output(dilate(op.builder, op.input(0), Shape(op.constant_ints(1)), reshape_to(op.builder, op.input(2), {})));
+  op.set_output(dilate(op.builder, op.input(0), Shape(op.constant_ints(1)), reshape_to(op.input(2), {})));
 }
 
 void map_pad(const Operator& op, OpRef) {
   enum : uint8_t { kBefore, kAfter, kBetween };
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const auto list = [&](int field) { return builder.ints(op.options.vector<int64_t>(field)); };
-  const ValueId value = reshape_to(builder, op.input(1), {});
-  const ValueId pads[] = {list(kBefore), list(kAfter)};
-  const ValueId spaced = spread(builder, op.input(0), list_option(op, kBetween), value);
-  op.set_output(builder.add(ops::Pad, {spaced, concat(builder, pads, 0), value}));
+  const Term value = reshape_to(op.input(1), {});
+  const Term pads[] = {list(kBefore), list(kAfter)};
+  const Term spaced = spread(builder, op.input(0), list_option(op, kBetween), value);
+  op.set_output(emit(ops::Pad, {spaced, concat(pads, 0), value}));
 }
 
 /// A window over every axis.
@@ -85,27 +85,27 @@ struct Windows {
   }
 };
 
-ValueId pool_image(Builder& builder, ValueId x, const Windows& windows, bool sums) {
-  x = builder.add(sums ? ops::AveragePool : ops::MaxPool, {x},
-                  {{attr::kernel, windows.sizes.slice(1, 3)},
-                   {attr::strides, windows.strides.slice(1, 3)},
-                   {attr::dilations, windows.dilations.slice(1, 3)}});
-  return sums ? with_number(builder, ops::Mul, x, static_cast<double>(windows.sizes.count())) : x;
+Term pool_image(Term x, const Windows& windows, bool sums) {
+  x = emit(sums ? ops::AveragePool : ops::MaxPool, {x},
+           {{attr::kernel, windows.sizes.slice(1, 3)},
+            {attr::strides, windows.strides.slice(1, 3)},
+            {attr::dilations, windows.dilations.slice(1, 3)}});
+  return sums ? x * static_cast<double>(windows.sizes.count()) : x;
 }
 
 /// One axis after another, combines a slice for each place in the window.
-ValueId combine_slices(Builder& builder, ValueId x, const Windows& windows, OpRef graph_op) {
+Term combine_slices(Term x, const Windows& windows, OpRef graph_op) {
   constexpr int64_t kMaxWindow = 4096;
   for (int axis = 0; axis < windows.sizes.rank(); ++axis) {
     const int64_t size = windows.sizes[axis];
     if (size < 1 || size > kMaxWindow) {
       fail(ErrorCode::kUnsupported, "its window spans ", size, " elements, but must span 1 to ", kMaxWindow);
     }
-    const ValueId whole = x;
+    const Term whole = x;
     for (int64_t place = 0; place < size; ++place) {
       const int64_t end = place + 1 == size ? INT64_MAX : (place + 1 - size) * windows.dilations[axis];
-      const ValueId part = slice(builder, whole, axis, place * windows.dilations[axis], end, windows.strides[axis]);
-      x = place == 0 ? part : builder.add(graph_op, {x, part});
+      const Term part = slice(whole, axis, place * windows.dilations[axis], end, windows.strides[axis]);
+      x = place == 0 ? part : emit(graph_op, {x, part});
     }
   }
   return x;
@@ -113,7 +113,7 @@ ValueId combine_slices(Builder& builder, ValueId x, const Windows& windows, OpRe
 
 void map_reduce_window(const Operator& op, OpRef) {
   enum : uint8_t { kSizes, kStrides, kInputDilations, kWindowDilations, kPadding, kBody };
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const Shape ones = Shape::filled(op.rank(0), 1);
   const Windows windows{list_option(op, kSizes), list_option(op, kStrides, ones),
                         list_option(op, kWindowDilations, ones)};
@@ -122,17 +122,16 @@ void map_reduce_window(const Operator& op, OpRef) {
   const OpRef graph_op = combiner(op, kBody);
   if (!graph_op || op.input_count() != 2) fail(ErrorCode::kUnsupported, "it must combine the elements of one input");
 
-  const ValueId start = reshape_to(builder, op.input(1), {});
-  ValueId x = dilate(builder, op.input(0), list_option(op, kInputDilations), start);
+  const Term start = reshape_to(op.input(1), {});
+  Term x = dilate(builder, op.input(0), list_option(op, kInputDilations), start);
   const std::vector<int64_t> pairs = op.options.vector<int64_t>(kPadding);
   if (std::ranges::count(pairs, 0) != std::ssize(pairs)) {
-    const ValueId pads = transpose(builder, reshape_to(builder, builder.ints(pairs), {-1, 2}), {1, 0});
-    x = builder.add(ops::Pad, {x, as_list(builder, pads), start});
+    const Term pads = transpose(reshape_to(builder.ints(pairs), {-1, 2}), {1, 0});
+    x = emit(ops::Pad, {x, as_list(pads), start});
   }
-  const bool pools =
-      windows.is_image_pool() && builder[x].type == kFloat32 && (graph_op == ops::Add || graph_op == ops::Max);
-  x = pools ? pool_image(builder, x, windows, graph_op == ops::Add) : combine_slices(builder, x, windows, graph_op);
-  op.set_output(builder.add(graph_op, {x, start}));
+  const bool pools = windows.is_image_pool() && x.type() == kFloat32 && (graph_op == ops::Add || graph_op == ops::Max);
+  x = pools ? pool_image(x, windows, graph_op == ops::Add) : combine_slices(x, windows, graph_op);
+  op.set_output(emit(graph_op, {x, start}));
 }
 
 /// How a gather or a scatter places windows in its first input. Its second lists their starts.
@@ -162,60 +161,55 @@ struct Placement {
 
 /// For each element of the windows, its flat position in the input. `sizes` are those of the window's own axes.
 /// A window that sticks out is moved back if `clamps`; otherwise its outside elements get the position -1.
-ValueId flat_positions(const Operator& op, const Placement& placement, ValueId sizes, bool clamps) {
-  Builder& builder = op.builder;
-  ValueId starts = cast(builder, op.input(1), kInt64);
+Term flat_positions(const Operator& op, const Placement& placement, Term sizes, bool clamps) {
+  TermBuilder& builder = op.builder;
+  Term starts = cast(op.input(1), kInt64);
   const bool is_implicit = placement.coordinate_axis == op.rank(1);
-  if (is_implicit) starts = unsqueeze(builder, starts, -1);
+  if (is_implicit) starts = unsqueeze(starts, {-1});
   const int rank = op.rank(1) - (is_implicit ? 0 : 1) + placement.window_axes.rank();
-  ValueId flat = builder.scalar(kInt64, 0);
-  ValueId inside = builder.scalar(kBool, 1);
+  Term flat = builder.scalar(kInt64, 0);
+  Term inside = builder.scalar(kBool, 1);
   for (int axis = 0, window = 0; axis < op.rank(0); ++axis) {
     const bool is_collapsed = std::ranges::count(placement.collapsed_axes, axis) > 0;
-    const ValueId size = is_collapsed ? builder.scalar(kInt64, 1) : pick(builder, sizes, 0, window);
-    const ValueId extent = squeeze(builder, dimension(builder, op.input(0), axis), 0);
-    ValueId along = builder.scalar(kInt64, 0);
+    const Term size = is_collapsed ? builder.scalar(kInt64, 1) : pick(sizes, 0, window);
+    const Term extent = squeeze(dim_of(op.input(0), axis), 0);
+    Term along = builder.scalar(kInt64, 0);
     if (const auto* found = std::ranges::find(placement.start_axes, axis); found != placement.start_axes.end()) {
-      along = pick(builder, starts, placement.coordinate_axis, found - placement.start_axes.begin());
+      along = pick(starts, placement.coordinate_axis, found - placement.start_axes.begin());
       if (placement.window_axes.rank() > 0)
-        along = builder.add(ops::Unsqueeze, {along, builder.ints(placement.window_axes.span())});
-      if (clamps)
-        along =
-            with_number(builder, ops::Max, builder.add(ops::Min, {along, builder.add(ops::Sub, {extent, size})}), 0);
+        along = emit(ops::Unsqueeze, {along, builder.ints(placement.window_axes.span())});
+      if (clamps) along = with_number(ops::Max, emit(ops::Min, {along, extent - size}), 0);
     }
     if (!is_collapsed) {
       Shape trailing = Shape::filled(rank - resolve_axis(placement.window_axes[window++], rank), 1);
       trailing[0] = -1;
-      along = builder.add(ops::Add, {along, reshape_to(builder, count_up(builder, size), trailing)});
+      along = along + reshape_to(count_to(size), trailing);
     }
-    flat = builder.add(ops::Add, {builder.add(ops::Mul, {flat, extent}), along});
-    const ValueId fits = builder.add(
-        ops::And, {with_number(builder, ops::GreaterOrEqual, along, 0), builder.add(ops::Less, {along, extent})});
-    inside = builder.add(ops::And, {inside, fits});
+    flat = flat * extent + along;
+    const Term fits = emit(ops::And, {with_number(ops::GreaterOrEqual, along, 0), emit(ops::Less, {along, extent})});
+    inside = emit(ops::And, {inside, fits});
   }
-  return clamps ? flat : builder.add(ops::Where, {inside, flat, builder.scalar(kInt64, -1)});
+  return clamps ? flat : where(inside, flat, builder.scalar(kInt64, -1));
 }
 
 void map_gather(const Operator& op, OpRef) {
   constexpr int kSliceSizesField = 4;
-  Builder& builder = op.builder;
   const Placement placement(op, 0);
   const Shape slice_sizes = list_option(op, kSliceSizesField);
   Shape sizes;
   for (int axis = 0; axis < slice_sizes.rank(); ++axis) {
     if (std::ranges::count(placement.collapsed_axes, axis) == 0) sizes.push_back(slice_sizes[axis]);
   }
-  const ValueId positions = flat_positions(op, placement, builder.ints(sizes.span()), true);
-  op.set_output(builder.add(ops::Gather, {reshape_to(builder, op.input(0), {-1}), positions}));
+  const Term positions = flat_positions(op, placement, op.builder.ints(sizes.span()), true);
+  op.set_output(emit(ops::Gather, {reshape_to(op.input(0), {-1}), positions}));
 }
 
 void map_scatter(const Operator& op, OpRef) {
   constexpr int kCombinerField = 6;
-  Builder& builder = op.builder;
+  TermBuilder& builder = op.builder;
   const Placement placement(op, 1);
-  const ValueId updates = op.input(2);
-  const ValueId sizes =
-      builder.add(ops::Gather, {builder.add(ops::Shape, {updates}), builder.ints(placement.window_axes.span())});
+  const Term updates = op.input(2);
+  const Term sizes = emit(ops::Gather, {dims_of(updates), builder.ints(placement.window_axes.span())});
   const OpRef graph_op = combiner(op, kCombinerField);
   using enum ScatterReduction;
   const ScatterReduction reduction = !graph_op                                     ? ScatterReduction::kNone
@@ -224,10 +218,10 @@ void map_scatter(const Operator& op, OpRef) {
                                      : graph_op == ops::Max || graph_op == ops::Or ? kMax
                                                                                    : kMin;
   // An extra last element takes the updates that fall outside.
-  const ValueId roomy = builder.add(ops::Pad, {reshape_to(builder, op.input(0), {-1}), builder.ints({0, 1})});
-  const ValueId positions = unsqueeze(builder, flat_positions(op, placement, sizes, false), -1);
-  const ValueId written = builder.add(ops::ScatterND, {roomy, positions, updates}, {{attr::reduction, reduction}});
-  op.set_output(reshape(builder, slice(builder, written, 0, 0, -1), {builder.add(ops::Shape, {op.input(0)})}));
+  const Term roomy = emit(ops::Pad, {reshape_to(op.input(0), {-1}), builder.ints({0, 1})});
+  const Term positions = unsqueeze(flat_positions(op, placement, sizes, false), {-1});
+  const Term written = emit(ops::ScatterND, {roomy, positions, updates}, {{attr::reduction, reduction}});
+  op.set_output(reshape(slice(written, 0, 0, -1), {dims_of(op.input(0))}));
 }
 
 constexpr Mapping kMappings[] = {

@@ -31,10 +31,10 @@ int64_t ImportContext::variable_number(const std::string& name) {
   return variable_numbers.emplace(name, std::ssize(variable_numbers)).first->second;
 }
 
-Subgraph::Subgraph(ImportContext& shared, int64_t index, Builder& target, Variables& current, int depth)
+Subgraph::Subgraph(ImportContext& shared, int64_t index, TermBuilder& target, Variables& current, int depth)
     : context(shared), builder(target), variables(current), index_(index), depth_(depth) {}
 
-std::vector<ValueId> Subgraph::map(std::span<const ValueId> inputs) {
+std::vector<Term> Subgraph::map(std::span<const Term> inputs) {
   const Table table = context.file.subgraph(index_);
   const std::vector<int64_t> input_tensors = table.ints(field::kSubgraphInputs);
   if (input_tensors.size() != inputs.size()) {
@@ -44,13 +44,13 @@ std::vector<ValueId> Subgraph::map(std::span<const ValueId> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) define(input_tensors[i], inputs[i]);
   const Tables operators = table.tables(field::kOperators);
   for (int64_t i = 0; i < operators.size(); ++i) map_operator(operators.at(i));
-  std::vector<ValueId> outputs;
+  std::vector<Term> outputs;
   for (const int64_t tensor : table.ints(field::kSubgraphOutputs)) outputs.push_back(value(tensor));
   return outputs;
 }
 
-std::vector<ValueId> Subgraph::call(int64_t index, std::span<const ValueId> inputs, Builder& target,
-                                    Variables& current) const {
+std::vector<Term> Subgraph::call(int64_t index, std::span<const Term> inputs, TermBuilder& target,
+                                 Variables& current) const {
   count_steps(std::ssize(current));
   if (depth_ >= limits::kMaxNesting) {
     fail(ErrorCode::kLimitExceeded, "subgraphs call each other more than ", limits::kMaxNesting, " deep");
@@ -77,7 +77,7 @@ void Subgraph::map_operator(const Table& table) {
   }
 }
 
-ValueId Subgraph::value(int64_t tensor) {
+Term Subgraph::value(int64_t tensor) {
   const TensorInfo& declared = info(tensor);
   const auto known = values_.find(tensor);
   if (known != values_.end()) return known->second;
@@ -95,20 +95,19 @@ ValueId Subgraph::value(int64_t tensor) {
     fail(ErrorCode::kModelInvalid, "the tensor ", Quoted{declared.name},
          " has no elements in the file, and no earlier operator computes it");
   }
-  const ValueId id = declared.constant ? builder.constant(declared.constant)
-                                       : builder.constant(Tensor::zeros(declared.type, declared.shape));
+  const Term id = declared.constant ? builder.constant(declared.constant)
+                                    : builder.constant(Tensor::zeros(declared.type, declared.shape));
   define(tensor, id);
   return id;
 }
 
-void Subgraph::define(int64_t tensor, ValueId value) {
+void Subgraph::define(int64_t tensor, Term value) {
   const TensorInfo& declared = info(tensor);
-  if (builder[value].type != declared.type) {
+  if (value.type() != declared.type) {
     fail(ErrorCode::kModelInvalid, "the tensor ", Quoted{declared.name}, " is declared as ", declared.type,
-         ", but comes out as ", builder[value].type);
+         ", but comes out as ", value.type());
   }
-  std::string& name = builder.graph().values[value].name;
-  if (name.empty()) name = short_name(declared);
+  value.name_as(short_name(declared));
   values_[tensor] = value;
 }
 
@@ -116,7 +115,7 @@ int64_t Subgraph::variable_of(int64_t tensor) const {
   return context.variable_number(text("tensor ", tensor, " of ", index_));
 }
 
-ValueId Subgraph::read_variable(int64_t number) const {
+Term Subgraph::read_variable(int64_t number) const {
   if (const auto current = variables.find(number); current != variables.end()) return current->second;
   const auto initial = context.initial_values.find(number);
   if (initial == context.initial_values.end()) {
@@ -125,7 +124,7 @@ ValueId Subgraph::read_variable(int64_t number) const {
   return builder.constant(initial->second);
 }
 
-void Subgraph::assign_variable(int64_t number, ValueId value) const {
+void Subgraph::assign_variable(int64_t number, Term value) const {
   context.assigned.insert(number);
   variables[number] = value;
 }

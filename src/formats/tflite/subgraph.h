@@ -5,8 +5,8 @@
 #include <span>
 
 #include "formats/import.h"
+#include "formats/term.h"
 #include "formats/tflite/model_file.h"
-#include "ops/builder.h"
 
 namespace lanewise::tflite {
 
@@ -28,36 +28,36 @@ struct ImportContext {
 };
 
 /// By number, the values that variables have at one point of a graph, where it is not their initial one.
-using Variables = std::map<int64_t, ValueId>;
+using Variables = std::map<int64_t, Term>;
 
 /// One use of one of the file's subgraphs: it adds the operators to a graph, which may hold others too.
 class Subgraph {
  public:
-  Subgraph(ImportContext& shared, int64_t index, Builder& target, Variables& current, int depth = 0);
+  Subgraph(ImportContext& shared, int64_t index, TermBuilder& target, Variables& current, int depth = 0);
 
   ImportContext& context;
-  Builder& builder;
+  TermBuilder& builder;
   Variables& variables;
 
   /// Maps every operator, and returns the values of the outputs.
-  std::vector<ValueId> map(std::span<const ValueId> inputs);
+  std::vector<Term> map(std::span<const Term> inputs);
   /// The same for a subgraph that this one calls.
-  std::vector<ValueId> call(int64_t index, std::span<const ValueId> inputs, Builder& target, Variables& current) const;
+  std::vector<Term> call(int64_t index, std::span<const Term> inputs, TermBuilder& target, Variables& current) const;
 
   const TensorInfo& info(int64_t tensor) const { return context.file.tensor(index_, tensor); }
-  ValueId value(int64_t tensor);
-  void define(int64_t tensor, ValueId value);
+  Term value(int64_t tensor);
+  void define(int64_t tensor, Term value);
   /// The number of the variable that a variable tensor is.
   int64_t variable_of(int64_t tensor) const;
-  ValueId read_variable(int64_t number) const;
-  void assign_variable(int64_t number, ValueId value) const;
+  Term read_variable(int64_t number) const;
+  void assign_variable(int64_t number, Term value) const;
 
  private:
   void map_operator(const Table& table);
 
   int64_t index_;
   int depth_;
-  std::map<int64_t, ValueId> values_;
+  std::map<int64_t, Term> values_;
 };
 
 /// The stored element that stands for 0 in a tensor.

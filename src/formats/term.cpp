@@ -1,10 +1,10 @@
-#include "formats/onnx/term.h"
+#include "formats/term.h"
 
 #include <algorithm>
 
-#include "ops/standard/ops.h"
+#include "ops/shape_rules.h"
 
-namespace lanewise::onnx {
+namespace lanewise {
 namespace {
 
 using enum ElementType;
@@ -44,6 +44,10 @@ std::optional<double> Term::known_scalar() const {
   return constant->load().real_at(0);
 }
 
+void Term::name_as(std::string_view name) const {
+  if (value().name.empty()) builder->graph().values[id].name = name;
+}
+
 Term Term::scalar(double number) const {
   const ElementType element = type();
   return {builder, builder->scalar(element, number), narrow};
@@ -57,15 +61,28 @@ Term Term::constant(const Tensor& tensor) const {
 Term Term::integer(int64_t number) const { return constant(Tensor::copy_of(kInt64, {}, &number)); }
 Term Term::ints(std::span<const int64_t> list) const { return constant(Tensor::from_ints(list)); }
 
+Term TermBuilder::input(ElementType type, const std::optional<Shape>& shape) {
+  return {this, Builder::input(type, shape)};
+}
+Term TermBuilder::constant(ConstantPtr constant) { return {this, Builder::constant(std::move(constant))}; }
+Term TermBuilder::constant(const Tensor& tensor) { return {this, Builder::constant(tensor)}; }
+Term TermBuilder::scalar(ElementType type, double value) { return {this, Builder::scalar(type, value)}; }
+Term TermBuilder::ints(Ints list) { return {this, Builder::ints(list)}; }
+
+Term TermBuilder::pass_in(const Term& outer) {
+  const Value& value = outer.value();
+  return value.constant ? constant(value.constant) : input(value.type, value.shape);
+}
+
 std::vector<Term> emit_outputs(OpRef op, std::span<const Term> inputs, size_t output_count,
-                               const Attributes& attributes) {
+                               const Attributes& attributes, std::vector<Graph> subgraphs) {
   while (!inputs.empty() && !inputs.back()) inputs = inputs.first(inputs.size() - 1);
   if (inputs.empty()) fail(ErrorCode::kModelInvalid, "an input that it needs is missing");
   Builder* builder = inputs.back().builder;
   std::vector<ValueId> ids;
   for (const Term& input : inputs) ids.push_back(input.id);
   std::vector<Term> outputs;
-  for (const ValueId id : builder->add_with_outputs(op, ids, output_count, attributes)) {
+  for (const ValueId id : builder->add_with_outputs(op, ids, output_count, attributes, std::move(subgraphs))) {
     Term& output = outputs.emplace_back(builder, id);
     const auto is_alike = [&](const Term& input) { return input && input.type() == output.type(); };
     const auto alike = std::find_if(inputs.begin(), inputs.end(), is_alike);
@@ -87,6 +104,27 @@ Term emit(OpRef op, std::initializer_list<Term> inputs, std::initializer_list<At
   return emit(op, inputs, Attributes(attributes));
 }
 
+Term emit(OpRef op, std::span<const Term> inputs, const Attributes& attributes) {
+  return emit_outputs(op, inputs, 1, attributes)[0];
+}
+
+std::vector<Term> emit_user_op(Builder& builder, const OpDef& op, std::span<const Term> inputs, size_t output_count,
+                               std::string_view options) {
+  std::vector<ValueId> ids;
+  for (const Term& input : inputs) ids.push_back(input.id);
+  std::vector<Term> outputs;
+  for (const ValueId id : builder.add_with_outputs(op, ids, output_count, {{attr::options, options}}))
+    outputs.emplace_back(&builder, id);
+  return outputs;
+}
+
+void add_outputs(std::span<const Term> terms) {
+  for (const Term& term : terms) term.builder->graph().outputs.push_back(term.id);
+}
+
+Term with_number(OpRef op, const Term& a, double b) { return emit(op, {a, a.scalar(b)}); }
+Term operator-(const Term& a, double b) { return with_number(ops::Sub, a, b); }
+Term operator/(const Term& a, double b) { return with_number(ops::Div, a, b); }
 Term operator+(const Term& a, const Term& b) { return emit(ops::Add, {a, b}); }
 Term operator-(const Term& a, const Term& b) { return emit(ops::Sub, {a, b}); }
 Term operator*(const Term& a, const Term& b) { return emit(ops::Mul, {a, b}); }
@@ -123,7 +161,12 @@ Term dims_of(const Term& x, int64_t first, int64_t last) {
   return emit(ops::Shape, {x}, {{attr::start, first}, {attr::end, last}});
 }
 
+Term rank_as_list(const Term& x) { return x.rank() >= 0 ? x.ints({x.rank()}) : dims_of(dims_of(x)); }
+
+Term as_list(const Term& x) { return cast(x.rank() == 1 ? x : reshape_to(x, {-1}), kInt64); }
+
 Term dim_of(const Term& x, int64_t axis) {
+  if (x.rank() >= 0) axis = resolve_axis(axis, x.rank());
   return dims_of(x, axis, axis == -1 || axis == INT64_MAX ? INT64_MAX : axis + 1);
 }
 
@@ -141,12 +184,16 @@ Term reshape(const Term& x, std::initializer_list<Sizes> shape) {
   return emit(ops::Reshape, {x, sizes(x, shape)}, {{attr::allowzero, 1}});
 }
 
+Term reshape_to(const Term& x, const Shape& shape) { return emit(ops::Reshape, {x, x.ints(shape.span())}); }
+
+Term filled_like(const Term& x, double value) { return expand(x.scalar(value), {dims_of(x)}); }
+
 Term to_scalar(const Term& x) { return x.rank() == 0 ? x : reshape(x, {}); }
 
 Term expand(const Term& x, std::initializer_list<Sizes> shape) { return emit(ops::Expand, {x, sizes(x, shape)}); }
 
 Term transpose(const Term& x, const Shape& order) {
-  if (x.rank() == order.rank() && std::is_sorted(order.begin(), order.end())) return x;
+  if (x.rank() == order.rank() && order == first_axes(order.rank())) return x;
   return emit(ops::Transpose, {x}, {{attr::perm, order}});
 }
 
@@ -165,15 +212,21 @@ Term move_axis(const Term& x, int64_t from, int64_t to) {
 Term unsqueeze(const Term& x, std::initializer_list<int64_t> axes) { return emit(ops::Unsqueeze, {x, x.ints(axes)}); }
 Term squeeze(const Term& x, int64_t axis) { return emit(ops::Squeeze, {x, x.ints({axis})}); }
 
-Term slice(const Term& x, int64_t axis, const Sizes& start, const Sizes& end) {
-  return emit(ops::Slice, {x, sizes(x, {start}), sizes(x, {end}), x.ints({axis})});
+Term slice(const Term& x, int64_t axis, const Sizes& start, const Sizes& end, int64_t step) {
+  return emit(ops::Slice, {x, sizes(x, {start}), sizes(x, {end}), x.ints({axis}), step == 1 ? Term{} : x.ints({step})});
 }
 
-Term flip(const Term& x, int64_t axis) {
-  return emit(ops::Slice, {x, x.ints({-1}), x.ints({-INT64_MAX}), x.ints({axis}), x.ints({-1})});
+Term pick(const Term& x, int64_t axis, int64_t position) {
+  return emit(ops::Gather, {x, x.integer(position)}, {{attr::axis, axis}});
 }
 
-Term concat(std::initializer_list<Term> parts, int64_t axis) { return emit(ops::Concat, parts, {{attr::axis, axis}}); }
+Term flip(const Term& x, int64_t axis) { return slice(x, axis, -1, -INT64_MAX, -1); }
+
+Term concat(std::span<const Term> parts, int64_t axis) {
+  return parts.size() == 1 ? parts[0] : emit(ops::Concat, parts, {{attr::axis, axis}});
+}
+
+Term concat(std::initializer_list<Term> parts, int64_t axis) { return concat(as_span(parts), axis); }
 
 Term reduce(OpRef op, const Term& x, const Term& axes, bool keep_dims) {
   return emit(op, {x, axes}, {{attr::keepdims, keep_dims}, {attr::noop_with_empty_axes, static_cast<bool>(axes)}});
@@ -184,4 +237,4 @@ Term along_axis(const Term& list, const Term& x, int64_t axis) {
   return reshape(list, {-1, slice(ones, 0, 1)});
 }
 
-}  // namespace lanewise::onnx
+}  // namespace lanewise

@@ -1,4 +1,4 @@
-# The wasm modules and their JavaScript glue, as {dev,release}/lanewise-{plain,relaxed}.{js,wasm}.
+# The wasm modules and their JavaScript glue, as {dev,release}/lanewise-{,full-,custom-}{plain,relaxed}.{js,wasm}.
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 if(NOT binding_sources)
   return()
@@ -21,15 +21,30 @@ set(dev_options -O1 --profiling-funcs)
 # would stay slow there; apart, it also compresses better.
 set(release_options -Os -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=0)
 
+# scripts/custom-profile.ts writes this for `npm run build -- --for`.
+file(TOUCH ${PROJECT_BINARY_DIR}/custom_profile.cpp)
+add_library(profile_custom OBJECT ${PROJECT_BINARY_DIR}/custom_profile.cpp)
+target_compile_options(profile_custom PRIVATE ${cold_options})
+
 foreach(mode dev release)
-  foreach(variant IN LISTS variants)
-    add_executable(${mode}_${variant})
-    target_link_libraries(${mode}_${variant} PRIVATE bindings core profile_full kernels_${variant})
-    target_link_options(${mode}_${variant} PRIVATE ${module_options} ${${mode}_options} ${${variant}_options})
-    set_target_properties(${mode}_${variant} PROPERTIES OUTPUT_NAME lanewise-${variant} SUFFIX .js
-                                                        RUNTIME_OUTPUT_DIRECTORY ${mode})
+  foreach(profile IN LISTS profiles ITEMS custom)
+    foreach(variant IN LISTS variants)
+      string(REPLACE "standard-" "" name ${profile}-${variant})
+      add_executable(${mode}_${name})
+      target_link_libraries(${mode}_${name} PRIVATE bindings core profile_${profile} kernels_${variant})
+      target_link_options(${mode}_${name} PRIVATE ${module_options} ${${mode}_options} ${${variant}_options})
+      set_target_properties(${mode}_${name} PROPERTIES OUTPUT_NAME lanewise-${name} SUFFIX .js
+                                                       RUNTIME_OUTPUT_DIRECTORY ${mode})
+    endforeach()
   endforeach()
 endforeach()
+
+# Runs in Node, for `npm run graph` and to find what a model needs.
+add_executable(print_graph tools/print_graph.cpp tools/graph_text.cpp)
+target_compile_options(print_graph PRIVATE -O0)
+target_link_libraries(print_graph PRIVATE core kernels_plain)
+target_link_options(print_graph PRIVATE -O1 -sENVIRONMENT=node,worker -sNODERAWFS -sEXIT_RUNTIME)
+set_target_properties(print_graph PROPERTIES SUFFIX .cjs)
 
 # For tests only: the plain module with an allocator that fails on demand.
 add_executable(faults EXCLUDE_FROM_ALL tests/robustness/allocation_faults.cpp)

@@ -7,7 +7,7 @@ import { gzipSync } from 'node:zlib';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 
 import { SUBPATHS as SUBPATH_FILES } from './bundle/entry-points.js';
-import { findMemoryImport, finishWasm } from './bundle/wasm-file.js';
+import { findMemoryImport, wasmFiles } from './bundle/wasm-file.js';
 import { projectRoot } from './process.js';
 
 const dist = join(projectRoot, 'dist');
@@ -46,7 +46,7 @@ function libraryAt(path: string): Plugin {
   };
 }
 
-/** The modules differ only in their kernels, so one glue serves them all. */
+/** The modules import the same functions, so one glue serves them all. */
 function readGlue({ folder, variants }: BundleInput): string {
   const glues = new Set(
     variants.map((variant) =>
@@ -135,7 +135,7 @@ async function writeEmbedded(common: BuildOptions, { variants }: BundleInput): P
     const wasm = read(`lanewise-${variant}.wasm`);
     const parts = { gzip: gzipSync(wasm, { level: 9 }).toString('base64'), flags: findMemoryImport(wasm).flagsOffset };
     writeFileSync(join(outdir, `wasm-${variant}.js`), `export default ${JSON.stringify(parts)};\n`);
-    return `${variant}: () => import('./wasm-${variant}.js')`;
+    return `'lanewise-${variant}.wasm': () => import('./wasm-${variant}.js')`;
   });
   const scripts = ['lanewise-thread.js', 'lanewise-worker.js'].map((name) => [name, read(name).toString().trim()]);
   const files = `export const modules = { ${modules.join(', ')} };
@@ -155,9 +155,7 @@ async function writeEmbedded(common: BuildOptions, { variants }: BundleInput): P
 
 async function writeWorkerd(common: BuildOptions): Promise<void> {
   const outdir = join(dist, 'workerd');
-  const names = readdirSync(dist).filter((name) => name.includes('relaxed') && !name.includes('threads'));
-  const files = `${names.map((name, i) => `import module${i} from '../${name}';`).join('')}
-    export const modules = { ${names.map((name, i) => `'${name}': module${i}`).join()} };`;
+  const files = "export { default as wasm } from '../lanewise-full-relaxed.wasm';";
   await Promise.all([
     build({
       ...common,
@@ -171,22 +169,24 @@ async function writeWorkerd(common: BuildOptions): Promise<void> {
   ]);
 }
 
-export async function bundle(input: BundleInput): Promise<void> {
+export function writeWasmFiles(folder: string, ...parts: Parameters<typeof wasmFiles>): void {
+  for (const [name, bytes] of Object.entries(wasmFiles(...parts))) writeFileSync(join(folder, name), bytes);
+}
+
+/** Returns the build's identity, which its wasm files must carry. */
+export async function bundle(input: BundleInput): Promise<string> {
   const { folder, variants, development } = input;
   const manifest = readFileSync(join(projectRoot, 'package.json'), 'utf8');
   const linked = variants.map((variant) => readFileSync(join(folder, `lanewise-${variant}.wasm`)));
   const glue = readGlue(input);
   const hash = hashOf([manifest, glue, ...linked, ...readTree(source('.')), ...readTree(join(projectRoot, 'scripts'))]);
   const stamp = join(dist, '.inputs');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === hash) return;
+  const buildId = `${(JSON.parse(manifest) as { version: string }).version}+${hash.slice(0, 8)}`;
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === hash) return buildId;
 
   rmSync(dist, { recursive: true, force: true });
   mkdirSync(dist);
-  const buildId = `${(JSON.parse(manifest) as { version: string }).version}+${hash.slice(0, 8)}`;
-  variants.forEach((variant, i) => {
-    writeFileSync(join(dist, `lanewise-${variant}.wasm`), finishWasm(linked[i], buildId, false));
-    writeFileSync(join(dist, `lanewise-${variant}-threads.wasm`), finishWasm(linked[i], buildId, true));
-  });
+  variants.forEach((variant, i) => writeWasmFiles(dist, linked[i], buildId, variant));
   const imports = linked.map(findMemoryImport);
   const memoryLimits = { initial: Math.max(...imports.map(({ initial }) => initial)), maximum: imports[0].maximum };
   const facts = `export const buildId = ${JSON.stringify(buildId)};
@@ -200,4 +200,5 @@ export async function bundle(input: BundleInput): Promise<void> {
     writeDeclarations([source('index.ts'), ...Object.values(SUBPATHS)], dist);
   }
   writeFileSync(stamp, hash);
+  return buildId;
 }

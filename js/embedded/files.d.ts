@@ -8,5 +8,6 @@ export interface EmbeddedWasm {
   flags: number;
 }
 
-export const modules: Record<'plain' | 'relaxed', () => Promise<{ default: EmbeddedWasm }>>;
+/** By the name of the file without threads. */
+export const modules: Record<string, () => Promise<{ default: EmbeddedWasm }>>;
 export const scripts: Record<ScriptName, string>;

@@ -12,7 +12,7 @@ const SHARED_FLAG = 2;
 const THREADS_MARK = '\x00\x11\x10lanewise threads';
 
 async function unpack(fileName: string): Promise<Uint8Array> {
-  const { gzip, flags } = (await modules[fileName.includes('relaxed') ? 'relaxed' : 'plain']()).default;
+  const { gzip, flags } = (await modules[fileName.replace('-threads', '')]()).default;
   const binary = atob(gzip);
   const packed = new Uint8Array(binary.length).map((_, i) => binary.charCodeAt(i));
   const unpacked = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'))).blob();

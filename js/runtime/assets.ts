@@ -15,6 +15,8 @@ export interface Configuration {
 }
 
 export interface Variant {
+  /** Whether it also has the parts that few models need. */
+  full: boolean;
   relaxed: boolean;
   threads: boolean;
 }
@@ -57,12 +59,16 @@ function locate<T>(ask: () => T): T {
   }
 }
 
-export function wasmFileName({ relaxed, threads }: Variant): string {
-  return `lanewise-${relaxed ? 'relaxed' : 'plain'}${threads ? '-threads' : ''}.wasm`;
+export function wasmFileName({ full, relaxed, threads }: Variant): string {
+  return `lanewise-${full ? 'full-' : ''}${relaxed ? 'relaxed' : 'plain'}${threads ? '-threads' : ''}.wasm`;
 }
 
 // Bundlers find a package's files by exactly this spelling.
-function packagedWasm({ relaxed, threads }: Variant): URL {
+function packagedWasm({ full, relaxed, threads }: Variant): URL {
+  if (full && relaxed && threads) return new URL('./lanewise-full-relaxed-threads.wasm', import.meta.url);
+  if (full && relaxed) return new URL('./lanewise-full-relaxed.wasm', import.meta.url);
+  if (full && threads) return new URL('./lanewise-full-plain-threads.wasm', import.meta.url);
+  if (full) return new URL('./lanewise-full-plain.wasm', import.meta.url);
   if (relaxed && threads) return new URL('./lanewise-relaxed-threads.wasm', import.meta.url);
   if (relaxed) return new URL('./lanewise-relaxed.wasm', import.meta.url);
   if (threads) return new URL('./lanewise-plain-threads.wasm', import.meta.url);

@@ -1,4 +1,6 @@
+import { flag, readOptions } from '../options.js';
 import { type Configuration, setConfiguration } from './assets.js';
+import { useFullModule } from './full-module.js';
 import { retireRuntime, withRuntime } from './runtime.js';
 import { forgetCompiledWasm, loadWasm } from './wasm-loader.js';
 
@@ -57,8 +59,9 @@ export function listBackends(): Promise<BackendInfo[]> {
   return withRuntime((bridge) => bridge.call('backends.list') as BackendInfo[]);
 }
 
-/** The operators that each format's importer accepts, as its files spell them. */
-export function listOperators(): Promise<Record<'onnx' | 'tflite' | 'mxnet', string[]>> {
+/** The operators that each format's importer accepts, as its files spell them. This fetches the full module. */
+export async function listOperators(): Promise<Record<'onnx' | 'tflite' | 'mxnet', string[]>> {
+  await withRuntime((_, instance) => useFullModule(instance));
   return withRuntime((bridge) => bridge.call('operators.list') as Record<'onnx' | 'tflite' | 'mxnet', string[]>);
 }
 
@@ -70,6 +73,7 @@ export function configure(configuration: Configuration = {}): void {
 }
 
 /** The `WebAssembly.Module` that suits this engine, to post to a worklet, which cannot fetch it. */
-export async function compileWasm(): Promise<object> {
-  return (await loadWasm().loaded).module;
+export async function compileWasm(options?: { full?: boolean }): Promise<object> {
+  const { full } = readOptions('compileWasm', options, { full: flag });
+  return (await loadWasm(full).loaded).module;
 }

@@ -9,6 +9,7 @@ import { canStartWorkers, isNode, nodeModule, realm } from '../host.js';
 export interface LoadedWasm {
   module: WebAssembly.Module;
   memory: WebAssembly.Memory;
+  isFull: boolean;
   /** Why there can be only one thread, if that is so. */
   threadsObstacle?: string | undefined;
 }
@@ -24,8 +25,12 @@ const RELAXED_PROBE = [
 /** By file name. They outlive the instances that are made from them. */
 const compiled = new Map<string, Promise<WebAssembly.Module>>();
 
+/** Once a model has needed the full module, it serves all later ones, so that a realm keeps to one instance. */
+let usesFull = false;
+
 export function forgetCompiledWasm(): void {
   compiled.clear();
+  usesFull = false;
 }
 
 function createMemory(shared: boolean): WebAssembly.Memory {
@@ -79,10 +84,16 @@ async function compile(variant: Variant): Promise<WebAssembly.Module> {
     if (typeof source === 'string') module = await compileAt(source);
     else if (!isModule(source)) module = await compileBytes(asBytes(source) ?? new Uint8Array(0));
     if (!isMarked(module, buildId)) throw new Error(`it belongs to another version than this script (${buildId})`);
+    if (variant.full && !isMarked(module, 'full')) throw new Error('it is not the full module');
     return module;
   } catch (cause) {
+    // A worker is told of the failure on the thread that started it.
+    if (codeOf(cause) === 'WASM_LOAD') throw cause;
+    const cure = variant.full
+      ? `Add ${wasmFileName(variant)} from this version's dist folder, beside the other wasm files or through configure({ wasm }).`
+      : CURE;
     const problem = messageOf(codeOf(cause) ? ((cause as Error).cause ?? cause) : cause);
-    throw new LanewiseError('WASM_LOAD', `could not load ${origin}: ${problem}. ${CURE}`, { cause });
+    throw new LanewiseError('WASM_LOAD', `could not load ${origin}: ${problem}. ${cure}`, { cause });
   }
 }
 
@@ -97,19 +108,37 @@ function compileOnce(variant: Variant): Promise<WebAssembly.Module> {
   return module;
 }
 
-async function finishLoading(shared: WebAssembly.Memory | string): Promise<LoadedWasm> {
+function compileBest(full: boolean, threads: boolean): Promise<WebAssembly.Module> {
   checkNotLocating();
   if (!realm.WebAssembly)
     throw new LanewiseError('WASM_LOAD', 'WebAssembly is missing or switched off in this engine.');
-  const obstacle = typeof shared === 'string' ? shared : undefined;
   const relaxed = hasRelaxedBuild && WebAssembly.validate(new Uint8Array(RELAXED_PROBE));
-  const module = await compileOnce({ relaxed, threads: !obstacle });
+  return compileOnce({ full, relaxed, threads });
+}
+
+/** The full counterpart of a module that has been loaded. */
+export function compileFullWasm({ threadsObstacle }: LoadedWasm): Promise<WebAssembly.Module> {
+  return compileBest(true, !threadsObstacle);
+}
+
+/** Fetches the full module, and has `loadWasm` give it from now on. Returns whether that is a change. */
+export async function switchToFullWasm(loaded: LoadedWasm): Promise<boolean> {
+  await compileFullWasm(loaded);
+  const isChange = !usesFull;
+  usesFull = true;
+  return isChange;
+}
+
+async function finishLoading(shared: WebAssembly.Memory | string, full: boolean): Promise<LoadedWasm> {
+  const obstacle = typeof shared === 'string' ? shared : undefined;
+  const module = await compileBest(full, !obstacle);
   // A configured file need not be the one that was asked for.
   const isThreaded = isMarked(module, 'threads');
-  if (isThreaded && typeof shared !== 'string') return { module, memory: shared };
+  const isFull = isMarked(module, 'full');
+  if (isThreaded && typeof shared !== 'string') return { module, memory: shared, isFull };
   try {
     const threadsObstacle = obstacle ?? 'the configured wasm file is a build without threads';
-    return { module, memory: createMemory(isThreaded), threadsObstacle };
+    return { module, memory: createMemory(isThreaded), isFull, threadsObstacle };
   } catch (cause) {
     const cure = isThreaded ? 'Configure a wasm file without "-threads" in its name.' : 'Close other pages.';
     throw new LanewiseError('OUT_OF_MEMORY', `could not make a WebAssembly memory (${messageOf(cause)}). ${cure}`, {
@@ -119,7 +148,7 @@ async function finishLoading(shared: WebAssembly.Memory | string): Promise<Loade
 }
 
 /** Starts to load the best module for this engine, and a new memory for it. */
-export function loadWasm(): { mayHaveThreads: boolean; loaded: Promise<LoadedWasm> } {
+export function loadWasm(full = usesFull): { mayHaveThreads: boolean; loaded: Promise<LoadedWasm> } {
   const shared = trySharedMemory();
-  return { mayHaveThreads: typeof shared !== 'string', loaded: finishLoading(shared) };
+  return { mayHaveThreads: typeof shared !== 'string', loaded: finishLoading(shared, full) };
 }

@@ -1,7 +1,8 @@
+import { LanewiseError } from '../errors.js';
 import { findOperator } from '../operators.js';
 import { readOptions } from '../options.js';
 import { unlessAborted } from '../host.js';
-import { holdRuntime } from '../runtime/runtime.js';
+import { withFittingRuntime } from '../runtime/full-module.js';
 import { withSources } from '../sources/external-data.js';
 import type { ModelSource } from '../sources/resolve.js';
 import { withSupply } from '../sources/supply.js';
@@ -28,18 +29,17 @@ export interface Inspection extends ModelDescription {
 /** Describes a model without preparing it to run. An unsupported operator is part of the answer, not an error. */
 export async function inspect(source: ModelSource, options?: ImportOptions): Promise<Inspection> {
   const { externalData, cache, fetch, signal, onProgress, ...settings } = readOptions('inspect', options, IMPORT_RULES);
-  return withSupply(source, { externalData, cache, fetch, signal, onProgress, isPartial: true }, async (supply) => {
-    const runtime = holdRuntime();
-    try {
+  return withSupply(source, { externalData, cache, fetch, signal, onProgress, isPartial: true }, (supply) =>
+    withFittingRuntime(async (runtime) => {
       const parts = Promise.all([supply.files, runtime.ready]);
-      const [files, { bridge }] = await unlessAborted(parts, supply.signal);
-      return await withSources(files, bridge.heap, supply, ({ model, ...others }) => {
+      const [files, { bridge, isFull }] = await unlessAborted(parts, supply.signal);
+      const inspection = await withSources(files, bridge.heap, supply, ({ model, ...others }) => {
         return toDescription(
           bridge.call('model.inspect', model, { ...settings, ...others, findOperator }),
         ) as Inspection;
       });
-    } finally {
-      runtime.release();
-    }
-  });
+      if (inspection.problem && !isFull) throw new LanewiseError('UNSUPPORTED_OPERATOR', inspection.problem);
+      return inspection;
+    }, supply.signal),
+  );
 }

@@ -3,7 +3,8 @@ import type { Bridge } from '../ffi/bridge.js';
 import { BackendOptions } from '../ffi/plain-copy.js';
 import type { PackedObject } from '../ffi/references.js';
 import { nextTurn, unlessAborted } from '../host.js';
-import { holdRuntime } from '../runtime/runtime.js';
+import { withFittingRuntime } from '../runtime/full-module.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
 import { withSources } from '../sources/external-data.js';
 import type { ModelSupply } from '../sources/model-file.js';
@@ -59,13 +60,21 @@ export class LocalEngine implements Engine {
     this.description = { ...toDescription(model), ...grant };
   }
 
-  /** The files, the wasm module and the threads all arrive side by side. */
-  static async load(
+  static load(
     supply: ModelSupply,
     settings: Settings,
     findOperator: (name: string) => object | undefined,
   ): Promise<LocalEngine> {
-    const runtime = holdRuntime();
+    return withFittingRuntime((runtime) => LocalEngine.#loadIn(runtime, supply, settings, findOperator), supply.signal);
+  }
+
+  /** The files, the wasm module and the threads all arrive side by side. */
+  static async #loadIn(
+    runtime: Runtime,
+    supply: ModelSupply,
+    settings: Settings,
+    findOperator: (name: string) => object | undefined,
+  ): Promise<LocalEngine> {
     let session: PackedObject | undefined;
     try {
       const granted = runtime.pool.provide(settings.threads);
@@ -89,8 +98,6 @@ export class LocalEngine implements Engine {
     } catch (error) {
       session?.dispose();
       throw error;
-    } finally {
-      runtime.release();
     }
   }
 

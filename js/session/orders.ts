@@ -4,7 +4,7 @@ import type { MemoryUse } from './types.js';
 import type { ModelFile, ModelFiles } from '../sources/model-file.js';
 import type { Tensor } from '../tensor.js';
 
-/** Its events are lists of the weights files that it needs, which a `WeightsOrder` brings. */
+/** Its events are lists of the weights files that it needs, which a `WeightsOrder` brings, and 'module', which a `ModuleOrder` answers. */
 export interface LoadOrder {
   kind: 'load';
   module: WebAssembly.Module;
@@ -18,6 +18,12 @@ export interface LoadOrder {
 export interface WeightsOrder {
   kind: 'weights';
   files: ModelFile[];
+}
+
+export interface ModuleOrder {
+  kind: 'module';
+  /** The full module, or the message of the error that fetching it gave. */
+  module: WebAssembly.Module | string;
 }
 
 export interface LoadReply {
@@ -54,4 +60,4 @@ export interface RunReply extends RunResult {
 }
 
 export type SessionOrder =
-  LoadOrder | WeightsOrder | RunOrder | { kind: 'abort' | 'accept'; run: number } | { kind: 'reset' };
+  LoadOrder | WeightsOrder | ModuleOrder | RunOrder | { kind: 'abort' | 'accept'; run: number } | { kind: 'reset' };

@@ -2,7 +2,7 @@ import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
 import { hastenCollection } from '../runtime/collection.js';
 import { makeCollector, onAbort, unlessAborted } from '../host.js';
-import { loadWasm } from '../runtime/wasm-loader.js';
+import { compileFullWasm, loadWasm } from '../runtime/wasm-loader.js';
 import { checkUnchanged, listFiles, type ModelFile, type ModelSupply } from '../sources/model-file.js';
 import { copyData, copyOf, type Tensor } from '../tensor.js';
 import type { CancelWord, LoadOrder, LoadReply, Observation, RunOrder, RunReply, SessionOrder } from './orders.js';
@@ -61,7 +61,8 @@ export class WorkerEngine implements Engine {
     const link = new WorkerLink<SessionOrder>('lanewise-worker.js');
     try {
       const parts = Promise.all([supply.files, loadWasm().loaded, link.started]);
-      const [files, { module, threadsObstacle }] = await unlessAborted(parts, supply.signal);
+      const [files, loaded] = await unlessAborted(parts, supply.signal);
+      const { module, threadsObstacle } = loaded;
       const order: LoadOrder = {
         kind: 'load',
         module,
@@ -75,8 +76,12 @@ export class WorkerEngine implements Engine {
         const weights = await supply.fetchWeights(locations);
         link.tell({ kind: 'weights', files: weights }, weights.flatMap(claimBuffers));
       };
+      const sendFullModule = async (): Promise<void> => {
+        link.tell({ kind: 'module', module: await compileFullWasm(loaded).catch(messageOf) });
+      };
       const reply = new Promise((resolve, reject) => {
-        const onEvent = (locations: unknown): void => void sendWeights(locations as string[]).catch(reject);
+        const onEvent = (need: unknown): void =>
+          void (need === 'module' ? sendFullModule() : sendWeights(need as string[])).catch(reject);
         link.ask(order, listFiles(files).flatMap(claimBuffers), onEvent).then(resolve, reject);
       });
       return new WorkerEngine(link, (await unlessAborted(reply, supply.signal)) as LoadReply);

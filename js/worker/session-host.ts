@@ -7,7 +7,15 @@ import { freeFile, listFiles, type ModelFile } from '../sources/model-file.js';
 import { buffersOf } from '../session/packed-values.js';
 import type { Tensor } from '../tensor.js';
 import type { Answer } from '../runtime/worker-messages.js';
-import type { CancelWord, LoadOrder, LoadReply, RunOrder, RunReply } from '../session/orders.js';
+import type {
+  CancelWord,
+  LoadOrder,
+  LoadReply,
+  ModuleOrder,
+  RunOrder,
+  RunReply,
+  WeightsOrder,
+} from '../session/orders.js';
 
 /** The worker's side of js/session/worker-engine.ts. */
 export class SessionHost {
@@ -26,8 +34,21 @@ export class SessionHost {
     this.#unsentWord = words && { ...words, address: words.address + Uint32Array.BYTES_PER_ELEMENT };
   }
 
-  static async load(order: LoadOrder, answer: Answer, nextWeights: () => Promise<ModelFile[]>): Promise<SessionHost> {
-    setConfiguration({ wasm: order.module, workers: () => order.threadUrl });
+  static async load(
+    order: LoadOrder,
+    answer: Answer,
+    nextDelivery: () => Promise<WeightsOrder | ModuleOrder>,
+  ): Promise<SessionHost> {
+    const fetchFullModule = async (): Promise<WebAssembly.Module> => {
+      answer.event('module');
+      const { module } = (await nextDelivery()) as ModuleOrder;
+      if (typeof module === 'string') throw new LanewiseError('WASM_LOAD', module);
+      return module;
+    };
+    setConfiguration({
+      wasm: (name) => (name.includes('full') ? fetchFullModule() : order.module),
+      workers: () => order.threadUrl,
+    });
     const refuseOperator = (name: string): undefined => {
       if (!order.operatorNames.includes(name)) return;
       throw new LanewiseError(
@@ -36,9 +57,9 @@ export class SessionHost {
           'worker. Load it without worker: true, or register the operator and load the model in a worker of your own.',
       );
     };
-    const fetchWeights = (locations: string[]): Promise<ModelFile[]> => {
+    const fetchWeights = async (locations: string[]): Promise<ModelFile[]> => {
       answer.event(locations);
-      return nextWeights();
+      return ((await nextDelivery()) as WeightsOrder).files;
     };
     const supply = { files: Promise.resolve(order.files), fetchWeights };
     const engine = await LocalEngine.load(supply, order.settings, refuseOperator);

@@ -1,19 +1,18 @@
 // The script lanewise-worker.js.
 import { isNode, realm } from '../host.js';
 import type { Answer } from '../runtime/worker-messages.js';
-import type { SessionOrder } from '../session/orders.js';
-import type { ModelFile } from '../sources/model-file.js';
+import type { ModuleOrder, SessionOrder, WeightsOrder } from '../session/orders.js';
 import { serveOrders } from './serve-orders.js';
 import { SessionHost } from './session-host.js';
 
 let host: SessionHost | undefined;
-let receiveWeights: ((files: ModelFile[]) => void) | undefined;
+let deliver: ((order: WeightsOrder | ModuleOrder) => void) | undefined;
 
-const nextWeights = (): Promise<ModelFile[]> => new Promise((resolve) => (receiveWeights = resolve));
+const nextDelivery = (): Promise<WeightsOrder | ModuleOrder> => new Promise((resolve) => (deliver = resolve));
 
 async function carryOut(order: SessionOrder, answer: Answer): Promise<void> {
-  if (order.kind === 'load') host = await SessionHost.load(order, answer, nextWeights);
-  else if (order.kind === 'weights') receiveWeights?.(order.files);
+  if (order.kind === 'load') host = await SessionHost.load(order, answer, nextDelivery);
+  else if (order.kind === 'weights' || order.kind === 'module') deliver?.(order);
   else if (order.kind === 'run') await host?.run(order, answer);
   else if (order.kind === 'reset') await host?.reset();
   else if (order.kind === 'abort' || order.kind === 'accept') host?.decide(order.run, order.kind === 'accept');

@@ -1,4 +1,4 @@
 // scripts/bundle.ts supplies this module.
 
-/** The wasm files with relaxed SIMD and without threads, compiled, by their names. */
-export const modules: Record<string, WebAssembly.Module>;
+/** The full module with relaxed SIMD and without threads, compiled. Nothing is downloaded, so one serves all models. */
+export const wasm: WebAssembly.Module;

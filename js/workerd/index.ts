@@ -1,8 +1,8 @@
 // The package for Cloudflare's workerd, which compiles no wasm while it runs, and takes only what the code imports.
 import { configure } from '../index.js';
-import { modules } from './files.js';
+import { wasm } from './files.js';
 
 export * from '../index.js';
 export { default } from '../index.js';
 
-configure({ wasm: (fileName) => modules[fileName.replace('plain', 'relaxed').replace('-threads', '')] });
+configure({ wasm });

@@ -43,8 +43,17 @@ function mark(text: string): Buffer {
   return Buffer.concat([Buffer.from([0, name.length + 1, name.length]), name]);
 }
 
-export function finishWasm(linked: Uint8Array, buildId: string, threads: boolean): Buffer {
-  const wasm = Buffer.concat([linked, mark(buildId), ...(threads ? [mark('threads')] : [])]);
-  if (!threads) wasm[findMemoryImport(wasm).flagsOffset] &= ~SHARED_FLAG;
+function finishWasm(linked: Uint8Array, marks: readonly string[]): Buffer {
+  const wasm = Buffer.concat([linked, ...marks.map(mark)]);
+  if (!marks.includes('threads')) wasm[findMemoryImport(wasm).flagsOffset] &= ~SHARED_FLAG;
   return wasm;
+}
+
+/** By file name, a linked module without threads and with. `variant` is such as "plain" or "full-relaxed". */
+export function wasmFiles(linked: Uint8Array, buildId: string, variant: string): Record<string, Buffer> {
+  const marks = variant.startsWith('full-') ? [buildId, 'full'] : [buildId];
+  return {
+    [`lanewise-${variant}.wasm`]: finishWasm(linked, marks),
+    [`lanewise-${variant}-threads.wasm`]: finishWasm(linked, [...marks, 'threads']),
+  };
 }

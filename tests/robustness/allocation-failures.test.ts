@@ -7,7 +7,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/gl
 import { configure, inspect, LanewiseError, memoryInfo, Session, type LoadOptions, type Tensor } from 'lanewise';
 import { getFunction } from 'lanewise/ffi';
 
-import { finishWasm } from '../../scripts/bundle/wasm-file.js';
+import { wasmFiles } from '../../scripts/bundle/wasm-file.js';
 import { projectRoot } from '../../scripts/process.js';
 import { addModel } from '../api/models.js';
 import { sourceOf, tensorsOf } from '../formats/fixtures.js';
@@ -92,7 +92,7 @@ beforeAll(async () => {
   const shipped = readFileSync(join(projectRoot, 'dist/lanewise-plain.wasm'), 'latin1');
   const [, buildId] = /lanewise ([\d.]+\+\w{8})/.exec(shipped)!;
   const linked = readFileSync(join(projectRoot, 'build/wasm/faults/lanewise-faults.wasm'));
-  configure({ wasm: finishWasm(linked, buildId, false) });
+  configure({ wasm: wasmFiles(linked, buildId, 'full-plain')['lanewise-full-plain.wasm'] });
   bystander = await Session.load(addModel, { threads: 1 });
   failAllocations = await getFunction('test.failAllocations');
 });

@@ -123,16 +123,17 @@ Term map_deconvolution(Operator& op, OpRef) {
 }
 
 Term map_deformable_convolution(Operator& op, OpRef) {
-  Convolution conv(op);
+  const Convolution conv(op);
   if (has_channels_last(op)) fail(ErrorCode::kUnsupported, "its layout must have the channels first");
   op.ignore({"im2col_step"});
   const bool has_mask = op.node.op.find("Modulated") != std::string::npos;
   const size_t first_weight = has_mask ? 3 : 2;
-  conv.attributes.set({attr::group, conv.groups});
-  conv.attributes.set({attr::offset_group, op.integer("num_deformable_group", 1)});
+  Attributes attributes{{attr::group, conv.groups}, {attr::offset_group, op.integer("num_deformable_group", 1)}};
+  for (const Key<Ints>* key : {&attr::strides, &attr::pads, &attr::dilations})
+    attributes.set({*key, conv.attributes[*key]});
   const Term inputs[] = {op.input(0), op.weight(first_weight, joined({conv.filters, conv.depth(op, 1)}, conv.kernel)),
                          op.input(1), conv.bias(op, first_weight + 1, false), has_mask ? op.input(2) : Term{}};
-  return emit(ops::DeformConv, inputs, conv.attributes);
+  return emit(ops::DeformConv, inputs, attributes);
 }
 
 Term map_fully_connected(Operator& op, OpRef) {
@@ -203,16 +204,13 @@ Term map_pooling(Operator& op, OpRef) {
     const Shape& reach = convention == kSame ? window.kernel : window.strides;
     for (int axis = 0; axis < window.rank; ++axis) pads[window.rank + axis] += reach[axis] - 1;
   }
-  x = emit(type == kMax  ? ops::MaxPool
-           : type == kLp ? ops::LpPool
-                         : ops::AveragePool,
-           {x},
-           {{attr::kernel, window.kernel},
-            {attr::strides, window.strides},
-            {attr::pads, pads},
-            {attr::ceil_mode, rounds_up},
-            {attr::count_include_pad, counts_padding},
-            {attr::p, op.integer("p_value", 2)}});
+  Attributes attributes{{attr::kernel, window.kernel},
+                        {attr::strides, window.strides},
+                        {attr::pads, pads},
+                        {attr::ceil_mode, rounds_up},
+                        {attr::count_include_pad, counts_padding}};
+  if (const int64_t power = op.integer("p_value", 2); type == kLp) attributes.set({attr::p, power});
+  x = emit(type == kMax ? ops::MaxPool : type == kLp ? ops::LpPool : ops::AveragePool, {x}, attributes);
   if (type == kSum) x = x * static_cast<double>(window.kernel.count());
   return is_last ? x : channels_first(x, window.rank);
 }

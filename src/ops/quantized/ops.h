@@ -97,9 +97,10 @@ inline constexpr Op QuantizedAveragePool{
 inline constexpr Op QuantizedResize{"QuantizedResize", kQuantized, {}, &Resize};
 inline constexpr Op QuantizedL2Norm{"QuantizedL2Norm", kQuantized,
                                     keys<attr::input, attr::to, attr::output, attr::min, attr::max, attr::rounding>};
-inline constexpr Op QuantizedLSTM{"QuantizedLSTM", kQuantized,
-                                  keys<attr::input, attr::weights, attr::to, attr::output, attr::min, attr::max,
-                                       attr::rounding, attr::hidden, attr::cell, attr::cell_clip>};
+inline constexpr Op QuantizedLSTM{
+    "QuantizedLSTM", kQuantized,
+    keys<attr::input, attr::weights, attr::to, attr::output, attr::min, attr::max, attr::rounding,
+         attr::narrow_scale_product, attr::transpose_b, attr::hidden, attr::cell, attr::cell_clip>};
 
 inline constexpr Op MatMulNBits{
     "MatMulNBits", 0, keys<attr::depth, attr::columns, attr::weight_bits, attr::block_size, attr::accuracy_level>};

@@ -1,11 +1,9 @@
-// A lane holds one word of a column's weights. Shifting and masking it leaves two weights as 16-bit numbers, half a
-// word apart in depth, and the rounded rows are stored in pairs to match.
+// A lone row unpacks the weights in registers, since reading them is all that its time goes to. For tiles of rows, a
+// panel is unpacked once into the first-level cache. A step multiplies one word of a row by two vectors of weights.
 
 #include "kernels/f32/nbit_gemm.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "kernels/int8/instructions.h"
 
@@ -13,176 +11,162 @@ namespace lanewise::kernels {
 namespace {
 
 using int8::as;
+using enum BlockProduct;
 
 constexpr size_t kVectors = kBlockPanelColumns / 4;
-constexpr size_t kTileRows = 3;
-/// A value this many times smaller than its block's largest is still rounded to within 0.1% of itself.
-constexpr float kResolvedRange = 64;
 
-/// Stores 16 consecutive integers as the pairs that weights of `bits` bits meet.
-LANEWISE_INLINE void store_pairs(const I32x4 (&numbers)[4], size_t bits, int32_t* to) {
-  LANEWISE_UNROLLED for (size_t half = 0; half < 2; ++half) {
-    I32x4 low = bits == 2 ? numbers[half] : numbers[2 * half];
-    I32x4 high = bits == 2 ? numbers[half + 2] : numbers[2 * half + 1];
-    if (bits == 8) {
-      const auto first = as<int64_t>(low);
-      const auto second = as<int64_t>(high);
-      low = as<int32_t>(xsimd::zip_lo(first, second));
-      high = as<int32_t>(xsimd::zip_hi(first, second));
+LANEWISE_INLINE F32x4 load_reals(const int32_t* from) { return as<float>(load(from)); }
+LANEWISE_INLINE F32x4 splat_real(const int32_t* from) { return as<float>(I32x4(*from)); }
+
+/// Cuts a word of weights into those of each of its steps.
+template <BlockProduct Product, int Bits>
+struct Unpacker {
+  static constexpr int kSteps = (Product == kShorts ? 16 : 8) / Bits;
+
+  LANEWISE_INLINE I32x4 operator()(I32x4 words, int step) const {
+    const I32x4 shifted = as<int32_t>(as<uint16_t>(words) >> (Bits * step));
+    return Product == kShorts && step == kSteps - 1 ? shifted : shifted & mask;
+  }
+
+  I32x4 mask = splat<((1 << Bits) - 1) * (Product == kShorts ? 0x10001 : 0x1010101)>();
+};
+
+/// The weights are the operand that must fit 7 bits.
+template <BlockProduct Product>
+LANEWISE_INLINE void add_step(I32x4& sums, I32x4 row, I32x4 weights) {
+  if constexpr (Product == kShorts) {
+    sums += int8::dot_pairs(as<int16_t>(weights), as<int16_t>(row));
+  } else if constexpr (Product == kByteQuads) {
+    sums = int8::dot_quads<uint8_t>(as<int8_t>(row), as<uint8_t>(weights), sums);
+  } else {
+    sums = as<int32_t>(as<int16_t>(sums) + int8::dot_byte_pairs(as<int8_t>(row), as<uint8_t>(weights)));
+  }
+  kernels::pin(sums);
+}
+
+/// Computes `Rows` rows of one panel into `out`, which is dense. With `Bits` of 0, the panel is unpacked.
+template <BlockProduct Product, size_t Rows, int Bits>
+void multiply_panel(const BlockFormat& format, const int32_t* rows, const int32_t* weights, float* out) {
+  // A tile's totals stay in memory, since its integer sums take the registers.
+  F32x4 lone_totals[kVectors];
+  LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
+    lone_totals[v] = load_reals(weights + 4 * v);
+    LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) store(out + r * kBlockPanelColumns + 4 * v, lone_totals[v]);
+  }
+  weights += kBlockPanelColumns;
+  const Unpacker<Product, Bits == 0 ? 4 : Bits> unpack;
+  constexpr int kSteps = Bits == 0 ? 1 : decltype(unpack)::kSteps;
+  const size_t block_words = (Bits == 0 ? format.block_steps() : format.block_words()) * kBlockPanelColumns;
+  const bool has_zero_points = format.has_zero_points;
+  LANEWISE_ROLLED for (size_t left = format.blocks; left > 0; --left) {
+    const int32_t* starts = rows;
+    I32x4 sums[Rows][kVectors];
+    LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
+      LANEWISE_UNROLLED for (I32x4& sum : sums[r]) sum = I32x4(Product == kBytePairs ? 0 : starts[r]);
     }
-    store(to + 4 * half, (low & I32x4(0xffff)) | high << 16);
-  }
-}
-
-/// NaN if any value is.
-LANEWISE_INLINE float largest_magnitude(const float* values, size_t size) {
-  // Compared as integers, a NaN is the largest.
-  I32x4 magnitudes(std::bit_cast<int32_t>(1e-30F));
-  LANEWISE_ROLLED for (size_t i = 0; i < size; i += 4) {
-    magnitudes = xsimd::max(magnitudes, as<int32_t>(xsimd::abs(load(values + i))));
-  }
-  return std::bit_cast<float>(xsimd::reduce_max(magnitudes));
-}
-
-/// Whether at least half of the values that are not zero lie too far below the largest. The weights of the large ones
-/// may be zero, and the result then depends on the small ones alone.
-LANEWISE_INLINE bool has_outliers(const float* values, size_t size, float largest) {
-  const F32x4 least_resolved(largest / kResolvedRange);
-  I32x4 resolved(0);
-  I32x4 present(0);
-  LANEWISE_ROLLED for (size_t i = 0; i < size; i += 4) {
-    const F32x4 magnitudes = xsimd::abs(load(values + i));
-    resolved -= as<int32_t>(xsimd::bitwise_cast(magnitudes >= least_resolved));
-    present -= as<int32_t>(xsimd::bitwise_cast(magnitudes != F32x4(0.0F)));
-  }
-  const int32_t count = xsimd::reduce_add(present);
-  return count != 0 && 2 * xsimd::reduce_add(resolved) <= count;
-}
-
-LANEWISE_INLINE void round_block(const float* values, size_t size, float largest, size_t bits, int32_t* rounded) {
-  const F32x4 factor(INT16_MAX / largest);
-  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
-  const F32x4 magic(0x1.8p23F);
-  I32x4 sums(0);
-  LANEWISE_ROLLED for (size_t i = 0; i < size; i += 16, rounded += 8) {
-    I32x4 numbers[4];
-    LANEWISE_UNROLLED for (size_t v = 0; v < 4; ++v) {
-      numbers[v] = as<int32_t>(load(values + i + 4 * v) * factor + magic) - as<int32_t>(magic);
-      sums += numbers[v];
-    }
-    store_pairs(numbers, bits, rounded);
-  }
-  rounded[0] = std::bit_cast<int32_t>(largest / INT16_MAX);
-  rounded[1] = std::bit_cast<int32_t>(xsimd::reduce_add(xsimd::to_float(sums)));
-}
-
-/// The values of one block of a row. A last block that is short is filled up with zeros in `padded`.
-LANEWISE_INLINE const float* block_values(const BlockFormat& format, const float* row, size_t block, float* padded) {
-  const size_t first = block * format.block_size;
-  if (format.depth - first >= format.block_size) return row + first;
-  std::fill(std::copy(row + first, row + format.depth, padded), padded + format.block_size, 0.0F);
-  return padded;
-}
-
-/// Adds one block's integer products to `sums`, and moves the pointers past them.
-template <int Bits, size_t Rows>
-LANEWISE_INLINE void accumulate(I32x4 (&sums)[Rows][kVectors], const int32_t* (&pairs)[Rows], const int32_t*& weights,
-                                size_t words, I32x4 mask) {
-  constexpr int kPairsPerWord = 16 / Bits;
-  const int32_t* end = weights + words * kBlockPanelColumns;
-  LANEWISE_ROLLED do {
-    Vector<uint16_t> packed[kVectors];
-    LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) packed[v] = as<uint16_t>(load(weights + 4 * v));
-    LANEWISE_UNROLLED for (int pair = 0; pair < kPairsPerWord; ++pair) {
-      Vector<int16_t> unpacked[kVectors];
-      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
-        const I32x4 shifted = as<int32_t>(packed[v] >> (Bits * pair));
-        unpacked[v] = as<int16_t>(pair == kPairsPerWord - 1 ? shifted : shifted & mask);
+    rows += Rows;
+    const int32_t* end = weights + block_words;
+    LANEWISE_ROLLED do {
+      kernels::pin(weights);
+      kernels::pin(rows);
+      I32x4 words[kVectors];
+      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) words[v] = load(weights + 4 * v);
+      LANEWISE_UNROLLED for (int step = 0; step < kSteps; ++step) {
+        LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
+          const I32x4 row(rows[step * Rows + r]);
+          LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
+            add_step<Product>(sums[r][v], row, Bits == 0 ? words[v] : unpack(words[v], step));
+          }
+        }
       }
+      weights += kBlockPanelColumns;
+      rows += kSteps * Rows;
+    }
+    while (weights != end);
+
+    kernels::pin(weights);
+    kernels::pin(rows);
+    F32x4 reals[Rows][kVectors];
+    LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
+      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
+        if (Product == kBytePairs) sums[r][v] = int8::sum_pairs(as<int16_t>(sums[r][v])) + I32x4(starts[r]);
+        reals[r][v] = xsimd::to_float(sums[r][v]);
+      }
+    }
+    F32x4 scales[kVectors];
+    const int32_t* block_reals = weights;
+    if (has_zero_points) {
+      weights += kBlockPanelColumns;
       LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
-        const auto factors = as<int16_t>(I32x4(pairs[r][pair]));
         LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
-          sums[r][v] += int8::dot_pairs(unpacked[v], factors);
-          kernels::pin(sums[r][v]);
+          kernels::pin(reals[r][v] -= load_reals(weights + 4 * v) * splat_real(rows + Rows + r));
+        }
+      }
+    }
+    LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) scales[v] = load_reals(block_reals + 4 * v);
+    LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
+      const F32x4 row_scale = splat_real(rows + r);
+      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
+        if constexpr (Rows == 1) {
+          lone_totals[v] = multiply_add(reals[r][v] * row_scale, scales[v], lone_totals[v]);
+        } else {
+          float* total = out + r * kBlockPanelColumns + 4 * v;
+          store(total, multiply_add(reals[r][v] * row_scale, scales[v], load(total)));
         }
       }
     }
     weights += kBlockPanelColumns;
-    kernels::pin(weights);
-    LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
-      pairs[r] += kPairsPerWord;
-      kernels::pin(pairs[r]);
-    }
+    rows += 2 * Rows;
   }
-  while (weights != end);
+  if constexpr (Rows == 1) {
+    LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) store(out + 4 * v, lone_totals[v]);
+  }
 }
 
-LANEWISE_INLINE F32x4 load_reals(const int32_t* from) { return as<float>(load(from)); }
-
-template <int Bits, size_t Rows>
-void multiply_tile(const BlockFormat& format, const std::byte* rounded, const std::byte* panel, float* out,
-                   size_t stride, size_t columns) {
-  const auto* weights = reinterpret_cast<const int32_t*>(panel);
-  const int32_t* pairs[Rows];
-  F32x4 totals[Rows][kVectors];
-  LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
-    pairs[r] = reinterpret_cast<const int32_t*>(rounded + r * format.row_bytes());
-    LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) totals[r][v] = load_reals(weights + 4 * v);
-  }
-  weights += kBlockPanelColumns;
-  I32x4 mask(((1 << Bits) - 1) * 0x10001);
-  F32x4 middle(1 << (Bits - 1));
-  kernels::pin(mask);
-  kernels::pin(middle);
-  const size_t words = format.block_words();
-  const bool has_zero_points = format.has_zero_points;
-  LANEWISE_ROLLED for (size_t left = format.blocks; left > 0; --left) {
-    I32x4 sums[Rows][kVectors];
-    LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
-      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) sums[r][v] = I32x4(0);
+template <BlockProduct Product, int Bits>
+void unpack_panel(const BlockFormat& format, const int32_t* from, int32_t* to) {
+  const Unpacker<Product, Bits> unpack;
+  const auto copy = [&](size_t count) {
+    LANEWISE_ROLLED for (const int32_t* end = from + count * kBlockPanelColumns; from != end; from += 4, to += 4) {
+      store(to, load(from));
     }
-    accumulate<Bits>(sums, pairs, weights, words, mask);
-    LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
-      const F32x4 scales = load_reals(weights + 4 * v);
-      const F32x4 zero_points = has_zero_points ? load_reals(weights + kBlockPanelColumns + 4 * v) : middle;
-      LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
-        const F32x4 centred = xsimd::to_float(sums[r][v]) - zero_points * as<float>(I32x4(pairs[r][1]));
-        totals[r][v] = multiply_add(centred, scales * as<float>(I32x4(pairs[r][0])), totals[r][v]);
-        kernels::pin(totals[r][v]);
+  };
+  const size_t words = format.block_words() * kBlockPanelColumns;
+  const size_t reals = format.block_reals();
+  copy(1);
+  LANEWISE_ROLLED for (size_t left = format.blocks; left > 0; --left) {
+    LANEWISE_ROLLED for (const int32_t* end = from + words; from != end; from += kBlockPanelColumns) {
+      const I32x4 packed[] = {load(from), load(from + 4)};
+      LANEWISE_UNROLLED for (int step = 0; step < unpack.kSteps; ++step, to += kBlockPanelColumns) {
+        LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) store(to + 4 * v, unpack(packed[v], step));
       }
     }
-    weights += (has_zero_points ? 2 : 1) * kBlockPanelColumns;
-    LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) pairs[r] += 2;
-  }
-  LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
-    LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
-      if (columns > 4 * v) store_first(out + r * stride + 4 * v, totals[r][v], columns - 4 * v);
-    }
+    copy(reals);
   }
 }
 
 /// Adds the products of one row's wide blocks to its `columns` results from one panel. `wide` is their list.
 template <int Bits>
-void add_wide_blocks(const BlockFormat& format, const float* row, const uint32_t* wide, const std::byte* panel,
+void add_wide_blocks(const BlockFormat& format, const float* row, const int32_t* wide, const std::byte* panel,
                      float* out, size_t columns) {
   constexpr int kWeightsPerWord = 32 / Bits;
   const size_t words = format.block_words();
   float padded[kMaxBlockSize];
-  I32x4 mask((1 << Bits) - 1);
-  kernels::pin(mask);
+  const I32x4 mask = splat<(1 << Bits) - 1>();
   // Even and odd terms have sums of their own, so that one need not wait for the other.
   F32x4 sums[2][kVectors];
   LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) sums[0][v] = sums[1][v] = F32x4(0.0F);
-  LANEWISE_ROLLED for (const uint32_t* block = wide + 1; block <= wide + *wide; ++block) {
+  LANEWISE_ROLLED for (const int32_t* block = wide + 1; block <= wide + *wide; ++block) {
     const float* values = block_values(format, row, *block, padded);
-    const auto* weights = reinterpret_cast<const int32_t*>(panel) +
-                          kBlockPanelColumns * (1 + *block * (words + (format.has_zero_points ? 2 : 1)));
+    const auto* weights =
+        reinterpret_cast<const int32_t*>(panel) + kBlockPanelColumns * (1 + *block * (words + format.block_reals()));
     const int32_t* end = weights + words * kBlockPanelColumns;
     F32x4 scales[kVectors];
     F32x4 zero_points[kVectors];
     LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
       scales[v] = load_reals(end + 4 * v);
-      zero_points[v] = format.has_zero_points ? load_reals(end + kBlockPanelColumns + 4 * v) : F32x4(1 << (Bits - 1));
+      zero_points[v] = F32x4(1 << (Bits - 1));
+      if (format.has_zero_points) zero_points[v] += load_reals(end + kBlockPanelColumns + 4 * v);
     }
     LANEWISE_ROLLED for (; weights != end; weights += kBlockPanelColumns) {
       I32x4 packed[kVectors];
@@ -205,69 +189,57 @@ void add_wide_blocks(const BlockFormat& format, const float* row, const uint32_t
 
 constexpr decltype(&add_wide_blocks<2>) kWideFunctions[] = {add_wide_blocks<2>, add_wide_blocks<4>, add_wide_blocks<8>};
 
-using TileFunction = void (*)(const BlockFormat&, const std::byte*, const std::byte*, float*, size_t, size_t);
+struct PanelFunctions {
+  void (*multiply_row)(const BlockFormat&, const int32_t*, const int32_t*, float*);
+  void (*multiply_tile)(const BlockFormat&, const int32_t*, const int32_t*, float*);
+  void (*unpack)(const BlockFormat&, const int32_t*, int32_t*);
+};
 
-/// By bits / 4, and by whether the tile has all its rows.
-constexpr TileFunction kTileFunctions[3][2] = {{multiply_tile<2, 1>, multiply_tile<2, kTileRows>},
-                                               {multiply_tile<4, 1>, multiply_tile<4, kTileRows>},
-                                               {multiply_tile<8, 1>, multiply_tile<8, kTileRows>}};
+template <BlockProduct Product, int Bits>
+constexpr PanelFunctions kPanelFunctions{
+    multiply_panel<Product, 1, Bits>, multiply_panel<Product, tile_rows_of(Product), 0>, unpack_panel<Product, Bits>};
+
+const PanelFunctions& functions_for(const BlockFormat& format) {
+  if constexpr (int8::kHasQuadDot) {
+    if (format.product == kByteQuads) return kPanelFunctions<kByteQuads, 4>;
+    if (format.product == kBytePairs) return kPanelFunctions<kBytePairs, 4>;
+  }
+  if (format.bits == 2) return kPanelFunctions<kShorts, 2>;
+  return format.bits == 4 ? kPanelFunctions<kShorts, 4> : kPanelFunctions<kShorts, 8>;
+}
 
 }  // namespace
 
-void pack_block_column(const BlockFormat& format, const BlockColumn& column, size_t index, std::byte* packed) {
-  std::byte* to = packed + index / kBlockPanelColumns * format.panel_bytes() + index % kBlockPanelColumns * 4;
-  const auto put = [&to](const void* word) {
-    std::memcpy(to, word, 4);
-    to += 4 * kBlockPanelColumns;
-  };
-  put(&column.bias);
-  const uint8_t* stored = column.stored;
-  const size_t words = format.block_words();
-  LANEWISE_ROLLED for (size_t block = 0, blocks = format.blocks; block < blocks; ++block) {
-    LANEWISE_ROLLED for (size_t word = 0; word < words; ++word, stored += 4) put(stored);
-    put(column.scales + block);
-    if (format.has_zero_points) put(column.zero_points + block);
-  }
-}
-
-void round_block_row(const BlockFormat& format, const float* row, std::byte* rounded) {
-  const size_t size = format.block_size;
-  float padded[kMaxBlockSize];
-  auto* wide = reinterpret_cast<uint32_t*>(rounded + format.integer_bytes());
-  *wide = 0;
-  for (size_t block = 0; block < format.blocks; ++block, rounded += 2 * size + 8) {
-    const float* values = block_values(format, row, block, padded);
-    const float largest = largest_magnitude(values, size);
-    if (std::isfinite(largest) && (format.rounds_outliers || !has_outliers(values, size, largest))) {
-      round_block(values, size, largest, format.bits, reinterpret_cast<int32_t*>(rounded));
-    } else {
-      std::memset(rounded, 0, 2 * size + 8);
-      wide[++*wide] = static_cast<uint32_t>(block);
-    }
-  }
-}
-
 void nbit_gemm(const BlockFormat& format, const NbitGemmCall& product) {
+  const PanelFunctions& functions = functions_for(format);
+  const RoundedRows& layout = product.layout;
   const size_t panel_bytes = format.panel_bytes();
-  const size_t row_bytes = format.row_bytes();
-  const size_t integer_bytes = format.integer_bytes();
-  // These rows stay in the second-level cache while the panels pass by.
-  constexpr size_t kRowsAtOnce = 32 * kTileRows;
-  for (size_t first_row = 0; first_row < product.rows; first_row += kRowsAtOnce) {
-    const size_t last_row = std::min(first_row + kRowsAtOnce, product.rows);
+  const size_t row_words = format.row_words();
+  const int32_t* wide_lists = product.rounded + layout.padded() * row_words;
+  auto* unpacked = reinterpret_cast<int32_t*>(product.unpacked);
+  // These rows stay in the second-level cache while the panels pass by. They are whole tiles of every height.
+  constexpr size_t kRowsAtOnce = 120;
+  alignas(16) float results[tile_rows_of(kByteQuads) * kBlockPanelColumns];
+  for (size_t first_row = 0; first_row < layout.rows; first_row += kRowsAtOnce) {
+    const size_t last_row = std::min(first_row + kRowsAtOnce, layout.rows);
     for (size_t panel = product.first_panel; panel < product.last_panel; ++panel) {
+      const std::byte* packed = product.packed + panel * panel_bytes;
+      const auto* words = reinterpret_cast<const int32_t*>(packed);
       const size_t column = panel * kBlockPanelColumns;
+      const size_t columns = product.columns - column;
+      if (first_row < layout.tiled) functions.unpack(format, words, unpacked);
       for (size_t row = first_row; row < last_row;) {
-        const bool whole = last_row - row >= kTileRows;
-        kTileFunctions[format.bits / 4][whole ? 1 : 0](
-            format, product.rounded + row * row_bytes, product.packed + panel * panel_bytes,
-            product.out + row * product.columns + column, product.columns, product.columns - column);
-        for (const size_t end = row + (whole ? kTileRows : 1); row < end; ++row) {
-          const auto* wide = reinterpret_cast<const uint32_t*>(product.rounded + row * row_bytes + integer_bytes);
+        const bool is_tiled = row < layout.tiled;
+        (is_tiled ? functions.multiply_tile : functions.multiply_row)(format, product.rounded + row * row_words,
+                                                                      is_tiled ? unpacked : words, results);
+        const size_t end = std::min(row + (is_tiled ? layout.tile_rows : 1), last_row);
+        LANEWISE_ROLLED for (const float* result = results; row < end; ++row, result += kBlockPanelColumns) {
+          float* out = product.out + row * product.columns + column;
+          store_first(out, load(result), columns);
+          if (columns > 4) store_first(out + 4, load(result + 4), columns - 4);
+          const int32_t* wide = wide_lists + row * format.wide_words();
           if (*wide == 0) continue;
-          kWideFunctions[format.bits / 4](format, product.reals + row * format.depth, wide,
-                                          product.packed + panel * panel_bytes,
-                                          product.out + row * product.columns + column, product.columns - column);
+          kWideFunctions[format.bits / 4](format, product.reals + row * format.depth, wide, packed, out, columns);
         }
       }
     }

@@ -42,6 +42,9 @@ npm run bench -- [PATTERN...] [options]      A pattern is a regular expression o
   --profile            Each layer's time and kernel, in place of the race
   --cold               From the import to the first result on MobileNetV2, in place of the race
   --calls              The cost of a call and of pixelsToTensor, and growth with the input, in place of the race
+  --generate 64,2048   In Node, SmolLM2's time for prompts of these lengths and for the tokens after them
+  --llama DIR          With --generate, also times the node-llama-cpp that is installed in DIR
+  --gguf FILE          The model for that
   --json FILE          Writes the results, for bench/chart.ts
   --merge              Keeps what FILE holds of other models`;
 
@@ -119,6 +122,9 @@ await main(async () => {
       versus: { type: 'string', multiple: true, default: [] },
       folder: { type: 'string' },
       native: { type: 'string' },
+      generate: { type: 'string' },
+      llama: { type: 'string' },
+      gguf: { type: 'string' },
       build: { type: 'string' },
       rounds: { type: 'string' },
       'warm-up': { type: 'string' },
@@ -132,6 +138,13 @@ await main(async () => {
   if (values.node24) {
     const args = process.argv.slice(1).map((arg) => (arg === '--node24' ? '--node' : arg));
     run(findToolchain().node, ['--import', 'tsx', ...args], { stdio: 'inherit' });
+    return;
+  }
+  if (values.generate) {
+    const { timeGeneration } = await import('./generation.js');
+    const { llama, gguf, rounds = 3, threads } = values;
+    const promptLengths = values.generate.split(',').map(Number);
+    await timeGeneration({ promptLengths, rounds: Number(rounds), threads: Number(threads), llama, gguf });
     return;
   }
   const { folder, build, native } = values;

@@ -57,4 +57,6 @@ export {
   pixelsToTensor,
   type Region,
 } from './pixels.js';
+export { generate, type Prompt } from './generation/generate.js';
+export type { GenerateOptions } from './generation/options.js';
 export { type Ranked, topK } from './top-k.js';

@@ -13,6 +13,9 @@ export interface RunRequest extends RunOptions {
   profile?: boolean | undefined;
   /** Leaves it to `LocalEngine.settle` whether the state moves on. */
   defersState?: boolean;
+  /** Both are as in src/runtime/run_options.h. */
+  lastLogits?: boolean | undefined;
+  checkpoint?: number | undefined;
 }
 
 export interface RunResult {
@@ -21,7 +24,13 @@ export interface RunResult {
   nodes?: NodeProfile[] | undefined;
 }
 
-export type SessionDescription = ModelDescription & ThreadGrant;
+/** The rows of a model's tables of tokens and of positions; 0 where it has none. */
+export interface TokenLimits {
+  vocabulary: number;
+  positions: number;
+}
+
+export type SessionDescription = ModelDescription & ThreadGrant & { readonly tokenLimits?: TokenLimits | null };
 
 /** What a `Session` hands its work to, on this thread or in a worker. Its arguments have been checked. */
 export interface Engine {
@@ -31,6 +40,8 @@ export interface Engine {
   runSync(inputs: Inputs, request: RunRequest): RunResult;
   memory(): MemoryUse;
   reset(): void;
+  /** Takes its turn after the runs that have been asked for. */
+  fork(): Promise<Engine>;
   dispose(): void;
 }
 

@@ -30,15 +30,15 @@ function withRates({ ceiling, ...node }: TimedNode): NodeProfile {
   return { ...node, gflops: perSecond / 1e9, ceilingShare: ceiling > 0 ? perSecond / ceiling : 0 };
 }
 
-function packOptions({ timeout, profile, observe }: RunRequest): object | null {
-  if (!timeout && !profile && !observe) return null;
+function packOptions({ timeout, profile, observe, lastLogits, checkpoint }: RunRequest): object | null {
+  if (!timeout && !profile && !observe && !lastLogits) return null;
   // What the user's function returns need not be something that can be packed.
   const show =
     observe &&
     ((name: string, tensor: Tensor): void => {
       observe(name, tensor);
     });
-  return { timeout, profile, observe: show };
+  return { timeout, profile, observe: show, lastLogits, checkpoint };
 }
 
 /** A session on this thread. */
@@ -139,6 +139,14 @@ export class LocalEngine implements Engine {
     if (this.#queue)
       this.#enqueue(() => Promise.resolve().then(() => this.#call('session.reset'))).catch(() => undefined);
     else this.#call('session.reset');
+  }
+
+  async fork(): Promise<LocalEngine> {
+    this.#checkEntry();
+    const { threads, threadsReason } = this.description;
+    const copy = (): LocalEngine =>
+      new LocalEngine(this.#bridge, this.#call('session.fork') as PackedObject, { threads, threadsReason });
+    return this.#queue ? this.#enqueue(() => Promise.resolve().then(copy)) : copy();
   }
 
   dispose(): void {

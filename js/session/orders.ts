@@ -1,5 +1,5 @@
 // What a session's worker is asked, and what it answers.
-import type { Inputs, RunResult, SessionDescription, Settings } from './engine.js';
+import type { Inputs, RunRequest, RunResult, SessionDescription, Settings } from './engine.js';
 import type { MemoryUse } from './types.js';
 import type { ModelFile, ModelFiles } from '../sources/model-file.js';
 import type { Tensor } from '../tensor.js';
@@ -41,13 +41,20 @@ export interface CancelWord {
 /** Its events are `Observation`s and, for the first that may be aborted, the `CancelWord` if there is one. */
 export interface RunOrder {
   kind: 'run';
+  session: number;
   run: number;
   inputs: Inputs;
-  timeout: number | undefined;
-  profile: boolean | undefined;
+  request: Omit<RunRequest, 'signal' | 'observe' | 'transfer'>;
   observe: boolean;
   /** If so, the state waits after the reply, until the run is accepted or aborted. */
   mayAbort: boolean;
+}
+
+/** Its reply is the new session's `MemoryUse`. */
+export interface ForkOrder {
+  kind: 'fork';
+  session: number;
+  fork: number;
 }
 
 export interface Observation {
@@ -60,4 +67,10 @@ export interface RunReply extends RunResult {
 }
 
 export type SessionOrder =
-  LoadOrder | WeightsOrder | ModuleOrder | RunOrder | { kind: 'abort' | 'accept'; run: number } | { kind: 'reset' };
+  | LoadOrder
+  | WeightsOrder
+  | ModuleOrder
+  | RunOrder
+  | { kind: 'abort' | 'accept'; run: number }
+  | { kind: 'reset' | 'dispose'; session: number }
+  | ForkOrder;

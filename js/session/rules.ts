@@ -41,7 +41,10 @@ export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
   backendOptions: recordOf('an object with an object of options for each backend', isPlainObject),
   memoryPolicy: rule('"normal" or "minimize"', (value) => value === 'normal' || value === 'minimize'),
   memoryLimit: positiveInteger,
-  state: recordOf('an object of output names by input name', isString),
+  state: rule(
+    '"auto", or an object of output names by input name',
+    (value) => value === 'auto' || (isPlainObject(value) && Object.values(value).every(isString)),
+  ),
   worker: flag,
   ...IMPORT_RULES,
 };

@@ -4,6 +4,7 @@ import { findOperator } from '../operators.js';
 import { readOptions } from '../options.js';
 import type { ModelSource } from '../sources/resolve.js';
 import { withSupply } from '../sources/supply.js';
+import { Conversation, type Decoder, decoders } from './conversation.js';
 import { disposedError, type Engine, type RunRequest, type RunResult } from './engine.js';
 import { FeedReader, nameOutputs } from './feeds.js';
 import { LocalEngine } from './local-engine.js';
@@ -33,6 +34,7 @@ export class Session implements ModelDescription, Disposable {
   /** Why that is fewer than were asked for, if it is. */
   readonly threadsReason: string | undefined;
   readonly #feeds: FeedReader;
+  readonly #decoder: Decoder;
   #engine: Engine | undefined;
 
   private constructor(engine: Engine | undefined) {
@@ -49,6 +51,12 @@ export class Session implements ModelDescription, Disposable {
     this.threadsReason = description.threadsReason;
     this.#feeds = new FeedReader(this.inputs);
     this.#engine = engine;
+    this.#decoder = {
+      limits: description.tokenLimits ?? undefined,
+      conversation: new Conversation(),
+      run: async (feeds, request) => nameOutputs(this.outputs, (await this.#start(feeds, request)).outputs),
+    };
+    decoders.set(this, this.#decoder);
   }
 
   /** Loads an ONNX, TFLite or MXNet model. The format is recognised by content. */
@@ -63,20 +71,22 @@ export class Session implements ModelDescription, Disposable {
 
   /** Calls that overlap take turns. The outputs are the caller's own copies. */
   async run(feeds: Feeds, options?: RunOptions): Promise<Outputs> {
-    const result = this.#start(feeds, readOptions('run', options, RUN_RULES));
+    const request = readOptions('run', options, RUN_RULES);
+    const result = this.#direct(() => this.#start(feeds, request));
     return nameOutputs(this.outputs, ('outputs' in result ? result : await result).outputs);
   }
 
   /** For where nothing may be awaited, such as an AudioWorklet's `process`. */
   runSync(feeds: Feeds, options?: Pick<RunOptions, 'timeout' | 'observe'>): Outputs {
     const request = readOptions('runSync', options, SYNC_RUN_RULES);
-    return nameOutputs(this.outputs, this.#live().runSync(this.#feeds.read(feeds), request).outputs);
+    const { outputs } = this.#direct(() => this.#live().runSync(this.#feeds.read(feeds), request));
+    return nameOutputs(this.outputs, outputs);
   }
 
   /** Runs once, and gives each node's time and kernel in place of the outputs. */
   async profile(feeds: Feeds, options?: RunOptions): Promise<NodeProfile[]> {
     const request = readOptions('profile', options, RUN_RULES);
-    return (await this.#start(feeds, { ...request, profile: true })).nodes ?? [];
+    return (await this.#direct(() => this.#start(feeds, { ...request, profile: true }))).nodes ?? [];
   }
 
   memory(): MemoryUse {
@@ -86,6 +96,18 @@ export class Session implements ModelDescription, Disposable {
   /** Puts all state back to its starting value, after the runs that have already been asked for. */
   reset(): void {
     this.#live().reset();
+    this.#decoder.conversation = new Conversation();
+  }
+
+  /**
+   * A session that shares this one's weights, and starts from a copy of its state as it is after the runs that have
+   * already been asked for. Either may be disposed of first.
+   */
+  async fork(): Promise<Session> {
+    const conversation = this.#decoder.conversation.copy();
+    const fork = new Session(await this.#live().fork());
+    fork.#decoder.conversation = conversation;
+    return fork;
   }
 
   /** Frees the session now, rather than when it is collected. Unfinished runs are rejected. */
@@ -101,6 +123,15 @@ export class Session implements ModelDescription, Disposable {
   #live(): Engine {
     if (!this.#engine) throw disposedError();
     return this.#engine;
+  }
+
+  /** Tells the conversation of a run that is not its own, unless that fails and so changes nothing. */
+  #direct<Result extends RunResult | Promise<RunResult>>(run: () => Result): Result {
+    const { conversation } = this.#decoder;
+    const result = run();
+    conversation.directRuns++;
+    if ('catch' in result) result.catch(() => conversation.directRuns--);
+    return result;
   }
 
   #start(feeds: Feeds, request: RunRequest): RunResult | Promise<RunResult> {

@@ -49,8 +49,11 @@ export interface LoadOptions extends ImportOptions {
   memoryPolicy?: 'normal' | 'minimize' | undefined;
   /** The most bytes that the session's weights, arena and scratch may take. */
   memoryLimit?: number | undefined;
-  /** Input names, each with the output that becomes its value in the next run without leaving the session. */
-  state?: Readonly<Record<string, string>> | undefined;
+  /**
+   * Input names, each with the output that becomes its value in the next run without leaving the session.
+   * "auto" finds the pairs of a key/value cache by their names.
+   */
+  state?: Readonly<Record<string, string>> | 'auto' | undefined;
   /** Runs the session in a worker of its own. */
   worker?: boolean | undefined;
 }

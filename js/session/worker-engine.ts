@@ -1,6 +1,5 @@
 import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
-import { hastenCollection } from '../runtime/collection.js';
 import { makeCollector, onAbort, unlessAborted } from '../host.js';
 import { compileFullWasm, loadWasm } from '../runtime/wasm-loader.js';
 import { checkUnchanged, listFiles, type ModelFile, type ModelSupply } from '../sources/model-file.js';
@@ -18,9 +17,10 @@ import {
 } from './engine.js';
 import { type AnyTensor, buffersOf, mapTensors, reviveValue } from './packed-values.js';
 import type { MemoryUse } from './types.js';
+import { WorkerShare } from './worker-share.js';
 
-const collector = makeCollector((link: WorkerLink) => {
-  link.close(disposedError());
+const collector = makeCollector(([share, session]: [WorkerShare, number]) => {
+  share.dropSession(session);
 });
 
 function isTransferable({ buffer, byteLength }: ArrayBufferView): boolean {
@@ -37,24 +37,22 @@ function claimBuffers(file: ModelFile): ArrayBufferLike[] {
   return file.chunks.map(({ buffer }) => buffer);
 }
 
-/** A session in a worker of its own, which ends with it. js/worker/session-host.ts is the other side. */
+/** A session in a worker that only its forks share. js/worker/session-host.ts is the other side. */
 export class WorkerEngine implements Engine {
   readonly description: SessionDescription;
-  readonly #link: WorkerLink<SessionOrder>;
-  /** The worker's `CancelWord`, once it has sent one. */
-  #cancelled: { memory: WebAssembly.Memory; word: Uint32Array } | undefined;
-  /** The runs that the worker has not answered, oldest first, and whether each has been aborted. */
-  readonly #unanswered = new Map<number, boolean>();
+  readonly #share: WorkerShare;
+  readonly #session: number;
+  readonly #disposal = new AbortController();
   readonly #hasState: boolean;
-  #lastRun = 0;
   #memory: MemoryUse;
 
-  private constructor(link: WorkerLink<SessionOrder>, { description, hasState, memory }: LoadReply) {
-    this.#link = link;
+  private constructor(share: WorkerShare, session: number, { description, hasState, memory }: LoadReply) {
+    this.#share = share;
+    this.#session = session;
     this.description = description;
     this.#hasState = hasState;
     this.#memory = memory;
-    collector?.register(this, link, this);
+    collector?.register(this, [share, session], this);
   }
 
   static async load(supply: ModelSupply, settings: Settings): Promise<WorkerEngine> {
@@ -84,39 +82,38 @@ export class WorkerEngine implements Engine {
           void (need === 'module' ? sendFullModule() : sendWeights(need as string[])).catch(reject);
         link.ask(order, listFiles(files).flatMap(claimBuffers), onEvent).then(resolve, reject);
       });
-      return new WorkerEngine(link, (await unlessAborted(reply, supply.signal)) as LoadReply);
+      return new WorkerEngine(new WorkerShare(link), 0, (await unlessAborted(reply, supply.signal)) as LoadReply);
     } catch (error) {
       link.close(disposedError());
       throw error;
     }
   }
 
-  async run(inputs: Inputs, { signal, timeout, profile, observe, transfer }: RunRequest): Promise<RunResult> {
-    const run = ++this.#lastRun;
-    const abort = (): void => {
-      this.#abort(run);
-    };
+  async run(inputs: Inputs, { signal, observe, transfer, ...request }: RunRequest): Promise<RunResult> {
+    const share = this.#share;
     const claim = (tensor: AnyTensor): AnyTensor =>
       transfer && ArrayBuffer.isView(tensor.data) && isTransferable(tensor.data) ? tensor : copyOf(tensor);
     const sent = inputs.map((input) => input && mapTensors(input, claim));
+    const run = share.addRun();
+    const abort = (): void => {
+      share.abort(run);
+    };
     const order: RunOrder = {
       kind: 'run',
+      session: this.#session,
       run,
       inputs: sent,
-      timeout,
-      profile,
+      request,
       observe: !!observe,
       mayAbort: !!signal || !!observe,
     };
     const buffers = buffersOf(sent);
-    this.#unanswered.set(run, false);
-    const stopListening = signal && onAbort(signal, abort);
+    const stopListening = [signal, this.#disposal.signal].map((each) => each && onAbort(each, abort));
     let failure: LanewiseError | undefined;
     const onEvent = (event: Observation | CancelWord): void => {
       if ('address' in event) {
-        this.#cancelled = { memory: event.memory, word: new Uint32Array(event.memory.buffer, event.address, 1) };
-        this.#stopCurrentIfAborted();
-      } else if (!this.#unanswered.get(run)) {
+        share.takeCancelWord(event);
+      } else if (!share.isAborted(run)) {
         try {
           observe?.(event.name, reviveValue(event.tensor) as Tensor);
         } catch (cause) {
@@ -125,19 +122,18 @@ export class WorkerEngine implements Engine {
         }
       }
     };
-    const answered = this.#link.ask(order, buffers, onEvent as (event: unknown) => void).finally(() => {
-      stopListening?.();
-      this.#unanswered.delete(run);
-      this.#stopCurrentIfAborted();
+    const answered = share.link.ask(order, buffers, onEvent as (event: unknown) => void).finally(() => {
+      for (const stop of stopListening) stop?.();
+      share.dropRun(run);
       if (failure) throw failure;
     });
     let result: RunResult | undefined;
     try {
-      const { outputs, nodes, memory } = (await unlessAborted(answered, signal)) as RunReply;
+      const { outputs, nodes, memory } = (await unlessAborted(this.#unlessDisposed(answered), signal)) as RunReply;
       this.#memory = memory;
       return (result = { outputs: outputs.map(reviveValue), nodes });
     } finally {
-      if (this.#hasState && order.mayAbort) this.#link.tell({ kind: result ? 'accept' : 'abort', run });
+      if (this.#hasState && order.mayAbort) share.link.tell({ kind: result ? 'accept' : 'abort', run });
     }
   }
 
@@ -153,24 +149,33 @@ export class WorkerEngine implements Engine {
   }
 
   reset(): void {
-    this.#link.tell({ kind: 'reset' });
+    this.#share.link.tell({ kind: 'reset', session: this.#session });
+  }
+
+  async fork(): Promise<WorkerEngine> {
+    const share = this.#share;
+    const fork = share.addSession();
+    try {
+      const memory = await this.#unlessDisposed(share.link.ask({ kind: 'fork', session: this.#session, fork }));
+      return new WorkerEngine(share, fork, {
+        description: this.description,
+        hasState: this.#hasState,
+        memory: memory as MemoryUse,
+      });
+    } catch (error) {
+      share.dropSession(fork);
+      throw error;
+    }
   }
 
   dispose(): void {
     // The link keeps its error, whose stack trace keeps this engine.
     collector?.unregister(this);
-    this.#link.close(disposedError());
-    if (this.#cancelled) hastenCollection(this.#cancelled.memory);
+    this.#disposal.abort(disposedError());
+    this.#share.dropSession(this.#session);
   }
 
-  #abort(run: number): void {
-    this.#unanswered.set(run, true);
-    this.#link.tell({ kind: 'abort', run });
-    this.#stopCurrentIfAborted();
-  }
-
-  #stopCurrentIfAborted(): void {
-    const [oldest] = this.#unanswered;
-    if (oldest?.[1] && this.#cancelled) Atomics.store(this.#cancelled.word, 0, oldest[0]);
+  #unlessDisposed<T>(work: Promise<T>): Promise<T> {
+    return unlessAborted(work, this.#disposal.signal);
   }
 }

@@ -2,6 +2,7 @@ import { LanewiseError, quote } from '../errors.js';
 import type { Handle } from '../ffi/references.js';
 import { setConfiguration } from '../runtime/assets.js';
 import { withRuntime } from '../runtime/runtime.js';
+import { disposedError } from '../session/engine.js';
 import { LocalEngine } from '../session/local-engine.js';
 import { freeFile, listFiles, type ModelFile } from '../sources/model-file.js';
 import { buffersOf } from '../session/packed-values.js';
@@ -9,6 +10,7 @@ import type { Tensor } from '../tensor.js';
 import type { Answer } from '../runtime/worker-messages.js';
 import type {
   CancelWord,
+  ForkOrder,
   LoadOrder,
   LoadReply,
   ModuleOrder,
@@ -19,7 +21,8 @@ import type {
 
 /** The worker's side of js/session/worker-engine.ts. */
 export class SessionHost {
-  readonly #engine: LocalEngine;
+  /** The loaded session and its forks, by their numbers. */
+  readonly #engines = new Map<number, LocalEngine>();
   /** `Cancellation::running` of src/platform/thread_pool.h. */
   readonly #running: Uint32Array | undefined;
   /** Sent only once it is needed: whoever has the memory keeps it from being freed when this worker ends. */
@@ -29,7 +32,7 @@ export class SessionHost {
   #queue: Promise<unknown> = Promise.resolve();
 
   private constructor(engine: LocalEngine, words: CancelWord | undefined) {
-    this.#engine = engine;
+    this.#engines.set(0, engine);
     this.#running = words && new Uint32Array(words.memory.buffer, words.address, 1);
     this.#unsentWord = words && { ...words, address: words.address + Uint32Array.BYTES_PER_ELEMENT };
   }
@@ -80,7 +83,7 @@ export class SessionHost {
     return new SessionHost(engine, words);
   }
 
-  async run({ run, inputs, timeout, profile, observe, mayAbort }: RunOrder, answer: Answer): Promise<void> {
+  async run({ session, run, inputs, request, observe, mayAbort }: RunOrder, answer: Answer): Promise<void> {
     const controller = mayAbort ? new AbortController() : undefined;
     const accepted = new Promise<boolean>((resolve) => {
       if (!controller) return resolve(true);
@@ -100,11 +103,12 @@ export class SessionHost {
       try {
         controller?.signal.throwIfAborted();
         if (this.#running) Atomics.store(this.#running, 0, run);
-        const request = { signal: controller?.signal, timeout, profile, observe: observe ? show : undefined };
-        const result = await this.#engine.run(inputs, { ...request, defersState: true });
-        const reply: RunReply = { ...result, memory: this.#engine.memory() };
+        const engine = this.#engineOf(session);
+        const local = { signal: controller?.signal, observe: observe ? show : undefined, defersState: true };
+        const result = await engine.run(inputs, { ...request, ...local });
+        const reply: RunReply = { ...result, memory: engine.memory() };
         answer.reply(reply, buffersOf(result.outputs));
-        if (this.#engine.hasState) this.#engine.settle(await accepted);
+        if (engine.hasState) engine.settle(await accepted);
       } finally {
         this.#undecided.delete(run);
       }
@@ -115,11 +119,32 @@ export class SessionHost {
     this.#undecided.get(run)?.(isAccepted);
   }
 
-  async reset(): Promise<void> {
+  async reset(session: number): Promise<void> {
     await this.#enqueue(() => {
       if (this.#running) Atomics.store(this.#running, 0, 0);
-      this.#engine.reset();
+      this.#engines.get(session)?.reset();
     });
+  }
+
+  async fork({ session, fork }: ForkOrder, answer: Answer): Promise<void> {
+    await this.#enqueue(async () => {
+      const engine = await this.#engineOf(session).fork();
+      this.#engines.set(fork, engine);
+      answer.reply(engine.memory());
+    });
+  }
+
+  async dispose(session: number): Promise<void> {
+    await this.#enqueue(() => {
+      this.#engines.get(session)?.dispose();
+      this.#engines.delete(session);
+    });
+  }
+
+  #engineOf(session: number): LocalEngine {
+    const engine = this.#engines.get(session);
+    if (!engine) throw disposedError();
+    return engine;
   }
 
   /** Keeps `#running` true to the run that has the engine. */

@@ -14,7 +14,9 @@ async function carryOut(order: SessionOrder, answer: Answer): Promise<void> {
   if (order.kind === 'load') host = await SessionHost.load(order, answer, nextDelivery);
   else if (order.kind === 'weights' || order.kind === 'module') deliver?.(order);
   else if (order.kind === 'run') await host?.run(order, answer);
-  else if (order.kind === 'reset') await host?.reset();
+  else if (order.kind === 'reset') await host?.reset(order.session);
+  else if (order.kind === 'fork') await host?.fork(order, answer);
+  else if (order.kind === 'dispose') await host?.dispose(order.session);
   else if (order.kind === 'abort' || order.kind === 'accept') host?.decide(order.run, order.kind === 'accept');
 }
 

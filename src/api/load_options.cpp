@@ -82,6 +82,7 @@ SessionOptions to_session_options(const ffi::MapObject& options) {
   if (const RetValue& given = options["backendOptions"]; !given.is_null()) {
     parsed.backend_options = given.ptr<BackendOptionsObject>()->groups;
   }
+  if (options["state"].type_code() == ffi::TypeCode::kString) return parsed;
   for (const auto& [input, output] : entries_of(options["state"])) {
     parsed.state.emplace_back(input, output.as<std::string_view>());
   }

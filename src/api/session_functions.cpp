@@ -4,6 +4,7 @@
 #include "base/string_table.h"
 #include "formats/load_limits.h"
 #include "platform/thread_pool.h"
+#include "runtime/carried_state.h"
 
 namespace lanewise::api {
 namespace {
@@ -23,10 +24,10 @@ struct Observer {
 
 struct SessionObject final : ffi::Object {
   static constexpr ffi::ObjectType kType{"session"};
-  explicit SessionObject(const MapObject& options) : Object(kType), operators(options["findOperator"]) {}
+  explicit SessionObject(std::shared_ptr<UserOperators> given) : Object(kType), operators(std::move(given)) {}
 
   /// Declared before the session, whose nodes point into it.
-  UserOperators operators;
+  std::shared_ptr<UserOperators> operators;
   std::unique_ptr<Session> session;
   ObjectRef file;
   /// Members, because a run in parts outlasts the call that starts it.
@@ -52,23 +53,48 @@ class Entry {
   SessionObject& object_;
 };
 
+StatePairs require_cache(const Model& model) {
+  StatePairs pairs = find_cache_pairs(model);
+  if (!pairs.empty()) return pairs;
+  fail(ErrorCode::kInvalidOption,
+       "the option state is 'auto', but the model has no key/value cache: no input \"past...\" has an output "
+       "\"present...\". Export it with its past, or name the pairs in the option. Its inputs are: ",
+       list_names(model.inputs), ".");
+}
+
 ObjectRef create(const ArgValue& source, const MapObject& options) {
-  const SessionOptions session_options = to_session_options(options);
-  ObjectRef made = ffi::make_object<SessionObject>(options);
+  SessionOptions session_options = to_session_options(options);
+  ObjectRef made = ffi::make_object<SessionObject>(std::make_shared<UserOperators>(options["findOperator"]));
   SessionObject& object = *made.get_if<SessionObject>();
   const ByteSourcePtr file = to_byte_source(source);
-  ImportOptions import_options = to_import_options(options, object.operators);
+  ImportOptions import_options = to_import_options(options, *object.operators);
   const LoadLimits load_limits(*file, import_options, session_options.memory);
   Model model = import_model(file, import_options);
   object.file = describe_file(model);
+  if (options["state"].type_code() == ffi::TypeCode::kString) session_options.state = require_cache(model);
   start_threads(session_options.threads);
   object.session = std::make_unique<Session>(std::move(model), session_options);
   return made;
 }
 
+ObjectRef make_fork(SessionObject& object) {
+  const Entry entry(object);
+  object.is_started = false;
+  object.session->cancel();
+  ObjectRef made = ffi::make_object<SessionObject>(object.operators);
+  made.get_if<SessionObject>()->file = object.file;
+  made.get_if<SessionObject>()->session = object.session->fork();
+  return made;
+}
+
+ObjectRef describe_limits(const std::optional<TokenLimits>& limits) {
+  return limits ? make_map({{"vocabulary", limits->vocabulary}, {"positions", limits->positions}}) : ObjectRef();
+}
+
 ObjectRef describe(const SessionObject& object) {
   return make_map({{"file", object.file},
                    {"hasState", object.session->has_state()},
+                   {"tokenLimits", describe_limits(object.session->token_limits())},
                    {"inputs", describe_ports(object.session->inputs())},
                    {"outputs", describe_ports(object.session->outputs())}});
 }
@@ -112,6 +138,8 @@ void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue
     const MapObject& given = *options.ptr<MapObject>();
     if (const RetValue& timeout = given["timeout"]; !timeout.is_null()) parsed.timeout = timeout.as<double>();
     if (const RetValue& profile = given["profile"]; !profile.is_null()) parsed.profile = profile.as<bool>();
+    if (const RetValue& last = given["lastLogits"]; !last.is_null()) parsed.last_logits = last.as<bool>();
+    if (const RetValue& number = given["checkpoint"]; !number.is_null()) parsed.checkpoint = number.as<int64_t>();
     if (const RetValue& observe = given["observe"]; !observe.is_null()) {
       observer.function = ffi::PackedFunc(observe);
       parsed.observe = &object.observe;
@@ -185,6 +213,7 @@ ObjectRef profile(SessionObject& object) {
 
 void define_session_functions(ffi::Registry& functions) {
   functions.define("session.create", create);
+  functions.define("session.fork", make_fork);
   functions.define("session.describe", describe);
   functions.define("session.memory", describe_memory);
   functions.define("session.run", run);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/transformer/positions.h"
 #include "runtime/storage_map.h"
 
 namespace lanewise {
@@ -79,6 +80,9 @@ class Planner {
       for (size_t i = 0; i < outputs.size(); ++i)
         storage_.alias(outputs[i], inputs[0], task.output_offsets_in_input[i]);
       task.run = nullptr;
+    } else if (step.node->is(ops::GrowCache)) {
+      storage_.add(outputs[0], Home::kInput, output_bytes, position_);
+      plan_.self_placed.push_back(outputs[0]);
     } else {
       place_outputs(task, inputs, outputs);
       plan_.scratch_bytes = std::max(plan_.scratch_bytes, task.scratch_bytes);

@@ -40,6 +40,8 @@ struct Plan {
   void* bound_arena = nullptr;
   /// Blocks that outlive the segment. They begin at the data of their slots.
   std::vector<OwnedBlock> owned;
+  /// Slots that their own steps give memory, as GrowCache does.
+  std::vector<Slot> self_placed;
   /// Slots that lie within an input or an owned block.
   std::vector<Binding> in_other;
   /// The segment's outputs, each with the slot whose owner it shares.

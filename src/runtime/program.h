@@ -16,7 +16,8 @@ using Slot = int32_t;
 /// A node with its kernel. Views and nodes that allocate their own outputs have none.
 struct Step {
   const Node* node = nullptr;
-  KernelPtr kernel;
+  /// Forks of a session share it.
+  std::shared_ptr<const Kernel> kernel;
   const Backend* backend = nullptr;
   std::vector<Program> subprograms;
   /// The inputs' slots, then the outputs'.

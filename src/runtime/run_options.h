@@ -14,6 +14,10 @@ struct RunOptions {
   bool profile = false;
   /// When set, is shown each computed tensor that has a name in the model file. The data is only borrowed.
   const FunctionRef<void(std::string_view name, const Tensor&)>* observe = nullptr;
+  /// For a language model that carries its cache: computes the logits of the last position alone.
+  bool last_logits = false;
+  /// Unless 0, names the state that the run starts from. If the last name was the same, the state returns there first.
+  int64_t checkpoint = 0;
 };
 
 }  // namespace lanewise

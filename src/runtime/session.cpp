@@ -1,8 +1,10 @@
 #include "runtime/session.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "base/string_table.h"
+#include "passes/generation/cut_logits.h"
 #include "passes/rewriter.h"
 #include "passes/simplify.h"
 #include "runtime/carried_state.h"
@@ -32,11 +34,38 @@ void check_weights_fit(Graph& graph) {
        limits::kMaxModelBytes, ". Use a quantized or smaller model.");
 }
 
-Program prepare(Graph& graph, std::span<const std::unique_ptr<Backend>> backends, size_t& segment_count) {
+/// What a session and its forks share.
+struct Loaded {
+  std::vector<std::unique_ptr<Backend>> backends;
+  Model model;
+  size_t segment_count = 0;
+  std::optional<TokenLimits> token_limits;
+  /// For `cut_logits`, if the graph has its input: from the first position on, and from the last.
+  Tensor logits_starts[2];
+};
+
+void prepare_for_generating(Loaded& loaded) {
+  Model& model = loaded.model;
+  loaded.token_limits = find_token_limits(model);
+  const auto logits =
+      static_cast<size_t>(std::ranges::find(model.outputs, "logits", &Port::name) - model.outputs.begin());
+  if (logits == model.outputs.size() || model.graph.values[model.graph.outputs[logits]].rank() != 3) return;
+  cut_logits(model.graph, logits);
+  for (const int start : {0, -1}) loaded.logits_starts[-start] = Tensor::filled(ElementType::kInt64, {1}, start);
+}
+
+Program prepare(Loaded& loaded, CarriedState& state, const SessionOptions& options) {
+  Graph& graph = loaded.model.graph;
+  Backend& first = *loaded.backends[0];
+  // The reference backend keeps the plain form, against which the other is tested.
+  const bool grows_in_place = first.id() != "reference";
+  if (grows_in_place) state.widen(loaded.model);
   for_each_graph(graph, &simplify);
   check_weights_fit(graph);
-  for_each_graph(graph, [&](Graph& each) { backends[0]->lower(each); });
-  return compile_program(graph, backends, segment_count);
+  if (!options.state.empty()) prepare_for_generating(loaded);
+  for_each_graph(graph, [&](Graph& each) { first.lower(each); });
+  if (grows_in_place) state.grow_in_place(loaded.model);
+  return compile_program(graph, loaded.backends, loaded.segment_count);
 }
 
 }  // namespace
@@ -45,27 +74,43 @@ struct Session::Parts {
   Parts(Model&& imported, const SessionOptions& options)
       : account(options.memory),
         threads(options.threads),
-        backends(make_backends(options.backends, options.backend_options, mem_info(options.memory_policy))),
-        model(std::move(imported)),
+        memory_policy(options.memory_policy),
+        loaded(std::make_shared<Loaded>(
+            make_backends(options.backends, options.backend_options, mem_info(memory_policy)), std::move(imported))),
+        strings(model.strings),
         state(model, options.state),
-        program(prepare(model.graph, backends, segment_count)),
-        weight_bytes(account->used),
-        workspace(segment_count, threads, options.memory_policy),
-        executor(workspace, profiler, threads) {}
+        program(prepare(*loaded, state, options)),
+        weight_bytes(account->used) {}
+
+  /// A fork counts the weights as its own too, and has the same limit.
+  Parts(const Parts& parent, std::shared_ptr<MemoryAccount> own_account)
+      : account(std::move(own_account)),
+        threads(parent.threads),
+        memory_policy(parent.memory_policy),
+        loaded(parent.loaded),
+        strings(std::make_shared<StringTable>(*parent.strings)),
+        state(parent.state),
+        program(parent.program),
+        weight_bytes(parent.weight_bytes),
+        loaded_bookkeeping(parent.loaded_bookkeeping) {
+    account->limit = parent.account->limit;
+    account->used = account->peak = weight_bytes;
+  }
 
   std::shared_ptr<MemoryAccount> account;
   int threads;
-  std::vector<std::unique_ptr<Backend>> backends;
-  Model model;
+  MemoryPolicy memory_policy;
+  std::shared_ptr<Loaded> loaded;
+  Model& model = loaded->model;
+  std::shared_ptr<StringTable> strings;
   CarriedState state;
-  size_t segment_count = 0;
   Program program;
   int64_t weight_bytes;
   int64_t loaded_bookkeeping = 0;
   int64_t tolerated_string_bytes = kToleratedStringBytes;
-  Workspace workspace;
+  Workspace workspace{loaded->segment_count, threads, memory_policy};
   Profiler profiler;
-  Executor executor;
+  Executor executor{workspace, profiler, threads};
   /// Kept only for its capacity.
   std::vector<Tensor> ordered_inputs;
 };
@@ -79,7 +124,13 @@ Session::Session(Model model, const SessionOptions& options) {
   parts_->loaded_bookkeeping = options.memory->bookkeeping;
 }
 
+Session::Session(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
 Session::~Session() = default;
+
+std::unique_ptr<Session> Session::fork() const {
+  return std::unique_ptr<Session>(new Session(std::make_unique<Parts>(*parts_, std::make_shared<MemoryAccount>())));
+}
 
 const std::vector<Port>& Session::inputs() const { return parts_->model.inputs; }
 const std::vector<Port>& Session::outputs() const { return parts_->model.outputs; }
@@ -89,7 +140,9 @@ MemoryUse Session::memory() const {
   return {parts_->weight_bytes, arena.bytes, parts_->workspace.scratch_bytes(), arena.live, parts_->account->peak};
 }
 
-StringTable& Session::strings() { return *parts_->model.strings; }
+const std::optional<TokenLimits>& Session::token_limits() const { return parts_->loaded->token_limits; }
+
+StringTable& Session::strings() { return *parts_->strings; }
 
 void Session::collect_strings() {
   cancel();
@@ -117,7 +170,9 @@ void Session::start(std::span<const Tensor> inputs, const RunOptions& options) {
   std::vector<Tensor> ordered = std::move(parts_->ordered_inputs);
   ordered.assign(inputs.begin(), inputs.end());
   check_inputs(parts_->model.inputs, ordered);
+  if (options.checkpoint != 0) parts_->state.go_to_checkpoint(options.checkpoint);
   parts_->state.append_to(ordered, parts_->model.inputs);
+  if (const Tensor& first = parts_->loaded->logits_starts[options.last_logits ? 1 : 0]) ordered.push_back(first);
   parts_->executor.start(parts_->program, ordered, options);
   parts_->ordered_inputs = std::move(ordered);
 }
@@ -138,6 +193,8 @@ std::vector<Tensor> Session::finish() {
 void Session::advance() { parts_->state.advance(); }
 
 bool Session::has_state() const { return !parts_->state.empty(); }
+
+CarriedState& Session::state() { return parts_->state; }
 
 void Session::cancel() {
   parts_->executor.cancel();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -8,11 +9,14 @@
 
 #include "backends/options.h"
 #include "graph/model.h"
+#include "passes/generation/token_limits.h"
 #include "platform/mem_info.h"
 #include "runtime/profile.h"
 #include "runtime/run_options.h"
 
 namespace lanewise {
+
+class CarriedState;
 
 struct SessionOptions {
   /// The most threads to use. The caller starts them (platform/thread_pool.h).
@@ -46,10 +50,14 @@ class Session {
   /// Simplifies, lowers and packs. Afterwards nothing refers to the model's byte sources.
   Session(Model model, const SessionOptions& options);
   ~Session();
+  /// A session that shares the weights, and starts from a copy of the state. No run may be unfinished.
+  std::unique_ptr<Session> fork() const;
 
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
   MemoryUse memory() const;
+  /// Absent without the option `state`.
+  const std::optional<TokenLimits>& token_limits() const;
 
   /// What the ids in the string tensors of its inputs and outputs refer to.
   StringTable& strings();
@@ -70,6 +78,8 @@ class Session {
   /// Moves the state on to what the finished run gave. It is a step of its own because delivering outputs can fail.
   void advance();
   bool has_state() const;
+  /// For a caller that keeps the state itself. What it allocates is not charged to the session.
+  CarriedState& state();
   /// Drops an unfinished run.
   void cancel();
 
@@ -81,6 +91,8 @@ class Session {
 
  private:
   struct Parts;
+  explicit Session(std::unique_ptr<Parts> parts);
+
   std::unique_ptr<Parts> parts_;
 };
 

@@ -89,6 +89,7 @@ void Workspace::abandon() {
     if (!open_segment_->values[slot].decides_shapes) plan->tensors[slot].owner = {};
   }
   for (const Plan::OwnedBlock& block : plan->owned) plan->tensors[block.slot].owner = {};
+  for (const Slot slot : plan->self_placed) plan->tensors[slot].owner = {};
 }
 
 }  // namespace lanewise

@@ -7,7 +7,7 @@
 #include "backends/simd/lowering/chain.h"
 #include "backends/simd/movement/movement.h"
 #include "ops/quantized/ops.h"
-#include "ops/transformer/ops.h"
+#include "ops/transformer/positions.h"
 
 namespace lanewise {
 
@@ -71,6 +71,7 @@ std::span<const KernelRow> attention_kernels() {
       {ops::Attention, kFloats, compile_attention},
       {ops::RotaryEmbedding, kFloats, stateless<plan_rotation>},
       {ops::WriteCache, kAnyType, stateless<plan_cache_write>},
+      {ops::GrowCache, kFloats, compile_cache_growth},
   };
   return kRows;
 }

@@ -1,4 +1,4 @@
-// Operators that depend on where a token stands in its sequence: RotaryEmbedding and WriteCache.
+// Operators that depend on where a token stands in its sequence: RotaryEmbedding, WriteCache and GrowCache.
 
 #include "ops/transformer/positions.h"
 
@@ -50,7 +50,8 @@ void sketch_write_cache(const Sketch& sketch) {
   expect_type_of_first(sketch, {1});
   std::optional<Shape> shape = sketch.input(0).shape;
   if (try_sketch_by_infer(sketch) || !shape) return;
-  if (sketch.optional(3)) (*shape)[resolve_axis(sketch.attributes()[attr::cache_axis], shape->rank())] = kUnknownDim;
+  if (sketch.optional(3) || sketch.node.is(ops::GrowCache))
+    (*shape)[resolve_axis(sketch.attributes()[attr::cache_axis], shape->rank())] = kUnknownDim;
   sketch.output().shape = shape;
 }
 
@@ -63,6 +64,10 @@ void infer_write_cache(const OpCall& call) {
   expect_dims(&call.input(1), fresh, "the new part of the cache");
   expect_count(call.optional(2), shape[0], "the list of positions");
   if (shape[axis] != kUnknownDim) shape[axis] = std::max(shape[axis], int_of(call.optional(3), 0, "the length"));
+  if (call.node.is(ops::GrowCache) && !call.optional(3) && shape[axis] != kUnknownDim) {
+    const int64_t added = call.input(1).shape[axis];
+    shape[axis] = added == kUnknownDim ? kUnknownDim : shape[axis] + added;
+  }
   call.output().shape = shape;
 }
 
@@ -72,6 +77,29 @@ void evaluate_write_cache(const OpCall& call) {
     write.copy_line(call, line, [](const void* from, void* to, size_t bytes) { std::memcpy(to, from, bytes); });
   }
 }
+
+void evaluate_grow_cache(const OpCall& call) {
+  const Tensor& past = call.input(0);
+  const Tensor& fresh = call.input(1);
+  Tensor& output = call.output();
+  const bool appends = past.shape[0] == 1 && output.shape[1] == past.shape[1] + fresh.shape[1] &&
+                       (!call.optional(2) || call.input(2).int_at(0) == past.shape[1]);
+  if (appends && past.data == past.owner.data() && past.owner.size() >= output.bytes()) {
+    output = {output.type, output.shape, past.data, past.owner};
+    if (fresh.count() > 0) std::memcpy(past.as<std::byte>() + past.bytes(), fresh.data, fresh.bytes());
+    return;
+  }
+  output = Tensor::allocate(output.type, output.shape);
+  evaluate_write_cache(call);
+}
+
+constexpr OpDef kGrowCache{.type = ops::GrowCache,
+                           .min_inputs = 2,
+                           .max_inputs = 4,
+                           .sketch = sketch_write_cache,
+                           .infer = infer_write_cache,
+                           .evaluate = evaluate_grow_cache,
+                           .value_inputs = 0b1000};
 
 constexpr OpDef kOps[] = {
     {.type = ops::RotaryEmbedding,
@@ -146,7 +174,8 @@ CacheWrite::CacheWrite(const OpCall& call) : circular(call.attributes()[attr::ci
 
 void CacheWrite::copy_line(const OpCall& call, size_t line, void (*copy)(const void*, void*, size_t)) const {
   const size_t lines_per_batch = lines / static_cast<size_t>(call.input(0).shape[0]);
-  int64_t position = call.optional(2) ? call.input(2).int_at(line / lines_per_batch) : 0;
+  int64_t position = call.node.is(ops::GrowCache) && !call.optional(3) ? past_entries : 0;
+  if (call.optional(2)) position = call.input(2).int_at(line / lines_per_batch);
   if (position < 0 || fresh_entries > room || (!circular && position > room - fresh_entries)) {
     fail(ErrorCode::kInvalidValue, "it cannot write ", fresh_entries, " entries at position ", position,
          " of a cache of ", room);
@@ -162,6 +191,8 @@ void CacheWrite::copy_line(const OpCall& call, size_t line, void (*copy)(const v
   copy(fresh, output + bytes(position), before_wrap);
   copy(fresh + before_wrap, output, bytes(fresh_entries) - before_wrap);
 }
+
+const OpDef& grow_cache_definition() { return kGrowCache; }
 
 std::span<const OpDef> position_ops() { return kOps; }
 

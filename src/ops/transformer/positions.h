@@ -4,6 +4,16 @@
 
 namespace lanewise {
 
+namespace ops {
+
+/// A WriteCache along axis 1, which without positions appends. It gives its output memory by itself: that of its first
+/// input, if the new entries follow the old and the buffer has room, which the session then must have set aside.
+inline constexpr Op GrowCache{"GrowCache", kImpure, keys<attr::cache_axis>};
+
+}  // namespace ops
+
+const OpDef& grow_cache_definition();
+
 /// A RotaryEmbedding, which turns the first `2 * pairs` elements of each head's vector.
 struct Rotation {
   enum Input : uint8_t { kInput, kCosines, kSines, kPositions };

@@ -15,6 +15,7 @@ KernelPtr compile_pool(const KernelRequest& request);
 KernelPtr compile_resize(const KernelRequest& request);
 /// Attention that does not also give its scores.
 KernelPtr compile_attention(const KernelRequest& request);
+KernelPtr compile_cache_growth(const KernelRequest& request);
 /// These need constant weights.
 KernelPtr compile_nbit_gemm(const KernelRequest& request);
 KernelPtr compile_recurrent(const KernelRequest& request);

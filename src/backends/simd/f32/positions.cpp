@@ -25,7 +25,16 @@ void rotate_token(const Rotation& rotation, const OpCall& call, size_t batch, si
   }
 }
 
+/// It copies a few tokens, so the operator's own code serves.
+class CacheGrowthKernel final : public Kernel {
+  Task plan(const OpCall& /*call*/, int /*threads*/) const override {
+    return {.name = "grow_cache", .run = reference_task().run};
+  }
+};
+
 }  // namespace
+
+KernelPtr compile_cache_growth(const KernelRequest& /*request*/) { return std::make_unique<CacheGrowthKernel>(); }
 
 Task plan_rotation(const OpCall& call, int threads) {
   const Rotation rotation(call);

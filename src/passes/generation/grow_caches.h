@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "graph/graph.h"
+
+namespace lanewise {
+
+/// The order that turns a cache of [batch, heads, tokens, size] into one of [batch, tokens, heads, size], and back.
+Shape cache_order();
+
+/// The positions of a cache's two ends among a graph's inputs and outputs.
+struct CacheEnds {
+  size_t input = 0;
+  size_t output = 0;
+  /// Set by `grow_caches` for those that it has rewritten.
+  bool grows = false;
+};
+
+/// Has a float16 cache enter and leave the graph as the float32 that it is computed in. False for any other.
+bool widen_cache(Graph& graph, const CacheEnds& cache);
+
+/// Has float32 caches enter and leave the graph in `cache_order`, where new tokens go at the end, and has GrowCache
+/// add them. It leaves a cache as it is if anything but a fused Attention reads its elements.
+void grow_caches(Graph& graph, std::span<CacheEnds> caches);
+
+}  // namespace lanewise

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "base/element_type.h"
-#include "base/shape.h"
+#include "base/shown_order.h"
 #include "base/utf8.h"
 
 namespace lanewise {
@@ -72,7 +72,7 @@ void TextPart::append_to(std::string& out) const {
       out += name_of(static_cast<ElementType>(integer_));
       break;
     case Kind::kShape:
-      append_numbers(out, static_cast<const Shape*>(pointer_)->span(), true);
+      append_numbers(out, ShownOrder::dims(*static_cast<const Shape*>(pointer_)).span(), true);
       break;
     case Kind::kList:
       append_numbers(out, {static_cast<const int64_t*>(pointer_), size_}, false);

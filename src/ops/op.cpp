@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/interrupt.h"
+#include "ops/reference_use.h"
 
 namespace lanewise {
 namespace {
@@ -43,6 +44,7 @@ void infer_checked(const OpCall& call) {
 }
 
 void evaluate_reference(const OpCall& call) {
+  ReferenceUse::note();
   const auto is_empty = [](const Tensor* output) { return output->count() == 0; };
   if (std::all_of(call.outputs.begin(), call.outputs.end(), is_empty)) return;
   for (const Tensor* output : call.outputs) count_steps(static_cast<int64_t>(output->bytes() / 16));

@@ -76,9 +76,12 @@ Window resolve_window(const Attributes& attributes, const Shape& input, const Sh
     }
     const int64_t padded = size + window.pads_begin[axis] + window.pads_end[axis];
     const int64_t travel = padded - reach + (ceil_mode ? stride - 1 : 0);
-    if (travel < 0) {
-      fail(ErrorCode::kShapeMismatch, "the window spans ", reach, " along spatial axis ", axis, ", but the input ",
-           input, " has only ", padded, " there with its padding. Give a larger input.");
+    // A pool's one window may overhang a short input by less than a stride, as in ONNX Runtime and PaddlePaddle.
+    const bool may_overhang = attributes.has(attr::kernel) && !ceil_mode && size > 0;
+    if (travel <= (may_overhang ? -stride : -1)) {
+      fail(ErrorCode::kShapeMismatch, "the window spans ", reach, " along spatial axis ", axis,
+           ", but the input, whose spatial sizes are ", window.input, ", has only ", padded,
+           " there with its padding. Give a larger input.");
     }
     output = travel / stride + 1;
     // Rounding up may not add a window that starts in the padding at the end.
@@ -109,7 +112,7 @@ Window resolve_transposed_window(const Attributes& attributes, const Shape& inpu
     output = full - window.pads_begin[axis] - window.pads_end[axis];
     if (output < 0) {
       fail(ErrorCode::kShapeMismatch, "the pads remove more than the ", full, " outputs along spatial axis ", axis,
-           " that the input ", input, " gives");
+           " that an input with the spatial sizes ", window.input, " gives");
     }
   }
   return window;

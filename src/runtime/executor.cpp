@@ -140,7 +140,7 @@ void Executor::end_segment(Frame& frame) {
 void Executor::run_planned_step(Frame& frame) {
   const PlannedStep& planned = frame.plan->steps[frame.step];
   if (planned.task.run) {
-    const double began = options_.profile ? now_in_milliseconds() : 0;
+    const double began = options_.profile ? Profiler::begin_step() : 0;
     planned.task.run({planned.call, workspace_.scratch(), ready_threads_});
     if (options_.profile) profiler_.record(*planned.step, planned.call, planned.task.name, began);
   }
@@ -192,7 +192,7 @@ void Executor::run_allocating_step(Frame& frame) {
     operands.push_back(&outputs[i]);
   }
   const OpCall call{node, std::span(operands).first(inputs.size()), std::span(operands).last(outputs.size())};
-  const double began = options_.profile ? now_in_milliseconds() : 0;
+  const double began = options_.profile ? Profiler::begin_step() : 0;
   node.op->evaluate(call);
   if (options_.profile) profiler_.record(step, call, "reference", began);
   if (options_.observe) observe(*frame.program, call);

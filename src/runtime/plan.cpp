@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/shown_order.h"
 #include "ops/transformer/positions.h"
 #include "runtime/storage_map.h"
 
@@ -26,6 +27,7 @@ class Planner {
     plan_.steps.reserve(segment_.steps.size());
     for (const Step& step : segment_.steps) {
       try {
+        const ShownOrder layout(program_.graph->values[step.node->outputs[0]].named_order);
         add_step(step);
       } catch (Error& error) {
         error.add_context(step.node->describe());

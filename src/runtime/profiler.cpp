@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "ops/reference_use.h"
+
 namespace lanewise {
 
 double now_in_milliseconds() {
@@ -15,6 +17,11 @@ void Profiler::start() {
   start_ = now_in_milliseconds();
 }
 
+double Profiler::begin_step() {
+  ReferenceUse::take();
+  return now_in_milliseconds();
+}
+
 void Profiler::record(const Step& step, const OpCall& call, std::string_view kernel, double began) {
   const double time = now_in_milliseconds() - began;
   const Node& node = *step.node;
@@ -25,12 +32,14 @@ void Profiler::record(const Step& step, const OpCall& call, std::string_view ker
         .name = node.name,
         .op = node.origin.empty() ? node.type->name : node.origin,
         .backend = step.backend ? step.backend->id() : "reference",
+        .kernel = kernel,
         .start = began - start_,
         .is_integer = call.optional(0) && is_integer(call.input(0).type),
     });
   }
   NodeProfile& profile = nodes_[position->second];
-  profile.kernel = kernel;
+  if (ReferenceUse::take() && profile.backend != "reference") profile.backend = profile.kernel = "reference";
+  if (profile.backend != "reference") profile.kernel = kernel;
   profile.dims = call.output().shape;
   profile.time += time;
   profile.operations += node.op->operations ? node.op->operations(call) : static_cast<double>(call.output().count());
@@ -45,7 +54,9 @@ double Profiler::ceiling_of(const Backend& backend, bool integer) {
 
 std::vector<NodeProfile> Profiler::report(int threads) {
   for (size_t i = 0; i < nodes_.size(); ++i) {
-    if (steps_[i]->backend) nodes_[i].ceiling = threads * ceiling_of(*steps_[i]->backend, nodes_[i].is_integer);
+    const Backend* backend = steps_[i]->backend;
+    if (backend && backend->id() == nodes_[i].backend)
+      nodes_[i].ceiling = threads * ceiling_of(*backend, nodes_[i].is_integer);
   }
   return nodes_;
 }

@@ -15,6 +15,8 @@ double now_in_milliseconds();
 class Profiler {
  public:
   void start();
+  /// Returns the time to hand to `record`.
+  static double begin_step();
   /// Counts a step that began at `began` and has just ended.
   void record(const Step& step, const OpCall& call, std::string_view kernel, double began);
   const std::vector<NodeProfile>& nodes() const { return nodes_; }

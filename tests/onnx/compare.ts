@@ -18,17 +18,19 @@ function reals({ type, data }: TensorParts): number[] {
 }
 
 /**
- * How `actual` differs, or undefined if it matches. Integers must be equal. A float may be off by 1e-3 of itself plus
+ * How `actual` differs, or undefined if it matches. Integers must be within `steps`. A float may be off by 1e-3 of itself plus
  * 1e-5 of the largest magnitude or of 1; a float16 by 5e-3 and 1e-3.
  */
-export function difference(actual: TensorParts, expected: TensorParts): string | undefined {
+export function difference(actual: TensorParts, expected: TensorParts, steps = 0): string | undefined {
   const [got, wanted] = [actual, expected].map(({ type, dims }) => `${type}[${dims.join()}]`);
   if (got !== wanted) return `it is ${got}, not ${wanted}`;
   const describe = (index: number, values: ArrayLike<unknown>, goals: ArrayLike<unknown>): string | undefined =>
     index < 0 ? undefined : `element ${String(index)} is ${String(values[index])}, not ${String(goals[index])}`;
 
   if (!expected.type.startsWith('float')) {
-    const index = expected.data.findIndex((goal, position) => goal !== actual.data[position]);
+    const isNear = (goal: unknown, value: unknown) =>
+      goal === value || (steps > 0 && Math.abs(Number(goal) - Number(value)) <= steps);
+    const index = expected.data.findIndex((goal, position) => !isNear(goal, actual.data[position]));
     return describe(index, actual.data, expected.data);
   }
   const [values, goals] = [reals(actual), reals(expected)];

@@ -21,11 +21,13 @@ export interface GraphSpec {
 
 export interface ModelSpec extends GraphSpec {
   opset?: number;
+  /** Of the domain ai.onnx.ml. */
+  mlOpset?: number;
   functions?: onnx.IFunctionProto[];
 }
 
 const ATTRIBUTE_TYPES = { f: 1, i: 2, s: 3, t: 4, g: 5, floats: 6, ints: 7, strings: 8 };
-const DOMAINS = ['com.microsoft', 'ai.onnx.ml', 'local'];
+const DOMAINS = ['com.microsoft', 'local'];
 
 const words = (text: string): string[] => (text === '' ? [] : text.split(',').map((word) => word.trim()));
 const utf8 = (text: string): Uint8Array => Buffer.from(text);
@@ -85,12 +87,21 @@ export function graph({ nodes, inputs = [], outputs, weights = {} }: GraphSpec):
   return { name: 'graph', node: nodes, input: inputs.map(declared), output: outputs.map(declared), initializer };
 }
 
-export function opsets(version: number): onnx.IOperatorSetIdProto[] {
-  return [{ domain: '', version }, ...DOMAINS.map((domain) => ({ domain, version: 1 }))];
+export function opsets(version: number, mlVersion = 3): onnx.IOperatorSetIdProto[] {
+  return [
+    { domain: '', version },
+    { domain: 'ai.onnx.ml', version: mlVersion },
+    ...DOMAINS.map((domain) => ({ domain, version: 1 })),
+  ];
 }
 
 export function makeModel(spec: ModelSpec): Uint8Array {
-  const model = { irVersion: 10, opsetImport: opsets(spec.opset ?? 21), graph: graph(spec), functions: spec.functions };
+  const model = {
+    irVersion: 10,
+    opsetImport: opsets(spec.opset ?? 21, spec.mlOpset),
+    graph: graph(spec),
+    functions: spec.functions,
+  };
   const bytes = new Uint8Array(messages.ModelProto.encode(model).finish());
   // This is how the fuzzer gets its seeds.
   if (process.env.LANEWISE_SAVE_MODELS) writeFileSync(join(process.env.LANEWISE_SAVE_MODELS, randomUUID()), bytes);

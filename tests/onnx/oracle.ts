@@ -21,22 +21,33 @@ export async function runOnce(model: Uint8Array, feeds: Feeds, backends?: string
   }
 }
 
+export interface Leeway {
+  /** How far an integer may lie from the oracle's. */
+  steps?: number;
+  /** What the oracle runs in place of nodes that it lacks. */
+  oracleNodes?: ModelSpec['nodes'];
+}
+
 /** On both backends, with the inputs' dims fixed in the file and with them left open. */
-export async function expectAsOracle(spec: ModelSpec, feeds: Feeds): Promise<void> {
-  const declared = (isFixed: boolean): Uint8Array => {
+export async function expectAsOracle(
+  spec: ModelSpec,
+  feeds: Feeds,
+  { steps, oracleNodes }: Leeway = {},
+): Promise<void> {
+  const declared = (isFixed: boolean, nodes = spec.nodes): Uint8Array => {
     const inputs = Object.entries(feeds).map(([name, { type, dims }]) =>
       port(name, type, isFixed ? dims : dims.map((_, axis) => `${name}${String(axis)}`)),
     );
-    return makeModel({ ...spec, inputs });
+    return makeModel({ ...spec, nodes, inputs });
   };
-  const oracle = await loadOracle(declared(true));
+  const oracle = await loadOracle(declared(true, oracleNodes));
   const expected = await oracle.run(feeds).finally(() => oracle.release());
   for (const isFixed of [true, false]) {
     for (const backends of BACKEND_ORDERS) {
       const outputs = await runOnce(declared(isFixed), feeds, backends);
       expect(Object.keys(outputs)).toEqual(Object.keys(expected));
       for (const [name, tensor] of Object.entries(expected)) {
-        const found = difference(outputs[name], tensor);
+        const found = difference(outputs[name], tensor, steps);
         expect(found && `${name} (${backends[0]}, ${isFixed ? 'fixed' : 'open'} dims): ${found}`).toBeUndefined();
       }
     }

@@ -51,6 +51,21 @@ def operators() -> Iterator[list[Case]]:
     )
 
 
+def foreign_options() -> Iterator[list[Case]]:
+    """Each first field would change the result, were it read as the operator's own."""
+    foreign = {
+        "Cumsum": options("Cumsum", exclusive=True, reverse=True),
+        "Mul": options("Mul", fusedActivationFunction=schema.ActivationFunctionType.RELU),
+        "Concatenation": options("Concatenation", axis=1),
+        "StablehloIota": options("StablehloIota", iotaDimension=1),
+    }
+    for kind, given in foreign.items():
+        yield one(f"ADD with the options of {kind}", [x(2, 3), x(2, 3)], given)
+        yield one(f"GATHER with the options of {kind}", [x(2, 3), const([1, 0])], given)
+        yield one(f"GELU with the options of {kind}", [x(2, 3)], given)
+        yield one(f"SUM with the options of {kind}", [x(2, 3), const([1])], given)
+
+
 def files() -> Iterator[Case]:
     model = schema.ModelT.InitFromPackedBuf(write(Graph([Op("NEG", [x(3)], [Operand()])])))
     model.buffers[0].data = np.zeros(1, "uint8")
@@ -77,4 +92,5 @@ def files() -> Iterator[Case]:
 
 
 if __name__ == "__main__":
-    write_cases("robustness/tflite_corners.json.gz", [case for group in operators() for case in group] + list(files()))
+    own = [case for group in operators() for case in group] + list(files())
+    write_cases("robustness/tflite_corners.json.gz", own + [case for group in foreign_options() for case in group])

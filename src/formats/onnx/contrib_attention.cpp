@@ -1,5 +1,7 @@
 // The attention operators of the domain com.microsoft, which Hugging Face exports use.
 
+#include <cmath>
+
 #include "formats/onnx/attention.h"
 #include "formats/onnx/converters.h"
 #include "ops/standard/ops.h"
@@ -26,17 +28,36 @@ Attributes scale_and_heads(SourceNode& node, int64_t heads, int64_t kv_heads) {
 }
 
 /// Which keys are visible, as [batch, 1, queries or 1, keys]. `padding` holds a 0 or 1 for each key, or for each
-/// query and key; or else each entry's end, perhaps followed by each entry's start.
+/// query and key; or else each entry's end. A list of twice that length goes on with each entry's start, and any other
+/// with offsets that only packed batches need.
 Term visible_keys(const Term& padding, const Term& query, const Term& key) {
   const int rank = padding.known_rank();
   if (rank == 2) return unsqueeze(emit(ops::Greater, {padding, padding.scalar(0)}), {1, 2});
   if (rank == 3) return unsqueeze(emit(ops::Greater, {padding, padding.scalar(0)}), {1});
   if (rank != 1) fail(ErrorCode::kUnsupported, "a padding mask with ", rank, " axes is not supported");
-  const Term bounds = reshape(cast(padding, kInt64), {-1, dim_of(query, 0), 1, 1, 1});
+  const Term batch = dim_of(query, 0);
+  const Term bounds = reshape(cast(padding, kInt64), {-1, 1, 1, 1});
   const Term keys = count_to(dim_of(key, -2));
-  const Term starts = reduce(ops::ReduceSum, slice(bounds, 0, 1), keys.ints({0}), false);
-  return emit(ops::And, {emit(ops::Less, {keys, emit(ops::Gather, {bounds, keys.integer(0)})}),
-                         emit(ops::GreaterOrEqual, {keys, starts})});
+  const Term is_before_end = emit(ops::Less, {keys, slice(bounds, 0, 0, batch)});
+  const Term has_starts = emit(ops::Equal, {dim_of(padding, 0), batch * 2});
+  if (has_starts.known_scalar() == 0) return is_before_end;
+  const Term starts = slice(bounds, 0, batch * -1) * cast(has_starts, kInt64);
+  return emit(ops::And, {is_before_end, emit(ops::GreaterOrEqual, {keys, starts})});
+}
+
+/// In ONNX Runtime each query sees the keys up to its own position, but the last sees them all. That differs from a
+/// causal mask only where there are more keys than queries, as when the graph has joined its past to them itself.
+void show_all_to_last_query(AttentionInputs& inputs) {
+  const Term queries = dim_of(inputs.query, 1);
+  const Term keys = dim_of(inputs.key, -2);
+  const Term differs = emit(ops::Greater, {keys, queries});
+  if (differs.known_scalar() == 0) return;
+  inputs.offsets = where(differs, keys, inputs.offsets);
+  const auto positions = [&](const Term& count) { return count_to(where(differs, count, count.integer(1))); };
+  const Term rows = unsqueeze(positions(queries), {1});
+  const Term is_hidden =
+      emit(ops::And, {emit(ops::Less, {rows, positions(keys)}), emit(ops::Less, {rows, queries - 1})});
+  inputs.mask = add_optional(where(is_hidden, inputs.query.scalar(-HUGE_VAL), inputs.query.scalar(0)), inputs.mask);
 }
 
 /// What Attention and MultiHeadAttention share, once the past is joined to the keys and values.
@@ -53,6 +74,7 @@ Term attend(SourceNode& node, AttentionInputs inputs, const Term& padding, const
   if (node.flag("unidirectional")) {
     attributes.set({attr::causal, 1});
     inputs.offsets = past_key ? dim_of(past_key, 2) : query.ints({0});
+    if (!past_key && node.is("MultiHeadAttention")) show_all_to_last_query(inputs);
   }
   return emit_attention(node, inputs, attributes);
 }
@@ -179,6 +201,13 @@ AttentionInputs projections(SourceNode& node, int64_t heads, int64_t kv_heads) {
   return inputs;
 }
 
+/// A first prompt counts up from the first of the given positions, and ignores the others.
+Term given_positions(SourceNode& node, const Term& tokens) {
+  const Term& given = node.input(kPositions);
+  const Term is_first = emit(ops::Equal, {as_list(node.input(kTotalLength)), tokens});
+  return where(is_first, slice(as_list(given), 0, 0, 1) + count_to(tokens), slice(given, -1, 0, tokens));
+}
+
 Attributes attributes_of(SourceNode& node, int64_t heads, int64_t kv_heads) {
   node.require_value("sliding_window_cache", 0);
   node.require_value("kv_cache_bit_width", 0);
@@ -206,7 +235,7 @@ Term convert(SourceNode& node) {
 
   const bool interleaved = node.flag("rotary_interleaved");
   if (node.flag("do_rotary")) {
-    const Term positions = node.optional(kPositions) ? node.input(kPositions) : inputs.offsets;
+    const Term positions = node.optional(kPositions) ? given_positions(node, tokens) : inputs.offsets;
     inputs.query = rotate(inputs.query, node.input(kCos), node.input(kSin), positions, heads, interleaved);
     inputs.key = rotate(inputs.key, node.input(kCos), node.input(kSin), positions, kv_heads, interleaved);
   }

@@ -38,9 +38,20 @@ Term convert_if(SourceNode& node) {
 
 Term convert_loop(SourceNode& node) {
   const std::span<const Term> inputs = node.inputs();
-  LoopBuilder loop(node.scope().frame(), node.optional(0), node.optional(1),
-                   inputs.subspan(std::min<size_t>(2, inputs.size())));
-  const std::vector<Term> outputs = convert_subgraph(node, "body", loop.body(), loop.arguments());
+  const Term trips = node.optional(0);
+  Term condition = node.optional(1);
+  // By the specification such a loop ignores its body's condition, and never ends. Exporters mean it to obey.
+  if (!condition && (!trips || trips.known_scalar() >= INT32_MAX)) {
+    condition = {&node.builder(), node.builder().scalar(ElementType::kBool, 1)};
+  }
+  LoopBuilder loop(node.scope().frame(), trips, condition, inputs.subspan(std::min<size_t>(2, inputs.size())));
+  std::vector<Term> arguments(loop.arguments().begin(), loop.arguments().end());
+  // A body may declare its counter and its condition as vectors of one.
+  const std::vector<const ValueInfoProto*> declared = free_inputs(*node.graph("body").first);
+  for (size_t i = 0; i < std::min<size_t>(2, declared.size()); ++i) {
+    if (declared[i]->shape && declared[i]->shape->rank() == 1) arguments[i] = unsqueeze(arguments[i], {0});
+  }
+  const std::vector<Term> outputs = convert_subgraph(node, "body", loop.body(), arguments);
   if (outputs.empty()) fail(ErrorCode::kModelInvalid, "its body has no outputs");
   return node.set_outputs(loop.finish(std::span(outputs).subspan(1), outputs[0]));
 }

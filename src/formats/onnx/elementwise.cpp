@@ -143,9 +143,10 @@ Term convert_log1p(SourceNode& node) {
 Term convert_shrink(SourceNode& node) {
   const Term& input = node.input();
   const Term x = is_float(input.type()) ? input : cast(input, kFloat64);
-  const Term shrunk = x - emit(ops::Sign, {x}) * node.real("bias", 0);
-  const Term is_outside = emit(ops::Greater, {emit(ops::Abs, {x}), x.scalar(node.real("lambd", 0.5))});
-  return cast(where(is_outside, shrunk, x.scalar(0)), input.data_type());
+  const double bias = node.real("bias", 0);
+  const double bound = node.real("lambd", 0.5);
+  const Term unless_low = where(emit(ops::Greater, {x, x.scalar(bound)}), x + -bias, x.scalar(0));
+  return cast(where(emit(ops::Less, {x, x.scalar(-bound)}), x + bias, unless_low), input.data_type());
 }
 
 Term convert_is_inf(SourceNode& node) {

@@ -97,6 +97,18 @@ void simplify(Labelled& operand, std::string_view needed) {
   }
 }
 
+/// Repeats an operand along a summed label where its size is 1 and the other's is not. One label whose sizes are both
+/// unknown is left alone, because that is nearly always an attention to be fused, and a misfit is still refused.
+void stretch_summed(Labelled& operand, const Labelled& other, std::string_view summed) {
+  for (const char label : summed) {
+    const int64_t own = operand.term.dim(operand.axis_of(label));
+    const int64_t wanted = other.term.dim(other.axis_of(label));
+    if ((own != 1 && own != kUnknownDim) || wanted == 1 || (own == wanted && summed.size() == 1)) continue;
+    const Shape ones = Shape::filled(std::ssize(operand.labels) - operand.axis_of(label) - 1, 1);
+    operand.term = expand(operand.term, {dim_of(other.term, other.axis_of(label)), operand.term.ints(ones.span())});
+  }
+}
+
 /// One batched matrix product, which sums over the shared labels that `needed` lacks.
 Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   simplify(a, needed + b.labels);
@@ -111,6 +123,8 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   for (const char label : b.labels) {
     if (!a.has(label)) columns += label;
   }
+  stretch_summed(a, b, summed);
+  stretch_summed(b, a, summed);
   const auto as_matrices = [&](const Labelled& operand, const std::string& first, const std::string& second) {
     const Term moved = arranged(operand, batch + first + second);
     if (first.size() == 1 && second.size() == 1) return moved;

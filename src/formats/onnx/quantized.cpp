@@ -87,11 +87,30 @@ Term convert_concat(SourceNode& node) {
   return emit_outputs(ops::Concat, parts, 1, {{attr::axis, node.integer("axis")}})[0];
 }
 
+/// Unlike AveragePool, this pool also counts what `ceil_mode` adds past the padding, so that becomes padding too.
+Attributes average_pool_attributes(SourceNode& node) {
+  Attributes attributes = pool_attributes(node);
+  if (!attributes[attr::ceil_mode] || !attributes[attr::count_include_pad]) return attributes;
+  const Ints kernel = attributes[attr::kernel];
+  const Ints strides = attributes[attr::strides];
+  std::vector<int64_t> pads(attributes[attr::pads].begin(), attributes[attr::pads].end());
+  if (pads.empty()) pads.resize(2 * kernel.size());
+  if (strides.size() != kernel.size() || pads.size() != 2 * kernel.size()) return attributes;
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    int64_t& end = pads[kernel.size() + axis];
+    if (end < 0 || strides[axis] < 1 || kernel[axis] <= end) return attributes;
+    end += std::min(strides[axis], kernel[axis] - end) - 1;
+  }
+  attributes.set({attr::pads, pads});
+  attributes.set({attr::ceil_mode, false});
+  return attributes;
+}
+
 Term convert_average_pool(SourceNode& node) {
   const int rank = Shape(node.ints("kernel_shape")).rank() + 2;
   const bool is_last = node.flag("channels_last");
   const Term x = real_input(node, 0);
-  const Term y = emit(ops::AveragePool, {is_last ? x : channels_last(x, rank)}, pool_attributes(node));
+  const Term y = emit(ops::AveragePool, {is_last ? x : channels_last(x, rank)}, average_pool_attributes(node));
   return stored_result(node, is_last ? y : channels_first(y, rank), 3);
 }
 

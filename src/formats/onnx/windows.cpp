@@ -1,7 +1,9 @@
 #include "formats/onnx/windows.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/checked.h"
 #include "formats/onnx/converters.h"
 #include "ops/vision/ops.h"
 #include "ops/window.h"
@@ -57,11 +59,26 @@ Term centre_added_outputs(Term y, const Term& weights, const Attributes& attribu
   return y;
 }
 
+/// tf2onnx writes negative pads for a kernel that is smaller than its stride. They stand for outputs that no input
+/// reaches, all of which TensorFlow puts at the end.
+void move_negative_pads(Attributes& attributes, size_t axes) {
+  std::vector<int64_t> pads(attributes[attr::pads].begin(), attributes[attr::pads].end());
+  std::vector<int64_t> added(attributes[attr::output_padding].begin(), attributes[attr::output_padding].end());
+  if (added.empty()) added.resize(axes);
+  if (pads.size() != 2 * axes || added.size() != axes || std::ranges::min(pads) >= 0) return;
+  for (size_t i = 0; i < pads.size(); ++i) {
+    if (pads[i] < 0) added[i % axes] = checked_add(added[i % axes], checked_mul(std::exchange(pads[i], 0), -1));
+  }
+  attributes.set({attr::pads, pads});
+  attributes.set({attr::output_padding, added});
+}
+
 Term convert_conv_transpose(SourceNode& node) {
   const Term& weights = node.input(1);
   const int rank = convolution_rank(node, weights);
   Attributes attributes = convolution_attributes(node, weights);
   if (node.has("output_padding")) attributes.set({attr::output_padding, node.ints("output_padding")});
+  move_negative_pads(attributes, rank - 2);
   std::span<const int64_t> output_shape = node.ints("output_shape");
   if (std::ssize(output_shape) == rank) output_shape = output_shape.subspan(2);
   if (!output_shape.empty()) attributes.set({attr::output_shape, output_shape});

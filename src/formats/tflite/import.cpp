@@ -75,7 +75,7 @@ Entry find_entry(const ModelFile& file, const std::string& wanted, std::vector<s
 
 std::vector<int64_t> called_subgraphs(const OperatorCode& code, const Table& op) {
   if (code.is_custom) return {};
-  const auto at = [&](int field) { return options_of(op).scalar<int32_t>(field); };
+  const auto at = [&](int field) { return code.options_of(op).scalar<int32_t>(field); };
   if (code.name == "IF" || code.name == "WHILE") return {at(0), at(1)};
   if (code.name == "CALL_ONCE") return {at(0)};
   if (code.name == "STABLEHLO_COMPOSITE") return {at(1)};

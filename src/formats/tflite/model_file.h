@@ -30,6 +30,11 @@ struct OperatorCode {
   /// As the schema spells it ("CONV_2D"), or a custom operator's name.
   std::string name;
   bool is_custom = false;
+  field::Operator options_field = field::kOptions;
+  int options_type = 0;
+
+  /// The builtin options of an operator with this code. As in TFLite, those of another kind count as absent.
+  Table options_of(const Table& op) const;
 };
 
 /// The tables of a .tflite file.
@@ -54,8 +59,5 @@ class ModelFile {
   mutable std::map<int64_t, OperatorCode> codes_;
   mutable std::map<std::pair<int64_t, int64_t>, TensorInfo> tensors_;
 };
-
-/// An operator's builtin options, from whichever of the two unions holds them.
-Table options_of(const Table& op);
 
 }  // namespace lanewise::tflite

@@ -44,7 +44,7 @@ Operator::Operator(Subgraph& owner, const Table& table, std::string_view type_na
     : subgraph(owner),
       builder(owner.builder),
       type(type_name),
-      options(options_of(table)),
+      options(owner.context.file.code_of(table).options_of(table)),
       table_(table),
       inputs_(table.ints(field::kInputs)),
       outputs_(table.ints(field::kOutputs)),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <numbers>
 
@@ -100,6 +101,14 @@ void write_number(const Tensor& tensor, size_t index, Complex number) {
   tensor.set_real(2 * index + 1, number.im);
 }
 
+/// A real signal's first and middle bins are real. PyTorch gives a negative one the angle +pi, but exports `angle()` as
+/// a formula that needs an imaginary part above zero for that, and gives -pi otherwise. So it gets a negligible one.
+Complex settled_bin(const Fourier& fourier, size_t bin, size_t length, const Tensor& signal) {
+  const Complex number = fourier[bin];
+  if (signal.shape.back() != 1 || (bin != 0 && 2 * bin != length) || !std::isfinite(number.re)) return number;
+  return {number.re, number.re < 0 ? std::max<double>(number.re * -0x1p-60, FLT_MIN) : 0};
+}
+
 void check_signal(const Shape& shape) {
   expect_min_rank(shape, 2, "the signal");
   if (!dims_agree(shape.back(), 1) && shape.back() != 2) {
@@ -168,7 +177,8 @@ void evaluate_dft(const OpCall& call) {
     fourier.transform();
     const size_t target = to[line].first;
     for (size_t i = 0; i < to.length; ++i) {
-      write_number(output, target + i * to.inner, transform.inverse ? fourier[i].conjugate() * scale : fourier[i]);
+      write_number(output, target + i * to.inner,
+                   transform.inverse ? fourier[i].conjugate() * scale : settled_bin(fourier, i, length, input));
     }
   }
 }
@@ -226,7 +236,9 @@ void evaluate_stft(const OpCall& call) {
         fourier[i] = read_number(signal, first + i) * Complex{window ? window->real_at(i) : 1};
       }
       fourier.transform();
-      for (size_t i = 0; i < static_cast<size_t>(output.shape[2]); ++i) write_number(output, written++, fourier[i]);
+      for (size_t i = 0; i < static_cast<size_t>(output.shape[2]); ++i) {
+        write_number(output, written++, settled_bin(fourier, i, length, signal));
+      }
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "base/shown_order.h"
 #include "ops/shape_rules.h"
 #include "ops/standard/ops.h"
 #include "ops/standard/transpose.h"
@@ -85,7 +86,7 @@ void infer_concat(const OpCall& call) {
     }
     if (!fits) {
       fail(ErrorCode::kShapeMismatch, "dims ", call.input(0).shape, " and ", input->shape,
-           " cannot be joined along axis ", axis);
+           " cannot be joined along axis ", ShownOrder::axis(input->shape, axis));
     }
   }
   call.output().shape = shape;
@@ -128,8 +129,8 @@ void infer_split(const OpCall& call) {
     call.output(i).shape = shape;
   }
   if (!dims_agree(total, whole)) {
-    fail(ErrorCode::kShapeMismatch, "the parts add up to ", total, ", but axis ", axis, " of dims ",
-         call.input(0).shape, " has ", whole);
+    fail(ErrorCode::kShapeMismatch, "the parts add up to ", total, ", but axis ",
+         ShownOrder::axis(call.input(0).shape, axis), " of dims ", call.input(0).shape, " has ", whole);
   }
 }
 

@@ -146,7 +146,9 @@ float Resize::coordinate(const AxisResize& axis, int64_t position) const {
 float Resize::nearest(float coordinate) const {
   const float below = std::floor(coordinate);
   const float fraction = coordinate - below;
-  const bool rounds_up[] = {fraction > 0.5F, fraction >= 0.5F, false, fraction > 0};
+  // Dividing by a rounded scale can miss a tie, so one this near counts, as in ONNX Runtime.
+  const float slack = multiplies_by_step_ ? 0 : 1e-6F;
+  const bool rounds_up[] = {fraction > 0.5F + slack, fraction >= 0.5F - slack, false, fraction > 0};
   return rounds_up[static_cast<size_t>(nearest_)] ? below + 1 : below;
 }
 

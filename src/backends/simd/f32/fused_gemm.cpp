@@ -5,6 +5,7 @@
 #include "backends/simd/lowering/fused_ops.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
+#include "ops/reference_use.h"
 #include "ops/registry.h"
 
 namespace lanewise {
@@ -146,6 +147,7 @@ class FusedGemmKernel final : public Kernel {
     const auto run = [this, shape](const RunContext& context, kernels::GemmTile /*tile*/, const EpilogueRun& epilogue) {
       Tensor product{ElementType::kFloat32, shape, epilogue.out};
       Tensor* const output = &product;
+      ReferenceUse::note();
       op_.evaluate(unfused_call(context.call, output));
       for (float& x : std::span(epilogue.out, product.count())) x = std::min(std::max(x, epilogue.min), epilogue.max);
       epilogue.rest_run().apply(0, product.count());

@@ -11,6 +11,8 @@ export default typescript.config(
       eqeqeq: ['error', 'smart'],
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      // onnxruntime's types are members of namespaces, such as InferenceSession.SessionOptions.
+      '@typescript-eslint/no-namespace': ['error', { allowDeclarations: true }],
       // An async function without an await turns its throws into rejections, which the API relies on.
       '@typescript-eslint/require-await': 'off',
     },

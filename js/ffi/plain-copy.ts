@@ -42,7 +42,7 @@ function checkText(text: string): string {
 function copyTensor({ type, data, dims }: TensorLike): Tensor<TensorType> {
   if (type !== 'string') return new Tensor(type as TensorType, data, dims);
   // Checked before the copy too, which a sparse array would make huge.
-  const strings = new Tensor('string', data as string[], dims).data;
+  const strings = new Tensor('string', data, dims).data;
   return new Tensor('string', Array.from(strings, checkText), dims);
 }
 

@@ -12,11 +12,16 @@ namespace lanewise {
 inline constexpr Part kRareParts[] = {
     Importer{Format::kMxnet, mxnet::import_model, mxnet::operator_names},
     onnx::sampling_converters,
+    onnx::text_converters,
+    tflite::hash_table_mappings,
     tflite::stablehlo_mappings,
 
+    lookup_ops,
     region_ops,
     unfolding_ops,
     sampling_ops,
+    splitting_ops,
+    string_ops,
     update_slice_ops,
 };
 

@@ -31,6 +31,7 @@ std::span<const OpDef> conv_ops();
 std::span<const OpDef> detection_ops();
 std::span<const OpDef> fourier_ops();
 std::span<const OpDef> indexing_ops();
+std::span<const OpDef> lookup_ops();
 std::span<const OpDef> matmul_ops();
 std::span<const OpDef> movement_ops();
 std::span<const OpDef> normalization_ops();
@@ -52,6 +53,8 @@ std::span<const OpDef> selection_ops();
 std::span<const OpDef> sequence_ops();
 std::span<const OpDef> shape_ops();
 std::span<const OpDef> slice_ops();
+std::span<const OpDef> splitting_ops();
+std::span<const OpDef> string_ops();
 std::span<const OpDef> unary_ops();
 std::span<const OpDef> unfolding_ops();
 std::span<const OpDef> update_slice_ops();
@@ -88,6 +91,7 @@ std::span<const Converter> reduction_converters();
 std::span<const Converter> sampling_converters();
 std::span<const Converter> sequence_converters();
 std::span<const Converter> signal_converters();
+std::span<const Converter> text_converters();
 std::span<const Converter> window_converters();
 }  // namespace onnx
 
@@ -95,6 +99,7 @@ namespace tflite {
 std::span<const Mapping> control_flow_mappings();
 std::span<const Mapping> custom_mappings();
 std::span<const Mapping> elementwise_mappings();
+std::span<const Mapping> hash_table_mappings();
 std::span<const Mapping> indexing_mappings();
 std::span<const Mapping> layer_mappings();
 std::span<const Mapping> movement_mappings();

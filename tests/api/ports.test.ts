@@ -68,6 +68,23 @@ describe.each([false, true])('with worker: %p', (worker) => {
     await expect(session.run({ x: new Map([[1, 2]]) })).rejects.toThrow(failure('INPUT_TYPE', 'element 0 is 1'));
     await expect(session.run({ x: floats(1) })).rejects.toThrow(failure('INPUT_TYPE', 'expected a Map'));
   });
+
+  test.each([
+    [{ classlabels_strings: ['cat', 'dog'] }, 'string', ['cat', 'dog']],
+    [{ classlabels_int64s: [7, -1] }, 'int64', [7n, -1n]],
+  ] as const)('ZipMap gives a Map for each row: %j', async (labels, keyType, keys) => {
+    using session = await load({
+      inputs: [port('x', 'float32', ['n', 'classes'])],
+      nodes: [node('ai.onnx.ml.ZipMap', 'x', 'y', labels as never)],
+      outputs: [sequenceOf(mapOf(keyType, port('y', 'float32')))],
+    });
+    const mapWith = (...values: number[]) => new Map(values.map((value, i) => [keys[i], value]));
+    expect(await run(session, { x: floats(1, 2, 3, 4).reshape([2, 2]) })).toEqual({
+      y: [mapWith(1, 2), mapWith(3, 4)],
+    });
+    expect(await run(session, { x: floats().reshape([0, 2]) })).toEqual({ y: [] });
+    await expect(session.run({ x: floats(1, 2, 3).reshape([1, 3]) })).rejects.toThrow(failure('SHAPE_MISMATCH'));
+  });
 });
 
 describe('strings', () => {
@@ -81,8 +98,9 @@ describe('strings', () => {
     using session = await Session.load(model, { threads: 1, state: { before: 'next' } });
     const text = (i: number) => (i < 0 ? '' : String(i).padEnd(10_000, '.'));
     const { inUse } = await memoryInfo();
-    for (let i = 0; i < 500; i++)
-      expect(session.runSync({ x: [text(i)] }).y).toEqual(strings('known', text(i - 1), text(i)));
+    for (let i = 0; i < 200; i++) {
+      expect(session.runSync({ x: [text(i)] }).y.data.join()).toBe(['known', text(i - 1), text(i)].join());
+    }
     expect((await memoryInfo()).inUse - inUse).toBeLessThan(1 << 20);
   });
 

@@ -365,7 +365,6 @@ def without_oracle() -> list[Case]:
     def single(name: str, op: Op) -> Case:
         return Case(name, write(Graph([op])), [])
 
-    text = Operand("string", [1], np.zeros(1, "uint8"), True)
     settings = bytes(flexbuffers.Dumps({"gain": 2.5, "name": "é", "sizes": [1, -300], "inner": {"on": True}}))
     step, result = Operand(), Operand()
     looped = Operand(shape=[1])
@@ -383,7 +382,6 @@ def without_oracle() -> list[Case]:
         Case("unknown", write(Graph([Op("SKIP_GRAM", [x(2)], [step]), Op("Mystery", [step], [result], b"\0")])), []),
         single("custom", Op("Amplify", [x(2)], [Operand()], settings)),
         single("raw options", Op("Inspect", [x(2)], [Operand()], b"\1\2\xff")),
-        single("string", Op("RESHAPE", [text, const([1])], [Operand("string")])),
         single(
             "recursive", Op("STABLEHLO_COMPOSITE", [x(1)], [looped], table("StableHLOCompositeOptions", name="self"))
         ),

@@ -1,8 +1,12 @@
-import { describe, expect, test } from '@jest/globals';
-import { registerOperator, Session, Tensor, type LoadOptions } from 'lanewise';
+import { readFileSync } from 'node:fs';
 
+import { describe, expect, test } from '@jest/globals';
+import { inspect, registerOperator, Session, Tensor, type LoadOptions } from 'lanewise';
+
+import { difference } from '../onnx/compare.js';
 import { numbers } from '../support/cases.js';
 import { describeWhen, needsShared, sharedPath } from '../support/index.js';
+import { parseNpy } from '../support/npy.js';
 import { caseNamed, floats, sourceOf } from './fixtures.js';
 
 function load(file: 'models' | 'samples', name: string, options: LoadOptions = {}): Promise<Session> {
@@ -108,7 +112,6 @@ describe('a TFLite model that cannot run', () => {
     ['edge tpu', 'UNSUPPORTED_OPERATOR', /compiled for the Edge TPU.*given to edgetpu_compiler/],
     ['flex', 'UNSUPPORTED_OPERATOR', /"FlexErf".*TensorFlow operators.*TFLITE_BUILTINS/],
     ['unknown', 'UNSUPPORTED_OPERATOR', /"Mystery" \(1 node\), "SKIP_GRAM" \(1 node\).*registerOperator/],
-    ['string', 'UNSUPPORTED', /tensor "t0".*string/],
     ['recursive', 'LIMIT_EXCEEDED', /more than 64 deep/],
   ])('says why: %s', async (sample, code, message) => {
     await expect(load('samples', sample)).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
@@ -129,5 +132,20 @@ describe('a TFLite model that cannot run', () => {
         message: expect.stringContaining('cut off'),
       });
     }
+  });
+});
+
+describeWhen([needsShared], 'a published TFLite model', () => {
+  test('has its metadata as texts, and its normalisation on the input', async () => {
+    const { metadata, inputs } = await inspect(sharedPath('models/tflite/mobilenet_v2_1.0_224_uint8.tflite'));
+    expect(metadata).toMatchObject({ name: 'ImageClassifier', min_runtime_version: '1.5.0' });
+    expect(inputs[0].normalization).toEqual({ mean: [127.5], std: [127.5] });
+  });
+
+  test('runs at the size that the option shapes gives, as after resize_tensor_input', async () => {
+    const path = (name: string) => sharedPath('cases/tflite_resize_input', name);
+    const [x, expected] = ['input_0.npy', 'output_0.npy'].map((name) => parseNpy(readFileSync(path(name))));
+    using session = await Session.load(path('model.tflite'), { threads: 1, shapes: { x: [1, 'height', 'width', 3] } });
+    expect(difference((await session.run({ x })).Identity, expected)).toBeUndefined();
   });
 });

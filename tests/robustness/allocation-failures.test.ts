@@ -4,7 +4,16 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
-import { configure, inspect, LanewiseError, memoryInfo, Session, type LoadOptions, type Tensor } from 'lanewise';
+import {
+  configure,
+  inspect,
+  LanewiseError,
+  memoryInfo,
+  Session,
+  type LoadOptions,
+  Tensor,
+  type TensorType,
+} from 'lanewise';
 import { getFunction } from 'lanewise/ffi';
 
 import { wasmFiles } from '../../scripts/bundle/wasm-file.js';
@@ -18,7 +27,7 @@ import { readCases } from '../support/cases.js';
 interface Job {
   name: string;
   source: Parameters<typeof Session.load>[0];
-  feeds: Record<string, Tensor>;
+  feeds: Record<string, Tensor<TensorType>>;
   options?: LoadOptions;
 }
 
@@ -55,6 +64,16 @@ const JOBS: Job[] = [
       outputs: ['y', 'sizes'],
     }),
     feeds: { x: floats(1, 2) },
+  },
+  {
+    name: 'strings',
+    source: makeModel({
+      inputs: [port('x', 'string', ['n'])],
+      nodes: [node('Concat', 'x, known', 'all', { axis: 0 }), node('StringSplit', 'all', 'y, counts')],
+      weights: { known: new Tensor('string', ['a text that is too long to lie within a std::string']) },
+      outputs: ['y', 'counts'],
+    }),
+    feeds: { x: new Tensor('string', ['another one, with an é and a \0 in it']) },
   },
   {
     name: 'a state that grows',
@@ -104,7 +123,12 @@ afterAll(() => {
 const isOutOfMemory = (error: unknown): boolean => error instanceof LanewiseError && error.code === 'OUT_OF_MEMORY';
 
 const bytesOf = (outputs: Record<string, Tensor>): string =>
-  JSON.stringify(Object.values(outputs).map(({ dims, data }) => [dims, Buffer.from(data.buffer).toString('hex')]));
+  JSON.stringify(
+    Object.values(outputs).map(({ dims, data }) => [
+      dims,
+      Array.isArray(data) ? data : Buffer.from(data.buffer).toString('hex'),
+    ]),
+  );
 
 /** Ends the failures, and counts those that struck earlier. Its own call needs memory too. */
 function stopFailing(): number {

@@ -3,6 +3,7 @@
 
 #include "formats/onnx/converters.h"
 #include "ops/standard/ops.h"
+#include "ops/text/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -160,7 +161,9 @@ Term convert_is_inf(SourceNode& node) {
 Term convert_cast(SourceNode& node) {
   // These concern 8-bit floats only.
   node.ignore({"saturate", "round_mode"});
-  return cast(node.input(), node.is("Cast") ? data_type_of(node.integer("to")) : node.input(1).data_type());
+  const DataType to = node.is("Cast") ? data_type_of(node.integer("to")) : node.input(1).data_type();
+  const bool is_text = (node.input().type() == kString) != (to.element == kString);
+  return cast(is_text ? emit(ops::CastText, {node.input()}, {{attr::to, to.element}}) : node.input(), to);
 }
 
 Term convert_bit_cast(SourceNode& node) {

@@ -77,52 +77,6 @@ Term convert_reverse_sequence(SourceNode& node) {
   return reverse_sequences(x, time_axis, times, lengths);
 }
 
-/// How often each of `grams` [count, length] occurs in each row of `tokens`, with its items `step` apart.
-Term count_grams(const Term& tokens, const Term& grams, int64_t step) {
-  const Term offsets = count_to(dim_of(grams, 1)) * static_cast<double>(step);
-  const Term starts = count_to(dim_of(tokens, -1) - slice(offsets, 0, -1));
-  const Term windows = emit(ops::Gather, {tokens, unsqueeze(starts, {1, 2}) + offsets}, {{attr::axis, -1}});
-  const Term matches =
-      reduce(ops::ReduceMin, cast(emit(ops::Equal, {windows, grams}), kInt8), tokens.ints({-1}), false);
-  return reduce(ops::ReduceSum, cast(matches, kFloat32), tokens.ints({-2}), false);
-}
-
-Term convert_tf_idf(SourceNode& node) {
-  enum Mode : uint8_t { kCounts, kWeights, kWeightedCounts };
-  constexpr int64_t kLongestSpan = 64;
-  const Term tokens = cast(node.input(), kInt64);
-  const Term pool = tokens.ints(node.ints("pool_int64s"));
-  const std::span<const int64_t> starts = node.ints("ngram_counts");
-  const int64_t shortest = node.integer("min_gram_length");
-  const int64_t longest = node.integer("max_gram_length");
-  const int64_t most_skipped = node.integer("max_skip_count");
-  if (std::ssize(starts) > kLongestSpan || most_skipped > kLongestSpan) {
-    fail(ErrorCode::kLimitExceeded, "its n-grams or their skips are longer than ", kLongestSpan);
-  }
-  const Term zero = cast(tokens.integer(0), kFloat32);
-  const Term rows = dims_of(tokens, 0, -1);
-  Term counts = expand(zero, {rows, 0});
-  for (int64_t length = 1; length <= std::ssize(starts); ++length) {
-    const Term items = slice(pool, 0, starts[length - 1], length < std::ssize(starts) ? starts[length] : INT64_MAX);
-    const Term grams = reshape(items, {dim_of(items, 0) / tokens.integer(length), length});
-    Term found = expand(zero, {rows, dim_of(grams, 0)});
-    for (int64_t skipped = 0; length >= shortest && length <= longest && skipped <= most_skipped; ++skipped) {
-      found = found + count_grams(tokens, grams, skipped + 1);
-      if (length == 1) break;
-    }
-    counts = concat({counts, found}, -1);
-  }
-  const Term columns = tokens.ints(node.ints("ngram_indexes"));
-  const Term blank = expand(zero, {rows, reduce(ops::ReduceMax, columns, {}) + 1});
-  Term result = emit(ops::ScatterElements, {blank, expand(columns, {dims_of(counts)}), counts},
-                     {{attr::axis, -1}, {attr::reduction, ScatterReduction::kAdd}});
-  const int mode = node.choice("mode", {"TF", "IDF", "TFIDF"});
-  if (mode == kWeights) result = emit(ops::Sign, {result});
-  const std::vector<float> weights = node.reals("weights");
-  if (mode == kCounts || weights.empty()) return result;
-  return result * tokens.constant(Tensor::copy_of(kFloat32, {std::ssize(weights)}, weights.data()));
-}
-
 constexpr Converter kConverters[] = {
     {"Compress", convert_compress},
     {"Gather", convert_gather, ops::Gather},
@@ -136,7 +90,6 @@ constexpr Converter kConverters[] = {
     {"ScatterElements", convert_scatter_elements},
     {"ScatterND", convert_scatter_nd, ops::ScatterND},
     {"Slice", convert_slice},
-    {"TfIdfVectorizer", convert_tf_idf},
     {"TopK", convert_top_k},
     {"Trilu", convert_trilu, ops::Trilu},
     {"Unique", convert_unique, ops::Unique},

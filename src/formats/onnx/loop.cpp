@@ -1,5 +1,6 @@
 #include "formats/onnx/loop.h"
 
+#include "formats/onnx/optionals.h"
 #include "formats/onnx/scope.h"
 #include "ops/standard/ops.h"
 
@@ -25,6 +26,11 @@ std::vector<Term> LoopBuilder::finish(std::span<const Term> results, const Term&
   Builder& inner = body_.builder();
   std::vector<Term> outputs = {condition ? condition : Term{&inner, inner.scalar(ElementType::kBool, 1)}};
   outputs.insert(outputs.end(), results.begin(), results.end());
+  for (size_t i = 0; i < results.size() && i < carried().size(); ++i) {
+    const bool is_optional = carried()[i].container.is_optional;
+    if (results[i].container.is_optional != is_optional)
+      outputs[i + 1] = with_optionality(body_.reach(results[i]), is_optional);
+  }
   std::vector<Graph> subgraphs;
   subgraphs.push_back(body_.finish(outputs));
   for (const Term& captured : body_.captured()) inputs_.push_back(captured.id);
@@ -33,7 +39,10 @@ std::vector<Term> LoopBuilder::finish(std::span<const Term> results, const Term&
   const std::vector<ValueId> ids = builder.add_with_outputs(ops::Loop, inputs_, results.size(),
                                                             {{attr::carried, carried().size()}}, std::move(subgraphs));
   std::vector<Term> terms;
-  for (size_t i = 0; i < ids.size(); ++i) terms.push_back({&builder, ids[i], results[i].narrow, results[i].container});
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const Term last{&builder, ids[i], results[i].narrow, outputs[i + 1].container};
+    terms.push_back(with_optionality(last, results[i].container.is_optional));
+  }
   return terms;
 }
 

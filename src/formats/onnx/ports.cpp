@@ -2,6 +2,7 @@
 
 #include "formats/declared_dims.h"
 #include "formats/onnx/data_type.h"
+#include "formats/onnx/optionals.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -79,13 +80,13 @@ Term add_input(Frame& frame, const Port& port) {
   return widened;
 }
 
-Term finish_output(const Term& term, Port& port) {
+Term finish_output(const Term& given, Port& port) {
   if (port.type == ElementType::kNone) {
-    port.kind = kind_of(term.container);
-    port.type = port.kind == PortKind::kTensor && !term.container.is_optional ? term.data_type().outer() : term.type();
+    port.is_optional = given.container.is_optional;
+    port.kind = kind_of(given.container);
+    port.type = is_tensor(port) ? given.data_type().outer() : given.type();
   }
-  // Exporters declare a value that is always there as optional, and the other way round.
-  port.is_optional = term.container.is_optional;
+  const Term term = with_optionality(given, port.is_optional);
   if (port.kind != kind_of(term.container)) {
     fail(ErrorCode::kModelInvalid, "output ", Quoted{port.name}, " is declared as a ", name_of(port.kind),
          ", but the graph gives a ", name_of(kind_of(term.container)));

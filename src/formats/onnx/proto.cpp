@@ -144,6 +144,7 @@ void parse_attribute(Message message, int depth, AttributeProto& attribute) {
       parse_type(message.message(), 0, info);
       attribute.type = Type::kInt;
       attribute.integer = info.data_type;
+      attribute.containers = info.containers;
     } else if (field == kType && attribute.type == Type::kOther) {
       // A writer may leave out a zero or an empty list, but never a tensor or a graph.
       const int64_t type = message.integer();

@@ -52,6 +52,8 @@ struct AttributeProto {
   float real = 0;
   /// Also the element type of an attribute that holds a type.
   int64_t integer = 0;
+  /// Of such a type, as in `ValueInfoProto`.
+  std::string containers;
   /// Also the bits of floats.
   std::vector<int64_t> ints;
   std::vector<std::string> strings;

@@ -1,5 +1,6 @@
 #include "formats/onnx/converters.h"
 #include "formats/onnx/loop.h"
+#include "formats/onnx/optionals.h"
 #include "formats/onnx/scope.h"
 #include "ops/standard/ops.h"
 
@@ -42,10 +43,11 @@ Term convert_map(SourceNode& node) {
 
 Term convert_optional(SourceNode& node) {
   const DataType type = node.data_type("type", {kFloat32});
-  const Term element = node.optional(0);
-  Term optional = element ? emit(ops::SequenceConstruct, {element}) : empty_sequence(node.builder(), type);
-  optional.container = {.is_sequence = element.container.is_sequence, .is_optional = true};
-  return optional;
+  if (const Term element = node.optional(0)) return with_optionality(element, true);
+  const SourceNode::BoundAttribute* declared = node.find("type");
+  Term empty = empty_sequence(node.builder(), type);
+  empty.container = {.is_sequence = declared && declared->proto->containers == "s", .is_optional = true};
+  return empty;
 }
 
 Term convert_has_element(SourceNode& node) {
@@ -54,26 +56,29 @@ Term convert_has_element(SourceNode& node) {
   return {&node.builder(), node.builder().scalar(kBool, input ? 1 : 0)};
 }
 
-Term convert_get_element(SourceNode& node) {
-  const Term& input = node.input();
-  if (!input.container.is_optional) return input;
-  Term element = emit(ops::SequenceAt, {input, input.integer(0)});
-  element.container.is_sequence = input.container.is_sequence;
-  return element;
+Term convert_get_element(SourceNode& node) { return with_optionality(node.input(), false); }
+
+/// A map is a sequence in the graph, but not the one that the file means.
+template <Term (*Convert)(SourceNode&)>
+Term without_maps(SourceNode& node) {
+  for (const Term& input : node.inputs()) {
+    if (input.container.is_map) fail(ErrorCode::kUnsupported, "it takes only tensors and sequences of them, not maps");
+  }
+  return Convert(node);
 }
 
 constexpr Converter kConverters[] = {
-    {"ConcatFromSequence", convert_concat, ops::ConcatFromSequence},
+    {"ConcatFromSequence", without_maps<convert_concat>, ops::ConcatFromSequence},
     {"Optional", convert_optional},
     {"OptionalGetElement", convert_get_element},
     {"OptionalHasElement", convert_has_element},
-    {"SequenceAt", convert_unchanged, ops::SequenceAt},
-    {"SequenceConstruct", convert_to_sequence, ops::SequenceConstruct},
+    {"SequenceAt", without_maps<convert_unchanged>, ops::SequenceAt},
+    {"SequenceConstruct", without_maps<convert_to_sequence>, ops::SequenceConstruct},
     {"SequenceEmpty", convert_empty},
-    {"SequenceErase", convert_to_sequence, ops::SequenceErase},
-    {"SequenceInsert", convert_to_sequence, ops::SequenceInsert},
-    {"SequenceLength", convert_unchanged, ops::SequenceLength},
-    {"SequenceMap", convert_map},
+    {"SequenceErase", without_maps<convert_to_sequence>, ops::SequenceErase},
+    {"SequenceInsert", without_maps<convert_to_sequence>, ops::SequenceInsert},
+    {"SequenceLength", without_maps<convert_unchanged>, ops::SequenceLength},
+    {"SequenceMap", without_maps<convert_map>},
     {"SplitToSequence", convert_split, ops::SplitToSequence},
 };
 

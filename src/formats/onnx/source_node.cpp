@@ -168,6 +168,8 @@ Attributes SourceNode::copy(KeyList keys) {
       copied.set({static_cast<const Key<Ints>&>(key), ints(key.name)});
     } else if (key.kind == AttributeKey::Kind::kReal) {
       copied.set({static_cast<const Key<double>&>(key), real(key.name, 0)});
+    } else if (key.kind == AttributeKey::Kind::kText) {
+      copied.set({static_cast<const Key<std::string_view>&>(key), text(key.name)});
     } else {
       copied.set(Attribute::of_integer(key, key.choices ? position_of(text(key.name), key) : integer(key.name)));
     }

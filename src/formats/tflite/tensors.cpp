@@ -4,6 +4,8 @@
 
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/interrupt.h"
+#include "base/string_table.h"
 #include "formats/tflite/quantized.h"
 #include "formats/tflite/sparsity.h"
 
@@ -42,7 +44,7 @@ constexpr FileType kFileTypes[] = {
     {kInt32},
     {kUint8},
     {kInt64},
-    {kNone, 0, "string"},
+    {kString},
     {kBool},
     {kInt16},
     {kComplex64},
@@ -50,7 +52,7 @@ constexpr FileType kFileTypes[] = {
     {kFloat64},
     {kNone, 0, "complex128"},
     {kUint64},
-    {kInt64},  // A variable's handle.
+    {kInt64},  // A variable's or a hash table's handle.
     {kNone, 0, "variant (a TensorList)"},
     {kUint32},
     {kUint16},
@@ -103,6 +105,22 @@ ConstantPtr dense_constant(const ModelFile& file, ByteRange bytes, const FileTyp
   return Constant::deferred(type.type, shape, [packed, type, shape] { return widen(packed->load(), type, shape); });
 }
 
+/// The buffer holds the count, the offset of each string and of the last one's end, and then their characters.
+ConstantPtr string_constant(const ModelFile& file, ByteRange range, const Shape& shape) {
+  const Tensor buffer = Constant::from_source(kUint8, {range.size}, file.source(), range.offset)->load();
+  count_steps(range.size);
+  const std::string_view bytes(buffer.as<char>(), buffer.bytes());
+  const auto word = [&](size_t index) { return index < bytes.size() / 4 ? buffer.as<uint32_t>()[index] : UINT32_MAX; };
+  std::vector<std::string> strings;
+  for (size_t i = 0; i < word(0); ++i) {
+    const size_t start = word(i + 1);
+    const size_t end = word(i + 2);
+    if (start > end || end > bytes.size()) fail(ErrorCode::kModelInvalid, "its string ", i, " lies outside its buffer");
+    strings.emplace_back(bytes.substr(start, end - start));
+  }
+  return Constant::from_tensor(make_strings(shape, strings));
+}
+
 /// Null for a tensor that the model computes.
 ConstantPtr constant_of(const ModelFile& file, const Table& tensor, const Shape& shape) {
   if (tensor.scalar<uint32_t>(kExternalBuffer) != 0) {
@@ -110,6 +128,7 @@ ConstantPtr constant_of(const ModelFile& file, const Table& tensor, const Shape&
   }
   const ByteRange bytes = file.buffer(tensor.scalar<uint32_t>(kBuffer));
   const FileType& type = type_of(tensor);
+  if (type.type == kString) return bytes.size == 0 ? nullptr : string_constant(file, bytes, shape);
   if (const Table sparsity = tensor.table(kSparsity)) {
     const ConstantPtr values = dense_constant(file, bytes, type, {bytes.size * 8 / bits_of(type)});
     return densified(file.source(), sparsity, values, shape);

@@ -12,7 +12,7 @@ const LEVELS = [
   ['ops'],
   ['formats', 'passes'],
   ['backends'],
-  ['runtime'],
+  ['profiles', 'runtime'],
   ['api'],
   ['bindings'],
 ];

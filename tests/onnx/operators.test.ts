@@ -28,6 +28,8 @@ function checkAll(cases: Case[]): void {
 const x = noise([2, 4, 5, 6]);
 const positive = (...dims: number[]) => noise(dims, 'float32', 0.5, 2);
 
+test('Softsign', () => check('Softsign', 22, {}, { x }));
+
 describe('older opsets', () => {
   checkAll([
     ['Softmax', 11, {}, { x }],

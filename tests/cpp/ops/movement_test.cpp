@@ -20,6 +20,11 @@ TEST_CASE("Reshape copies zeros and infers one size") {
   }
 }
 
+TEST_CASE("UpdateSlice moves an update back until it fits") {
+  CHECK(shown(run(ops::UpdateSlice, {counting({4}), f32({8, 9}), i64({3})})) == "float32 [4] 0 1 8 9");
+  CHECK(failure(ops::UpdateSlice, {counting({1}), f32({8, 9}), i64({0})}).starts_with("SHAPE_MISMATCH"));
+}
+
 TEST_CASE("views add, drop and join axes") {
   CHECK(run(ops::Unsqueeze, {counting({2, 3}), i64({-1, 0})}).shape == Shape{1, 2, 3, 1});
   CHECK(run(ops::Squeeze, {counting({1, 2, 1})}).shape == Shape{2});

@@ -19,7 +19,16 @@ set(module_options -lembind -lexports.js --no-entry -sMODULARIZE -sEXPORT_NAME=c
 set(dev_options -O1 --profiling-funcs)
 # wasm-opt would inline a kernel into its one caller. V8 never optimises a function that is already running, so it
 # would stay slow there; apart, it also compresses better.
-set(release_options -Os -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=0)
+set(release_options -Os --profiling-funcs -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=0)
+# The link sorts functions by how often they are called. Sorted by name, like ones lie together, which saves 3% of the
+# gzipped size. The names then go.
+execute_process(COMMAND ${EMSCRIPTEN_ROOT_PATH}/em-config BINARYEN_ROOT OUTPUT_VARIABLE binaryen
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(features threads bulk-memory exception-handling multivalue mutable-globals nontrapping-float-to-int reference-types
+             relaxed-simd sign-ext simd)
+list(TRANSFORM features PREPEND --enable-)
+set(sort_functions ${binaryen}/bin/wasm-opt ${features} --reorder-functions-by-name --strip-debug --optimize-level=2
+                   --shrink-level=1)
 
 # scripts/custom-profile.ts writes this for `npm run build -- --for`.
 file(TOUCH ${PROJECT_BINARY_DIR}/custom_profile.cpp)
@@ -35,6 +44,10 @@ foreach(mode dev release)
       target_link_options(${mode}_${name} PRIVATE ${module_options} ${${mode}_options} ${${variant}_options})
       set_target_properties(${mode}_${name} PROPERTIES OUTPUT_NAME lanewise-${name} SUFFIX .js
                                                        RUNTIME_OUTPUT_DIRECTORY ${mode})
+      if(mode STREQUAL release)
+        set(wasm release/lanewise-${name}.wasm)
+        add_custom_command(TARGET release_${name} POST_BUILD COMMAND ${sort_functions} ${wasm} -o ${wasm})
+      endif()
     endforeach()
   endforeach()
 endforeach()

@@ -1,6 +1,7 @@
-// Where the benchmark's page runs: in Chromium, or in this Node.
+// Where the benchmark's page runs: in Chromium, in WebKit, or in this Node.
 import { launchChromium } from '../scripts/chromium.js';
 import type { Server } from '../scripts/server.js';
+import { connectWebKit } from '../scripts/webkit.js';
 import type * as coldStart from './page/cold-start.js';
 import type * as measure from './page/measure.js';
 
@@ -34,6 +35,19 @@ export async function chromiumEngine(flags: readonly string[]): Promise<Engine> 
       };
     },
     close: () => browser.close(),
+  };
+}
+
+export function webKitEngine(): Engine {
+  return {
+    name: 'WebKit',
+    async open(server) {
+      const connection = await connectWebKit(`${server.url}webkit.html`);
+      // It is this engine's only page.
+      this.close = () => connection.close();
+      return { call: (name, ...args) => connection.call(name, args) as never, close: () => connection.close() };
+    },
+    close: () => Promise.resolve(),
   };
 }
 

@@ -10,7 +10,7 @@ import type { LoadOptions } from 'lanewise';
 import { main, run } from '../scripts/process.js';
 import type { Server } from '../scripts/server.js';
 import { findToolchain } from '../scripts/toolchain/toolchain.js';
-import { chromiumEngine, nodeEngine, type Engine } from './engines.js';
+import { chromiumEngine, nodeEngine, webKitEngine, type Engine } from './engines.js';
 import { FOLDER_URL, folderModels } from './folder.js';
 import { callCases, findModels, ONE_OPERATOR, type BenchModel } from './models.js';
 import type { Setup } from './page/measure.js';
@@ -20,13 +20,14 @@ import { closingTables, modelHeading, modelRow, profileTables } from './report.j
 import { byNetwork, type Results } from './results.js';
 import { serveSite } from './site.js';
 
-const HELP = `Times Lanewise beside onnxruntime-web and LiteRT.js, in Chromium or in Node.
+const HELP = `Times Lanewise beside onnxruntime-web and LiteRT.js, in Chromium, WebKit or Node.
 
 npm run bench -- [PATTERN...] [options]      A pattern is a regular expression over the models' names.
 
   --folder DIR         Takes the models from DIR: NAME.onnx, with input_N.npy and output_N.npy in NAME.onnx.golden/
   --node               In this Node, where LiteRT.js does not run
   --node24             In the toolchain's Node 24, which has relaxed SIMD
+  --webkit             In Debian's WebKit, which is Safari's engine
   --native DIR         In Node, also times the onnxruntime-node that is installed in DIR
   --build DIR          Also times the build of Lanewise in DIR/dist
   --threads N          For every engine (default 1)
@@ -108,6 +109,7 @@ await main(async () => {
         'no-checks': flag,
         node: flag,
         node24: flag,
+        webkit: flag,
         plain: flag,
         revectorize: flag,
         short: flag,
@@ -148,13 +150,14 @@ await main(async () => {
     return;
   }
   const { folder, build, native } = values;
-  if (values.node && (values.cold || values.revectorize)) throw new Error('--cold and --revectorize need Chromium.');
+  if ((values.node || values.webkit) && (values.cold || values.revectorize))
+    throw new Error('--cold and --revectorize need Chromium.');
   if (native && !values.node) throw new Error('--native needs --node or --node24.');
 
   const patterns = values.cold ? [COLD_START_MODELS] : positionals;
   const models = values.calls ? [] : findModels(patterns, folder ? folderModels(folder) : undefined);
   const browserFlags = values.revectorize ? ['--js-flags=--wasm-revectorize'] : [];
-  const engine = values.node ? nodeEngine() : await chromiumEngine(browserFlags);
+  const engine = values.node ? nodeEngine() : values.webkit ? webKitEngine() : await chromiumEngine(browserFlags);
   const server = await serveSite(models, {
     ...(folder && { [FOLDER_URL]: folder }),
     ...(build && { [OTHER_BUILD_URL]: join(build, 'dist') }),

@@ -9,6 +9,7 @@ import { projectRoot } from '../scripts/process.js';
 import { importMapPage, libraryEntry, serve, type Server } from '../scripts/server.js';
 import { sharedPath } from '../scripts/shared.js';
 import { cacheFolder } from '../scripts/toolchain/cache.js';
+import { pollingTag } from '../scripts/webkit.js';
 import { makeModel, node, port } from '../tests/onnx/make-model.js';
 import { ONE_OPERATOR, type BenchModel } from './models.js';
 
@@ -30,6 +31,7 @@ export async function serveSite(models: readonly BenchModel[], folders: Record<s
   });
   const files: Record<string, string | Uint8Array> = {
     '/': importMapPage(imports),
+    '/webkit.html': importMapPage(imports) + pollingTag('/measure.js'),
     ...Object.fromEntries(outputFiles.map(({ path, text }) => [path, text])),
     [ONE_OPERATOR.url]: makeModel({
       nodes: [node('Relu', 'x', 'y')],

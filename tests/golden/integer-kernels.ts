@@ -73,7 +73,7 @@ export function testIntegerKernels(engine: () => Engine<typeof checks>, dot: Reg
   });
 
   test.each([true, false])('neighbouring weights of -128 give exact sums (constant: %p)', async (isConstant) => {
-    const rows = filled('uint8', [13, 64], (index) => (index % 5 === 0 ? 255 : 0));
+    const rows = filled('uint8', [131, 64], (index) => (index % 5 === 0 ? 255 : 0));
     await multiply(
       rows,
       filled('int8', [64, 17], (index) => (index % 7 === 0 ? 127 : -128)),

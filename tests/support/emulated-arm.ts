@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import { findOnPath } from '../../scripts/process.js';
 import { cached } from '../../scripts/toolchain/cache.js';
-import type { Command } from './polling-engine.js';
+import type { Command } from '../../scripts/polling-engine.js';
 import type { Requirement } from './requirements.js';
 
 /** A cold engine stays in its baseline tier, and a hot one optimises a kernel before it has done much work. */
@@ -21,7 +21,7 @@ const JSC_COLD = { BUN_JSC_useOMGJIT: '0' };
 const JSC_HOT = {
   BUN_JSC_useConcurrentJIT: '0',
   BUN_JSC_thresholdForBBQOptimizeAfterWarmUp: '0',
-  BUN_JSC_thresholdForOMGOptimizeAfterWarmUp: '2000',
+  BUN_JSC_thresholdForOMGOptimizeAfterWarmUp: '15000',
 };
 
 export const needsEmulatedArm: Requirement = {

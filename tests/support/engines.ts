@@ -7,11 +7,11 @@ import { promisify } from 'node:util';
 import { build } from 'esbuild';
 
 import { launchChromium } from '../../scripts/chromium.js';
+import { connectPolling, pollingScript, type Connection } from '../../scripts/polling-engine.js';
 import { importMapPage, libraryEntry, serve } from '../../scripts/server.js';
 import { findToolchain } from '../../scripts/toolchain/toolchain.js';
-import { webKitCommand } from '../../scripts/webkit.js';
+import { connectWebKit, pollingTag } from '../../scripts/webkit.js';
 import { armCommand, type ArmEngineName } from './emulated-arm.js';
-import { connectPolling, pollingScript, type Connection } from './polling-engine.js';
 import { installedPackage } from './tarball.js';
 
 /** `node` runs the tests (CI uses Node 20, which has only plain SIMD); `node24` is the toolchain's. */
@@ -43,10 +43,10 @@ function connectNode(node: string, folder: string, flags: string[] = []): Connec
   };
 }
 
-/** A site whose page can import the package, and has `script` as a module. */
-function site(consumer: string, script = '') {
+/** A site whose page can import the package, and ends in `tags`. */
+function site(consumer: string, tags = '') {
   const page = importMapPage({ lanewise: `/node_modules/lanewise/${libraryEntry()}` });
-  return { folders: { '/': consumer }, files: { '/': `${page}<script type="module">${script}</script>` } };
+  return { folders: { '/': consumer }, files: { '/': page + tags } };
 }
 
 async function connectChromium(consumer: string, folder: string): Promise<Connection> {
@@ -65,6 +65,12 @@ async function connectChromium(consumer: string, folder: string): Promise<Connec
   };
 }
 
+async function connectWebKitSite(consumer: string, folder: string): Promise<Connection> {
+  const server = await serve(site(consumer, pollingTag(`/${basename(folder)}/module.js`)));
+  const { call, close } = await connectWebKit(server.url);
+  return { call, close: () => close().then(() => server.close()) };
+}
+
 function connect(name: EngineName, consumer: string, folder: string): Connection | Promise<Connection> {
   switch (name) {
     case 'node':
@@ -75,14 +81,12 @@ function connect(name: EngineName, consumer: string, folder: string): Connection
       return connectNode(findToolchain().node, folder, ['--no-enable-avx-vnni', '--no-enable-avx-vnni-int8']);
     case 'chromium':
       return connectChromium(consumer, folder);
-    case 'webkit': {
-      const script = pollingScript(`/${basename(folder)}/module.js`, 'location');
-      return connectPolling(site(consumer, script), (url) => webKitCommand(url, folder));
-    }
+    case 'webkit':
+      return connectWebKitSite(consumer, folder);
     default: {
       const script = join(folder, 'poll.js');
       writeFileSync(script, pollingScript('./module.js', 'process.argv[2]'));
-      return connectPolling({}, (url) => armCommand(name, script, url));
+      return connectPolling((url) => armCommand(name, script, url));
     }
   }
 }

@@ -7,7 +7,7 @@ import { findChromium } from '../../scripts/chromium.js';
 import { findOnPath } from '../../scripts/process.js';
 import { sharedPath } from '../../scripts/shared.js';
 import { findToolchain } from '../../scripts/toolchain/toolchain.js';
-import { hasWebKit } from '../../scripts/webkit.js';
+import { hasWebKit, WEBKIT_PACKAGES } from '../../scripts/webkit.js';
 
 /** Something outside the checkout that a test needs. */
 export interface Requirement {
@@ -22,7 +22,7 @@ export const needsChromium: Requirement = {
   what: 'Chromium on the PATH or in $CHROMIUM',
 };
 
-export const needsWebKit: Requirement = { met: hasWebKit(), what: "Debian's libwebkit2gtk-4.1-0, xvfb and xauth" };
+export const needsWebKit: Requirement = { met: hasWebKit(), what: WEBKIT_PACKAGES };
 
 /** A V8 that uses AVX-VNNI where the CPU has it, and can be told not to. */
 export function needsVnniSwitch(): Requirement {

@@ -23,8 +23,7 @@ void sketch_product(const Sketch& sketch) {
   const ElementType type = QuantizedOutput::of(sketch.attributes()).type;
   const bool gives_reals = type == ElementType::kFloat32;
   if (const Value* bias = sketch.optional(kBias)) {
-    const bool is_sum = bias->type == ElementType::kInt32 || bias->type == ElementType::kInt64;
-    if (gives_reals ? bias->type != type : !is_sum) {
+    if (bias->type != ElementType::kInt32 && bias->type != (gives_reals ? type : ElementType::kInt64)) {
       fail(ErrorCode::kUnsupported, "a ", bias->type, " bias cannot be added to a ", type, " result");
     }
   }
@@ -126,8 +125,11 @@ class LayerSums {
  private:
   float real_result(int64_t sum, size_t source, size_t channel) const {
     const float run_scale = scales_ ? scales_->as<float>()[scales_->count() == 1 ? 0 : source] : 1;
+    const bool has_real_bias = bias_ && bias_->type == ElementType::kFloat32;
+    // It wraps, as the int32 Add that it stands for does.
+    if (bias_ && !has_real_bias) sum = static_cast<int32_t>(sum + bias_->int_at(channel));
     float real = static_cast<float>(sum) * (run_scale * parameters_.scales[channel]);
-    if (bias_) real += bias_->as<float>()[channel];
+    if (has_real_bias) real += bias_->as<float>()[channel];
     return std::min(std::max(real, parameters_.real_min), parameters_.real_max);
   }
 

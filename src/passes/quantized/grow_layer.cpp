@@ -72,18 +72,28 @@ class GrowingLayer {
   Attributes attributes;
 
   bool is_clamped() const { return attributes.has(attr::min) || attributes.has(attr::max); }
-  bool ends_in_sum() const { return inputs[kBias] == kNoValue && !is_clamped(); }
+  bool has_bias() const { return inputs[kBias] != kNoValue; }
+  /// An int32 bias is part of the sum.
+  bool ends_in_sum() const {
+    return (!has_bias() || rewriter_[inputs[kBias]].type == ElementType::kInt32) && !is_clamped();
+  }
 
   /// Whether broadcasting against `value` leaves the result's shape as it is, given that it has one number.
   bool keeps_rank(const Value& value) const { return value.rank() == 0 || (value.rank() > 0 && value.rank() <= rank_); }
+
+  /// Whether `value` has one number for each channel, and broadcasts only along those.
+  bool spans_channels(const Value& value) const {
+    const int axis = value.rank() - 1 - axes_after_channels_;
+    return value.is_static() && (value.rank() == 1 || value.rank() <= rank_) && axis >= 0 &&
+           value.shape->count() == channels_ && (*value.shape)[axis] == channels_;
+  }
 
   /// The numbers of a constant that broadcasts only along the channels, one for each channel. Empty for any other.
   std::vector<float> channel_numbers(ValueId id) const {
     const Value& value = rewriter_[id];
     if (!value.constant || channels_ < 1 || (value.rank() > 1 && value.rank() > rank_)) return {};
     const int64_t count = value.shape->count();
-    const int axis = value.rank() - 1 - axes_after_channels_;
-    if (count != 1 && (count != channels_ || axis < 0 || (*value.shape)[axis] != count)) return {};
+    if (count != 1 && !spans_channels(value)) return {};
     const Tensor tensor = value.constant->load();
     std::vector<float> numbers(channels_);
     for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = tensor.as<float>()[count == 1 ? 0 : i];
@@ -135,7 +145,8 @@ bool absorb_cast(Rewriter& rewriter, const Node& node) {
   if (!product || !product->ends_in_sum() || rewriter[node.outputs[0]].type != ElementType::kFloat32) return false;
   const ValueId a = centered_reals(rewriter, product->inputs[kData]);
   const ValueId b = centered_reals(rewriter, product->inputs[kWeights]);
-  if (a != kNoValue && b != kNoValue && rewriter.producer_of(node.inputs[0], ops::QuantizedMatMul)) {
+  if (a != kNoValue && b != kNoValue && !product->has_bias() &&
+      rewriter.producer_of(node.inputs[0], ops::QuantizedMatMul)) {
     return rewriter.replace(node, rewriter.add(ops::MatMul, {a, b}));
   }
   // An int32 result is the plain sum, whatever the operands' scales.
@@ -183,10 +194,24 @@ bool absorb_scale(Rewriter& rewriter, const Node& node, GrowingLayer& product, V
 
 bool absorb_bias(Rewriter& rewriter, const Node& node, GrowingLayer& product, ValueId addend) {
   const std::vector<float> bias = product.channel_numbers(as_constant(rewriter, addend));
-  if (bias.empty()) return false;
+  if (bias.empty() || product.has_bias()) return false;
   product.inputs[kBias] =
       rewriter.constant(Tensor::copy_of(ElementType::kFloat32, {static_cast<int64_t>(bias.size())}, bias.data()));
   return product.replace(node);
+}
+
+/// ONNX Runtime's dynamic quantization adds a convolution's bias to its int32 sums, after scaling it in the run.
+bool absorb_integer_bias(Rewriter& rewriter, const Node& node) {
+  for (size_t side = 0; side < 2; ++side) {
+    std::optional<GrowingLayer> product = GrowingLayer::behind(rewriter, node.inputs[side], ElementType::kInt32);
+    const ValueId bias = node.inputs[1 - side];
+    if (!product || product->has_bias() || product->is_clamped() || !product->spans_channels(rewriter[bias])) continue;
+    // Wider operands may still become a float product.
+    if (size_of(rewriter[product->inputs[kData]].type) > 1) continue;
+    product->inputs[kBias] = bias;
+    return product->replace(node);
+  }
+  return false;
 }
 
 bool absorb_arithmetic(Rewriter& rewriter, const Node& node) {
@@ -210,6 +235,7 @@ bool absorb_clip(Rewriter& rewriter, const Node& node) {
 bool grow_layer(Rewriter& rewriter, const Node& node) {
   if (node.has(kLayer) && !node.has(kQuantized)) return start_product(rewriter, node);
   if (node.is(ops::Cast)) return absorb_cast(rewriter, node);
+  if (node.is(ops::Add) && absorb_integer_bias(rewriter, node)) return true;
   if (node.is(ops::Mul) || node.is(ops::Add)) return absorb_arithmetic(rewriter, node);
   return node.is(ops::Clip) && absorb_clip(rewriter, node);
 }

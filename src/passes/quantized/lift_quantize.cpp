@@ -160,7 +160,7 @@ class Lifter {
     constexpr size_t kRunScales = 3;
     if (node.input(kRunScales) != kNoValue || !(output_.affine.scale > 0)) return kNoValue;
     std::vector<ValueId> inputs = node.inputs;
-    if (node.input(kBias) != kNoValue) {
+    if (node.input(kBias) != kNoValue && rewriter_[inputs[kBias]].type == ElementType::kFloat32) {
       inputs[kBias] = integer_bias(node, rewriter_[inputs[kBias]]);
       if (inputs[kBias] == kNoValue) return kNoValue;
     }

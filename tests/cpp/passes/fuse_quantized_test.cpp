@@ -108,13 +108,15 @@ ValueId maybe_clip(QuantizedGraph& g, ValueId x) {
 }
 
 /// MatMulInteger or ConvInteger on a dynamically quantized input, cast to floats, and the input's scale.
-std::pair<ValueId, ValueId> dynamic_sums(QuantizedGraph& g, OpRef op, const Shape& x, const Shape& w) {
+std::pair<ValueId, ValueId> dynamic_sums(QuantizedGraph& g, OpRef op, const Shape& x, const Shape& w,
+                                         ValueId bias = kNoValue) {
   const ValueId input[] = {g.feed(g.noise(kFloat32, x))};
   const std::vector<ValueId> stored =
       g.add_with_outputs(ops::DynamicQuantize, input, 3, {{attr::rule, DynamicRule::kUnsigned}});
   ValueId sums = g.add(op, {stored[0], g.constant(g.noise(kInt8, w)), kNoValue, kNoValue, stored[2]},
                        {{attr::weights, per_tensor(1, 3)}, {attr::to, kInt32}});
   if (op == ops::QuantizedConv) sums = transpose(g, sums, {0, 2, 1});
+  if (bias != kNoValue) sums = g.add(ops::Add, {sums, bias});
   return {g.add(ops::Cast, {sums}, {{attr::to, kFloat32}}), stored[1]};
 }
 
@@ -201,6 +203,35 @@ TEST_CASE("a dynamically quantized product takes in its scales, bias and clamp")
     CHECK(fuse(g, {maybe_clip(g, y)}, 0) ==
           (is_conv ? "DynamicQuantize QuantizedConv Transpose" : "DynamicQuantize QuantizedMatMul"));
   }
+}
+
+TEST_CASE("an int32 bias goes into its product, also from the run, but only along the channels") {
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    CAPTURE(seed);
+    QuantizedGraph g(seed);
+    const bool is_by_channel = seed % 3 != 0;
+    const Tensor numbers = Tensor::allocate(kInt32, is_by_channel ? Shape{1, 5, 1} : Shape{5});
+    for (size_t i = 0; i < numbers.count(); ++i) numbers.set_int(i, g.pick(20'000) - 10'000);
+    const ValueId bias = seed % 2 == 0 ? g.feed(numbers) : g.constant(numbers);
+    const auto [sums, run_scale] = dynamic_sums(g, ops::QuantizedConv, {2, 6, 4}, {5, 2, 4}, bias);
+    const ValueId y = g.add(ops::Mul, {sums, g.add(ops::Mul, {run_scale, small_scales(g, {})})});
+    const std::string operators = fuse(g, {y}, 0);
+    CHECK((operators == "DynamicQuantize QuantizedConv Transpose") == is_by_channel);
+  }
+}
+
+TEST_CASE("a float bias after an int32 one stays outside, and a quantized result keeps both") {
+  QuantizedGraph g(3);
+  const Tensor numbers = Tensor::filled(kInt32, {5}, 7000);
+  const ValueId sums =
+      g.add(ops::QuantizedMatMul, {g.feed(g.noise(kUint8, {4, 9})), g.constant(g.noise(kInt8, {9, 5}))},
+            {{attr::weights, per_tensor(1, 0)}, {attr::to, kInt32}});
+  const ValueId reals = g.add(ops::Cast, {g.add(ops::Add, {g.constant(numbers), sums})}, {{attr::to, kFloat32}});
+  const ValueId scaled = g.add(ops::Mul, {reals, g.scalar(kFloat32, 2e-5)});
+  SUBCASE("a float bias") {
+    CHECK(fuse(g, {g.add(ops::Add, {scaled, g.constant(g.noise(kFloat32, {5}))})}, 0) == "QuantizedMatMul Add");
+  }
+  SUBCASE("a quantized result") { CHECK(fuse(g, {g.quantize(scaled, 2)}, 1) == "QuantizedMatMul"); }
 }
 
 TEST_CASE("scales and biases along another axis than the channels stay outside a product") {

@@ -308,8 +308,10 @@ TEST_CASE("products of dynamically quantized inputs match the reference") {
     if (form != 0) attributes.set({attr::padding, Padding::kSameUpper});
     if (form == 2) attributes.set({attr::groups, channels});
     graph.set_result(attributes, kFloat32, 0.05F);
-    const ValueId inputs[] = {dynamic[0], graph.constant(graph.noise(type, shapes[form])),
-                              graph.constant(graph.noise(kFloat32, {outputs})), dynamic[1], dynamic[2]};
+    const Tensor numbers = graph.noise(seed % 4 == 0 ? kFloat32 : kInt32, {outputs});
+    const ValueId bias = seed % 2 == 0 ? graph.constant(numbers) : graph.feed(numbers);
+    const ValueId inputs[] = {dynamic[0], graph.constant(graph.noise(type, shapes[form])), bias, dynamic[1],
+                              dynamic[2]};
     graph.check(graph.add(form == 0 ? ops::QuantizedMatMul : ops::QuantizedConv, inputs, attributes));
     CHECK_FALSE(uses(graph, "Quantize"));
   }

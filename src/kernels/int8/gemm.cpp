@@ -62,10 +62,22 @@ LANEWISE_INLINE void add_extra_steps(Tile<Rows, Vectors>& tile, const std::array
   }
 }
 
-/// Adds the steps from `at` to `end` of the rows, and moves `at` and `weights` past them.
+template <size_t Rows>
+using RowPointers = std::array<const uint8_t*, Rows>;
+
+template <size_t Rows>
+LANEWISE_INLINE RowPointers<Rows> advanced(RowPointers<Rows> rows, size_t bytes) {
+  LANEWISE_UNROLLED
+  for (const uint8_t*& row : rows) pin(row += bytes);
+  return rows;
+}
+
+/// Adds the steps over the next `bytes` of the rows, and moves the pointers past them.
+/// Each row has a pointer of its own, since WebKit is slower with one offset for all.
 template <Dot kDot, size_t Rows, size_t Vectors, class Add>
-LANEWISE_INLINE void add_steps(Tile<Rows, Vectors>& tile, const std::array<const uint8_t*, Rows>& rows, size_t& at,
-                               size_t end, const int8_t*& weights, const Add& add) {
+LANEWISE_INLINE void add_steps(Tile<Rows, Vectors>& tile, RowPointers<Rows>& rows, size_t bytes, const int8_t*& weights,
+                               const Add& add) {
+  const uint8_t* const end = rows[0] + bytes;
   LANEWISE_ROLLED
   do {
     std::array<I32x4, Vectors> step;
@@ -76,14 +88,13 @@ LANEWISE_INLINE void add_steps(Tile<Rows, Vectors>& tile, const std::array<const
     for (I32x4& vector : step) pin(vector);
     I32x4 activations;
     update(tile, [&](I32x4 sums, size_t r, size_t v) {
-      if (v == 0) pin(activations = load_splat(rows[r] + at));
+      if (v == 0) pin(activations = load_splat(rows[r]));
       return add(sums, step[v], activations);
     });
     weights += Vectors * weight_bytes(kDot);
-    at += kStepBytes;
     pin(weights);
-    pin(at);
-  } while (at < end);
+    rows = advanced(rows, kStepBytes);
+  } while (rows[0] < end);
 }
 
 template <Dot kDot, size_t Rows, size_t Vectors>
@@ -93,8 +104,8 @@ LANEWISE_INLINE void add_products(Tile<Rows, Vectors>& tile, const std::array<co
   const uint32_t* segment = layout.segment_offsets.data();
   LANEWISE_ROLLED
   do {
-    size_t at = *segment;
-    add_steps<kDot>(tile, rows, at, at + layout.segment_bytes, weights, add);
+    RowPointers<Rows> inputs = advanced(rows, *segment);
+    add_steps<kDot>(tile, inputs, layout.segment_bytes, weights, add);
   } while (++segment != layout.segment_offsets.data() + layout.segment_offsets.size());
 }
 
@@ -112,8 +123,8 @@ LANEWISE_INLINE void add_short_sums(Tile<Rows, Vectors>& tile, const std::array<
   const uint32_t* segment = call.rows.segment_offsets.data();
   LANEWISE_ROLLED
   do {
-    size_t at = *segment;
-    const size_t end = at + call.rows.segment_bytes;
+    RowPointers<Rows> inputs = advanced(rows, *segment);
+    size_t left = call.rows.segment_bytes;
     LANEWISE_ROLLED
     do {
       Tile<Rows, Vectors> lanes;
@@ -122,10 +133,11 @@ LANEWISE_INLINE void add_short_sums(Tile<Rows, Vectors>& tile, const std::array<
       for (size_t v = 0; v < Vectors; ++v) lanes[0][v] = as<int32_t>(load(sums + 8 * v) * factor);
       lanes.fill(lanes[0]);
       pin(sums += 8 * Vectors);
-      add_steps<Dot::kBoundedQuads>(
-          lanes, rows, at, std::min(at + kShortSumDepth, end), weights, [](I32x4 sum, I32x4 step, I32x4 activations) {
-            return as<int32_t>(as<int16_t>(sum) + dot_byte_pairs(as<int8_t>(step), as<uint8_t>(activations)));
-          });
+      const size_t bytes = std::min(left, kShortSumDepth);
+      left -= bytes;
+      add_steps<Dot::kBoundedQuads>(lanes, inputs, bytes, weights, [](I32x4 sum, I32x4 step, I32x4 activations) {
+        return as<int32_t>(as<int16_t>(sum) + dot_byte_pairs(as<int8_t>(step), as<uint8_t>(activations)));
+      });
       const I16x8 ones = splat<int16_t{1}>();
       LANEWISE_UNROLLED
       for (size_t i = 0; i < Rows * Vectors; ++i) {
@@ -133,7 +145,7 @@ LANEWISE_INLINE void add_short_sums(Tile<Rows, Vectors>& tile, const std::array<
         pin(wide);
         store(waiting + 4 * i, wide + load(waiting + 4 * i));
       }
-    } while (at < end);
+    } while (left != 0);
   } while (++segment != call.rows.segment_offsets.data() + call.rows.segment_offsets.size());
   std::array<I32x4, Vectors> centered_away;
   update(tile, [&](I32x4, size_t r, size_t v) {
@@ -309,7 +321,7 @@ void gemm_tiles(const GemmCall& call) {
     const size_t height = std::min(Rows, call.rows.count - row);
     uint8_t* const output = static_cast<uint8_t*>(call.output) + row * call.output_stride;
     size_t column = call.first_column;
-    const int8_t* panel = call.panels + column / kColumns * call.panel_bytes;
+    const int8_t* panel = call.panels;
     LANEWISE_ROLLED
     do {
       Tile<Rows, Vectors> tile;
@@ -408,12 +420,12 @@ constexpr GemmKernel kernel_named(std::string_view name, std::string_view vector
 
 template <bool kWithQuads>
 constexpr auto list_kernels() {
-  // Node 20 loads all of a step's operands first, so a fifth row would spill there.
+  // Node 20 and 22 load all of a step's operands first, so a fifth row would spill there. Neither uses VNNI.
   constexpr GemmKernel kPairs = kernel_named<Dot::kPairs, 4, 2>("gemm_i8_dot16_4x8", "gemv_i8_dot16");
   if constexpr (kWithQuads) {
     return std::array{kPairs, kernel_named<Dot::kSignedQuads, 6, 2>("gemm_i8_sdot_6x8", "gemv_i8_sdot"),
                       kernel_named<Dot::kUnsignedQuads, 6, 2>("gemm_i8_udot_6x8", "gemv_i8_udot"),
-                      kernel_named<Dot::kBoundedQuads, 5, 2>("gemm_i8_bounded_5x8", "gemv_i8_bounded")};
+                      kernel_named<Dot::kBoundedQuads, 4, 2>("gemm_i8_bounded_4x8", "gemv_i8_bounded")};
   } else {
     return std::array{kPairs};
   }
@@ -435,6 +447,7 @@ void multiply_full_tiles(const GemmKernel& kernel, const GemmCall& call) {
       while (end < call.columns && is_short(end) == takes_short) end += ShortSumTable::kColumns;
       part.columns = std::min(end, call.columns);
       (takes_short ? kernel.short_sum_tiles : kernel.full_tiles)(part);
+      part.panels += (end - part.first_column) / ShortSumTable::kColumns * call.panel_bytes;
       part.first_column = end;
     }
   }
@@ -462,8 +475,9 @@ void GemmKernel::multiply(const GemmCall& call) const {
   uint32_t offsets[kMaxTileRows];
   for (size_t r = 0; r < kMaxTileRows; ++r) offsets[r] = last.rows.offsets[std::min(r, rest - 1)];
   last.rows.offsets = offsets;
-  if (rest > kLowTileRows) return multiply_full_tiles(*this, last);
-  (rest == 1 && !call.scales && !call.reals.scales ? vector : low_tiles)(last);
+  if (rest == 1 && !call.scales && !call.reals.scales) return vector(last);
+  if (rest <= kLowTileRows && !call.short_sums.tables) return low_tiles(last);
+  multiply_full_tiles(*this, last);
 }
 
 std::span<const GemmKernel> gemm_kernels() {

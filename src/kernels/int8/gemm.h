@@ -49,7 +49,8 @@ struct GemmCall {
   const ExtraStep* extra_steps = nullptr;
   const uint32_t* extra_bounds = nullptr;
   ShortSums short_sums;
-  /// Zero, but where `multiply` hands some of the panels to one function. The pointers are to column 0.
+  /// Zero, but where `multiply` hands some of the panels to one function. `panels` then starts there, and the other
+  /// pointers still at column 0.
   size_t first_column = 0;
   size_t columns = 0;
   const int32_t* bias = nullptr;

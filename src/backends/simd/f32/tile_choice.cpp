@@ -6,9 +6,12 @@
 namespace lanewise {
 namespace {
 
-constexpr size_t kRows = 30;
+constexpr size_t kRows = 24;
 constexpr size_t kDepth = 64;
 constexpr size_t kColumns = 32;
+
+/// The V8 of Node 20 and 22 loads all of a step's operands before it uses any, so x86 has room for only this many rows.
+constexpr size_t kLowRows = 4;
 
 constexpr double kOperationsBeforeTrials = 1e9;
 constexpr double kOperationsBetweenTrials = 2e8;
@@ -20,6 +23,7 @@ struct Trials {
   int left = kTrials;
   double best_narrow = 0;
   double best_wide = 0;
+  double best_low = 0;
 };
 Trials trials;
 
@@ -57,15 +61,16 @@ double time_tile(kernels::GemmTile tile, double seconds) {
 
 TileChoice::TileChoice(const CpuModel& cpu, std::string_view width) {
   const bool has_spare_registers = cpu.vector_registers >= 32;
-  // Node 20 loads all of a step's operands before it uses any, so the plain module has room for only four rows on x86.
-  tile_.rows = has_spare_registers ? 5 : cpu.relaxed ? 6 : 4;
+  tile_.rows = has_spare_registers ? 5 : cpu.relaxed ? 6 : kLowRows;
   tile_.wide = width == "wide" || (width == "auto" && has_spare_registers);
   // No engine that lacks relaxed SIMD widens vectors.
   is_timed_ = width == "auto" && !has_spare_registers && cpu.relaxed;
 }
 
 kernels::GemmTile TileChoice::now() const {
-  return {tile_.rows, is_timed_ ? trials.best_wide > 1.15 * trials.best_narrow : tile_.wide};
+  if (!is_timed_) return tile_;
+  if (trials.best_low > 1.3 * std::max(trials.best_narrow, trials.best_wide)) return {kLowRows, false};
+  return {tile_.rows, trials.best_wide > 1.15 * std::max(trials.best_narrow, trials.best_low)};
 }
 
 kernels::GemmTile TileChoice::after(double operations) const {
@@ -75,7 +80,9 @@ kernels::GemmTile TileChoice::after(double operations) const {
   trials.operations_to_next = kOperationsBetweenTrials;
   trials.best_narrow = std::max(trials.best_narrow, time_tile({tile_.rows, false}, 2e-4));
   trials.left = trials.best_narrow > 0 ? trials.left - 1 : 0;
-  if (trials.left > 0) trials.best_wide = std::max(trials.best_wide, time_tile({tile_.rows, true}, 2e-4));
+  if (trials.left == 0) return now();
+  trials.best_wide = std::max(trials.best_wide, time_tile({tile_.rows, true}, 2e-4));
+  trials.best_low = std::max(trials.best_low, time_tile({kLowRows, false}, 2e-4));
   return now();
 }
 

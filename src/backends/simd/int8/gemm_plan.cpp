@@ -96,7 +96,7 @@ GemmPlan::GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t ima
 
 std::string_view GemmPlan::name() const {
   if (is_vector()) return product_.kernel().vector_name;
-  return has_short_sums_ ? "gemm_i8_bounded16_5x8" : product_.kernel().name;
+  return has_short_sums_ ? "gemm_i8_bounded16_4x8" : product_.kernel().name;
 }
 
 int64_t GemmPlan::band_bytes(int rows, int columns) const {

@@ -61,8 +61,12 @@ TEST_CASE("arithmetic and activations take any count of floats, in place too") {
       const Guarded<float> out(count);
       const bool is_in_place = random.flip();
       if (is_in_place) std::ranges::copy(a, out.begin());
-      definition.function.run({.a = is_in_place ? out.data() : a.data(), .b = b.data(), .out = out.data(), .count = count,
-                               .first = kFirst, .second = kSecond});
+      definition.function.run({.a = is_in_place ? out.data() : a.data(),
+                               .b = b.data(),
+                               .out = out.data(),
+                               .count = count,
+                               .first = kFirst,
+                               .second = kSecond});
       Comparison check(5e-6);
       for (size_t i = 0; i < count; ++i) check(out[i], definition.scalar(a[i], b[i]));
     }

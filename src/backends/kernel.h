@@ -41,6 +41,7 @@ class Kernel {
 
   /// Called for each new set of shapes, after the operator's `infer` and only when some output has elements. The
   /// operands have data only where the operator's `value_inputs` say so. The task may refer to the kernel.
+  /// An operator that `kAllocates` is planned for each run instead. Its task has no scratch, and makes the outputs.
   virtual Task plan(const OpCall& call, int threads) const = 0;
 
   /// Bit i is set when the kernel holds its own form of constant input i, which then reaches it without data.

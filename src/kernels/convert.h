@@ -1,22 +1,41 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
-// Conversions and comparisons of 8-bit and 32-bit elements.
+#include "kernels/elementwise.h"
 
 namespace lanewise::kernels {
 
-using Conversion = void (*)(const void* from, float* to, size_t count);
+/// Converts as the operator Cast does: integers narrow by wrapping around, and reals become int64 first, by
+/// saturating truncation. A pair that is not listed below takes a series of these.
+template <class From, class To>
+struct Convert {
+  static const ElementwiseFunction kFunction;
+};
 
-void floats_from_uint8(const void* from, float* to, size_t count);
-void floats_from_int8(const void* from, float* to, size_t count);
-void floats_from_int32(const void* from, float* to, size_t count);
+/// Between float32 and the bits of a float16, rounding ties to even.
+extern const ElementwiseFunction kWidenHalves, kNarrowToHalves;
 
-enum class Relation : uint8_t { kEqual, kLess, kLessOrEqual };
-
-/// out[i] = whether a[i * a_step] stands in `relation` to b[i * b_step]. Each step is 0 or 1.
-template <class T>
-void compare(Relation relation, const T* a, size_t a_step, const T* b, size_t b_step, uint8_t* out, size_t count);
+extern template struct Convert<int8_t, int32_t>;
+extern template struct Convert<uint8_t, int32_t>;
+extern template struct Convert<int16_t, int32_t>;
+extern template struct Convert<uint16_t, int32_t>;
+extern template struct Convert<uint32_t, int64_t>;
+extern template struct Convert<int32_t, bool>;
+extern template struct Convert<int32_t, uint8_t>;
+extern template struct Convert<int32_t, uint16_t>;
+extern template struct Convert<int32_t, int64_t>;
+extern template struct Convert<int32_t, float>;
+extern template struct Convert<int64_t, bool>;
+extern template struct Convert<int64_t, int32_t>;
+extern template struct Convert<int64_t, float>;
+extern template struct Convert<int64_t, double>;
+extern template struct Convert<float, bool>;
+extern template struct Convert<float, int32_t>;
+extern template struct Convert<float, int64_t>;
+extern template struct Convert<float, double>;
+extern template struct Convert<double, bool>;
+extern template struct Convert<double, int64_t>;
+extern template struct Convert<double, float>;
 
 }  // namespace lanewise::kernels

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/simd/lowering/compute_in_floats.h"
+#include "backends/simd/lowering/flatten_volumes.h"
+#include "backends/simd/lowering/sample_channels_last.h"
 #include "formats/mxnet/import.h"
 #include "profiles/standard.h"
 
@@ -23,6 +26,15 @@ inline constexpr Part kRareParts[] = {
     splitting_ops,
     string_ops,
     update_slice_ops,
+
+    Lowering{"flatten_volumes", without_settings<flatten_volumes>},
+    Lowering{"compute_in_floats", compute_in_floats},
+    Lowering{"sample_channels_last", without_settings<sample_channels_last>},
+
+    rare_functions,
+    rare_kernels,
+    sampling_kernels,
+    fourier_kernels,
 };
 
 /// The rare parts come first, so that their kernels are asked first.

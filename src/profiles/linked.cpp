@@ -23,6 +23,7 @@ std::vector<OpFamily> linked_op_families() { return linked<OpFamily>(); }
 std::vector<QuantizedPass> linked_quantized_passes() { return linked<QuantizedPass>(); }
 std::vector<Lowering> linked_lowerings() { return linked<Lowering>(); }
 std::vector<KernelFamily> linked_kernel_families() { return linked<KernelFamily>(); }
+std::vector<ElementwiseFamily> linked_elementwise_families() { return linked<ElementwiseFamily>(); }
 std::vector<Int8Support> linked_int8_support() { return linked<Int8Support>(); }
 
 }  // namespace lanewise

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "backends/simd/kernel_choice.h"
+#include "backends/simd/lowering/elementwise_table.h"
 #include "backends/simd/lowering/lowerings.h"
 #include "backends/simd/simd_backend.h"
 #include "formats/import.h"
@@ -17,7 +18,7 @@
 namespace lanewise {
 
 using Part = std::variant<Importer, onnx::ConverterFamily, tflite::MappingFamily, OpFamily, QuantizedPass, Lowering,
-                          KernelFamily, Int8Support>;
+                          KernelFamily, ElementwiseFamily, Int8Support>;
 
 /// Each profile's source file defines this, and a module links one of them.
 std::span<const Part> profile_parts();
@@ -59,11 +60,19 @@ std::span<const OpDef> unary_ops();
 std::span<const OpDef> unfolding_ops();
 std::span<const OpDef> update_slice_ops();
 
+std::span<const ElementwiseRow> common_functions();
+std::span<const ElementwiseRow> rare_functions();
+
 std::span<const KernelRow> movement_kernels();
-std::span<const KernelRow> conversion_kernels();
+std::span<const KernelRow> indexing_kernels();
+std::span<const KernelRow> selection_kernels();
 std::span<const KernelRow> float_layer_kernels();
 std::span<const KernelRow> float_pool_kernels();
 std::span<const KernelRow> float_reduction_kernels();
+std::span<const KernelRow> folding_reduction_kernels();
+std::span<const KernelRow> rare_kernels();
+std::span<const KernelRow> sampling_kernels();
+std::span<const KernelRow> fourier_kernels();
 std::span<const KernelRow> resize_kernels();
 std::span<const KernelRow> attention_kernels();
 std::span<const KernelRow> nbit_kernels();

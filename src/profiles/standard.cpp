@@ -1,7 +1,20 @@
 #include "profiles/standard.h"
 
+#include <algorithm>
+#include <array>
+
+#include "backends/simd/lowering/ask_for_rare_kernels.h"
+
 namespace lanewise {
 
-std::span<const Part> profile_parts() { return kStandardParts; }
+std::span<const Part> profile_parts() {
+  static constexpr auto kParts = [] {
+    std::array<Part, std::size(kStandardParts) + 1> parts{
+        Lowering{"ask_for_rare_kernels", without_settings<ask_for_rare_kernels>}};
+    std::ranges::copy(kStandardParts, parts.begin() + 1);
+    return parts;
+  }();
+  return kParts;
+}
 
 }  // namespace lanewise

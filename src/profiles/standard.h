@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/simd/int8/compilers.h"
+#include "backends/simd/lowering/fill_lanes.h"
 #include "backends/simd/lowering/fuse_chains.h"
 #include "backends/simd/lowering/lower_int8.h"
 #include "formats/onnx/import.h"
@@ -80,15 +81,17 @@ inline constexpr Part kStandardParts[] = {
     Lowering{"sink_transposes", without_settings<sink_transposes>},
     Lowering{"recognise_functions", without_settings<recognise_functions>},
     Lowering{"fold_into_weights", without_settings<fold_into_weights>},
+    Lowering{"fill_lanes", without_settings<fill_lanes>},
     Lowering{"quantize_weights", quantize_weights_if_asked},
     Lowering{"lower_int8", lower_int8},
     Lowering{"fuse_chains", without_settings<fuse_chains>},
 
+    common_functions,
     movement_kernels,
-    conversion_kernels,
     float_layer_kernels,
     float_pool_kernels,
     float_reduction_kernels,
+    folding_reduction_kernels,
     resize_kernels,
     attention_kernels,
     nbit_kernels,
@@ -97,6 +100,8 @@ inline constexpr Part kStandardParts[] = {
     int8_elementwise_kernels,
     int8_pool_kernels,
     int8_reduction_kernels,
+    indexing_kernels,
+    selection_kernels,
     Int8Support{simd_int8::measure_ceiling},
 };
 

@@ -193,8 +193,9 @@ void Executor::run_allocating_step(Frame& frame) {
   }
   const OpCall call{node, std::span(operands).first(inputs.size()), std::span(operands).last(outputs.size())};
   const double began = options_.profile ? Profiler::begin_step() : 0;
-  node.op->evaluate(call);
-  if (options_.profile) profiler_.record(step, call, "reference", began);
+  const Task task = step.kernel ? step.kernel->plan(call, ready_threads_) : Task{"reference"};
+  task.run ? task.run({call, nullptr, ready_threads_}) : node.op->evaluate(call);
+  if (options_.profile) profiler_.record(step, call, task.name, began);
   if (options_.observe) observe(*frame.program, call);
   complete_allocating_step(frame, std::move(outputs));
 }

@@ -13,6 +13,9 @@ void choose_kernel(Step& step, const Graph& graph, Backends backends) {
     step.backend = backend.get();
     if (step.kernel) return;
   }
+  step.backend = nullptr;
+  // The executor itself can run these.
+  if (step.node->has(kAllocates)) return;
   fail(ErrorCode::kUnsupportedOperator,
        "none of the chosen backends can run it. Add 'reference' to the option backends.");
 }
@@ -37,7 +40,7 @@ std::vector<Step> compile_steps(Program& program, Graph& graph, Backends backend
       for (Graph& subgraph : node.subgraphs) {
         step.subprograms.push_back(compile_program(subgraph, backends, segment_count));
       }
-      if (!node.has(kView) && !node.has(kAllocates)) choose_kernel(step, graph, backends);
+      if (!node.has(kView)) choose_kernel(step, graph, backends);
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         const bool packed = step.kernel && i < 32 && (step.kernel->packed_inputs >> i & 1) != 0;
         if (node.inputs[i] != kNoValue) use(node.inputs[i], !packed);

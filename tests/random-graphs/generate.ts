@@ -8,10 +8,12 @@ import { Draft, type Input, type Pattern, type Value } from './draft.js';
 import { attention, rotation, speltAttention } from './patterns/attention.js';
 import { branching, loop } from './patterns/control-flow.js';
 import { activation, arithmetic, chain, choice, rounding } from './patterns/elementwise.js';
+import * as indexing from './patterns/indexing.js';
 import { concatenation, MOVES, pixelShuffle, slice, split, transposition, view } from './patterns/movement.js';
 import { batchedProduct, blockProduct, dense, gemm, recurrent } from './patterns/matmuls.js';
 import * as quantized from './patterns/quantized.js';
 import { normalization, reduction, search, softmax, speltNormalization } from './patterns/reductions.js';
+import * as sampling from './patterns/sampling.js';
 import { averagePool, convolution, maxPool, resize } from './patterns/windows.js';
 
 export type Feeds = Record<string, Tensor>;
@@ -71,6 +73,7 @@ const THEMES: { ranks: number[]; patterns: Pattern[]; mostPatterns?: number }[] 
   { ranks: [4, 4, 3, 5], patterns: [...WINDOWS, move] },
   { ranks: [3, 3, 4, 2], patterns: [...TOKENS, ...GENERAL] },
   { ranks: range(6), patterns: GENERAL },
+  { ranks: [4, 3, 2], patterns: [...Object.values(indexing), ...Object.values(sampling), choice, search, ...GENERAL] },
   { ranks: [4], patterns: [...QUANTIZED, move] },
   { ranks: [4, 3, 2], patterns: [...QUANTIZED, ...ELEMENTWISE, move, move] },
   { ranks: [2, 3, 4], patterns: [...WINDOWS, ...TOKENS, ...QUANTIZED, ...GENERAL, ...RARE] },

@@ -14,7 +14,7 @@ class ReferenceBackend final : public Backend {
  public:
   std::string_view id() const override { return "reference"; }
   KernelPtr compile(const Graph& /*graph*/, const Node& node) override {
-    return node.op->evaluate && !node.epilogue ? std::make_unique<ReferenceKernel>() : nullptr;
+    return node.op->evaluate && !node.epilogue && !node.has(kAllocates) ? std::make_unique<ReferenceKernel>() : nullptr;
   }
 };
 

@@ -1,12 +1,17 @@
 // Which tuned kernel runs which operator. Each function is a family, which a profile links or leaves out.
 
-#include "backends/simd/conversion.h"
+#include "backends/simd/double_matmul.h"
 #include "backends/simd/f32/compilers.h"
+#include "backends/simd/folding_reduction.h"
+#include "backends/simd/indexing/planners.h"
 #include "backends/simd/int8/compilers.h"
 #include "backends/simd/kernel_choice.h"
 #include "backends/simd/lowering/chain.h"
+#include "backends/simd/lowering/sample_channels_last.h"
 #include "backends/simd/movement/movement.h"
+#include "backends/simd/vision/compilers.h"
 #include "ops/quantized/ops.h"
+#include "ops/signal/ops.h"
 #include "ops/transformer/positions.h"
 
 namespace lanewise {
@@ -18,15 +23,30 @@ std::span<const KernelRow> movement_kernels() {
       {ops::Transpose, kAnyType, stateless<plan_transpose>}, {ops::Expand, kAnyType, stateless<plan_expand>},
       {ops::Slice, kAnyType, stateless<plan_slice>},         {ops::Split, kAnyType, stateless<plan_split>},
       {ops::Concat, kAnyType, stateless<plan_concat>},       {ops::Pad, kAnyType, stateless<plan_pad>},
+      {ops::Tile, kAnyType, stateless<plan_tile>},           {ops::Trilu, kAnyType, stateless<plan_trilu>},
   };
   return kRows;
 }
 
-std::span<const KernelRow> conversion_kernels() {
+std::span<const KernelRow> indexing_kernels() {
   static constexpr KernelRow kRows[] = {
-      {ops::Cast, kAnyType, compile_cast},          {ops::Equal, kAnyType, compile_comparison},
-      {ops::Less, kAnyType, compile_comparison},    {ops::LessOrEqual, kAnyType, compile_comparison},
-      {ops::Greater, kAnyType, compile_comparison}, {ops::GreaterOrEqual, kAnyType, compile_comparison},
+      {ops::Gather, kAnyType, stateless<plan_gather>},
+      {ops::GatherElements, kAnyType, stateless<plan_picks>},
+      {ops::GatherND, kAnyType, stateless<plan_picks>},
+      {ops::ScatterElements, kAnyType, stateless<plan_scatter>},
+      {ops::ScatterND, kAnyType, stateless<plan_scatter>},
+      {ops::TopK, kAnyType, stateless<plan_top_k>},
+      {ops::ArgMax, kAnyType, stateless<plan_extreme_search>},
+      {ops::ArgMin, kAnyType, stateless<plan_extreme_search>},
+      {ops::CumSum, kAnyType, stateless<plan_running_sums>},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> selection_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::NonZero, kAnyType, stateless<plan_non_zero>},
+      {ops::NonMaxSuppression, kAnyType, stateless<plan_suppression>},
   };
   return kRows;
 }
@@ -36,7 +56,7 @@ std::span<const KernelRow> float_layer_kernels() {
       {ops::Conv, kFloats, compile_gemm},
       {ops::ConvTranspose, kFloats, compile_gemm},
       {ops::MatMul, kFloats, compile_gemm},
-      {ops::Chain, kFloats, compile_chain},
+      {ops::Chain, kAnyType, compile_chain},
   };
   return kRows;
 }
@@ -55,6 +75,43 @@ std::span<const KernelRow> float_reduction_kernels() {
       {ops::ReduceMax, kFloats, stateless<plan_reduction>},  {ops::ReduceMin, kFloats, stateless<plan_reduction>},
       {ops::Softmax, kFloats, stateless<plan_softmax>},      {ops::LogSoftmax, kFloats, stateless<plan_softmax>},
       {ops::LayerNorm, kFloats, stateless<plan_layer_norm>},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> folding_reduction_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::ReduceSum, kAnyType, stateless<plan_folding_reduction>},
+      {ops::ReduceProd, kAnyType, stateless<plan_folding_reduction>},
+      {ops::ReduceMax, kAnyType, stateless<plan_folding_reduction>},
+      {ops::ReduceMin, kAnyType, stateless<plan_folding_reduction>},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> rare_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::Conv, kFloats, compile_thin_convolution},  {ops::ConvTranspose, kFloats, compile_thin_convolution},
+      {ops::MatMul, kAnyType, compile_double_matmul},  {ops::MaxPool, kFloats, compile_pool_with_winners},
+      {ops::Unique, kAnyType, stateless<plan_unique>},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> sampling_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::GridSample, kFloats, stateless<plan_grid_sample>},
+      {ops::PixelRoiAlign, kFloats, compile_roi_align},
+      {ops::PixelDeformConv, kFloats, compile_deformable_convolution},
+      {ops::Col2Im, kFloats, stateless<plan_columns_to_image>},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> fourier_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::DFT, kFloats, stateless<plan_dft>},
+      {ops::STFT, kFloats, stateless<plan_stft>},
   };
   return kRows;
 }

@@ -10,6 +10,7 @@ class StatelessKernel final : public Kernel {
   explicit StatelessKernel(TaskPlanner planner) : planner_(planner) {}
 
   Task plan(const OpCall& call, int threads) const override {
+    if (call.node.has(kAllocates)) return planner_(call, threads);
     Task task = call.input(0).count() > 0 || call.node.is(ops::Concat) ? planner_(call, threads) : Task{};
     if (task.run) return task;
     return reference_task();

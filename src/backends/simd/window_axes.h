@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 
 #include "base/checked.h"
 #include "ops/window.h"
@@ -53,6 +54,14 @@ struct WindowAxis {
     return {static_cast<size_t>(first), static_cast<size_t>(last - first), static_cast<size_t>(start + first * step)};
   }
 };
+
+/// For a transposed window: the input that reaches the output `position` through `tap`, if there is one.
+inline std::optional<size_t> transposed_source(const WindowAxis& axis, size_t position, size_t tap) {
+  const int64_t scaled = static_cast<int64_t>(position) + axis.padding - static_cast<int64_t>(tap * axis.dilation);
+  const auto stride = static_cast<int64_t>(axis.stride);
+  if (scaled < 0 || scaled % stride != 0 || scaled / stride >= static_cast<int64_t>(axis.input)) return std::nullopt;
+  return static_cast<size_t>(scaled / stride);
+}
 
 /// The window of a Conv call, whose weights are [outputs, kernel..., inputs / groups].
 inline Shape kernel_of(const Shape& weights) { return weights.slice(1, weights.rank() - 1); }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <tuple>
 
 #include "formats/onnx/converters.h"
 #include "ops/standard/ops.h"
@@ -140,6 +141,46 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   return {product, batch + rows + columns};
 }
 
+/// The labels of the output, and of all operands but these two.
+std::string needed_beside(const std::vector<Labelled>& operands, size_t a, size_t b, std::string needed) {
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (i != a && i != b) needed += operands[i].labels;
+  }
+  return needed;
+}
+
+/// The multiplications of `contract`. An axis whose size only the run will tell is taken to be long.
+double cost_of(const Labelled& a, const Labelled& b) {
+  constexpr double kUsualSize = 128;
+  double cost = 1;
+  for (const Labelled* operand : {&a, &b}) {
+    for (const char label : operand->labels) {
+      const int64_t size = operand->term.dim(operand->axis_of(label));
+      if (operand == &a || !a.has(label)) cost *= size == kUnknownDim ? kUsualSize : static_cast<double>(size);
+    }
+  }
+  return cost;
+}
+
+/// Contracts the cheapest pair until one operand is left. An outer product comes last, since it only enlarges.
+Labelled contract_all(std::vector<Labelled> operands, const std::string& output) {
+  // Among very many operands, only the first few are weighed at a time.
+  constexpr size_t kMostWeighed = 12;
+  while (operands.size() > 1) {
+    std::tuple<bool, double, size_t, size_t> best{true, HUGE_VAL, 0, 1};
+    for (size_t b = 1; b < std::min(operands.size(), kMostWeighed); ++b) {
+      for (size_t a = 0; a < b; ++a) {
+        const bool is_outer = operands[a].labels.find_first_of(operands[b].labels) == std::string::npos;
+        best = std::min(best, {is_outer, cost_of(operands[a], operands[b]), a, b});
+      }
+    }
+    const auto [is_outer, cost, a, b] = best;
+    operands[a] = contract(operands[a], operands[b], needed_beside(operands, a, b, output));
+    operands.erase(operands.begin() + static_cast<ptrdiff_t>(b));
+  }
+  return operands[0];
+}
+
 /// Without an arrow, the output has the axes under "..." and then the letters that occur once, in their order.
 std::string implicit_output(std::string_view inputs) {
   std::string output = "...";
@@ -176,12 +217,7 @@ Term convert_einsum(SourceNode& node) {
   const std::string output =
       expand_ellipsis(arrow == std::string::npos ? implicit_output(left) : equation.substr(arrow + 2), most_covered);
 
-  Labelled result = operands[0];
-  for (size_t i = 1; i < operands.size(); ++i) {
-    std::string needed = output;
-    for (size_t later = i + 1; later < operands.size(); ++later) needed += operands[later].labels;
-    result = contract(result, operands[i], needed);
-  }
+  Labelled result = contract_all(std::move(operands), output);
   simplify(result, output);
   check(std::is_permutation(output.begin(), output.end(), result.labels.begin(), result.labels.end()));
   return arranged(result, output);

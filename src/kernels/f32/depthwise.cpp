@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/interrupt.h"
 #include "kernels/vector.h"
 
 namespace lanewise::kernels {
@@ -150,36 +149,6 @@ DepthwiseFunction sliding_depthwise(size_t kernel_width, size_t stride) {
   if (kernel_width == 5) return stride == 1 ? slide<5, 1> : slide<5, 2>;
   if (stride != 1) return nullptr;
   return kernel_width == 7 ? slide<7, 1> : kernel_width == 1 ? slide<1, 1> : nullptr;
-}
-
-void depthwise_by_pixel(const DepthwiseLine& line) {
-  const auto dilation = static_cast<int64_t>(line.dilation);
-  const size_t tap_step = line.dilation * line.input_step;
-  LANEWISE_ROLLED for (size_t x = 0; x < line.output_width; ++x) {
-    const int64_t origin = static_cast<int64_t>(x * line.stride) - line.padding;
-    const int64_t first = origin < 0 ? (dilation - 1 - origin) / dilation : 0;
-    const int64_t last = std::min((static_cast<int64_t>(line.input_width) - origin + dilation - 1) / dilation,
-                                  static_cast<int64_t>(line.kernel_width));
-    const auto taps = static_cast<size_t>(std::max<int64_t>(last - first, 0));
-    const size_t offset = taps > 0 ? static_cast<size_t>(origin + first * dilation) * line.input_step : 0;
-    count_steps(taps * line.row_count * line.channels / 16);
-    LANEWISE_ROLLED for (size_t start = 0; start < line.channels; start += 4) {
-      const size_t channel = std::min(start, line.channels - 4);
-      const float* group = line.packed + packed_offset(start, line.kernel_height * line.kernel_width);
-      F32x4 sum = load(group);
-      LANEWISE_ROLLED for (size_t row = 0; row < line.row_count; ++row) {
-        const float* input = line.input + row * line.line_stride + offset + channel;
-        const size_t tap = (line.first_row + row) * line.kernel_width + static_cast<size_t>(first) + 1;
-        // A sum for each row, so that the rows do not wait on each other.
-        F32x4 row_sum(0);
-        LANEWISE_ROLLED for (size_t k = 0; k < taps; ++k) {
-          row_sum = multiply_add(load(input + k * tap_step), load(group + (tap + k) * kGroup), row_sum);
-        }
-        sum += row_sum;
-      }
-      store(line.out + x * line.output_step + channel, clamp(sum, F32x4(line.min), F32x4(line.max)));
-    }
-  }
 }
 
 }  // namespace lanewise::kernels

@@ -44,7 +44,4 @@ using DepthwiseFunction = void (*)(const DepthwiseLine&);
 /// The kernel that slides along an undilated line, or null if there is none for this width and stride.
 DepthwiseFunction sliding_depthwise(size_t kernel_width, size_t stride);
 
-/// For any window.
-void depthwise_by_pixel(const DepthwiseLine& line);
-
 }  // namespace lanewise::kernels

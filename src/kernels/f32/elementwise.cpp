@@ -1,56 +1,10 @@
 #include "kernels/f32/elementwise.h"
 
+#include "kernels/f32/map.h"
 #include "kernels/f32/math.h"
 
 namespace lanewise::kernels {
 namespace {
-
-using Function = F32x4 (*)(F32x4 a, F32x4 b, F32x4 first, F32x4 second);
-
-/// Cheap functions take four vectors at a time to outweigh the loop. Two is what V8 needs to widen the others.
-template <Function Apply, bool Binary, int Vectors>
-void map(const ElementwiseRun& run) {
-  const F32x4 first(run.first);
-  const F32x4 second(run.second);
-  const float* a = run.a;
-  const float* b = Binary ? run.b : run.a;
-  float* out = run.out;
-  constexpr size_t kStep = size_t{4} * Vectors;
-  size_t left = run.count;
-  LANEWISE_ROLLED for (; left >= kStep; left -= kStep, a += kStep, b += kStep, out += kStep) {
-    pin(a);
-    if constexpr (Binary) pin(b);
-    pin(out);
-    F32x4 results[Vectors];
-    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
-      results[v] = Apply(load(a + 4 * v), load(b + 4 * v), first, second);
-    }
-    LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) store(out + 4 * v, results[v]);
-  }
-  LANEWISE_ROLLED for (size_t i = 0; i < left; i += 4) {
-    store_first(out + i, Apply(load(a + i), load(b + i), first, second), left - i);
-  }
-}
-
-template <F32x4 (*Apply)(F32x4)>
-LANEWISE_INLINE F32x4 of_one(F32x4 a, F32x4 /*b*/, F32x4 /*first*/, F32x4 /*second*/) {
-  return Apply(a);
-}
-
-template <F32x4 (*Apply)(F32x4, F32x4)>
-LANEWISE_INLINE F32x4 of_two(F32x4 a, F32x4 b, F32x4 /*first*/, F32x4 /*second*/) {
-  return Apply(a, b);
-}
-
-template <F32x4 (*Apply)(F32x4), int Cost>
-constexpr ElementwiseFunction unary() {
-  return {map < of_one<Apply>, false, Cost < 10 ? 4 : 2 >, Cost};
-}
-
-template <F32x4 (*Apply)(F32x4, F32x4)>
-constexpr ElementwiseFunction binary() {
-  return {map<of_two<Apply>, true, 4>, 4};
-}
 
 LANEWISE_INLINE F32x4 add(F32x4 a, F32x4 b) { return a + b; }
 LANEWISE_INLINE F32x4 subtract(F32x4 a, F32x4 b) { return a - b; }
@@ -64,6 +18,10 @@ LANEWISE_INLINE F32x4 prelu(F32x4 x, F32x4 slope) { return xsimd::select(x < F32
 LANEWISE_INLINE F32x4 absolute(F32x4 x) { return xsimd::abs(x); }
 LANEWISE_INLINE F32x4 negate(F32x4 x) { return -x; }
 LANEWISE_INLINE F32x4 round_down(F32x4 x) { return xsimd::floor(x); }
+LANEWISE_INLINE F32x4 round_up(F32x4 x) { return xsimd::ceil(x); }
+LANEWISE_INLINE F32x4 sign(F32x4 x) {
+  return xsimd::select(xsimd::abs(x) > F32x4(0.0F), with_sign_of(x, splat<1.0F>()), x);
+}
 LANEWISE_INLINE F32x4 square_root(F32x4 x) { return xsimd::sqrt(x); }
 LANEWISE_INLINE F32x4 reciprocal(F32x4 x) { return splat<1.0F>() / x; }
 LANEWISE_INLINE F32x4 silu(F32x4 x) { return x * sigmoid(x); }
@@ -99,6 +57,9 @@ constexpr ElementwiseFunction kPRelu = binary<prelu>();
 constexpr ElementwiseFunction kAbs = unary<absolute, 3>();
 constexpr ElementwiseFunction kNeg = unary<negate, 3>();
 constexpr ElementwiseFunction kFloor = unary<round_down, 3>();
+constexpr ElementwiseFunction kCeil = unary<round_up, 3>();
+constexpr ElementwiseFunction kRound = unary<nearest_whole, 3>();
+constexpr ElementwiseFunction kSign = unary<sign, 8>();
 constexpr ElementwiseFunction kSqrt = unary<square_root, 8>();
 constexpr ElementwiseFunction kReciprocal = unary<reciprocal, 8>();
 constexpr ElementwiseFunction kHardSwish = unary<hard_swish, 6>();

@@ -16,6 +16,29 @@ LANEWISE_INLINE F32x4 polynomial(F32x4 x) {
   return sum;
 }
 
+/// For a `size` whose sign bit is clear.
+LANEWISE_INLINE F32x4 with_sign_of(F32x4 x, F32x4 size) { return size | (x & splat<-0.0F>()); }
+
+/// Ties go to the even number. xsimd spells this out in wasm, which has an instruction for it.
+LANEWISE_INLINE F32x4 nearest_whole(F32x4 x) {
+#ifdef __wasm_simd128__
+  return wasm_f32x4_nearest(x);
+#else
+  return xsimd::nearbyint(x);
+#endif
+}
+
+/// For numbers within the range of int32, where the instruction that need not saturate is far shorter.
+LANEWISE_INLINE I32x4 truncated(F32x4 x) {
+#ifdef __wasm_relaxed_simd__
+  return wasm_i32x4_relaxed_trunc_f32x4(x);
+#elif defined(__wasm_simd128__)
+  return wasm_i32x4_trunc_sat_f32x4(x);
+#else
+  return xsimd::to_int(x);
+#endif
+}
+
 /// e^x = mantissa * 2^n. The low bits of `exponent` hold n + 127.
 struct SplitExponential {
   F32x4 mantissa;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/f32/elementwise.h"
 #include "kernels/f32/math.h"
 
 namespace lanewise::kernels {
@@ -152,20 +153,37 @@ void softmax_rows(const float* input, size_t rows, size_t length, bool logarithm
   }
 }
 
-void softmax_columns(const float* input, size_t length, size_t stride, size_t columns, float* out) {
+void softmax_columns(const float* input, size_t length, size_t stride, size_t columns, bool logarithm, float* out) {
+  // A strip is read along its rows, which may lie far apart, and stays in the cache between the passes.
+  constexpr size_t kStrip = 128;
   const size_t end = length * stride;
-  LANEWISE_ROLLED for (size_t column = 0; column < columns; column += 4, input += 4, out += 4) {
-    F32x4 largest(-INFINITY);
-    LANEWISE_ROLLED for (size_t i = 0; i < end; i += stride) largest = at_least(largest, load(input + i));
-    F32x4 total(0.0F);
-    LANEWISE_ROLLED for (size_t i = 0; i < end; i += stride) {
-      const F32x4 power = exp_of_nonpositive(load(input + i) - largest);
-      store_first(out + i, power, columns - column);
-      total += power;
+  LANEWISE_ROLLED for (size_t first = 0; first < columns; first += kStrip, input += kStrip, out += kStrip) {
+    const size_t width = std::min(kStrip, columns - first);
+    float largest[kStrip];
+    float totals[kStrip];
+    LANEWISE_ROLLED for (size_t i = 0; i < width; i += 4) {
+      store(largest + i, splat<-INFINITY>());
+      store(totals + i, F32x4(0.0F));
     }
-    const F32x4 factor = F32x4(1.0F) / total;
-    LANEWISE_ROLLED for (size_t i = 0; i < end; i += stride)
-        store_first(out + i, load(out + i) * factor, columns - column);
+    LANEWISE_ROLLED for (size_t row = 0; row < end; row += stride) {
+      LANEWISE_ROLLED for (size_t i = 0; i < width; i += 4)
+          store(largest + i, at_least(load(largest + i), load(input + row + i)));
+    }
+    LANEWISE_ROLLED for (size_t row = 0; row < end; row += stride) {
+      LANEWISE_ROLLED for (size_t i = 0; i < width; i += 4) {
+        const F32x4 shifted = load(input + row + i) - load(largest + i);
+        const F32x4 power = exp_of_nonpositive(shifted);
+        store(totals + i, load(totals + i) + power);
+        store_first(out + row + i, logarithm ? shifted : power, width - i);
+      }
+    }
+    (logarithm ? kLog : kReciprocal).run({.a = totals, .out = totals, .count = (width + 3) / 4 * 4});
+    LANEWISE_ROLLED for (size_t row = 0; row < end; row += stride) {
+      LANEWISE_ROLLED for (size_t i = 0; i < width; i += 4) {
+        const F32x4 x = load(out + row + i);
+        store_first(out + row + i, logarithm ? x - load(totals + i) : x * load(totals + i), width - i);
+      }
+    }
   }
 }
 

@@ -36,8 +36,8 @@ void reduce_rows(Reducer reducer, const float* input, size_t rows, size_t length
 /// The softmax, or its logarithm, of each of `rows` consecutive runs. `out` may be `input`.
 void softmax_rows(const float* input, size_t rows, size_t length, bool logarithm, float* out);
 
-/// The softmax down each of `columns` columns, whose `length` elements lie `stride` apart. `out` may be `input`.
-void softmax_columns(const float* input, size_t length, size_t stride, size_t columns, float* out);
+/// The same down each of `columns` columns, whose `length` elements lie `stride` apart. `out` may be `input`.
+void softmax_columns(const float* input, size_t length, size_t stride, size_t columns, bool logarithm, float* out);
 
 struct RowNormalization {
   size_t length = 0;

@@ -1,5 +1,7 @@
 // DFT and STFT, in O(n log n) for every length.
 
+#include "ops/signal/fourier.h"
+
 #include <algorithm>
 #include <bit>
 #include <cfloat>
@@ -101,12 +103,10 @@ void write_number(const Tensor& tensor, size_t index, Complex number) {
   tensor.set_real(2 * index + 1, number.im);
 }
 
-/// A real signal's first and middle bins are real. PyTorch gives a negative one the angle +pi, but exports `angle()` as
-/// a formula that needs an imaginary part above zero for that, and gives -pi otherwise. So it gets a negligible one.
 Complex settled_bin(const Fourier& fourier, size_t bin, size_t length, const Tensor& signal) {
   const Complex number = fourier[bin];
   if (signal.shape.back() != 1 || (bin != 0 && 2 * bin != length) || !std::isfinite(number.re)) return number;
-  return {number.re, number.re < 0 ? std::max<double>(number.re * -0x1p-60, FLT_MIN) : 0};
+  return {number.re, imaginary_part_of_real_bin(number.re)};
 }
 
 void check_signal(const Shape& shape) {
@@ -123,25 +123,6 @@ int64_t checked_length(int64_t length) {
   }
   return length;
 }
-
-struct Transform {
-  explicit Transform(const OpCall& call)
-      : inverse(call.attributes()[attr::inverse]), onesided(call.attributes()[attr::onesided]) {
-    const Shape& shape = call.input(0).shape;
-    check_signal(shape);
-    axis = axis_of(call, shape, attr::signal_axis);
-    if (axis == shape.rank() - 1) fail(ErrorCode::kShapeMismatch, "the last axis is for real and imaginary parts");
-    if (!call.optional(1) && shape[axis] == kUnknownDim) return;
-    length = checked_length(int_of(call.optional(1), makes_reals() ? 2 * shape[axis] - 2 : shape[axis], "the length"));
-  }
-
-  bool makes_reals() const { return inverse && onesided; }
-
-  bool inverse;
-  bool onesided;
-  int axis = 0;
-  int64_t length = kUnknownDim;
-};
 
 void sketch_dft(const Sketch& sketch) {
   expect_float(sketch);
@@ -190,15 +171,6 @@ Tensor signal_of(const OpCall& call) {
   expect_rank(signal.shape, 3, "the signal");
   check_signal(signal.shape);
   return signal;
-}
-
-int64_t frame_length(const OpCall& call) {
-  const Tensor* window = call.optional(2);
-  const int64_t whole = window ? dim_product(window->shape) : call.input(0).shape[1];
-  if (whole == kUnknownDim && !call.optional(3)) return kUnknownDim;
-  const int64_t length = checked_length(int_of(call.optional(3), whole, "the frame length"));
-  expect_count(window, length, "the window");
-  return length;
 }
 
 void sketch_stft(const Sketch& sketch) {
@@ -260,6 +232,27 @@ constexpr OpDef kOps[] = {
 };
 
 }  // namespace
+
+Transform::Transform(const OpCall& call)
+    : inverse(call.attributes()[attr::inverse]), onesided(call.attributes()[attr::onesided]) {
+  const Shape& shape = call.input(0).shape;
+  check_signal(shape);
+  axis = axis_of(call, shape, attr::signal_axis);
+  if (axis == shape.rank() - 1) fail(ErrorCode::kShapeMismatch, "the last axis is for real and imaginary parts");
+  if (!call.optional(1) && shape[axis] == kUnknownDim) return;
+  length = checked_length(int_of(call.optional(1), makes_reals() ? 2 * shape[axis] - 2 : shape[axis], "the length"));
+}
+
+int64_t frame_length(const OpCall& call) {
+  const Tensor* window = call.optional(2);
+  const int64_t whole = window ? dim_product(window->shape) : call.input(0).shape[1];
+  if (whole == kUnknownDim && !call.optional(3)) return kUnknownDim;
+  const int64_t length = checked_length(int_of(call.optional(3), whole, "the frame length"));
+  expect_count(window, length, "the window");
+  return length;
+}
+
+double imaginary_part_of_real_bin(double real) { return real < 0 ? std::max<double>(real * -0x1p-60, FLT_MIN) : 0; }
 
 std::span<const OpDef> fourier_ops() { return kOps; }
 

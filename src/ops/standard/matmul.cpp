@@ -195,6 +195,16 @@ MatMulShape resolve_matmul(const Attributes& attributes, const Shape& a, const S
   return shape;
 }
 
+size_t source_matrix(size_t index, const Shape& batch, const Shape& strides) {
+  size_t source = 0;
+  for (int axis = batch.rank() - 1; axis >= 0; --axis) {
+    const auto size = static_cast<size_t>(batch[axis]);
+    source += index % size * static_cast<size_t>(strides[axis]);
+    index /= size;
+  }
+  return source;
+}
+
 std::span<const OpDef> matmul_ops() { return kOps; }
 
 }  // namespace lanewise

@@ -21,4 +21,7 @@ struct MatMulShape {
 /// Checks that the operands fit. Their dimensions may be unknown.
 MatMulShape resolve_matmul(const Attributes& attributes, const Shape& a, const Shape& b);
 
+/// The matrix of an operand that product number `index` of the batch takes. `strides` are its `broadcast_strides`.
+size_t source_matrix(size_t index, const Shape& batch, const Shape& strides);
+
 }  // namespace lanewise

@@ -26,16 +26,6 @@ void infer_pad(const OpCall& call) {
   call.output().shape = resolve_pad(call).output;
 }
 
-/// The position in [0, size) that stands for `position`, which lies outside it.
-int64_t source_of(int64_t position, int64_t size, PadMode mode) {
-  if (mode == PadMode::kEdge || size == 1) return std::clamp<int64_t>(position, 0, size - 1);
-  int64_t period = size;
-  if (mode != PadMode::kWrap) period = mode == PadMode::kReflect ? 2 * size - 2 : 2 * size;
-  const int64_t phase = (position % period + period) % period;
-  if (phase < size) return phase;
-  return period - phase - (mode == PadMode::kSymmetric ? 1 : 0);
-}
-
 void evaluate_pad(const OpCall& call) {
   const PadAmounts pad = resolve_pad(call);
   const Tensor& input = call.input(0);
@@ -65,7 +55,7 @@ void evaluate_pad(const OpCall& call) {
     box[axis] = 1;
     for (int64_t added = 0; added < output.shape[axis] - size; ++added) {
       const int64_t position = added - before + (added < before ? 0 : size);
-      copy_strided({output, to.strides, to.first + source_of(position, size, pad.mode) * stride},
+      copy_strided({output, to.strides, to.first + padded_source(position, size, pad.mode) * stride},
                    {output, to.strides, to.first + position * stride}, box);
     }
     box[axis] = output.shape[axis];
@@ -107,6 +97,15 @@ PadAmounts resolve_pad(const OpCall& call) {
     }
   }
   return pad;
+}
+
+int64_t padded_source(int64_t position, int64_t size, PadMode mode) {
+  if (mode == PadMode::kEdge || size == 1) return std::clamp<int64_t>(position, 0, size - 1);
+  int64_t period = size;
+  if (mode != PadMode::kWrap) period = mode == PadMode::kReflect ? 2 * size - 2 : 2 * size;
+  const int64_t phase = (position % period + period) % period;
+  if (phase < size) return phase;
+  return period - phase - (mode == PadMode::kSymmetric ? 1 : 0);
 }
 
 std::span<const OpDef> pad_ops() { return kOps; }

@@ -15,4 +15,7 @@ struct PadAmounts {
 
 PadAmounts resolve_pad(const OpCall& call);
 
+/// The position in [0, size) that stands for `position`, which lies outside it.
+int64_t padded_source(int64_t position, int64_t size, PadMode mode);
+
 }  // namespace lanewise

@@ -1,5 +1,7 @@
 // Operators that choose elements by their values.
 
+#include "ops/standard/selection.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -105,7 +107,80 @@ void sketch_unique(const Sketch& sketch) {
   if (shape) (*shape)[resolve_axis(sketch.attributes()[attr::axis], shape->rank())] = kUnknownDim;
 }
 
-void evaluate_unique(const OpCall& call) {
+using Box = Suppression::Box;
+
+float area(const Box& box) { return (box.high[0] - box.low[0]) * (box.high[1] - box.low[1]); }
+
+/// Whether the intersection is more than `share` of the union.
+bool overlap(const Box& a, const Box& b, float share) {
+  float shared = 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    shared *= std::max(std::min(a.high[axis], b.high[axis]) - std::max(a.low[axis], b.low[axis]), 0.0F);
+  }
+  return shared > 0 && shared / (area(a) + area(b) - shared) > share;
+}
+
+void sketch_suppression(const Sketch& sketch) {
+  expect_type(sketch, {0, 1}, kFloat32);
+  sketch.output().type = kInt64;
+  sketch.output().shape = Shape{kUnknownDim, 3};
+}
+
+void evaluate_suppression(const OpCall& call) {
+  const Suppression rule(call);
+  const Tensor& scores = call.input(1);
+  const size_t count = rule.count;
+  const size_t most = rule.most;
+  const Scratch<int32_t> candidates(count);
+  const Scratch<Box> kept(most);
+  std::vector<int64_t> selected;
+  for (int64_t row = 0; most > 0 && row < scores.shape.count(0, 2); ++row) {
+    const int64_t image = row / scores.shape[1];
+    const float* score = scores.as<float>() + row * count;
+    count_steps(count);
+    size_t candidate_count = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const bool passes = rule.threshold ? score[i] > *rule.threshold : !std::isnan(score[i]);
+      if (passes) candidates[candidate_count++] = static_cast<int32_t>(i);
+    }
+    rank_positions({candidates.data(), candidate_count}, candidate_count,
+                   [&](int32_t a, int32_t b) { return three_way(score[b], score[a]); });
+    for (size_t i = 0, kept_count = 0; i < candidate_count && kept_count < most; ++i) {
+      count_steps(kept_count);
+      const Box box = rule.box(image, candidates[i]);
+      const auto suppresses = [&](const Box& better) { return overlap(better, box, rule.share); };
+      if (std::any_of(kept.data(), kept.data() + kept_count, suppresses)) continue;
+      kept[kept_count++] = box;
+      for (const int64_t entry : {image, row % scores.shape[1], int64_t{candidates[i]}}) selected.push_back(entry);
+    }
+  }
+  call.output() = Tensor::copy_of(kInt64, {std::ssize(selected) / 3, 3}, selected.data());
+}
+
+constexpr OpDef kOps[] = {
+    {.type = ops::TopK,
+     .min_inputs = 2,
+     .max_inputs = 2,
+     .max_outputs = 2,
+     .sketch = sketch_top_k,
+     .infer = infer_top_k,
+     .evaluate = evaluate_top_k,
+     .value_inputs = 0b10},
+    {.type = ops::NonZero, .sketch = sketch_non_zero, .evaluate = evaluate_non_zero},
+    {.type = ops::Unique,
+     .max_outputs = 4,
+     .sketch = sketch_unique,
+     .evaluate = [](const OpCall& call) { find_unique(call, nullptr); }},
+    {.type = ops::NonMaxSuppression,
+     .min_inputs = 2,
+     .max_inputs = 5,
+     .sketch = sketch_suppression,
+     .evaluate = evaluate_suppression},
+};
+
+}  // namespace
+
+void find_unique(const OpCall& call, KeySort sort) {
   Tensor input = call.input(0);
   if (!call.attributes().has(attr::axis)) input.shape = {input.shape.count()};
   const int axis = axis_of(call, input.shape, attr::axis);
@@ -121,7 +196,11 @@ void evaluate_unique(const OpCall& call) {
   };
   const Scratch<int32_t> order(lines.length);
   std::iota(order.data(), order.data() + lines.length, 0);
-  rank_positions({order.data(), lines.length}, lines.length, compare_slices);
+  if (sort && lines.count() == 1) {
+    sort({order.data(), lines.length}, keys.data());
+  } else {
+    rank_positions({order.data(), lines.length}, lines.length, compare_slices);
+  }
 
   // Equal slices form a group, which its first occurrence leads.
   const Scratch<int32_t> leader_of(lines.length);
@@ -132,7 +211,10 @@ void evaluate_unique(const OpCall& call) {
     leader_of[order[i]] = leader_list[groups - 1];
   }
   const std::span<int32_t> leaders(leader_list.data(), groups);
-  if (call.attributes()[attr::sorted] == 0) rank_positions(leaders, groups, &three_way<int32_t>);
+  const bool is_sorted = call.attributes()[attr::sorted];
+  for (int32_t i = 0, group = 0; !is_sorted && static_cast<size_t>(group) < groups; ++i) {
+    if (leader_of[i] == i) leaders[group++] = i;
+  }
 
   Shape shape = input.shape;
   shape[axis] = std::ssize(leaders);
@@ -152,95 +234,28 @@ void evaluate_unique(const OpCall& call) {
   for (size_t i = 0; i < call.outputs.size(); ++i) call.output(i) = results[i];
 }
 
-struct Box {
-  float low[2];
-  float high[2];
-
-  static Box read(const float* numbers, bool centred) {
-    Box box{};
-    for (int axis = 0; axis < 2; ++axis) {
-      const float first = numbers[axis];
-      const float second = numbers[axis + 2];
-      box.low[axis] = centred ? first - second / 2 : std::min(first, second);
-      box.high[axis] = centred ? first + second / 2 : std::max(first, second);
-    }
-    return box;
-  }
-
-  float area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
-
-  /// Whether the intersection is more than `share` of the union.
-  bool overlaps(const Box& other, float share) const {
-    float shared = 1;
-    for (int axis = 0; axis < 2; ++axis) {
-      shared *= std::max(std::min(high[axis], other.high[axis]) - std::max(low[axis], other.low[axis]), 0.0F);
-    }
-    return shared > 0 && shared / (area() + other.area() - shared) > share;
-  }
-};
-
-void sketch_suppression(const Sketch& sketch) {
-  expect_type(sketch, {0, 1}, kFloat32);
-  sketch.output().type = kInt64;
-  sketch.output().shape = Shape{kUnknownDim, 3};
+Suppression::Suppression(const OpCall& call)
+    : boxes(call.input(0).as<float>()), centred(call.attributes()[attr::center_point_box]) {
+  const Shape& scores = call.input(1).shape;
+  expect_rank(scores, 3, "the score tensor");
+  expect_dims(call.input(0).shape, {scores[0], scores[2], 4}, "the box tensor");
+  count = static_cast<size_t>(scores[2]);
+  most = static_cast<size_t>(std::clamp<int64_t>(int_of(call.optional(2), 0, "the limit"), 0, scores[2]));
+  share = static_cast<float>(real_of(call.optional(3), 0, "the overlap threshold"));
+  if (call.optional(4)) threshold = real_of(call.optional(4), 0, "the score threshold");
 }
 
-void evaluate_suppression(const OpCall& call) {
-  const Tensor& boxes = call.input(0);
-  const Tensor& scores = call.input(1);
-  expect_rank(scores.shape, 3, "the score tensor");
-  expect_dims(boxes.shape, {scores.shape[0], scores.shape[2], 4}, "the box tensor");
-  const auto count = static_cast<size_t>(scores.shape[2]);
-  const auto most =
-      static_cast<size_t>(std::clamp<int64_t>(int_of(call.optional(2), 0, "the limit"), 0, scores.shape[2]));
-  const auto share = static_cast<float>(real_of(call.optional(3), 0, "the overlap threshold"));
-  const double threshold = real_of(call.optional(4), 0, "the score threshold");
-  const bool centred = call.attributes()[attr::center_point_box];
-  const Scratch<int32_t> candidates(count);
-  const Scratch<Box> kept(most);
-  std::vector<int64_t> selected;
-  for (int64_t row = 0; most > 0 && row < scores.shape.count(0, 2); ++row) {
-    const int64_t image = row / scores.shape[1];
-    const float* score = scores.as<float>() + row * count;
-    count_steps(count);
-    size_t candidate_count = 0;
-    for (size_t i = 0; i < count; ++i) {
-      const bool passes = call.optional(4) ? score[i] > threshold : !std::isnan(score[i]);
-      if (passes) candidates[candidate_count++] = static_cast<int32_t>(i);
-    }
-    rank_positions({candidates.data(), candidate_count}, candidate_count,
-                   [&](int32_t a, int32_t b) { return three_way(score[b], score[a]); });
-    for (size_t i = 0, kept_count = 0; i < candidate_count && kept_count < most; ++i) {
-      count_steps(kept_count);
-      const Box box = Box::read(boxes.as<float>() + (image * count + candidates[i]) * 4, centred);
-      const auto suppresses = [&](const Box& better) { return better.overlaps(box, share); };
-      if (std::any_of(kept.data(), kept.data() + kept_count, suppresses)) continue;
-      kept[kept_count++] = box;
-      for (const int64_t entry : {image, row % scores.shape[1], int64_t{candidates[i]}}) selected.push_back(entry);
-    }
+Box Suppression::box(int64_t image, int32_t position) const {
+  const float* numbers = boxes + (image * count + position) * 4;
+  Box box{};
+  for (int axis = 0; axis < 2; ++axis) {
+    const float first = numbers[axis];
+    const float second = numbers[axis + 2];
+    box.low[axis] = centred ? first - second / 2 : std::min(first, second);
+    box.high[axis] = centred ? first + second / 2 : std::max(first, second);
   }
-  call.output() = Tensor::copy_of(kInt64, {std::ssize(selected) / 3, 3}, selected.data());
+  return box;
 }
-
-constexpr OpDef kOps[] = {
-    {.type = ops::TopK,
-     .min_inputs = 2,
-     .max_inputs = 2,
-     .max_outputs = 2,
-     .sketch = sketch_top_k,
-     .infer = infer_top_k,
-     .evaluate = evaluate_top_k,
-     .value_inputs = 0b10},
-    {.type = ops::NonZero, .sketch = sketch_non_zero, .evaluate = evaluate_non_zero},
-    {.type = ops::Unique, .max_outputs = 4, .sketch = sketch_unique, .evaluate = evaluate_unique},
-    {.type = ops::NonMaxSuppression,
-     .min_inputs = 2,
-     .max_inputs = 5,
-     .sketch = sketch_suppression,
-     .evaluate = evaluate_suppression},
-};
-
-}  // namespace
 
 std::span<const OpDef> selection_ops() { return kOps; }
 

@@ -75,6 +75,8 @@ double gelu(double x) { return 0.5 * x * (1 + std::erf(x / std::numbers::sqrt2))
 double gelu_tanh(double x) {
   return 0.5 * x * (1 + std::tanh(std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x)));
 }
+/// musl gives numbers for some large negative arguments.
+double area_cosine(double x) { return x < 1 ? NAN : std::acosh(x); }
 double reciprocal(double x) { return 1 / x; }
 double negate(double x) { return -x; }
 double sign(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }
@@ -121,7 +123,7 @@ void evaluate_cast(const OpCall& call) { convert_elements(call.input(0), call.ou
 constexpr OpDef kOps[] = {
     elementwise(ops::Abs, evaluate_abs),
     elementwise(ops::Acos, unary<acos>),
-    elementwise(ops::Acosh, unary<acosh>),
+    elementwise(ops::Acosh, unary<area_cosine>),
     elementwise(ops::Asin, unary<asin>),
     elementwise(ops::Asinh, unary<asinh>),
     elementwise(ops::Atan, unary<atan>),

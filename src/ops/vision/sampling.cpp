@@ -1,5 +1,7 @@
 // Operators that read a channels-first image between its pixels: GridSample, RoiAlign and DeformConv.
 
+#include "ops/vision/sampling.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -161,47 +163,17 @@ void infer_roi_align(const OpCall& call) {
                          positive_attribute(call.attributes(), attr::output_width)};
 }
 
-/// One axis of a region, cut into bins that each have `samples` evenly spread points.
-struct RegionAxis {
-  float start = 0;
-  float bin_size = 0;
-  int samples = 0;
-
-  float point(int64_t bin, int sample) const {
-    return start + static_cast<float>(bin) * bin_size +
-           (static_cast<float>(sample) + 0.5F) * bin_size / static_cast<float>(samples);
-  }
-};
-
-RegionAxis region_axis(const Attributes& attributes, const float* ends, int64_t bins) {
-  constexpr double kMaxSamples = 4096;
-  const bool centred = attributes[attr::roi_mapping] == RoiMapping::kHalfPixel;
-  const auto scale = static_cast<float>(attributes[attr::spatial_scale]);
-  const float extent = ends[2] * scale - ends[0] * scale;
-  const float bin_size = (centred ? extent : std::max(extent, 1.0F)) / static_cast<float>(bins);
-  const double asked = attributes[attr::sampling_ratio];
-  const double samples = asked > 0 ? asked : std::ceil(bin_size);
-  if (!(samples <= kMaxSamples)) {
-    fail(ErrorCode::kInvalidValue, "the region from ", ends[0], " to ", ends[2], " needs ", samples,
-         " samples across each bin, but the limit is ", kMaxSamples);
-  }
-  return {ends[0] * scale - (centred ? 0.5F : 0), bin_size, static_cast<int>(std::max(samples, 0.0))};
-}
-
 void evaluate_roi_align(const OpCall& call) {
   const Tensor& input = call.input(0);
   const Shape& shape = call.output().shape;
   const int64_t bins = shape[2] * shape[3];
   const bool takes_largest = call.attributes()[attr::roi_pooling] == RoiPooling::kMax;
-  const auto is_near = [](float coordinate, int64_t size) {
-    return coordinate >= -1 && coordinate <= static_cast<float>(size);
-  };
   Sample sample(ResizeFilter::kLinear, GridBorder::kRepeat);
   std::fill_n(call.output().as<float>(), call.output().count(), 0.0F);
   for (int64_t region = 0; region < shape[0]; ++region) {
     const float* corners = call.input(1).as<float>() + 4 * region;
-    const RegionAxis rows = region_axis(call.attributes(), corners + 1, shape[2]);
-    const RegionAxis columns = region_axis(call.attributes(), corners, shape[3]);
+    const RegionAxis rows = RegionAxis::of(call.attributes(), corners + 1, shape[2]);
+    const RegionAxis columns = RegionAxis::of(call.attributes(), corners, shape[3]);
     const size_t image = resolve_index(call.input(2).int_at(static_cast<size_t>(region)), input.shape[0]);
     const float* first_plane = plane_of(input, static_cast<int64_t>(image), 0);
     const int points = rows.samples * columns.samples;
@@ -209,7 +181,7 @@ void evaluate_roi_align(const OpCall& call) {
       for (int point = 0; point < points; ++point) {
         const float y = rows.point(bin / shape[3], point / columns.samples);
         const float x = columns.point(bin % shape[3], point % columns.samples);
-        const bool inside = is_near(y, input.shape[2]) && is_near(x, input.shape[3]);
+        const bool inside = RegionAxis::is_near(y, input.shape[2]) && RegionAxis::is_near(x, input.shape[3]);
         count_steps(shape[1]);
         sample.set_point(y, x, input.shape);
         for (int64_t channel = 0; channel < shape[1]; ++channel) {
@@ -313,6 +285,20 @@ constexpr OpDef kOps[] = {
 };
 
 }  // namespace
+
+RegionAxis RegionAxis::of(const Attributes& attributes, const float* ends, int64_t bins) {
+  const bool centred = attributes[attr::roi_mapping] == RoiMapping::kHalfPixel;
+  const auto scale = static_cast<float>(attributes[attr::spatial_scale]);
+  const float extent = ends[2] * scale - ends[0] * scale;
+  const float bin_size = (centred ? extent : std::max(extent, 1.0F)) / static_cast<float>(bins);
+  const double asked = attributes[attr::sampling_ratio];
+  const double samples = asked > 0 ? asked : std::ceil(bin_size);
+  if (!(samples <= kMaxSamples)) {
+    fail(ErrorCode::kInvalidValue, "the region from ", ends[0], " to ", ends[2], " needs ", samples,
+         " samples across each bin, but the limit is ", kMaxSamples);
+  }
+  return {ends[0] * scale - (centred ? 0.5F : 0), bin_size, static_cast<int>(std::max(samples, 0.0))};
+}
 
 std::span<const OpDef> sampling_ops() { return kOps; }
 

@@ -126,6 +126,9 @@ export function activate(g: Draft, x: Value): Value {
     () => dice.pick([squareRoot, reciprocal])(g, positive()),
     () => curve(g, 'Log', positive(), 2),
     () => power(g, x, dice.pick([2, 3, 4])),
+    () => power(g, positive(), 1.5),
+    () => curve(g, dice.pick(['Sin', 'Cos', 'Atan', 'Asinh']), x, 1),
+    () => curve(g, dice.pick(['Tan', 'Asin', 'Acos', 'Atanh', 'Sinh', 'Cosh']), clip(g, x, -0.8, 0.8), 3),
   ])();
 }
 

@@ -11,6 +11,10 @@ ChainPlan::ChainPlan(Chain chain, std::span<const Shape> leaves, const Shape& ou
   merge_axes(leaves, output);
   assign_buffers();
   for (const Chain::Link& link : chain_.links) cost_ += link.function->cost / 4.0;
+  size_t widest = 1;
+  for (uint32_t i = 0; i < chain_.leaf_count + chain_.links.size(); ++i) widest = std::max(widest, chain_.size_of(i));
+  // A lone link on whole tensors needs no buffer, and so no blocks.
+  block_ = chain_.links.size() == 1 && broadcast_leaves_.empty() ? SIZE_MAX : kBlockBytes / widest;
 }
 
 void ChainPlan::merge_axes(std::span<const Shape> leaves, const Shape& output) {
@@ -38,41 +42,45 @@ void ChainPlan::merge_axes(std::span<const Shape> leaves, const Shape& output) {
 void ChainPlan::assign_buffers() {
   uint32_t taken = (1U << broadcast_leaves_.size()) - 1;
   for (size_t i = 0; i < chain_.links.size(); ++i) {
-    for (const uint32_t operand : {chain_.links[i].a, chain_.links[i].b}) {
-      const bool ends_here = operand >= chain_.leaf_count && !chain_.reads(operand, i + 1);
-      if (ends_here) taken &= ~(1U << buffers_[operand - chain_.leaf_count]);
+    const Chain::Link& link = chain_.links[i];
+    uint32_t ended = 0;
+    uint32_t of_other_sizes = 0;
+    for (const uint32_t operand : {link.a, link.b, link.c}) {
+      if (operand < chain_.leaf_count || chain_.reads(operand, i + 1)) continue;
+      const uint32_t buffer = 1U << buffers_[operand - chain_.leaf_count];
+      ended |= buffer;
+      if (chain_.size_of(operand) != link.result_size) of_other_sizes |= buffer;
     }
-    buffers_[i] = static_cast<uint8_t>(std::countr_one(taken));
+    taken &= ~ended;
+    buffers_[i] = static_cast<uint8_t>(std::countr_one(taken | of_other_sizes));
     taken |= 1U << buffers_[i];
   }
 }
 
-const float* ChainRun::block_of(size_t slot, size_t position, size_t rows, size_t columns) {
+const std::byte* ChainRun::block_of(size_t slot, size_t position, size_t rows, size_t columns) {
   const ChainPlan::Leaf& leaf = plan_->broadcast_leaves_[slot];
-  const float* source = leaves_[leaf.index];
+  const size_t size = plan_->chain_.leaf_sizes[leaf.index];
+  const auto* source = static_cast<const std::byte*>(leaves_[leaf.index]);
   for (size_t axis = 0; position > 0; position /= plan_->sizes_[axis++]) {
-    source += position % plan_->sizes_[axis] * leaf.strides[axis];
+    source += position % plan_->sizes_[axis] * leaf.strides[axis] * size;
   }
   const size_t column_stride = leaf.strides[0];
   const size_t row_stride = leaf.strides[1];
   if (column_stride == 1 && (rows == 1 || row_stride == columns)) return source;
 
   Contents& contents = contents_[slot];
-  float* buffer = buffers_[slot];
+  std::byte* buffer = buffers_[slot];
   const bool is_there = contents.source == source && contents.rows >= rows &&
                         (contents.columns == columns || (rows == 1 && contents.columns > columns));
   if (is_there) return buffer;
   contents = {source, rows, columns};
-  constexpr ptrdiff_t kSize = sizeof(float);
-  kernels::GridCopy grid{.from = reinterpret_cast<const std::byte*>(source),
-                         .to = reinterpret_cast<std::byte*>(buffer)};
-  const ptrdiff_t row_bytes = static_cast<ptrdiff_t>(columns) * kSize;
+  const auto row_bytes = static_cast<ptrdiff_t>(columns * size);
+  const auto row_step = static_cast<ptrdiff_t>(row_stride * size);
   if (column_stride == 1) {
-    grid = {grid.from, 0, static_cast<ptrdiff_t>(row_stride) * kSize, grid.to, 0, row_bytes, 1, rows, columns * kSize};
+    kernels::copy_grid({source, 0, row_step, buffer, 0, row_bytes, 1, rows, columns * size});
   } else {
-    grid = {grid.from, static_cast<ptrdiff_t>(row_stride) * kSize, 0, grid.to, row_bytes, kSize, rows, columns, kSize};
+    kernels::copy_grid({source, row_step, 0, buffer, row_bytes, static_cast<ptrdiff_t>(size), rows, columns, size});
   }
-  kernels::copy_grid(grid);
   return buffer;
 }
 
@@ -81,21 +89,23 @@ void ChainRun::apply(size_t begin, size_t end) {
   const Chain& chain = plan_->chain_;
   const size_t width = plan_->sizes_[0];
   const size_t height = plan_->sizes_[1];
-  // A lone link on whole tensors needs no buffer, and so no blocks.
-  const size_t block = chain.links.size() == 1 && plan_->broadcast_leaves_.empty() ? SIZE_MAX : kBlock;
-  const float* operands[Chain::kMaxLeaves + Chain::kMaxLinks] = {};
+  const size_t block = plan_->block_;
+  const void* operands[Chain::kMaxLeaves + Chain::kMaxLinks] = {};
   while (begin < end) {
     const size_t columns = std::min({width - begin % width, end - begin, block});
     const size_t rows =
         columns < width ? 1 : std::min(std::min(end - begin, block) / width, height - begin / width % height);
-    for (size_t i = 0; i < chain.leaf_count; ++i) operands[i] = leaves_[i] + begin;
+    for (size_t i = 0; i < chain.leaf_count; ++i) {
+      operands[i] = static_cast<const std::byte*>(leaves_[i]) + begin * chain.leaf_sizes[i];
+    }
     for (size_t slot = 0; slot < plan_->broadcast_leaves_.size(); ++slot) {
       operands[plan_->broadcast_leaves_[slot].index] = block_of(slot, begin, rows, columns);
     }
     for (size_t i = 0; i < chain.links.size(); ++i) {
       const Chain::Link& link = chain.links[i];
-      float* result = i + 1 == chain.links.size() ? out_ + begin : buffers_[plan_->buffers_[i]];
-      link.function->run({operands[link.a], operands[link.b], result, rows * columns, link.first, link.second});
+      std::byte* result = i + 1 == chain.links.size() ? out_ + begin * link.result_size : buffers_[plan_->buffers_[i]];
+      link.function->run(
+          {operands[link.a], operands[link.b], result, rows * columns, link.first, link.second, operands[link.c]});
       operands[chain.leaf_count + i] = result;
     }
     begin += rows * columns;

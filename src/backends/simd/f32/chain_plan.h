@@ -5,7 +5,7 @@
 
 namespace lanewise {
 
-using LeafData = StaticArray<const float*, Chain::kMaxLeaves>;
+using LeafData = StaticArray<const void*, Chain::kMaxLeaves>;
 
 /// A chain made ready for one set of shapes. It runs block by block, each link over a whole block, so that all
 /// but the leaves and the result stays in the first-level cache. Broadcast leaves are spelt out a block at a time.
@@ -18,6 +18,7 @@ class ChainPlan {
 
  private:
   friend class ChainRun;
+  static constexpr size_t kBlockBytes = 2048;
   using Strides = StaticArray<size_t, limits::kMaxRank>;
   struct Leaf {
     uint32_t index = 0;
@@ -34,15 +35,18 @@ class ChainPlan {
   std::vector<Leaf> broadcast_leaves_;
   /// By link: the buffer for its result.
   StaticArray<uint8_t, Chain::kMaxLinks> buffers_;
+  /// The elements that fit every buffer.
+  size_t block_ = 0;
   double cost_ = 0;
 };
 
 /// One thread's pass over parts of a chain's output.
 class ChainRun {
  public:
-  /// `out` may be a leaf that is not broadcast. With no plan, it does nothing.
+  /// `out` may be a leaf that is not broadcast and has elements of the same size. With no plan, it does nothing.
   // NOLINTNEXTLINE(*-member-init): the buffers are written before they are read.
-  ChainRun(const ChainPlan* plan, const LeafData& leaves, float* out) : plan_(plan), leaves_(leaves), out_(out) {}
+  ChainRun(const ChainPlan* plan, const LeafData& leaves, void* out)
+      : plan_(plan), leaves_(leaves), out_(static_cast<std::byte*>(out)) {}
 
   /// Computes the elements in [begin, end).
   void apply(size_t begin, size_t end);
@@ -50,20 +54,19 @@ class ChainRun {
   void apply(size_t first_row, size_t rows, size_t first_column, size_t last_column, size_t width);
 
  private:
-  static constexpr size_t kBlock = 512;
   /// The gap keeps the buffers from sharing their low address bits, which would stall loads behind stores.
-  using Block = float[kBlock + 16];
+  using Block = std::byte[ChainPlan::kBlockBytes + 64];
   /// What a broadcast leaf's buffer holds, so that a repeating pattern is spelt out only once.
   struct Contents {
-    const float* source = nullptr;
+    const std::byte* source = nullptr;
     size_t rows = 0;
     size_t columns = 0;
   };
-  const float* block_of(size_t slot, size_t position, size_t rows, size_t columns);
+  const std::byte* block_of(size_t slot, size_t position, size_t rows, size_t columns);
 
   const ChainPlan* plan_;
   const LeafData& leaves_;
-  float* out_;
+  std::byte* out_;
   Contents contents_[Chain::kMaxLeaves];
   alignas(64) Block buffers_[Chain::kMaxLeaves + Chain::kMaxLinks];
 };

@@ -30,14 +30,19 @@ bool same_bytes(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-GemmAlgorithmPtr GemmCompiler::choose_convolution(const Graph& graph, const Node& node) {
-  const Weights weights = Weights::load(graph, node);
+GemmAlgorithmPtr choose_convolution(const Weights& weights, const Node& node, const Value& output,
+                                    int64_t* spare_bytes) {
   const Attributes& attributes = node.attributes;
   const Shape& shape = weights.weights.shape;
   const Shape kernel = shape.slice(1, shape.rank() - 1);
   const int64_t groups = attributes[attr::groups];
   const bool is_plain = groups == 1 && all_equal(attributes[attr::strides], 1);
 
+  const bool is_depthwise = groups == shape[0] && groups > 1 && shape.back() == 1;
+  if (node.is(ops::ConvTranspose)) {
+    return is_depthwise ? make_channelwise_convolution(weights, true)
+                        : make_transposed_convolution(weights, attributes);
+  }
   if (is_plain && kernel.count() == 1 && all_equal(attributes[attr::pads], 0)) {
     const auto depth = static_cast<size_t>(shape.back());
     return make_packed_matmul({weights.weights.as<float>(), depth, static_cast<size_t>(shape[0]), 1, depth},
@@ -45,12 +50,12 @@ GemmAlgorithmPtr GemmCompiler::choose_convolution(const Graph& graph, const Node
   }
   // The depthwise kernels skip the padding, which times such a weight is NaN, and Winograd's mix the weights.
   const auto is_finite = [&] { return kernels::all_finite(weights.weights.as<float>(), weights.weights.count()); };
-  if (groups == shape[0] && groups >= 4 && shape.back() == 1 && kernel.rank() <= 2 && is_finite()) {
-    return make_depthwise_convolution(weights, attributes);
+  if (is_depthwise && is_finite()) {
+    const GemmAlgorithmPtr sliding = make_depthwise_convolution(weights, attributes);
+    return sliding ? sliding : make_channelwise_convolution(weights, false);
   }
-  if (settings_.winograd && is_plain) {
-    const auto scheme =
-        choose_winograd(shape, attributes[attr::dilations], graph.values[node.outputs[0]], spare_bytes_);
+  if (spare_bytes && is_plain) {
+    const auto scheme = choose_winograd(shape, attributes[attr::dilations], output, *spare_bytes);
     if (scheme && is_finite()) return make_winograd_convolution(weights, *scheme);
   }
   return make_direct_convolution(weights, static_cast<size_t>(groups));
@@ -82,17 +87,44 @@ bool has_gemm_kernel(const Graph& graph, const Node& node) {
   if (!node.has(kLayer) || node.has(kQuantized) || graph.values[node.outputs[0]].type != ElementType::kFloat32)
     return false;
   if (node.is(ops::MatMul)) return true;
-  return fits_convolution(graph, node) && graph.values[node.inputs[1]].rank() <= (node.is(ops::Conv) ? 5 : 4);
+  return !Weights::are_constant(graph, node) ||
+         (fits_convolution(graph, node) && graph.values[node.inputs[1]].rank() <= 5);
+}
+
+bool is_thin_convolution(const Graph& graph, const Node& node) {
+  if (!(node.is(ops::Conv) || node.is(ops::ConvTranspose)) || !has_gemm_kernel(graph, node) ||
+      !Weights::are_constant(graph, node)) {
+    return false;
+  }
+  const Shape& shape = graph.values[node.inputs[1]].constant->shape();
+  const int64_t groups = node.attributes[attr::groups];
+  const int64_t width = shape[shape.rank() - 2];
+  if (shape.rank() > 4 || shape[0] > 4) return false;
+  if (node.is(ops::ConvTranspose))
+    return groups == 1 && width * shape[0] > 4 && all_equal(node.attributes[attr::dilations], 1);
+  // Long steps would make the patches that it spreads out mostly gaps.
+  const auto are_short = [&](const Key<Ints>& key) {
+    return std::ranges::all_of(node.attributes[key], [](int64_t step) { return step <= 4; });
+  };
+  return shape[0] < (groups > 1 ? 4 : 3) && groups * shape.back() <= 4 && shape.count(1, shape.rank() - 1) > 2 &&
+         shape.count() < 1 << 16 && are_short(attr::strides) && are_short(attr::dilations);
 }
 
 KernelPtr GemmCompiler::compile(const Graph& graph, const Node& node) {
   if (!has_gemm_kernel(graph, node)) return nullptr;
 
   GemmAlgorithmPtr producer = node.is(ops::MatMul) ? choose_matmul(graph, node)
-                              : node.is(ops::Conv)
-                                  ? choose_convolution(graph, node)
-                                  : make_transposed_convolution(Weights::load(graph, node), node.attributes);
+                              : !Weights::are_constant(graph, node)
+                                  ? make_computed_weights(settings_.winograd)
+                                  : choose_convolution(Weights::load(graph, node), node, graph.values[node.outputs[0]],
+                                                       settings_.winograd ? &spare_bytes_ : nullptr);
   return make_fused_gemm_kernel(std::move(producer), node, settings_.tile);
+}
+
+KernelPtr compile_thin_convolution(const KernelRequest& request) {
+  if (!is_thin_convolution(request.graph, request.node)) return nullptr;
+  const auto make = request.node.is(ops::Conv) ? make_thin_convolution : make_overlap_add;
+  return make_fused_gemm_kernel(make(Weights::load(request.graph, request.node)), request.node, request.settings.tile);
 }
 
 KernelPtr compile_gemm(const KernelRequest& request) { return request.gemms->compile(request.graph, request.node); }

@@ -10,6 +10,13 @@ namespace lanewise {
 /// Whether `node` is a float Conv, ConvTranspose or MatMul that has a tuned kernel, so that a chain may be fused in.
 bool has_gemm_kernel(const Graph& graph, const Node& node);
 
+/// Whether it is such a convolution, with so few output channels that a product's tile would be mostly idle.
+bool is_thin_convolution(const Graph& graph, const Node& node);
+
+/// For a Conv or a ConvTranspose. Winograd's enlarged weights are taken from `spare_bytes`, unless that is null.
+GemmAlgorithmPtr choose_convolution(const Weights& weights, const Node& node, const Value& output,
+                                    int64_t* spare_bytes);
+
 /// Chooses the algorithm for each such node of one session, fused or not.
 class GemmCompiler {
  public:
@@ -20,7 +27,6 @@ class GemmCompiler {
   KernelPtr compile(const Graph& graph, const Node& node);
 
  private:
-  GemmAlgorithmPtr choose_convolution(const Graph& graph, const Node& node);
   GemmAlgorithmPtr choose_matmul(const Graph& graph, const Node& node);
 
   /// Matrices that several nodes use are packed once. The two branches of a merged decoder share all of theirs.
@@ -41,7 +47,12 @@ GemmAlgorithmPtr make_packed_matmul(const kernels::StridedMatrix& matrix, const 
 GemmAlgorithmPtr make_dynamic_matmul();
 GemmAlgorithmPtr make_direct_convolution(const Weights& weights, size_t groups);
 GemmAlgorithmPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes);
+/// Null for a window that it has no kernel for.
 GemmAlgorithmPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes);
+GemmAlgorithmPtr make_channelwise_convolution(const Weights& weights, bool is_transposed);
+GemmAlgorithmPtr make_thin_convolution(const Weights& weights);
+GemmAlgorithmPtr make_overlap_add(const Weights& weights);
+GemmAlgorithmPtr make_computed_weights(bool allows_winograd);
 GemmAlgorithmPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme);
 
 }  // namespace lanewise

@@ -10,8 +10,12 @@ namespace lanewise {
 /// Conv, ConvTranspose or MatMul, with its epilogue if it has one.
 KernelPtr compile_gemm(const KernelRequest& request);
 KernelPtr compile_chain(const KernelRequest& request);
+/// Conv or ConvTranspose with only a few output channels.
+KernelPtr compile_thin_convolution(const KernelRequest& request);
 KernelPtr compile_pool(const KernelRequest& request);
-/// Nearest resizing takes any type.
+/// A MaxPool that also gives the positions of its maxima.
+KernelPtr compile_pool_with_winners(const KernelRequest& request);
+/// Nearest resizing takes any type, and filtering takes bytes too.
 KernelPtr compile_resize(const KernelRequest& request);
 /// Attention that does not also give its scores.
 KernelPtr compile_attention(const KernelRequest& request);
@@ -23,6 +27,8 @@ KernelPtr compile_recurrent(const KernelRequest& request);
 Task plan_reduction(const OpCall& call, int threads);
 Task plan_softmax(const OpCall& call, int threads);
 Task plan_layer_norm(const OpCall& call, int threads);
+Task plan_dft(const OpCall& call, int threads);
+Task plan_stft(const OpCall& call, int threads);
 Task plan_rotation(const OpCall& call, int threads);
 Task plan_cache_write(const OpCall& call, int threads);
 

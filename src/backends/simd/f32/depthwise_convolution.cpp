@@ -11,13 +11,8 @@ size_t last_or_one(std::span<const int64_t> values) { return values.empty() ? 1 
 
 class DepthwiseConvolution final : public GemmAlgorithm {
  public:
-  DepthwiseConvolution(const Weights& given, const Attributes& attributes)
-      : channels_(given.weights.shape[0]), taps_(given.weights.count() / channels_) {
-    const auto width = static_cast<size_t>(kernel_of(given.weights.shape).back());
-    const size_t stride = last_or_one(attributes[attr::strides]);
-    if (stride == 1 || last_or_one(attributes[attr::dilations]) == 1) {
-      sliding_ = kernels::sliding_depthwise(width, stride);
-    }
+  DepthwiseConvolution(const Weights& given, kernels::DepthwiseFunction sliding)
+      : channels_(given.weights.shape[0]), taps_(given.weights.count() / channels_), sliding_(sliding) {
     packed_ = Buffer(static_cast<int64_t>(kernels::packed_depthwise_floats(channels_, taps_)) * 4);
     kernels::pack_depthwise(given.weights.as<float>(), given.bias.as<float>(), channels_, taps_, packed_.as<float>());
   }
@@ -59,12 +54,11 @@ class DepthwiseConvolution final : public GemmAlgorithm {
         }
       });
     };
-    return {.name = sliding_ ? "depthwise_f32_sliding" : "depthwise_f32", .run = run, .takes_residual = false};
+    return {.name = "depthwise_f32_sliding", .run = run, .takes_residual = false};
   }
 
  private:
   void run_line(const kernels::DepthwiseLine& line) const {
-    if (!sliding_) return kernels::depthwise_by_pixel(line);
     if (line.dilation == 1) return sliding_(line);
     // Every dilation-th output sees only every dilation-th input, so each such comb is an undilated line.
     const auto dilation = static_cast<ptrdiff_t>(line.dilation);
@@ -86,14 +80,20 @@ class DepthwiseConvolution final : public GemmAlgorithm {
 
   size_t channels_;
   size_t taps_;
-  kernels::DepthwiseFunction sliding_ = nullptr;
+  kernels::DepthwiseFunction sliding_;
   Buffer packed_;
 };
 
 }  // namespace
 
 GemmAlgorithmPtr make_depthwise_convolution(const Weights& weights, const Attributes& attributes) {
-  return std::make_shared<DepthwiseConvolution>(weights, attributes);
+  const Shape& shape = weights.weights.shape;
+  const size_t stride = last_or_one(attributes[attr::strides]);
+  if (shape[0] < 4 || shape.rank() > 4 || (stride != 1 && last_or_one(attributes[attr::dilations]) != 1))
+    return nullptr;
+  const kernels::DepthwiseFunction sliding =
+      kernels::sliding_depthwise(static_cast<size_t>(kernel_of(shape).back()), stride);
+  return sliding ? std::make_shared<DepthwiseConvolution>(weights, sliding) : nullptr;
 }
 
 }  // namespace lanewise

@@ -19,7 +19,7 @@ class ChainPass {
 
   void run(const RunContext& context, const LeafData& leaves) const {
     split_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
-      ChainRun(&plan_, leaves, context.call.output().as<float>()).apply(begin, end);
+      ChainRun(&plan_, leaves, context.call.output().data).apply(begin, end);
     });
   }
 
@@ -32,7 +32,7 @@ LeafData data_of(std::span<Tensor* const> leaves, const float* product) {
   LeafData data;
   size_t count = 0;
   if (product) data[count++] = product;
-  for (const Tensor* leaf : leaves) data[count++] = leaf->as<float>();
+  for (const Tensor* leaf : leaves) data[count++] = leaf->data;
   return data;
 }
 
@@ -46,11 +46,17 @@ class ChainKernel final : public Kernel {
 
   Task plan(const OpCall& call, int threads) const override {
     std::vector<Shape> leaves;
-    for (const Tensor* input : call.inputs) leaves.push_back(input->shape);
-    return {.name = "elementwise_f32",
+    uint32_t may_overwrite = 0;
+    bool is_all_float = call.output().type == ElementType::kFloat32;
+    for (const Tensor* input : call.inputs) {
+      if (size_of(input->type) == size_of(call.output().type)) may_overwrite |= 1U << leaves.size();
+      is_all_float &= input->type == ElementType::kFloat32;
+      leaves.push_back(input->shape);
+    }
+    return {.name = is_all_float ? "elementwise_f32" : "elementwise",
             .run = [pass = ChainPass(chain_, leaves, call.output().shape, threads)](
                        const RunContext& context) { pass.run(context, data_of(context.call.inputs, nullptr)); },
-            .may_overwrite = ~0U};
+            .may_overwrite = may_overwrite};
   }
 
  private:
@@ -121,7 +127,8 @@ class FusedGemmKernel final : public Kernel {
             [this, run = std::move(task.run), plan = std::move(plan), links, operations](const RunContext& context) {
               auto* out = context.call.output().as<float>();
               const LeafData data = data_of(fused_leaves(context.call), out);
-              const float* residual = links.residual_leaf != 0 ? data[links.residual_leaf] : nullptr;
+              const auto* residual =
+                  static_cast<const float*>(links.residual_leaf != 0 ? data[links.residual_leaf] : nullptr);
               run(context, tile_.after(operations),
                   {out, residual, links.min, links.max, plan ? &*plan : nullptr, data});
             },

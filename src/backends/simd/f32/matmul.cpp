@@ -5,6 +5,7 @@
 #include "backends/simd/f32/choose_algorithm.h"
 #include "backends/simd/f32/gemm_blocks.h"
 #include "backends/simd/parallel.h"
+#include "kernels/f32/small_gemm.h"
 
 namespace lanewise {
 namespace {
@@ -96,7 +97,7 @@ class DynamicMatMulTask {
         if (block == begin || row == 0) pack(context.call, matrix, column, width, packed);
         const size_t offset = (matrix * rows_ + row) * columns_ + column;
         const kernels::GemmCall product{
-            .a = context.call.input(0).as<float>() + (source_of(matrix, a_strides_) * rows_ + row) * depth_,
+            .a = context.call.input(0).as<float>() + (source_matrix(matrix, batch_, a_strides_) * rows_ + row) * depth_,
             .a_stride = depth_,
             .rows = std::min(blocks_.rows, rows_ - row),
             .depth = depth_,
@@ -116,16 +117,9 @@ class DynamicMatMulTask {
   }
 
  private:
-  size_t source_of(size_t matrix, const Shape& strides) const {
-    size_t source = 0;
-    for (int axis = batch_.rank() - 1; axis >= 0; matrix /= batch_[axis--])
-      source += matrix % batch_[axis] * strides[axis];
-    return source;
-  }
-
   void pack(const OpCall& call, size_t matrix, size_t column, size_t width, float* packed) const {
     const size_t column_stride = transposed_ ? depth_ : 1;
-    const float* b = call.input(1).as<float>() + source_of(matrix, b_strides_) * depth_ * columns_;
+    const float* b = call.input(1).as<float>() + source_matrix(matrix, batch_, b_strides_) * depth_ * columns_;
     const float* bias = call.optional(2) ? call.input(2).as<float>() + column : nullptr;
     kernels::pack_matrix({b + column * column_stride, depth_, width, transposed_ ? 1 : columns_, column_stride}, bias,
                          packed);
@@ -145,6 +139,41 @@ class DynamicMatMulTask {
   int64_t thread_bytes_ = 0;
 };
 
+/// Many products that are each too small to repay packing. Neighbours along the batch's last axis go in one call.
+GemmTask plan_small_products(const MatMulShape& shape, int threads) {
+  const Shape a_strides = broadcast_strides(shape.a_batch, shape.batch);
+  const Shape b_strides = broadcast_strides(shape.b_batch, shape.batch);
+  const auto rows = static_cast<size_t>(shape.rows);
+  const auto depth = static_cast<size_t>(shape.depth);
+  const auto columns = static_cast<size_t>(shape.columns);
+  const WorkSplit split =
+      WorkSplit::of(shape.batch.count(), static_cast<double>(rows * (depth + 4) * (columns + 3)), threads);
+  const auto run = [=, batch = shape.batch](const RunContext& context, kernels::GemmTile /*tile*/,
+                                            const EpilogueRun& epilogue) {
+    split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
+      const auto width = static_cast<size_t>(batch.back());
+      ChainRun rest = epilogue.rest_run();
+      for (size_t count = 0; begin < end; begin += count) {
+        count = std::min(width - begin % width, end - begin);
+        kernels::multiply_small(
+            {.a = context.call.input(0).as<float>() + source_matrix(begin, batch, a_strides) * rows * depth,
+             .a_step = static_cast<size_t>(a_strides.back()) * rows * depth,
+             .b = context.call.input(1).as<float>() + source_matrix(begin, batch, b_strides) * depth * columns,
+             .b_step = static_cast<size_t>(b_strides.back()) * depth * columns,
+             .count = count,
+             .rows = rows,
+             .depth = depth,
+             .columns = columns,
+             .out = epilogue.out + begin * rows * columns,
+             .min = epilogue.min,
+             .max = epilogue.max});
+        rest.apply(begin * rows * columns, (begin + count) * rows * columns);
+      }
+    });
+  };
+  return {.name = "gemm_f32_small", .run = run, .takes_residual = false};
+}
+
 class DynamicMatMul final : public GemmAlgorithm {
  public:
   DynamicMatMul() { packs_weights = false; }
@@ -152,6 +181,11 @@ class DynamicMatMul final : public GemmAlgorithm {
   GemmTask plan(const OpCall& call, size_t tile_rows, int threads) const override {
     const MatMulShape shape = resolve_matmul(call.attributes(), call.input(0).shape, call.input(1).shape);
     if (shape.depth == 0) return {};
+    constexpr int64_t kMostSmallSteps = 128;
+    const bool is_small = shape.rows * ceil_div<int64_t>(shape.columns, 4) <= kMostSmallSteps / shape.depth;
+    if (is_small && shape.b_batch.count() > 1 && !call.optional(2) && (!shape.transpose_b || shape.columns == 1)) {
+      return plan_small_products(shape, threads);
+    }
     const DynamicMatMulTask task(shape, tile_rows, threads);
     return {kernel_name(shape.rows), task, task.scratch_bytes()};
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/simd/f32/compilers.h"
+#include "backends/simd/folding_reduction.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
@@ -82,11 +83,26 @@ Task plan_column_reduction(const Lanes& lanes, Reducer reducer, float scale, int
   return {"reduce_f32", run, pieces > 1 ? static_cast<int64_t>(lanes.outer * pieces * lanes.inner * sizeof(float)) : 0};
 }
 
+Task plan_column_softmax(const Lanes& lanes, bool logarithm, int threads) {
+  const WorkSplit split = WorkSplit::of(lanes.outer * lanes.inner, 8 * static_cast<double>(lanes.length), threads, 16);
+  const auto run = [=](const RunContext& context) {
+    split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
+      for (size_t count = 0; begin < end; begin += count) {
+        count = std::min(lanes.inner - begin % lanes.inner, end - begin);
+        const size_t first = begin / lanes.inner * lanes.length * lanes.inner + begin % lanes.inner;
+        kernels::softmax_columns(context.call.input(0).as<float>() + first, lanes.length, lanes.inner, count, logarithm,
+                                 context.call.output().as<float>() + first);
+      }
+    });
+  };
+  return {.name = "softmax_f32", .run = run, .may_overwrite = 1};
+}
+
 }  // namespace
 
 Task plan_reduction(const OpCall& call, int threads) {
   const std::optional<Lanes> lanes = reduced_lanes(call);
-  if (!lanes) return {};
+  if (!lanes) return plan_folding_reduction(call, threads);
   const Node& node = call.node;
   const Reducer reducer = node.is(ops::ReduceMax)   ? Reducer::kMax
                           : node.is(ops::ReduceMin) ? Reducer::kMin
@@ -104,16 +120,11 @@ Task plan_softmax(const OpCall& call, int threads) {
   const int axis = axis_of(call, shape, attr::line_axis);
   const Lanes lanes = Lanes::of(shape, axis, axis + 1);
   const bool logarithm = call.node.is(ops::LogSoftmax);
-  if (lanes.inner > 1 && logarithm) return {};
-  const size_t row_floats = lanes.length * lanes.inner;
-  Task task = over_rows("softmax_f32", {lanes.outer, row_floats}, 6, threads,
-                        [=](const OpCall& run, const float* input, size_t first, size_t rows) {
-                          float* out = run.output().as<float>() + first * row_floats;
-                          if (lanes.inner == 1) return kernels::softmax_rows(input, rows, lanes.length, logarithm, out);
-                          for (size_t i = 0; i < rows * row_floats; i += row_floats) {
-                            kernels::softmax_columns(input + i, lanes.length, lanes.inner, lanes.inner, out + i);
-                          }
-                        });
+  if (lanes.inner > 1) return plan_column_softmax(lanes, logarithm, threads);
+  Task task = over_rows(
+      "softmax_f32", lanes, 6, threads, [=](const OpCall& run, const float* input, size_t first, size_t rows) {
+        kernels::softmax_rows(input, rows, lanes.length, logarithm, run.output().as<float>() + first * lanes.length);
+      });
   task.may_overwrite = 1;
   return task;
 }

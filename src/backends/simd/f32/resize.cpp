@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backends/simd/f32/compilers.h"
+#include "backends/simd/f32/gemm_blocks.h"
+#include "backends/simd/int8/stored_bytes.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
@@ -84,37 +86,101 @@ Task plan_nearest(const OpCall& call, int threads) {
           }};
 }
 
+/// Filters floats or bytes. It takes the axes in the reference kernel's order, so that bytes round alike.
+class FilteringTask {
+ public:
+  FilteringTask(ImageResize resize, ElementType type, int threads)
+      : resize_(std::move(resize)),
+        type_(type),
+        input_line_(resize_.input_width * resize_.item),
+        output_line_(resize_.output_width * resize_.item) {
+    const bool shrinks_down = resize_.output_height < resize_.input_height;
+    const bool is_float32 = type == ElementType::kFloat32;
+    // Floats are free to leave the costlier pass, along the line, for the fewer lines.
+    goes_across_first_ = !shrinks_down || (!is_float32 && resize_.output_width < resize_.input_width);
+    kept_lines_ = is_float32 && !goes_across_first_ ? 0 : std::min<size_t>(resize_.y.taps, resize_.input_height);
+    kept_floats_ = goes_across_first_ ? output_line_ : input_line_;
+    split_ =
+        WorkSplit::of(resize_.images * resize_.output_height,
+                      static_cast<double>(input_line_ + output_line_) * (resize_.x.taps + resize_.y.taps) / 2, threads);
+    thread_bytes_ =
+        scratch_bytes_for(static_cast<int64_t>(kept_lines_) * (static_cast<int64_t>(kept_floats_) + 1) +
+                          static_cast<int64_t>(input_line_) + static_cast<int64_t>(output_line_) + resize_.y.taps);
+  }
+
+  int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
+
+  void operator()(const RunContext& context) const {
+    split_.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
+      // The input lines that one output line needs are kept for the next, each in the slot that its number gives.
+      auto* kept = reinterpret_cast<float*>(context.scratch + thread_bytes_ * thread.index);
+      float* spare = kept + kept_lines_ * kept_floats_;
+      float* reals = spare + input_line_;
+      auto* slots = reinterpret_cast<int32_t*>(reals + output_line_);
+      const std::span<int32_t> held(slots + resize_.y.taps, kept_lines_);
+      std::ranges::fill(held, -1);
+      for (size_t line = begin; line < end; ++line) {
+        const size_t tap = line % resize_.output_height * resize_.y.taps;
+        for (int t = 0; t < resize_.y.taps; ++t) {
+          const auto source = slots[t] =
+              static_cast<int32_t>(line / resize_.output_height * resize_.input_height) + resize_.y.indices[tap + t];
+          if (kept_lines_ == 0) continue;
+          slots[t] %= static_cast<int32_t>(kept_lines_);
+          if (std::exchange(held[slots[t]], source) == source) continue;
+          float* slot = kept + slots[t] * kept_floats_;
+          const float* input = read_line(context.call.input(0), source, goes_across_first_ ? spare : slot);
+          if (goes_across_first_) blend_across(input, slot);
+        }
+        float* out = type_ == ElementType::kFloat32 ? context.call.output().as<float>() + line * output_line_ : reals;
+        kernels::blend_items(kept_lines_ > 0 ? kept : context.call.input(0).as<float>(), slots, &resize_.y.weights[tap],
+                             resize_.y.taps, 1, kept_floats_, goes_across_first_ ? out : spare);
+        if (!goes_across_first_) blend_across(spare, out);
+        if (out != reals) continue;
+        kernels::int8::quantize({.output = simd_int8::byte_output({.type = type_, .range = StoredRange::of(type_)})},
+                                reals, output_line_, context.call.output().as<uint8_t>() + line * output_line_);
+      }
+    });
+  }
+
+ private:
+  const float* read_line(const Tensor& input, size_t line, float* room) const {
+    if (type_ == ElementType::kFloat32) return input.as<float>() + line * input_line_;
+    kernels::int8::dequantize(simd_int8::byte_input(type_, 0), 1, input.as<uint8_t>() + line * input_line_, input_line_,
+                              room);
+    return room;
+  }
+
+  void blend_across(const float* line, float* out) const {
+    const AxisSampling& x = resize_.x;
+    kernels::blend_items(line, x.indices.data(), x.weights.data(), x.taps, resize_.output_width, resize_.item, out);
+  }
+
+  ImageResize resize_;
+  ElementType type_;
+  size_t input_line_;
+  size_t output_line_;
+  bool goes_across_first_ = false;
+  size_t kept_lines_ = 0;
+  size_t kept_floats_ = 0;
+  WorkSplit split_;
+  int64_t thread_bytes_ = 0;
+};
+
 Task plan_filtering(const OpCall& call, int threads) {
   std::optional<ImageResize> found = ImageResize::of(call);
   if (!found) return {};
-  const size_t input_line = found->input_width * found->item;
-  const size_t output_line = found->output_width * found->item;
-  const WorkSplit split =
-      WorkSplit::of(found->images * found->output_height, 2.0 * static_cast<double>(input_line + output_line), threads);
-  const auto thread_bytes =
-      round_up<int64_t>(static_cast<int64_t>(input_line) * int64_t{sizeof(float)}, Buffer::kAlignment);
-  const auto run = [=, resize = *std::move(found)](const RunContext& context) {
-    split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
-      auto* blended = reinterpret_cast<float*>(context.scratch + thread_bytes * thread.index);
-      for (size_t line = begin; line < end; ++line) {
-        const float* image =
-            context.call.input(0).as<float>() + line / resize.output_height * resize.input_height * input_line;
-        const size_t tap = line % resize.output_height * resize.y.taps;
-        kernels::blend_items(image, &resize.y.indices[tap], &resize.y.weights[tap], resize.y.taps, 1, input_line,
-                             blended);
-        kernels::blend_items(blended, resize.x.indices.data(), resize.x.weights.data(), resize.x.taps,
-                             resize.output_width, resize.item, context.call.output().as<float>() + line * output_line);
-      }
-    });
-  };
-  return {"resize_f32", run, thread_bytes * split.threads};
+  const ElementType type = call.input(0).type;
+  FilteringTask task(*std::move(found), type, threads);
+  const int64_t scratch_bytes = task.scratch_bytes();
+  return {type == ElementType::kFloat32 ? "resize_f32" : "resize_bytes", std::move(task), scratch_bytes};
 }
 
 }  // namespace
 
 KernelPtr compile_resize(const KernelRequest& request) {
   if (request.attributes()[attr::resize_filter] == ResizeFilter::kNearest) return make_stateless_kernel(plan_nearest);
-  return request.input(0).type == ElementType::kFloat32 ? make_stateless_kernel(plan_filtering) : nullptr;
+  const ElementType type = request.input(0).type;
+  return type == ElementType::kFloat32 || simd_int8::is_byte(type) ? make_stateless_kernel(plan_filtering) : nullptr;
 }
 
 }  // namespace lanewise

@@ -25,7 +25,7 @@ class TransposedConvolution final : public GemmAlgorithm {
     const auto all_are = [&](const Key<Ints>& key, int64_t value) {
       return std::ranges::all_of(attributes[key], [&](int64_t each) { return each == value; });
     };
-    const bool windows_tile = groups_ == 1 && Shape(attributes[attr::strides]) == kernel &&
+    const bool windows_tile = groups_ == 1 && kernel.rank() <= 2 && Shape(attributes[attr::strides]) == kernel &&
                               all_are(attr::dilations, 1) && all_are(attr::pads, 0) &&
                               all_are(attr::output_padding, 0) && !attributes.has(attr::output_shape);
     if (windows_tile) {
@@ -38,15 +38,15 @@ class TransposedConvolution final : public GemmAlgorithm {
   GemmTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window =
         resolve_transposed_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
+    const WindowAxis z = WindowAxis::of(window, 2);
     const WindowAxis y = WindowAxis::of(window, 1);
     const WindowAxis x = WindowAxis::of(window, 0);
     const size_t piece_width =
         std::min(x.output, x.stride * round_up<size_t>(ceil_div(kPieceFloats / outputs_ + 1, x.stride), 30));
     const size_t pieces = ceil_div(x.output, piece_width);
-    const double taps =
-        static_cast<double>(y.kernel * x.kernel) / static_cast<double>(y.stride) / static_cast<double>(x.stride);
+    const double taps = static_cast<double>(window.kernel.count()) / static_cast<double>(window.strides.count());
     const WorkSplit split = WorkSplit::of(
-        call.input(0).shape[0] * y.output * pieces,
+        call.input(0).shape[0] * z.output * y.output * pieces,
         static_cast<double>(piece_width * outputs_) * (static_cast<double>(depth_) * taps + 4) / 4, threads);
     const auto run = [=, this](const RunContext& context, kernels::GemmTile tile, const EpilogueRun& epilogue) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
@@ -54,13 +54,15 @@ class TransposedConvolution final : public GemmAlgorithm {
         for (size_t item = begin; item < end; ++item) {
           const size_t line = item / pieces;
           const size_t first = item % pieces * piece_width;
-          const Piece piece{context.call.input(0).as<float>() + line / y.output * y.input * x.input * groups_ * depth_,
+          const Piece piece{context.call.input(0).as<float>() +
+                                line / y.output / z.output * z.input * y.input * x.input * groups_ * depth_,
                             epilogue.out + line * x.output * outputs_,
+                            line / y.output % z.output,
                             line % y.output,
                             first,
                             std::min(first + piece_width, x.output),
                             tile};
-          is_by_line_ ? multiply_line(piece, y, x, epilogue) : add_taps(piece, y, x, epilogue);
+          is_by_line_ ? multiply_line(piece, y, x, epilogue) : add_taps(piece, z, y, x, epilogue);
           rest.apply((line * x.output + piece.first) * outputs_, (line * x.output + piece.last) * outputs_);
         }
       });
@@ -69,10 +71,11 @@ class TransposedConvolution final : public GemmAlgorithm {
   }
 
  private:
-  /// The pixels [first, last) of output line `y`, which begins at `line`.
+  /// The pixels [first, last) of output line `y` of plane `z`, which begins at `line`.
   struct Piece {
     const float* image;
     float* line;
+    size_t z;
     size_t y;
     size_t first;
     size_t last;
@@ -125,7 +128,8 @@ class TransposedConvolution final : public GemmAlgorithm {
                    .max = epilogue.max});
   }
 
-  void add_taps(const Piece& piece, const WindowAxis& y, const WindowAxis& x, const EpilogueRun& epilogue) const {
+  void add_taps(const Piece& piece, const WindowAxis& z, const WindowAxis& y, const WindowAxis& x,
+                const EpilogueRun& epilogue) const {
     float* out = piece.line + piece.first * outputs_;
     const size_t pixel_bytes = outputs_ * sizeof(float);
     kernels::copy_grid({.from = bias_.as<std::byte>(),
@@ -133,11 +137,11 @@ class TransposedConvolution final : public GemmAlgorithm {
                         .to_column_stride = static_cast<ptrdiff_t>(pixel_bytes),
                         .columns = piece.last - piece.first,
                         .item_size = pixel_bytes});
-    for (size_t row = 0; row < y.kernel; ++row) {
-      const int64_t scaled = static_cast<int64_t>(piece.y) + y.padding - static_cast<int64_t>(row * y.dilation);
-      const auto stride = static_cast<int64_t>(y.stride);
-      if (scaled < 0 || scaled % stride != 0 || scaled / stride >= static_cast<int64_t>(y.input)) continue;
-      const float* line = piece.image + static_cast<size_t>(scaled / stride) * x.input * groups_ * depth_;
+    for (size_t row = 0; row < z.kernel * y.kernel; ++row) {
+      const std::optional<size_t> plane = transposed_source(z, piece.z, row / y.kernel);
+      const std::optional<size_t> source = transposed_source(y, piece.y, row % y.kernel);
+      if (!plane || !source) continue;
+      const float* line = piece.image + (*plane * y.input + *source) * x.input * groups_ * depth_;
       for (size_t column = 0; column < x.kernel; ++column) add_tap(piece, x, line, row * x.kernel + column, column);
     }
     if (epilogue.min == -INFINITY && epilogue.max == INFINITY) return;

@@ -5,6 +5,7 @@
 #include "backends/simd/f32/choose_algorithm.h"
 #include "backends/simd/lowering/epilogue.h"
 #include "backends/simd/lowering/fused_ops.h"
+#include "backends/simd/lowering/links.h"
 
 namespace lanewise {
 namespace {
@@ -15,7 +16,9 @@ constexpr int32_t kReadOutside = -2;
 /// Nodes of which only the last one's result is needed elsewhere.
 struct Group {
   /// The last comes first.
-  std::vector<const Node*> links;
+  std::vector<const Node*> nodes;
+  /// A node may take several links.
+  size_t link_count = 0;
   const Node* product = nullptr;
   std::vector<ValueId> leaves;
 
@@ -55,17 +58,21 @@ class Grouping {
   int32_t place(const Node& node) {
     const int32_t reader = readers_[node.outputs[0]];
     // A smaller tensor would be computed again for each element that it is broadcast to.
-    const bool may_join = reader >= 0 && shape_of(node) == shape_of(*groups_[reader].links[0]);
-    if (!Chain::link_for(graph_, node)) {
+    const bool may_join = reader >= 0 && shape_of(node) == shape_of(*groups_[reader].nodes[0]);
+    const size_t link_count = links_of(graph_, node).links.size();
+    if (link_count == 0) {
       if (!may_join || groups_[reader].product || !has_gemm_kernel(graph_, node)) return -1;
+      // The chain works in place on the product.
+      if (graph_.values[groups_[reader].nodes[0]->outputs[0]].type != ElementType::kFloat32) return -1;
       groups_[reader].product = &node;
       return reader;
     }
-    const bool joins = may_join && groups_[reader].links.size() < Chain::kMaxLinks &&
+    const bool joins = may_join && groups_[reader].link_count + link_count <= Chain::kMaxLinks &&
                        groups_[reader].leaves_with(node).size() <= Chain::kMaxLeaves;
     Group& group = joins ? groups_[reader] : groups_.emplace_back();
     group.leaves = group.leaves_with(node);
-    group.links.push_back(&node);
+    group.nodes.push_back(&node);
+    group.link_count += link_count;
     return static_cast<int32_t>(&group - groups_.data());
   }
 
@@ -80,10 +87,10 @@ class Grouping {
 
 Node fuse(const Graph& graph, const Group& group) {
   std::vector<ValueId> operands = group.leaves;
-  Node fused = group.product ? *group.product : *group.links.back();
+  Node fused = group.product ? *group.product : *group.nodes.back();
   fused.op = group.product ? &fused_definition(fused.type) : &chain_definition();
   fused.type = fused.op->type;
-  fused.outputs = group.links[0]->outputs;
+  fused.outputs = group.nodes[0]->outputs;
   if (group.product) {
     std::erase(operands, group.product->outputs[0]);
     fused.inputs.resize(kGemmInputs, kNoValue);
@@ -95,15 +102,21 @@ Node fuse(const Graph& graph, const Group& group) {
   }
 
   Chain chain{.leaf_count = operands.size()};
-  const auto number_of = [&](ValueId id) {
-    return static_cast<uint32_t>(std::find(operands.begin(), operands.end(), id) - operands.begin());
-  };
-  for (auto node = group.links.rbegin(); node != group.links.rend(); ++node) {
-    Chain::Link link = Chain::link_for(graph, **node).value_or(Chain::Link{});
-    link.a = number_of((*node)->inputs.front());
-    link.b = number_of((*node)->inputs.back());
-    chain.links.push_back(link);
-    operands.push_back((*node)->outputs[0]);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    chain.leaf_sizes[i] = static_cast<uint8_t>(size_of(graph.values[operands[i]].type));
+  }
+  for (auto node = group.nodes.rbegin(); node != group.nodes.rend(); ++node) {
+    const Chain own = links_of(graph, **node);
+    const size_t first_result = operands.size();
+    for (Chain::Link link : own.links) {
+      for (uint32_t* operand : {&link.a, &link.b, &link.c}) {
+        *operand = *operand < own.leaf_count ? std::ranges::find(operands, (*node)->inputs[*operand]) - operands.begin()
+                                             : first_result + *operand - own.leaf_count;
+      }
+      chain.links.push_back(link);
+      operands.push_back(kNoValue);
+    }
+    operands.back() = (*node)->outputs[0];
   }
   fused.epilogue = std::make_shared<Epilogue>(std::move(chain));
   return fused;
@@ -118,7 +131,7 @@ void fuse_chains(Graph& graph) {
     const Group* group = grouping.group_of(i);
     if (!group) {
       nodes.push_back(std::move(graph.nodes[i]));
-    } else if (group->links[0] == &graph.nodes[i]) {
+    } else if (group->nodes[0] == &graph.nodes[i]) {
       nodes.push_back(fuse(graph, *group));
     }
   }

@@ -31,6 +31,37 @@ BoxCopy copy_into(const Tensor& output, const BoxView& from, int threads) {
   return {output.shape, from, {output.shape.strides()}, size_of(output.type), threads};
 }
 
+/// The borders are copied from the output itself, one axis at a time, each over all that is filled by then.
+Task plan_repeating_pad(const Tensor& input, const PadAmounts& pad, int threads) {
+  const size_t size = size_of(input.type);
+  BoxView filled{pad.output.strides()};
+  for (int axis = 0; axis < input.rank(); ++axis) filled.first += pad.begin[axis] * filled.strides[axis];
+  Shape box = input.shape;
+  std::vector<BoxCopy> copies{{box, {box.strides()}, filled, size, threads}};
+  const int64_t step = pad.mode == PadMode::kEdge ? 0 : pad.mode == PadMode::kWrap ? 1 : -1;
+  for (int axis = input.rank() - 1; axis >= 0; --axis) {
+    const int64_t length = input.shape[axis];
+    const int64_t stride = filled.strides[axis];
+    for (const int64_t start : {-pad.begin[axis], length}) {
+      box[axis] = start < length ? -start : pad.end[axis];
+      if (box[axis] == 0) continue;
+      // A border this wide repeats the input more than once.
+      if (step != 0 && box[axis] >= length) return {};
+      BoxView from{filled.strides, filled.first + padded_source(start, length, pad.mode) * stride};
+      from.strides[axis] *= step;
+      copies.emplace_back(box, from, BoxView{filled.strides, filled.first + start * stride}, size, threads);
+    }
+    box[axis] = pad.output[axis];
+    filled.first -= pad.begin[axis] * stride;
+  }
+  return {"pad", [copies = std::move(copies)](const RunContext& context) {
+            void* out = context.call.output().data;
+            for (const BoxCopy& copy : copies) {
+              copy.run(&copy == copies.data() ? context.call.input(0).data : out, out, context.threads);
+            }
+          }};
+}
+
 }  // namespace
 
 Task plan_transpose(const OpCall& call, int threads) {
@@ -42,6 +73,22 @@ Task plan_transpose(const OpCall& call, int threads) {
 Task plan_expand(const OpCall& call, int threads) {
   const Shape strides = broadcast_strides(call.input(0).shape, call.output().shape);
   return extraction("expand", {copy_into(call.output(), {strides}, threads)});
+}
+
+Task plan_tile(const OpCall& call, int threads) {
+  // Each axis is two: the repeats, and within them the input's own.
+  const Shape input = call.input(0).shape.padded_to(call.output().rank());
+  Shape box;
+  BoxView from;
+  for (int axis = 0; axis < 2 * input.rank(); ++axis) {
+    const bool repeats = axis % 2 == 0;
+    const int64_t size = repeats ? call.output().shape[axis / 2] / input[axis / 2] : input[axis / 2];
+    if (size == 1) continue;
+    if (box.rank() == limits::kMaxRank) return {};
+    box.push_back(size);
+    from.strides.push_back(repeats ? 0 : input.strides()[axis / 2]);
+  }
+  return extraction("expand", {{box, from, {box.strides()}, size_of(call.output().type), threads}});
 }
 
 Task plan_slice(const OpCall& call, int threads) {
@@ -90,7 +137,8 @@ Task plan_pad(const OpCall& call, int threads) {
   const auto crops = [](const Shape& amounts) {
     return std::any_of(amounts.begin(), amounts.end(), [](int64_t n) { return n < 0; });
   };
-  if (pad.mode != PadMode::kConstant || input.rank() == 0 || crops(pad.begin) || crops(pad.end)) return {};
+  if (input.rank() == 0 || crops(pad.begin) || crops(pad.end)) return {};
+  if (pad.mode != PadMode::kConstant) return plan_repeating_pad(input, pad, threads);
 
   // The borders are copied from one row of the value. Each is cut down to what earlier axes' borders leave.
   const size_t size = size_of(input.type);
@@ -120,6 +168,31 @@ Task plan_pad(const OpCall& call, int threads) {
     for (const BoxCopy& border : borders) border.run(context.scratch, context.call.output().data, context.threads);
   };
   return {.name = "pad", .run = run, .scratch_bytes = static_cast<int64_t>(row_bytes)};
+}
+
+Task plan_trilu(const OpCall& call, int threads) {
+  const Shape& shape = call.output().shape;
+  const int64_t columns = shape.back();
+  const int64_t rows = shape[shape.rank() - 2];
+  const size_t size = size_of(call.output().type);
+  const auto row_bytes = static_cast<size_t>(columns) * size;
+  const bool upper = call.attributes()[attr::upper];
+  const WorkSplit split = WorkSplit::of(shape.count() / columns, 20 + static_cast<double>(row_bytes) / 8, threads);
+  return {"triangle", [=](const RunContext& context) {
+            const int64_t diagonal = std::clamp(int_of(context.call.optional(1), 0, "the diagonal"), -rows, columns);
+            split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
+              for (size_t row = begin; row < end; ++row) {
+                const size_t left =
+                    size *
+                    std::clamp<int64_t>(static_cast<int64_t>(row) % rows + diagonal + (upper ? 0 : 1), 0, columns);
+                const size_t kept = row * row_bytes + (upper ? left : 0);
+                auto* out = context.call.output().as<std::byte>();
+                kernels::copy_bytes(context.call.input(0).as<std::byte>() + kept, out + kept,
+                                    upper ? row_bytes - left : left);
+                kernels::zero_bytes(out + row * row_bytes + (upper ? 0 : left), upper ? left : row_bytes - left);
+              }
+            });
+          }};
 }
 
 }  // namespace lanewise

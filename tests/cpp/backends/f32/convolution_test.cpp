@@ -15,6 +15,7 @@ struct Convolution {
   Shape weights;
   Attributes attributes;
   bool has_bias = true;
+  bool has_computed_weights = false;
 };
 
 /// Follows the product with nothing, or with one of the things that are fused into it.
@@ -40,7 +41,8 @@ Comparison compare(const Convolution& convolution, Dice& dice, const SessionOpti
   const auto seed = static_cast<int>(dice.between(0, 1 << 20));
   return compare_backends(
       [&](FedGraph& graph) -> std::vector<ValueId> {
-        const ValueId inputs[] = {graph.feed(x), graph.weights(w), graph.weights(bias)};
+        const ValueId inputs[] = {graph.feed(x), convolution.has_computed_weights ? graph.feed(w) : graph.weights(w),
+                                  graph.weights(bias)};
         return {add_epilogue(graph, graph.add(convolution.op, inputs, convolution.attributes), output, seed)};
       },
       dice.one_in(2), options);
@@ -105,7 +107,7 @@ TEST_CASE("depthwise float convolutions match the reference, whatever the window
   int sliding = 0;
   for (int seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
-    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2, 2}), {1, 2, 3, 3, 3, 5, 5, 7});
+    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2, 2, 3}), {1, 2, 3, 3, 3, 5, 5, 7});
     const Comparison result =
         compare(random_window(dice, kernel, dice.between(4, 21), 1, 1, false), dice, dice.options());
     INFO("seed ", seed, ": ", result.kernels);
@@ -193,17 +195,61 @@ TEST_CASE("a large fill value does not reach the outputs that cannot see it") {
 TEST_CASE("transposed float convolutions match the reference") {
   for (int seed = 0; seed < 150; ++seed) {
     Dice dice(seed);
-    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2}), {1, 2, 3, 4});
-    const bool windows_tile = dice.one_in(3);
+    const Shape kernel =
+        dice.one_in(4) ? random_kernel(dice, 3, {1, 2}) : random_kernel(dice, dice.pick({1, 2, 2}), {1, 2, 3, 4});
+    const bool windows_tile = kernel.rank() < 3 && dice.one_in(3);
     Convolution convolution = random_window(dice, kernel, windows_tile ? 1 : dice.pick({1, 1, 3}), dice.between(1, 9),
                                             dice.between(1, 20), false);
     convolution.op = ops::ConvTranspose;
     if (windows_tile) convolution.attributes = {{attr::strides, kernel}};
-    for (int axis = 1; axis <= kernel.rank(); ++axis) convolution.input[axis] += 12;
+    for (int axis = 1; axis <= kernel.rank(); ++axis) convolution.input[axis] += kernel.rank() < 3 ? 12 : 4;
     const Comparison result = compare(convolution, dice, dice.options());
     INFO("seed ", seed, ": ", result.kernels);
     CHECK(result.difference < 1e-5);
-    CHECK(result.ran(windows_tile ? "deconv_f32_tiled" : "deconv_f32"));
+    CHECK(result.ran(windows_tile && convolution.weights[0] > 4 ? "deconv_f32_tiled" : "deconv_f32"));
+  }
+}
+
+TEST_CASE("convolutions with few channels in a group match the reference, transposed or not") {
+  std::string kernels;
+  for (int seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    const Shape kernel =
+        dice.one_in(4) ? random_kernel(dice, 3, {1, 2}) : random_kernel(dice, dice.pick({1, 2, 2}), {1, 2, 3, 4});
+    const int64_t groups = dice.pick({1, 1, 2, 3, 19});
+    Convolution convolution =
+        random_window(dice, kernel, groups, dice.pick({1, 1, 2}), dice.pick({1, 1, 2, 3}), dice.one_in(3));
+    if (dice.one_in(2)) {
+      convolution.op = ops::ConvTranspose;
+      for (int axis = 1; axis <= kernel.rank(); ++axis) convolution.input[axis] += kernel.rank() < 3 ? 12 : 4;
+    }
+    if (kernel.rank() == 1 && dice.one_in(2)) convolution.input[1] += 1100;
+    const Comparison result = compare(convolution, dice, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 1e-5);
+    CHECK_FALSE(result.ran("reference"));
+    kernels += result.kernels;
+  }
+  for (const char* kernel :
+       {"conv_f32_thin", "deconv_f32_overlap_add", "deconv_f32_depthwise", "gather depthwise_f32"}) {
+    CHECK_MESSAGE(Comparison{.kernels = kernels}.count(kernel) > 5, std::string(kernel));
+  }
+}
+
+TEST_CASE("convolutions whose weights are computed match the reference") {
+  for (int seed = 0; seed < 60; ++seed) {
+    Dice dice(seed);
+    const Shape kernel = random_kernel(dice, dice.pick({1, 2, 2}), {1, 3, 3, 4});
+    const bool is_depthwise = dice.one_in(3);
+    const int64_t channels = is_depthwise ? 1 : dice.pick({5, 32});
+    Convolution convolution = random_window(dice, kernel, is_depthwise ? 9 : 1, channels, channels, dice.one_in(2));
+    convolution.has_computed_weights = true;
+    if (dice.one_in(4)) convolution.op = ops::ConvTranspose;
+    for (int axis = 1; axis <= kernel.rank(); ++axis) convolution.input[axis] += 12;
+    const Comparison result = compare(convolution, dice, dice.options());
+    INFO("seed ", seed, ": ", result.kernels);
+    CHECK(result.difference < 2e-4);
+    CHECK(result.ran("conv_f32_computed_weights"));
   }
 }
 

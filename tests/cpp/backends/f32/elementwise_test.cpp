@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "backends/both_backends.h"
-#include "backends/simd/lowering/chain.h"
+#include "backends/simd/lowering/elementwise_table.h"
 #include "ops/quantized/ops.h"
 
 using namespace lanewise;
@@ -28,8 +28,9 @@ TEST_CASE("each vector function is close to the reference over all magnitudes, a
   const Attributes parameters{
       {attr::min, 0.25}, {attr::max, 0.5}, {attr::alpha, 0.25}, {attr::slope, 0.25}, {attr::offset, 0.5}};
   for (const OpDef* op : all_definitions()) {
-    const kernels::ElementwiseFunction* function = vector_function_of(op->type);
-    if (!function) continue;
+    const kernels::ElementwiseFunction* function =
+        vector_function_of(op->type, ElementType::kFloat32, ElementType::kFloat32);
+    if (!function || op->type == ops::Where) continue;
     Attributes attributes;
     for (const Key<double>* key : {&attr::min, &attr::max, &attr::alpha, &attr::slope, &attr::offset}) {
       if (op->type->takes(*key)) attributes.set({*key, parameters[*key]});
@@ -85,26 +86,4 @@ TEST_CASE("a chain longer than one pass can hold is split") {
   const Comparison result = compare_backends(recipe, true);
   CHECK(result.difference < 1e-5);
   CHECK(result.count("elementwise_f32") == 4);
-}
-
-TEST_CASE("tuned comparisons and casts match the reference") {
-  constexpr OpRef kOps[] = {ops::Equal, ops::Less, ops::LessOrEqual, ops::Greater, ops::GreaterOrEqual};
-  for (int seed = 0; seed < 60; ++seed) {
-    const auto recipe = [&](FedGraph& graph) -> std::vector<ValueId> {
-      Dice dice(seed);
-      const Shape shape{dice.between(1, 4), dice.between(1, 300)};
-      const ElementType type = dice.one_in(2) ? ElementType::kInt32 : ElementType::kFloat32;
-      const auto operand = [&] { return graph.feed(dice.integers(type, broadcastable_to(shape, dice), -2, 2)); };
-      const auto as_float = [&](ValueId id) { return graph.add(ops::Cast, {id}, {{attr::to, ElementType::kFloat32}}); };
-      const auto source = static_cast<ElementType>(
-          dice.pick({static_cast<int>(ElementType::kInt8), static_cast<int>(ElementType::kUint8),
-                     static_cast<int>(ElementType::kInt32)}));
-      return {as_float(graph.add(kOps[seed % 5], {operand(), operand()})),
-              as_float(graph.feed(dice.integers(source, shape, -128, 127)))};
-    };
-    const Comparison result = compare_backends(recipe);
-    INFO("seed ", seed);
-    CHECK(result.difference == 0);
-    CHECK(result.kernels == "compare cast_f32 cast_f32 ");
-  }
 }

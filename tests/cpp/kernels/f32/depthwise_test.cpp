@@ -75,14 +75,5 @@ TEST_CASE("each sliding float depthwise kernel takes any count of channels and o
   CHECK(kernels >= 4);
 }
 
-TEST_CASE("the general float depthwise kernel takes any window") {
-  Random random(2);
-  for (size_t channels = 4; channels < 70; ++channels) {
-    const size_t width = random.size(1, 7);
-    const size_t stride = random.size(1, 3);
-    check_line(random, depthwise_by_pixel, width, stride, 1 + channels % 3, channels, 1 + channels % 5);
-  }
-}
-
 }  // namespace
 }  // namespace lanewise::kernels::tester

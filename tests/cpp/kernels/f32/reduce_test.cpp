@@ -83,13 +83,16 @@ TEST_CASE("the float softmax takes rows and columns of any length") {
     const Guarded<float> down(input.size());
     softmax_rows(input.data(), rows, length, false, across.data());
     softmax_rows(input.data(), rows, length, true, logarithms.data());
-    softmax_columns(input.data(), rows, length, length, down.data());
+    const Guarded<float> logarithms_down(input.size());
+    softmax_columns(input.data(), rows, length, length, false, down.data());
+    softmax_columns(input.data(), rows, length, length, true, logarithms_down.data());
     Comparison check(1e-5);
     for (size_t i = 0; i < input.size(); ++i) {
       const double expected = share(i, i / length * length, 1, length);
       check(across[i], expected);
       check(logarithms[i], std::log(expected));
       check(down[i], share(i, i % length, length, rows));
+      check(logarithms_down[i], std::log(share(i, i % length, length, rows)));
     }
   }
 }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace lanewise {
+
+/// For a module that lacks the rare kernels: refuses a graph in which one would save much time, so that the loader
+/// takes it to the full module.
+void ask_for_rare_kernels(Graph& graph);
+
+}  // namespace lanewise

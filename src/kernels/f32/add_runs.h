@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+
+namespace lanewise::kernels {
+
+/// Adds `count` runs of `length` floats, which lie one after another in `from`, to `to`: run i from
+/// `first + i * stride` on. They may overlap there. What falls outside [0, size) is dropped.
+void add_runs(const float* from, size_t count, size_t length, ptrdiff_t first, size_t stride, size_t size, float* to);
+
+}  // namespace lanewise::kernels

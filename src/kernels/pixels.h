@@ -14,6 +14,14 @@ struct PixelTap {
   float second_weight;
 };
 
+/// The neighbouring source rows or columns that an output row or column averages.
+struct PixelWindow {
+  /// Of the first, in bytes of the source.
+  uint32_t offset;
+  uint32_t count;
+  const float* weights;
+};
+
 /// Output channel c is `bias[c] + sum over k of mix[k][c] * byte k of the blended pixel`. That one form covers the
 /// channels' order, grey in or out, normalisation and quantization.
 struct PixelTransform {
@@ -35,5 +43,15 @@ void convert_pixel_row(const uint8_t* source, const PixelTap& row, std::span<con
 /// For int8 too: each byte is the low byte of its value.
 void convert_pixel_row(const uint8_t* source, const PixelTap& row, std::span<const PixelTap> columns,
                        const PixelTransform& transform, uint8_t* out);
+
+/// Sums the window's rows, `stride` bytes apart, into `sums`. Reads and writes `length` rounded up to 16 elements.
+void average_pixel_rows(const uint8_t* source, size_t stride, const PixelWindow& rows, size_t length, float* sums);
+
+/// Writes one output row from such sums, which hold `source_channels` for each pixel. May read 3 floats past the last,
+/// which must be finite.
+void convert_averaged_row(const float* sums, size_t source_channels, std::span<const PixelWindow> columns,
+                          const PixelTransform& transform, float* out);
+void convert_averaged_row(const float* sums, size_t source_channels, std::span<const PixelWindow> columns,
+                          const PixelTransform& transform, uint8_t* out);
 
 }  // namespace lanewise::kernels

@@ -17,7 +17,7 @@ const std::vector<Signature>& signatures() {
       {"session.memory", {kSession}},
       {"session.profile", {kSession}},
       {"model.inspect", {kModel, kLoadOptions}},
-      {"picture.toTensor", {kPixels, kPicture, kColourWeights}},
+      {"picture.convert", {kPixels, kPicture, kColourWeights, kFunction}},
       {"registry.get", {kFunctionName}},
       {"registry.set", {kFunctionName, kFunction, kBool}},
       {"registry.names", {}},
@@ -49,8 +49,8 @@ std::vector<Member> members_of(Kind kind) {
     case kRunOptions:
       return {{"observe", kFunction, true}, {"profile", kBool, true}, {"timeout", kMilliseconds, true}};
     case kPicture:
-      return {
-          {"x", kPictureAxis}, {"y", kPictureAxis}, {"type", kDataType}, {"channelsFirst", kBool}, {"channels", kInt}};
+      return {{"x", kPictureAxis},      {"y", kPictureAxis}, {"type", kDataType},
+              {"channelsFirst", kBool}, {"channels", kInt},  {"antialias", kBool}};
     case kPictureAxis:
       return {{"size", kInt}, {"start", kFloat}, {"length", kFloat}};
     default:

@@ -246,7 +246,7 @@ class Caller {
       case kPixels:
         return tensor(ElementType::kUint8, {below(9), below(9), below(6)});
       case kColourWeights:
-        return tensor(ElementType::kFloat32, {12});
+        return tensor(ElementType::kFloat32, {15});
       default:
         return {};
     }

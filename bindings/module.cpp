@@ -1,17 +1,28 @@
 // All that the wasm module offers JavaScript: the calling convention, and one function from which to find the others.
 #include <emscripten/bind.h>
+#include <emscripten/em_js.h>
+#include <emscripten/emscripten.h>
 
 #include <new>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "api/api.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/memory_account.h"
 #include "base/utf8.h"
 #include "from_javascript.h"
 #include "platform/host.h"
+#include "platform/pausing.h"
 #include "to_javascript.h"
+
+// Stand-ins for the imports of js/ffi/pausing.ts. The engine can suspend a call only if no JavaScript lies between its
+// entry and its pause, so these and `lanewise_run_deferred` cannot go through Embind.
+EM_JS(bool, lanewise_is_pause_due, (), { return false; })
+EM_JS(bool, lanewise_pause, (), { return true; })
 
 namespace lanewise::bindings {
 namespace {
@@ -42,7 +53,8 @@ double initialize(const val& helpers, int cores, bool may_wait) {
   return address_of(get.get());
 }
 
-val call(double function, int count, const val& given) {
+val call_with(void (*pause)(), double function, int count, const val& given) {
+  const PauseScope pausing(pause);
   const OutOfMemory no_room;
   // This may be a call from a session's callback, whose memoryLimit has nothing to do with it.
   const MemoryScope uncharged(nullptr);
@@ -68,13 +80,48 @@ val call(double function, int count, const val& given) {
   return val::undefined();
 }
 
+val call(double function, int count, const val& given) { return call_with(nullptr, function, count, given); }
+
+/// The calls that run meanwhile use the stack below this one's, and have all returned when it goes on.
+void pause_if_due() {
+  if (!lanewise_is_pause_due()) return;
+  bool may_go_on = false;
+  {
+    const auto ignore = [](int64_t /*steps*/) {};
+    const InterruptWatch unwatched(ignore);
+    const MemoryScope uncharged(nullptr);
+    may_go_on = lanewise_pause();
+  }
+  if (!may_go_on) fail(ErrorCode::kTimeout, "the call was stopped.");
+}
+
+struct DeferredCall {
+  double function;
+  int count;
+  val given;
+  /// Is given the result.
+  val finish;
+};
+std::optional<DeferredCall> deferred;
+
+void defer(double function, int count, const val& given, const val& finish) {
+  deferred = {function, count, given, finish};
+}
+
 void release(double object) { pointer_at<ffi::Object>(object)->release(); }
 
 }  // namespace
 
+/// Makes the call that `defer` was given, which may pause. Only one may be under way.
+extern "C" EMSCRIPTEN_KEEPALIVE void lanewise_run_deferred() {
+  const std::optional<DeferredCall> taken = std::exchange(deferred, std::nullopt);
+  if (taken) taken->finish(call_with(pause_if_due, taken->function, taken->count, taken->given));
+}
+
 EMSCRIPTEN_BINDINGS(lanewise) {
   emscripten::function("initialize", initialize);
   emscripten::function("call", call);
+  emscripten::function("defer", defer);
   emscripten::function("release", release);
 }
 

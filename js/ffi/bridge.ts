@@ -3,6 +3,7 @@ import type { ElementType, TensorData } from '../element-types.js';
 import { codeOf, type ErrorCode, LanewiseError, messageOf, noRoomError, quote } from '../errors.js';
 import { Tensor } from '../tensor.js';
 import type { Heap } from './heap.js';
+import type { Pausing } from './pausing.js';
 import { BackendOptions, BareArray, Callback, Copier, MAX_NESTING } from './plain-copy.js';
 import {
   attachReference,
@@ -34,6 +35,7 @@ export interface Helpers extends Readonly<typeof CLASSES> {
 export interface Bindings {
   initialize(helpers: Helpers, cores: number, mayWait: boolean): number;
   call(address: number, count: number, args: unknown[]): unknown;
+  defer(address: number, count: number, args: unknown[], finish: (result: unknown) => void): void;
   release(address: number): void;
 }
 
@@ -49,6 +51,7 @@ export interface BridgeOwner {
 export class Bridge {
   readonly heap: Heap;
   readonly #bindings: Bindings;
+  readonly #pausing: Pausing;
   readonly #owner: BridgeOwner;
   /** The library's own functions, which do not keep the instance alive, and which no registration replaces. */
   readonly #builtIns = new Map<string, number>();
@@ -61,9 +64,10 @@ export class Bridge {
   #trap: { cause: unknown } | undefined;
   #isFindingBuiltIns = true;
 
-  constructor(bindings: Bindings, heap: Heap, owner: BridgeOwner, cores: number, mayWait: boolean) {
+  constructor(bindings: Bindings, heap: Heap, pausing: Pausing, owner: BridgeOwner, cores: number, mayWait: boolean) {
     this.heap = heap;
     this.#bindings = bindings;
+    this.#pausing = pausing;
     this.#owner = owner;
     const get = bindings.initialize(this.#helpers(), cores, mayWait);
     const find = (name: string): number => (this.#callAt(get, name, [name]) as Handle).address;
@@ -77,9 +81,48 @@ export class Bridge {
 
   /** Calls a function of src/api. */
   call(name: string, ...args: unknown[]): unknown {
+    return this.#callAt(this.#addressOf(name), name, args);
+  }
+
+  /** The same, but where the engine can, the call returns to the event loop every so often, and hears an abort there. */
+  async callWithPauses(signal: AbortSignal | undefined, name: string, ...args: unknown[]): Promise<unknown> {
+    if (!this.#pausing.isPossible) return this.call(name, ...args);
+    const mayGoOn = (): boolean => {
+      if (this.#trap) throw this.#trap.cause;
+      return !signal?.aborted;
+    };
+    return this.#pausing.enqueue(mayGoOn, async (runDeferred) => {
+      signal?.throwIfAborted();
+      const copier = new Copier(this);
+      const copies = args.map((value, i) => copier.copy(value, name, i + 1));
+      const outcome: { result?: unknown; failure?: LanewiseError | undefined } = {};
+      // Called before any other call can start, and take the failure for its own.
+      const finish = (result: unknown): void => {
+        Object.assign(outcome, { result, failure: this.#takeFailure() });
+      };
+      try {
+        if (!this.#trap) this.#bindings.defer(this.#addressOf(name), copies.length, copies, finish);
+        if (!this.#trap) await runDeferred();
+      } catch (cause) {
+        this.#trap ??= { cause };
+      }
+      if (this.#trap) throw this.#lose(this.#trap);
+      if (!outcome.failure) return outcome.result;
+      signal?.throwIfAborted();
+      throw outcome.failure;
+    });
+  }
+
+  #addressOf(name: string): number {
     const address = this.#builtIns.get(name);
     if (!address) throw new LanewiseError('INTERNAL', `no function is named ${quote(name)}.`);
-    return this.#callAt(address, name, args);
+    return address;
+  }
+
+  #takeFailure(): LanewiseError | undefined {
+    const failure = this.#failure;
+    this.#failure = this.#thrownByCallback = undefined;
+    return failure;
   }
 
   #callAt(address: number, name: string, args: readonly unknown[], callee?: Reference): unknown {
@@ -104,8 +147,7 @@ export class Bridge {
     this.#depth--;
     this.#innermost = outer;
     if (this.#trap) throw this.#lose(this.#trap);
-    const failure = this.#failure;
-    this.#failure = this.#thrownByCallback = undefined;
+    const failure = this.#takeFailure();
     if (failure) throw failure;
     return result;
   }

@@ -1,6 +1,7 @@
 import { LanewiseError, messageOf } from '../errors.js';
 import { type Bindings, Bridge, type BridgeOwner } from '../ffi/bridge.js';
 import { Heap } from '../ffi/heap.js';
+import { Pausing } from '../ffi/pausing.js';
 import { hastenCollection } from './collection.js';
 import { createGlue } from './glue.js';
 import { coreCount, hasTimers, inBackground, mayWait } from '../host.js';
@@ -13,11 +14,14 @@ const LINGER_MILLISECONDS = 500;
 const registrations = new Map<string, unknown>();
 let current: Runtime | undefined;
 
-function instantiate({ module, memory }: LoadedWasm, heap: Heap): Promise<Bindings> {
+function instantiate({ module, memory }: LoadedWasm, heap: Heap, pausing: Pausing): Promise<Bindings> {
   return new Promise((resolve, reject) => {
     const instantiateWasm = (imports: WebAssembly.Imports, receive: (made: WebAssembly.Instance) => void): void => {
-      WebAssembly.instantiate(module, { ...imports, env: { ...imports.env, memory } })
-        .then(receive)
+      WebAssembly.instantiate(module, { ...imports, env: { ...imports.env, ...pausing.imports, memory } })
+        .then((instance) => {
+          pausing.connect(instance);
+          receive(instance);
+        })
         .catch(reject);
     };
     createGlue({ wasmMemory: heap, instantiateWasm }).then(resolve, reject);
@@ -44,10 +48,11 @@ export class Runtime implements BridgeOwner {
   async #start(loading: Promise<LoadedWasm>): Promise<Instance> {
     const loaded = await loading;
     const heap = new Heap(loaded.memory);
-    const bindings = await instantiate(loaded, heap).catch((cause: unknown) => {
+    const pausing = new Pausing();
+    const bindings = await instantiate(loaded, heap, pausing).catch((cause: unknown) => {
       throw new LanewiseError('WASM_LOAD', `the wasm module did not start: ${messageOf(cause)}`, { cause });
     });
-    const bridge = new Bridge(bindings, heap, this, coreCount(), mayWait());
+    const bridge = new Bridge(bindings, heap, pausing, this, coreCount(), mayWait());
     for (const [name, callback] of registrations) bridge.call('registry.set', name, callback, true);
     return (this.#instance = { ...loaded, bridge });
   }

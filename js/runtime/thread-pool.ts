@@ -5,6 +5,7 @@ import type { ThreadOrder } from './worker-messages.js';
 import { WorkerLink } from './worker-link.js';
 import { coreCount } from '../host.js';
 import type { LoadedWasm } from './wasm-loader.js';
+import { cpuQuota } from './cpu-quota.js';
 
 const DEFAULT_THREADS = 4;
 /** `kMaxThreads` of src/platform/thread_pool.h. */
@@ -29,7 +30,9 @@ interface Seat {
 
 /** The most threads that a session can get for its `threads` option. */
 export function cappedThreads(requested: number | undefined): number {
-  return Math.min(requested ?? DEFAULT_THREADS, coreCount(), MAX_THREADS);
+  // Threads beyond a quota use it up early in each period, and the whole process then stands still.
+  const wanted = requested ?? Math.max(1, Math.min(DEFAULT_THREADS, Math.floor(cpuQuota())));
+  return Math.min(wanted, coreCount(), MAX_THREADS);
 }
 
 /** Starts and stops the workers of src/platform/thread_pool.cpp, which then need nothing more from JavaScript. */

@@ -15,6 +15,9 @@ export interface LoadedWasm {
 }
 
 const CURE = "Serve the wasm files of this version's dist folder, and say where with configure({ wasm }).";
+const ADDRESS_SPACE_CURE =
+  'Node reserves up to 10 GB of address space for each. Raise the limit on that (ulimit -v), start Node with ' +
+  '--disable-wasm-trap-handler, or use fewer sessions with worker: true.';
 
 /** One function, which applies i8x16.relaxed_swizzle to its two parameters. */
 const RELAXED_PROBE = [
@@ -140,7 +143,8 @@ async function finishLoading(shared: WebAssembly.Memory | string, full: boolean)
     const threadsObstacle = obstacle ?? 'the configured wasm file is a build without threads';
     return { module, memory: createMemory(isThreaded), isFull, threadsObstacle };
   } catch (cause) {
-    const cure = isThreaded ? 'Configure a wasm file without "-threads" in its name.' : 'Close other pages.';
+    const forRoom = isNode() ? ADDRESS_SPACE_CURE : 'Close other pages.';
+    const cure = isThreaded ? 'Configure a wasm file without "-threads" in its name.' : forRoom;
     throw new LanewiseError('OUT_OF_MEMORY', `could not make a WebAssembly memory (${messageOf(cause)}). ${cure}`, {
       cause,
     });

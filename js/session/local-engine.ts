@@ -9,6 +9,7 @@ import { cappedThreads, type ThreadGrant } from '../runtime/thread-pool.js';
 import { withSources } from '../sources/external-data.js';
 import type { ModelSupply } from '../sources/model-file.js';
 import type { Tensor } from '../tensor.js';
+import { isOverdue, takeSlice, yieldIfOverdue } from '../time-slice.js';
 import {
   disposedError,
   type Engine,
@@ -20,7 +21,6 @@ import {
   toDescription,
 } from './engine.js';
 import { copyValue, type PackedValue } from './packed-values.js';
-import { overdueTurn, takeSlice } from './time-slice.js';
 import type { MemoryUse, NodeProfile } from './types.js';
 
 type TimedNode = Omit<NodeProfile, 'gflops' | 'ceilingShare'> & { ceiling: number };
@@ -86,13 +86,18 @@ export class LocalEngine implements Engine {
         ...settings,
         backendOptions: new BackendOptions(settings.backendOptions),
         threads,
+        threadsMayRest: settings.threads === undefined,
         findOperator,
       };
       session = await withSources(
         files,
         bridge.heap,
         supply,
-        ({ model, ...others }) => bridge.call('session.create', model, { ...options, ...others }) as PackedObject,
+        ({ model, ...others }) =>
+          bridge.callWithPauses(supply.signal, 'session.create', model, {
+            ...options,
+            ...others,
+          }) as Promise<PackedObject>,
       );
       return new LocalEngine(bridge, session, await unlessAborted(granted, supply.signal));
     } catch (error) {
@@ -105,13 +110,13 @@ export class LocalEngine implements Engine {
     this.#checkEntry();
     const { signal } = request;
     if (!this.#queue && !signal) return this.runSync(inputs, request);
-    if (!this.#queue && !overdueTurn()) return this.#enqueue(() => this.#runInSlices(inputs, request));
+    if (!this.#queue && !isOverdue()) return this.#enqueue(() => this.#runInSlices(inputs, request));
     // The caller may change its arrays before the run's turn comes.
     const copies = inputs.map((input) => input && copyValue(input));
     let begin: () => void;
     const begun = new Promise<void>((resolve) => (begin = resolve));
     const result = this.#enqueue(async () => {
-      if (!signal?.aborted) await overdueTurn();
+      if (!signal?.aborted) await yieldIfOverdue();
       begin();
       return this.#runInSlices(copies, request);
     });

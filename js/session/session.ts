@@ -34,10 +34,11 @@ export class Session implements ModelDescription, Disposable {
   /** Why that is fewer than were asked for, if it is. */
   readonly threadsReason: string | undefined;
   readonly #feeds: FeedReader;
+  readonly #memoryLimit: number | undefined;
   readonly #decoder: Decoder;
   #engine: Engine | undefined;
 
-  private constructor(engine: Engine | undefined) {
+  private constructor(engine: Engine | undefined, memoryLimit: number | undefined) {
     if (!engine?.description)
       throw new LanewiseError('INVALID_ARGUMENT', 'make a session with await Session.load(model).');
     const { description } = engine;
@@ -49,7 +50,8 @@ export class Session implements ModelDescription, Disposable {
     this.signatures = description.signatures;
     this.threads = description.threads;
     this.threadsReason = description.threadsReason;
-    this.#feeds = new FeedReader(this.inputs);
+    this.#memoryLimit = memoryLimit;
+    this.#feeds = new FeedReader(this.inputs, memoryLimit);
     this.#engine = engine;
     this.#decoder = {
       limits: description.tokenLimits ?? undefined,
@@ -66,7 +68,7 @@ export class Session implements ModelDescription, Disposable {
     const engine = await withSupply<Engine>(source, { externalData, cache, fetch, signal, onProgress }, (supply) =>
       worker ? WorkerEngine.load(supply, settings) : LocalEngine.load(supply, settings, findOperator),
     );
-    return new Session(engine);
+    return new Session(engine, settings.memoryLimit);
   }
 
   /** Calls that overlap take turns. The outputs are the caller's own copies. */
@@ -105,7 +107,7 @@ export class Session implements ModelDescription, Disposable {
    */
   async fork(): Promise<Session> {
     const conversation = this.#decoder.conversation.copy();
-    const fork = new Session(await this.#live().fork());
+    const fork = new Session(await this.#live().fork(), this.#memoryLimit);
     fork.#decoder.conversation = conversation;
     return fork;
   }

@@ -2,8 +2,8 @@ import { codeOf, LanewiseError, messageOf } from '../errors.js';
 import { registeredOperatorNames } from '../operators.js';
 import { makeCollector, onAbort, unlessAborted } from '../host.js';
 import { compileFullWasm, loadWasm } from '../runtime/wasm-loader.js';
-import { checkUnchanged, listFiles, type ModelFile, type ModelSupply } from '../sources/model-file.js';
-import { copyData, copyOf, type Tensor } from '../tensor.js';
+import { listFiles, type ModelFile, type ModelSupply, takeOwnership } from '../sources/model-file.js';
+import { copyOf, type Tensor } from '../tensor.js';
 import type { CancelWord, LoadOrder, LoadReply, Observation, RunOrder, RunReply, SessionOrder } from './orders.js';
 import { locateScript, WorkerLink } from '../runtime/worker-link.js';
 import {
@@ -27,14 +27,11 @@ function isTransferable({ buffer, byteLength }: ArrayBufferView): boolean {
   return buffer.byteLength === byteLength && byteLength > 0 && buffer[Symbol.toStringTag] === 'ArrayBuffer';
 }
 
-/** Makes the chunks fit to be transferred, and returns their buffers. */
-function claimBuffers(file: ModelFile): ArrayBufferLike[] {
-  if ('path' in file) return [];
-  checkUnchanged(file);
-  file.chunks = file.chunks.map((chunk) =>
-    file.isOwned && isTransferable(chunk) ? chunk : (copyData('uint8', chunk) as Uint8Array),
-  );
-  return file.chunks.map(({ buffer }) => buffer);
+/** Makes the files' chunks fit to be transferred, and returns their buffers. */
+async function claimBuffers(files: ModelFile[]): Promise<ArrayBufferLike[]> {
+  const inMemory = files.filter((file) => 'chunks' in file);
+  for (const file of inMemory) await takeOwnership(file);
+  return inMemory.flatMap(({ chunks }) => chunks.map(({ buffer }) => buffer));
 }
 
 /** A session in a worker that only its forks share. js/worker/session-host.ts is the other side. */
@@ -70,9 +67,10 @@ export class WorkerEngine implements Engine {
         settings,
         operatorNames: registeredOperatorNames(),
       };
+      const buffers = await unlessAborted(claimBuffers(listFiles(files)), supply.signal);
       const sendWeights = async (locations: string[]): Promise<void> => {
         const weights = await supply.fetchWeights(locations);
-        link.tell({ kind: 'weights', files: weights }, weights.flatMap(claimBuffers));
+        link.tell({ kind: 'weights', files: weights }, await claimBuffers(weights));
       };
       const sendFullModule = async (): Promise<void> => {
         link.tell({ kind: 'module', module: await compileFullWasm(loaded).catch(messageOf) });
@@ -80,7 +78,7 @@ export class WorkerEngine implements Engine {
       const reply = new Promise((resolve, reject) => {
         const onEvent = (need: unknown): void =>
           void (need === 'module' ? sendFullModule() : sendWeights(need as string[])).catch(reject);
-        link.ask(order, listFiles(files).flatMap(claimBuffers), onEvent).then(resolve, reject);
+        link.ask(order, buffers, onEvent).then(resolve, reject);
       });
       return new WorkerEngine(new WorkerShare(link), 0, (await unlessAborted(reply, supply.signal)) as LoadReply);
     } catch (error) {

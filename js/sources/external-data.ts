@@ -10,9 +10,12 @@ class Attempt {
   readonly unfetched = new Map<string, string>();
   /** Whether one of those was read. Otherwise fetching them would not mend a failure. */
   needsUnfetched = false;
+  hasFreed = false;
   readonly #files: ModelFiles;
   readonly #heap: Heap;
   readonly #readers = new Map<string, Reader>();
+  /** Ranges that the load has let go of. Until it is sure not to be tried again, they must stay readable. */
+  #heldBack: (() => void)[] | undefined = [];
 
   constructor(files: ModelFiles, heap: Heap) {
     this.#files = files;
@@ -25,6 +28,11 @@ class Attempt {
       model: this.#open('model', () => model),
       params: params && this.#open('params', () => params),
       openExternal: (location) => this.#open(`/${externalKey(location)}`, () => this.#locate(location)),
+      beforePacking: () => {
+        if (this.unfetched.size > 0) return;
+        for (const release of this.#heldBack ?? []) release();
+        this.#heldBack = undefined;
+      },
     };
   }
 
@@ -33,7 +41,7 @@ class Attempt {
     this.#readers.clear();
   }
 
-  /** The form that src/api/load_options.h takes. Reads go straight to their place in the wasm heap. */
+  /** The form that src/api/function_source.h takes. Reads go straight to their place in the wasm heap. */
   #open(key: string, locate: () => ModelFile | undefined): object {
     let known = this.#readers.get(key);
     if (!known) {
@@ -46,8 +54,12 @@ class Attempt {
       reader.read(offset, this.#heap.view('uint8').subarray(address, address + length));
     };
     const claim = (offset: number, length: number, change: number): void => {
-      // Nothing may be freed by a try that will be repeated.
-      if (change > 0 || this.unfetched.size === 0) reader.claim?.(offset, length, change);
+      const apply = (): void => {
+        this.hasFreed ||= change < 0;
+        reader.claim?.(offset, length, change);
+      };
+      if (change < 0 && this.#heldBack) this.#heldBack.push(apply);
+      else apply();
     };
     return { size: reader.size, read, claim: reader.claim && claim };
   }
@@ -78,6 +90,7 @@ export interface Sources {
   model: object;
   params: object | undefined;
   openExternal(location: string): object;
+  beforePacking(): void;
 }
 
 /** Calls `use` on the files, and again after fetching any weights files that it asked for. */
@@ -87,6 +100,7 @@ export async function withSources<T extends object>(
   supply: Omit<ModelSupply, 'files'>,
   use: (sources: Sources) => T | Promise<T>,
 ): Promise<T> {
+  if (files.spent) throw files.spent.error;
   for (;;) {
     supply.signal?.throwIfAborted();
     const attempt = new Attempt(files, heap);
@@ -94,6 +108,7 @@ export async function withSources<T extends object>(
       // Success means that no byte of an unfetched file was needed.
       return await use(attempt.sources());
     } catch (error) {
+      if (attempt.hasFreed) files.spent = { error };
       if (!attempt.needsUnfetched) throw error;
     } finally {
       attempt.close();

@@ -1,12 +1,11 @@
-import { classOf, codeOf, LanewiseError, noRoomError, show } from '../errors.js';
-import { freeChunk, makeChunk, type MemoryFile } from './model-file.js';
+import { classOf, codeOf, LanewiseError, show } from '../errors.js';
+import { yieldIfOverdue } from '../time-slice.js';
+import { CHUNK_BYTES, freeChunk, makeChunk, type MemoryFile } from './model-file.js';
 import { DownloadError, unlessStalled } from './request.js';
 import { reportProgress, type Transfer } from './transfer.js';
 
 /** `kMaxModelBytes` of src/base/limits.h. */
 const MAX_MODEL_BYTES = 4000 * 2 ** 20;
-/** Only a chunk that lies wholly within one tensor is freed early, so these are small beside a large model's tensors. */
-const CHUNK_BYTES = 2 ** 18;
 /** No network gives so much at once. Such a piece is in memory anyway, and a copy would double it. */
 const KEPT_PIECE_BYTES = 2 ** 25;
 const BLOB_SLICE_BYTES = 2 ** 20;
@@ -60,6 +59,7 @@ export class Intake {
     signal?.addEventListener('abort', cancel);
     try {
       for (this.#count(0); ;) {
+        await yieldIfOverdue();
         signal?.throwIfAborted();
         const { done, value } = await unlessStalled(reader.read());
         signal?.throwIfAborted();
@@ -133,11 +133,7 @@ export class Intake {
 
   #copy(piece: Uint8Array): void {
     for (let done = 0; done < piece.length;) {
-      try {
-        if (this.#room === 0) this.#chunks.push(makeChunk((this.#room = CHUNK_BYTES)));
-      } catch (cause) {
-        throw noRoomError(CHUNK_BYTES, cause);
-      }
+      if (this.#room === 0) this.#chunks.push(makeChunk((this.#room = CHUNK_BYTES)));
       const part = piece.subarray(done, done + this.#room);
       this.#chunks[this.#chunks.length - 1].set(part, CHUNK_BYTES - this.#room);
       this.#room -= part.length;

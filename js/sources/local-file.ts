@@ -5,7 +5,7 @@ export interface Reader {
   readonly size: number;
   read(offset: number, destination: Uint8Array): void;
   /** Counts a range that is still to be read in (1) or out (-1). What is counted out may be freed. */
-  claim?(offset: number, length: number, change: number): void;
+  readonly claim?: ((offset: number, length: number, change: number) => void) | undefined;
   close(): void;
 }
 

@@ -1,4 +1,5 @@
-import { LanewiseError } from '../errors.js';
+import { LanewiseError, noRoomError } from '../errors.js';
+import { yieldIfOverdue } from '../time-slice.js';
 import { LocalFile, type Reader } from './local-file.js';
 
 export interface MemoryFile {
@@ -22,6 +23,8 @@ export interface ModelFiles {
   external: Map<string, ModelFile>;
   /** Whether the model has a URL, beside which its weights files can be fetched. */
   hasUrl: boolean;
+  /** How a load ended after it had freed parts of the files, so that they cannot be loaded again. */
+  spent?: { error: unknown };
 }
 
 /** What an engine loads a model from. */
@@ -37,13 +40,20 @@ export function externalKey(location: string): string {
   return location.replace(/^(\.\/)+/, '');
 }
 
+/** Only a chunk that lies wholly within one tensor is freed early, so they are small beside a large model's tensors. */
+export const CHUNK_BYTES = 2 ** 18;
+
 type Resizable = ArrayBuffer & { resizable?: boolean; resize(length: number): void };
 
 /** Resizable where the engine can, since that memory goes back at once, without waiting for a collection. */
 export function makeChunk(length: number): Uint8Array {
   const Resizable = ArrayBuffer as new (length: number, options: { maxByteLength: number }) => Resizable;
-  // With no spare page, JavaScriptCore protects an empty range, which fails under qemu and aborts the process.
-  return new Uint8Array(new Resizable(length, { maxByteLength: length + 65536 }), 0, length);
+  try {
+    // With no spare page, JavaScriptCore protects an empty range, which fails under qemu and aborts the process.
+    return new Uint8Array(new Resizable(length, { maxByteLength: length + 65536 }), 0, length);
+  } catch (cause) {
+    throw noRoomError(length, cause);
+  }
 }
 
 export function freeChunk(chunk: Uint8Array): void {
@@ -67,30 +77,29 @@ function changedBytesError(): LanewiseError {
 }
 
 /** The caller's arrays are not copied, and a load waits several times before it reads them. */
-export function checkUnchanged({ chunks, size }: MemoryFile): void {
+function checkUnchanged({ chunks, size }: MemoryFile): void {
   if (chunks.reduce((sum, { length }) => sum + length, 0) !== size) throw changedBytesError();
 }
 
 class ChunkReader implements Reader {
   readonly size: number;
+  readonly claim: Reader['claim'];
   readonly #chunks: Uint8Array[];
   /** Of each chunk, and last the size. */
   readonly #starts = [0];
-  /** How many reserved ranges touch each chunk. */
-  readonly #claims: Int32Array | undefined;
 
   constructor({ chunks, size, isOwned }: MemoryFile) {
     this.size = size;
     this.#chunks = chunks;
     for (const [index, { length }] of chunks.entries()) this.#starts.push(this.#starts[index] + length);
-    this.#claims = isOwned && chunks.length > 1 ? new Int32Array(chunks.length) : undefined;
+    if (isOwned && chunks.length > 1) this.claim = this.#count.bind(this, new Int32Array(chunks.length));
   }
 
   read(offset: number, destination: Uint8Array): void {
     for (let index = this.#indexOf(offset), done = 0; done < destination.length; index++) {
       const chunk = this.#chunks.at(index);
       if (chunk?.length !== this.#starts[index + 1] - this.#starts[index]) {
-        throw this.#claims ? new LanewiseError('INTERNAL', 'a freed part of the model was read.') : changedBytesError();
+        throw this.claim ? new LanewiseError('INTERNAL', 'a freed part of the model was read.') : changedBytesError();
       }
       const start = offset + done - this.#starts[index];
       const part = chunk.subarray(start, start + destination.length - done);
@@ -99,9 +108,9 @@ class ChunkReader implements Reader {
     }
   }
 
-  claim(offset: number, length: number, change: number): void {
-    const [claims, starts, end] = [this.#claims, this.#starts, offset + length];
-    if (!claims) return;
+  /** `claims` holds how many ranges touch each chunk. */
+  #count(claims: Int32Array, offset: number, length: number, change: number): void {
+    const [starts, end] = [this.#starts, offset + length];
     for (let index = this.#indexOf(offset); index < claims.length && starts[index] < end; index++) {
       if ((claims[index] += change) > 0 || starts[index] < offset || starts[index + 1] > end) continue;
       freeChunk(this.#chunks[index]);
@@ -129,4 +138,18 @@ export function openFile(file: ModelFile): Reader {
   if ('path' in file) return new LocalFile(file.path);
   checkUnchanged(file);
   return new ChunkReader(file);
+}
+
+/** Replaces the caller's arrays by copies. */
+export async function takeOwnership(file: MemoryFile): Promise<void> {
+  if (file.isOwned) return;
+  const reader = openFile(file);
+  const chunks: Uint8Array[] = [];
+  for (let offset = 0; offset < file.size; offset += CHUNK_BYTES) {
+    await yieldIfOverdue();
+    const chunk = makeChunk(Math.min(file.size - offset, CHUNK_BYTES));
+    reader.read(offset, chunk);
+    chunks.push(chunk);
+  }
+  Object.assign(file, { chunks, isOwned: true });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/function_source.h"
 #include "platform/thread_pool.h"
 
 namespace lanewise::api {
@@ -10,22 +11,6 @@ namespace {
 using ffi::entries_of;
 using ffi::PackedFunc;
 using ffi::RetValue;
-
-class FunctionSource final : public ByteSource {
- public:
-  explicit FunctionSource(const ffi::MapObject& parts) : size_(parts["size"].as<int64_t>()), read_(parts["read"]) {
-    if (size_ < 0) fail(ErrorCode::kInvalidArgument, "a file's size must be 0 or more bytes, not ", size_, ".");
-  }
-  int64_t size() const override { return size_; }
-
- private:
-  void read_unchecked(int64_t offset, size_t length, void* destination) const override {
-    read_(offset, length, destination);
-  }
-
-  int64_t size_;
-  PackedFunc read_;
-};
 
 /// A dim is a size, or else the name of a dynamic one.
 Port to_declared_input(const std::string& name, const RetValue& dims) {
@@ -48,7 +33,7 @@ MemoryPolicy to_memory_policy(std::string_view name) {
 }  // namespace
 
 ByteSourcePtr to_byte_source(const ffi::PodValue& source) {
-  if (source.is_object<ffi::MapObject>()) return std::make_shared<FunctionSource>(*source.ptr<ffi::MapObject>());
+  if (source.is_object<ffi::MapObject>()) return function_source(*source.ptr<ffi::MapObject>());
   const auto bytes = source.as<ffi::Bytes>();
   return memory_source({bytes.begin(), bytes.end()});
 }
@@ -73,6 +58,10 @@ SessionOptions to_session_options(const ffi::MapObject& options) {
   SessionOptions parsed;
   if (const RetValue& threads = options["threads"]; !threads.is_null()) {
     parsed.threads = std::clamp(threads.as<int>(), 1, kMaxThreads);
+  }
+  if (const RetValue& rest = options["threadsMayRest"]; !rest.is_null()) parsed.threads_may_rest = rest.as<bool>();
+  if (const RetValue& tell = options["beforePacking"]; !tell.is_null()) {
+    parsed.before_packing = [function = PackedFunc(tell)] { function(); };
   }
   if (const RetValue& policy = options["memoryPolicy"]; !policy.is_null()) {
     parsed.memory_policy = to_memory_policy(policy.as<std::string_view>());

@@ -21,7 +21,8 @@ ByteSourcePtr to_byte_source(const ffi::PodValue& source);
 /// Reads `params`, `openExternal`, `signature`, `dims` and `shapes`. The result refers to `operators`.
 ImportOptions to_import_options(const ffi::MapObject& options, UserOperators& operators);
 
-/// Reads `threads`, `backends`, `backendOptions`, `memoryPolicy`, `memoryLimit` and `state`.
+/// Reads `threads`, `threadsMayRest`, `backends`, `backendOptions`, `memoryPolicy`, `memoryLimit`, `state` and
+/// `beforePacking`.
 SessionOptions to_session_options(const ffi::MapObject& options);
 
 }  // namespace lanewise::api

@@ -1,5 +1,7 @@
 #include "base/byte_source.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstring>
 
 #include "base/error.h"
@@ -32,8 +34,13 @@ void ByteSource::check_range(int64_t offset, int64_t length) const {
 
 void ByteSource::read(int64_t offset, int64_t length, void* destination) const {
   check_range(offset, length);
-  count_steps(length / 16);
-  if (length > 0) read_unchecked(offset, static_cast<size_t>(length), destination);
+  // In pieces, so that a watch is not kept waiting by one large tensor.
+  constexpr int64_t kPieceBytes = int64_t{4} << 20;
+  for (int64_t done = 0; done < length; done += kPieceBytes) {
+    const int64_t piece = std::min(length - done, kPieceBytes);
+    count_steps(piece / 16);
+    read_unchecked(offset + done, static_cast<size_t>(piece), static_cast<std::byte*>(destination) + done);
+  }
 }
 
 ByteSourcePtr memory_source(std::vector<uint8_t> bytes) { return std::make_shared<MemorySource>(std::move(bytes)); }

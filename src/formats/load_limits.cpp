@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "platform/pausing.h"
 
 namespace lanewise {
 
@@ -30,7 +31,7 @@ int64_t LoadLimits::allowance() const { return limits::kLoadAllowancePerFileByte
 
 void LoadLimits::operator()(int64_t steps) const {
   const int64_t limit = limits::kMaxLoadSteps + allowance();
-  if (steps <= limit) return;
+  if (steps <= limit) return pause_point();
   fail(ErrorCode::kLimitExceeded, "loading takes more than ", limit, " steps, the limit for a model of ",
        folding_.file_bytes,
        " bytes. Its constants, sparse tensors or functions expand to far more than it holds: export it with them "

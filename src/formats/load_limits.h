@@ -20,7 +20,7 @@ class LoadLimits {
   LoadLimits(const LoadLimits&) = delete;
   LoadLimits& operator=(const LoadLimits&) = delete;
 
-  /// The check of its watch.
+  /// The check of its watch, where the load may also pause.
   void operator()(int64_t steps) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "platform/host.h"
+#include "platform/thread_payoff.h"
 
 namespace lanewise {
 namespace {
@@ -35,6 +36,8 @@ constexpr uint32_t kOpen = 1U << 30;
 struct alignas(kUnshared) Share {
   std::atomic<size_t> next;
   size_t end;
+  /// The tiles that its thread has done, from whichever share.
+  size_t done;
 };
 
 struct alignas(kUnshared) Doorbell {
@@ -77,6 +80,7 @@ bool may_spin(const ThreadInfo& thread) { return thread.count <= thread.cpu->cor
 
 void take_tiles(const ThreadInfo& thread) {
   const int index = thread.index;
+  size_t done = 0;
   try {
     for (int turn = 0; turn < thread.count; ++turn) {
       Share& share = pool.shares[(index + turn) % thread.count];
@@ -85,11 +89,13 @@ void take_tiles(const ThreadInfo& thread) {
         if (tile >= share.end) break;
         if (index == 0) check_interrupt();
         (*pool.work)(tile, thread);
+        ++done;
       }
     }
   } catch (...) {
     fail_job();
   }
+  pool.shares[index].done += done;
 }
 
 void open_job(int threads, size_t tiles, const Work& work, std::exception_ptr& error) {
@@ -102,6 +108,7 @@ void open_job(int threads, size_t tiles, const Work& work, std::exception_ptr& e
     pool.shares[index].next.store(first, std::memory_order_relaxed);
     first += (tiles - first) / static_cast<size_t>(threads - index);
     pool.shares[index].end = first;
+    pool.shares[index].done = 0;
   }
   pool.attendance.store(kOpen);
   for (int index = 1; index < threads; ++index) {
@@ -179,11 +186,17 @@ void parallel_for(int threads, size_t tiles, Work work) {
     return;
   }
   std::exception_ptr error;
+  // Read first, because a worker that is woken may take this thread's core.
+  ThreadPayoff::Job job{.opened = Clock::now(), .tiles = tiles};
   open_job(threads, tiles, work, error);
-  const Clock::time_point opened = Clock::now();
   const ThreadInfo caller = thread_of_job(0);
   take_tiles(caller);
-  close_job(caller, opened, tiles);
+  job.drained = Clock::now();
+  close_job(caller, job.opened, tiles);
+  job.closed = Clock::now();
+  job.tiles_of_caller = pool.shares[0].done;
+  for (int index = 0; index < threads; ++index) job.most_tiles = std::max(job.most_tiles, pool.shares[index].done);
+  if (!error) thread_payoff().record(job);
   pool.busy.store(false);
   if (error) std::rethrow_exception(error);
 }

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "ops/registry.h"
 #include "ops/standard/ops.h"
+#include "platform/thread_payoff.h"
 #include "platform/thread_pool.h"
 
 namespace lanewise {
@@ -30,6 +31,7 @@ Tensor transposed(Tensor tensor, const Shape& order) {
 
 void Executor::start(Program& program, std::vector<Tensor>& inputs, const RunOptions& options) {
   cancel();
+  workspace_.begin_run();
   options_ = options;
   deadline_ = options.timeout > 0 ? now_in_milliseconds() + options.timeout : 0;
   if (options.profile) profiler_.start();
@@ -66,6 +68,11 @@ bool Executor::work(double slice) {
   return true;
 }
 
+int Executor::threads_for_step() const {
+  const bool may_rest = threads_may_rest_ && ready_threads_ > 1;
+  return may_rest && thread_payoff().is_resting(ThreadPayoff::Clock::now()) ? 1 : ready_threads_;
+}
+
 void Executor::check_stop() const {
   const Cancellation& signal = cancellation();
   const uint32_t running = signal.running.load(std::memory_order_relaxed);
@@ -84,7 +91,8 @@ std::vector<Tensor> Executor::finish() {
 }
 
 void Executor::cancel() {
-  workspace_.abandon();
+  if (frames_.empty()) return;
+  workspace_.abandon_run();
   for (const Frame& frame : frames_) {
     Program& program = *frame.program;
     for (size_t id = 0; id < program.values.size(); ++id) {
@@ -141,7 +149,9 @@ void Executor::run_planned_step(Frame& frame) {
   const PlannedStep& planned = frame.plan->steps[frame.step];
   if (planned.task.run) {
     const double began = options_.profile ? Profiler::begin_step() : 0;
-    planned.task.run({planned.call, workspace_.scratch(), ready_threads_});
+    do {
+      planned.task.run({planned.call, workspace_.scratch(), threads_for_step()});
+    } while (options_.repeat && (*options_.repeat)(planned.call.node, *frame.program->graph));
     if (options_.profile) profiler_.record(*planned.step, planned.call, planned.task.name, began);
   }
   if (options_.observe) observe(*frame.program, planned.call);

@@ -13,8 +13,8 @@ namespace lanewise {
 /// Runs a program step by step. Its stack is explicit, so it can stop between any two steps, within loops too.
 class Executor {
  public:
-  Executor(Workspace& workspace, Profiler& profiler, int threads)
-      : workspace_(workspace), profiler_(profiler), threads_(threads) {}
+  Executor(Workspace& workspace, Profiler& profiler, int threads, bool threads_may_rest)
+      : workspace_(workspace), profiler_(profiler), threads_(threads), threads_may_rest_(threads_may_rest) {}
 
   /// Takes the tensors out of `inputs`, which are in the order of the graph's.
   void start(Program& program, std::vector<Tensor>& inputs, const RunOptions& options);
@@ -38,6 +38,7 @@ class Executor {
   };
 
   bool work(double slice);
+  int threads_for_step() const;
   void check_stop() const;
   void advance();
   void enter(Program& program, std::vector<Tensor>& inputs);
@@ -54,6 +55,7 @@ class Executor {
   Workspace& workspace_;
   Profiler& profiler_;
   int threads_;
+  bool threads_may_rest_;
   int ready_threads_ = 1;
   RunOptions options_;
   double deadline_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
+
 namespace lanewise {
 namespace {
 
@@ -35,6 +37,7 @@ std::vector<Step> compile_steps(Program& program, Graph& graph, Backends backend
 
   std::vector<Step> steps;
   for (Node& node : graph.nodes) {
+    check_interrupt();
     Step& step = steps.emplace_back(&node);
     try {
       for (Graph& subgraph : node.subgraphs) {

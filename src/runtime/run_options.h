@@ -7,7 +7,12 @@
 
 namespace lanewise {
 
+struct Graph;
+struct Node;
+
 struct RunOptions {
+  using Repeat = FunctionRef<bool(const Node&, const Graph&)>;
+
   /// Milliseconds, or 0 for no limit.
   double timeout = 0;
   /// Times each node, for `Session::profile`.
@@ -18,6 +23,8 @@ struct RunOptions {
   bool last_logits = false;
   /// Unless 0, names the state that the run starts from. If the last name was the same, the state returns there first.
   int64_t checkpoint = 0;
+  /// When set, is asked after each task whether to run it again, which spoils the outputs. See runtime/rehearsal.h.
+  const Repeat* repeat = nullptr;
 };
 
 }  // namespace lanewise

@@ -10,6 +10,7 @@
 #include "runtime/carried_state.h"
 #include "runtime/executor.h"
 #include "runtime/input_check.h"
+#include "runtime/rehearsal.h"
 
 namespace lanewise {
 namespace {
@@ -65,6 +66,7 @@ Program prepare(Loaded& loaded, CarriedState& state, const SessionOptions& optio
   if (!options.state.empty()) prepare_for_generating(loaded);
   for_each_graph(graph, [&](Graph& each) { first.lower(each); });
   if (grows_in_place) state.grow_in_place(loaded.model);
+  if (options.before_packing) options.before_packing();
   return compile_program(graph, loaded.backends, loaded.segment_count);
 }
 
@@ -74,6 +76,7 @@ struct Session::Parts {
   Parts(Model&& imported, const SessionOptions& options)
       : account(options.memory),
         threads(options.threads),
+        threads_may_rest(options.threads_may_rest),
         memory_policy(options.memory_policy),
         loaded(std::make_shared<Loaded>(
             make_backends(options.backends, options.backend_options, mem_info(memory_policy)), std::move(imported))),
@@ -86,6 +89,7 @@ struct Session::Parts {
   Parts(const Parts& parent, std::shared_ptr<MemoryAccount> own_account)
       : account(std::move(own_account)),
         threads(parent.threads),
+        threads_may_rest(parent.threads_may_rest),
         memory_policy(parent.memory_policy),
         loaded(parent.loaded),
         strings(std::make_shared<StringTable>(*parent.strings)),
@@ -99,6 +103,7 @@ struct Session::Parts {
 
   std::shared_ptr<MemoryAccount> account;
   int threads;
+  bool threads_may_rest;
   MemoryPolicy memory_policy;
   std::shared_ptr<Loaded> loaded;
   Model& model = loaded->model;
@@ -110,7 +115,7 @@ struct Session::Parts {
   int64_t tolerated_string_bytes = kToleratedStringBytes;
   Workspace workspace{loaded->segment_count, threads, memory_policy};
   Profiler profiler;
-  Executor executor{workspace, profiler, threads};
+  Executor executor{workspace, profiler, threads, threads_may_rest};
   /// Kept only for its capacity.
   std::vector<Tensor> ordered_inputs;
 };
@@ -122,6 +127,7 @@ Session::Session(Model model, const SessionOptions& options) {
   parts_ = std::make_unique<Parts>(std::move(model), options);
   strings().keep_all();
   parts_->loaded_bookkeeping = options.memory->bookkeeping;
+  rehearse(*this, parts_->program, *options.memory);
 }
 
 Session::Session(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
@@ -148,7 +154,7 @@ void Session::collect_strings() {
   cancel();
   if (strings().transient_bytes() <= parts_->tolerated_string_bytes) return;
   // A plan may hold strings, or be for the values of some.
-  parts_->workspace.forget_plans();
+  parts_->workspace.clear();
   strings().collect(parts_->state.tensors());
   parts_->tolerated_string_bytes = kToleratedStringBytes + 2 * strings().transient_bytes();
 }
@@ -205,6 +211,11 @@ std::vector<NodeProfile> Session::profile(bool with_ceilings) {
   return with_ceilings ? parts_->profiler.report(parts_->threads) : parts_->profiler.nodes();
 }
 
-void Session::reset() { parts_->state.reset(); }
+void Session::reset() {
+  cancel();
+  parts_->state.reset();
+  // What earlier runs left would count against the limit. Without one, it spares the next runs their planning.
+  if (parts_->account->limit != MemoryAccount::kUnlimited) parts_->workspace.clear();
+}
 
 }  // namespace lanewise

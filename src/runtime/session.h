@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,6 +22,8 @@ class CarriedState;
 struct SessionOptions {
   /// The most threads to use. The caller starts them (platform/thread_pool.h).
   int threads = 1;
+  /// Whether to use only one of them while the cores are busy with other work (platform/thread_payoff.h).
+  bool threads_may_rest = false;
   /// Tried in order for each node. Empty for the default order.
   std::vector<std::string> backends;
   std::vector<BackendOptions> backend_options;
@@ -30,12 +33,14 @@ struct SessionOptions {
   std::vector<std::pair<std::string, std::string>> state;
   /// Charged with all the session's buffers. To count the importer's too, import under a `MemoryScope` of it.
   std::shared_ptr<MemoryAccount> memory = std::make_shared<MemoryAccount>();
+  /// If set, is called once the graph is rewritten, before the first kernel packs its weights.
+  std::function<void()> before_packing;
 };
 
 /// Bytes.
 struct MemoryUse {
   int64_t weights = 0;
-  /// Intermediate tensors, as the largest plan so far lays them out.
+  /// Intermediate tensors, as the largest plan of the latest run lays them out.
   int64_t arena = 0;
   int64_t scratch = 0;
   /// The largest set of that plan's tensors that is alive at once: the least that any arena could be.

@@ -8,34 +8,45 @@
 
 namespace lanewise {
 
-/// What a session keeps between runs to spare them work: plans, and the memory that all plans share. Only one
-/// segment runs at a time, so one arena serves them all.
+/// A session's plans, and the memory that they work in. It keeps only small blocks: a large arena goes back to the heap
+/// as each segment ends, where the next segment, run or session finds it. In wasm that costs no page faults.
 class Workspace {
  public:
   Workspace(size_t segment_count, int threads, MemoryPolicy policy);
 
+  void begin_run();
   /// The plan for the inputs in `program.values`, with every tensor given its memory.
   Plan& open(const Segment& segment, const Program& program);
   /// Hands the open plan's outputs to `program.values`.
   void close(const Segment& segment, Program& program);
-  /// Lets go of the open plan's inputs and outputs, if there is one.
-  void abandon();
-  /// No plan may be open.
-  void forget_plans();
+  /// Gives back all that an unfinished run has taken, its new plans too.
+  void abandon_run();
+  /// Gives back everything, between runs.
+  void clear();
 
   std::byte* scratch() const { return scratch_.as<std::byte>(); }
+  /// The largest of the latest run.
   ArenaSize arena_size() const { return largest_arena_; }
-  int64_t scratch_bytes() const { return static_cast<int64_t>(scratch_.size()); }
+  int64_t scratch_bytes() const { return largest_scratch_; }
 
  private:
+  struct CachedPlan {
+    std::unique_ptr<Plan> plan;
+    /// The numbers of the runs that made it and last used it.
+    int64_t made_in = 0;
+    int64_t used_in = 0;
+    /// Whether it holds so much, in tables and shape arithmetic, that it must not stay unused for long.
+    bool is_heavy = false;
+  };
   struct SegmentCache {
     /// The most recently used comes first.
-    std::vector<std::unique_ptr<Plan>> plans;
-    /// The last run's owned blocks, to be used again if nobody else holds them.
+    std::vector<CachedPlan> plans;
+    /// The last run's small owned blocks, to be used again if nobody else holds them.
     std::vector<Buffer> spares;
   };
   Plan& find_plan(const Segment& segment, const Program& program);
   void bind_arena(Plan& plan);
+  void release_open_plan();
 
   std::vector<SegmentCache> caches_;
   int threads_;
@@ -43,6 +54,9 @@ class Workspace {
   Buffer arena_;
   Buffer scratch_;
   ArenaSize largest_arena_;
+  int64_t largest_scratch_ = 0;
+  int64_t run_ = 0;
+  bool has_heavy_plans_ = false;
   Plan* open_plan_ = nullptr;
   const Segment* open_segment_ = nullptr;
 };

@@ -17,8 +17,8 @@ const PRELUDE = `
   process.on('worker', (worker) => workers.push(worker));
   const running = () => workers.filter(({ threadId }) => threadId >= 0).length;
   /** Whether the condition comes true within 20 seconds of collecting garbage. */
-  const comesTrue = async (condition) => {
-    for (let i = 0; i < 200 && !(await condition()); i++) await sleep(100).then(gc);
+  const comesTrue = async (condition, collect = gc) => {
+    for (let i = 0; i < 200 && !(await condition()); i++) await sleep(100).then(collect);
     return condition();
   };
   const caught = (promise) => promise.then(() => 'resolved', ({ code, message }) => code + ' ' + message);`;
@@ -33,10 +33,12 @@ test.each([false, true])('Node ends by itself, but not before a run does (worker
 });
 
 test.each([
-  ['disposed of', 'session.dispose()', false],
-  ['forgotten', 'session = null', false],
-  ['forgotten in a worker', 'session = null', true],
-])('when the last session is %s, its memory and threads go', async (_, letGo, worker) => {
+  ['disposed of', 'session.dispose()', {}],
+  ['disposed of on one thread', 'session.dispose()', { threads: 1 }],
+  ['disposed of in a worker', 'session.dispose()', { worker: true }],
+  ['forgotten', 'session = null', {}],
+  ['forgotten in a worker', 'session = null', { worker: true }],
+])('when the last session is %s, its memory and threads go', async (_, letGo, options) => {
   const widen = makeModel({
     nodes: [node('Expand', 'x, dims', 'wide'), node('CumSum', 'wide, axis', 'sums'), node('ReduceMax', 'sums', 'y')],
     inputs: [port('x', 'float32', [1]), port('dims', 'int64', [1]), port('axis', 'int64', [])],
@@ -45,11 +47,13 @@ test.each([
   const outcome = await run(`
     const megabytes = () => process.memoryUsage.rss() / 2 ** 20;
     const start = megabytes();
-    let session = await Session.load(${literal(widen)}, { worker: ${worker} });
-    await session.run({ x: new Tensor('float32', [0]), dims: [2 ** 25], axis: [0] });
+    let session = await Session.load(${literal(widen)}, ${JSON.stringify(options)});
+    await session.run({ x: new Tensor('float32', [0]), dims: [2 ** 25], axis: [0] }, { signal: AbortSignal.any([]) });
     const grew = megabytes() > start + 200;
     ${letGo};
-    report([grew, await comesTrue(() => running() === 0 && megabytes() < start + 100)]);`);
+    // After dispose it must need no help.
+    const collect = session ? () => undefined : gc;
+    report([grew, await comesTrue(() => running() === 0 && megabytes() < start + 100, collect)]);`);
   expect(outcome).toEqual([true, true]);
 });
 
@@ -115,4 +119,39 @@ test('configure takes a path, a folder, bytes or a module, and refuses what is n
     unthreaded,
     unthreaded,
   ]);
+});
+
+test.each([
+  ['no quota', { '/proc/self/cgroup': '0::/\n', '/sys/fs/cgroup/cpu.max': 'max 100000\n' }, 4],
+  ['half a core', { '/proc/self/cgroup': '0::/\n', '/sys/fs/cgroup/cpu.max': '50000 100000\n' }, 1],
+  ["a parent's quota", { '/proc/self/cgroup': '0::/a/b\n', '/sys/fs/cgroup/a/cpu.max': '300000 100000\n' }, 3],
+  [
+    'a quota of the older kind',
+    {
+      '/proc/self/cgroup': '3:cpuset:/\n2:cpu,cpuacct:/docker/abc\n',
+      '/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us': '250000\n',
+      '/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us': '100000\n',
+    },
+    2,
+  ],
+])(
+  'on eight cores with %s, the default threads keep to it, and a count that is asked for does not',
+  async (_, files, threads) => {
+    const counts = await run(`
+    const [fs, files] = [process.getBuiltinModule('fs'), ${JSON.stringify(files)}];
+    const { readFileSync } = fs;
+    fs.readFileSync = (path, ...rest) =>
+      /^.(proc|sys)/.test(path) ? files[path.replace('//', '/')] ?? readFileSync('') : readFileSync(path, ...rest);
+    process.getBuiltinModule('os').availableParallelism = () => 8;
+    Object.defineProperty(process, 'platform', { value: 'linux' });
+    report([(await Session.load(add)).threads, (await Session.load(add, { threads: 4 })).threads]);`);
+    expect(counts).toEqual([threads, 4]);
+  },
+);
+
+test('where Node gets no wasm memory at all, it is told the cure for an address-space limit', async () => {
+  const outcome = await run(`
+    WebAssembly.Memory = function () { throw new RangeError('could not allocate memory'); };
+    report(await caught(Session.load(add)));`);
+  expect(outcome).toMatch(/^OUT_OF_MEMORY .*ulimit -v.*--disable-wasm-trap-handler/);
 });

@@ -19,6 +19,8 @@ export interface ModelServer {
   requests: { method?: string; url?: string; headers: IncomingHttpHeaders }[];
   /** Of all the files' bodies. */
   sent: number;
+  /** For another server to pass a request on. */
+  answer(request: IncomingMessage, response: ServerResponse): true;
   close(): Promise<void>;
 }
 
@@ -47,17 +49,23 @@ function answer(state: ModelServer, { url = '', method, headers }: IncomingMessa
 }
 
 export async function serveModels(files: ModelServer['files'], headers?: Record<string, string>): Promise<ModelServer> {
-  const server = await serve({
-    headers,
-    intercept(request, response) {
-      state.requests.push({ method: request.method, url: request.url, headers: request.headers });
-      if (!state.intercept?.(request, response)) answer(state, request, response);
-      return true;
-    },
-  });
+  const intercept: ModelServer['answer'] = (request, response) => {
+    state.requests.push({ method: request.method, url: request.url, headers: request.headers });
+    if (!state.intercept?.(request, response)) answer(state, request, response);
+    return true;
+  };
+  const server = await serve({ headers, intercept });
   let closing: Promise<void> | undefined;
   const close = () => (closing ??= server.close());
-  const state: ModelServer = { url: server.url, files, validator: 'etag', requests: [], sent: 0, close };
+  const state: ModelServer = {
+    url: server.url,
+    files,
+    validator: 'etag',
+    requests: [],
+    sent: 0,
+    answer: intercept,
+    close,
+  };
   return state;
 }
 

@@ -62,3 +62,15 @@ export function externalModel(locations: readonly string[], length = 3): Uint8Ar
     weights: Object.fromEntries(weights),
   });
 }
+
+/** Matrix products that each average a row, so that ones stay ones: weights of any size that is wanted. */
+export function layersModel(layers: number, width: number): Uint8Array {
+  const matrix = new Tensor('float32', new Float32Array(width * width).fill(1 / width), [width, width]);
+  const names = Array.from({ length: layers + 1 }, (_, i) => (i === 0 ? 'x' : i === layers ? 'y' : `h${i}`));
+  return makeModel({
+    nodes: names.slice(1).map((name, i) => node('MatMul', `${names[i]}, w${i}`, name)),
+    inputs: [port('x', 'float32', [1, width])],
+    outputs: ['y'],
+    weights: Object.fromEntries(names.slice(1).map((_, i) => [`w${i}`, matrix])),
+  });
+}

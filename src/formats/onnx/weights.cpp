@@ -106,9 +106,12 @@ ConstantPtr Weights::stored(const TensorProto& tensor, ElementType type, const S
   if (shape.count() > tensor.message.length) {
     fail(ErrorCode::kModelInvalid, "it has dims ", shape, ", but the file lacks its elements");
   }
-  return Constant::deferred(type, shape, [source = source_, range = tensor.message, name = tensor.name, type, shape] {
-    return read_listed(source, range, name, type, shape);
-  });
+  const std::shared_ptr<void> reserved =
+      source_->reserve(tensor.message.offset, tensor.message.length + WireFile::kWindowBytes);
+  return Constant::deferred(type, shape,
+                            [source = source_, range = tensor.message, name = tensor.name, type, shape, reserved] {
+                              return read_listed(source, range, name, type, shape);
+                            });
 }
 
 ConstantPtr Weights::external(const TensorProto& tensor, ElementType type, const Shape& shape) {

@@ -9,7 +9,6 @@
 namespace lanewise::onnx {
 namespace {
 
-constexpr int64_t kWindowBytes = 32 << 10;
 constexpr int64_t kMaxEntries = limits::kMaxValues;
 
 }  // namespace

@@ -17,6 +17,8 @@ struct ByteRange {
 /// would be every weight of the model.
 class WireFile {
  public:
+  static constexpr int64_t kWindowBytes = 32 << 10;
+
   explicit WireFile(ByteSourcePtr source) : source_(std::move(source)) {}
 
   const ByteSource& source() const { return *source_; }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "kernels/f32/gemm.h"
 #include "kernels/transpose_4x4.h"
 
@@ -39,6 +40,7 @@ void pack_matrix(const StridedMatrix& matrix, const float* bias, float* packed) 
     LANEWISE_ROLLED for (size_t i = 0; i < width; i += 4) pack_columns(matrix, column + i, packed + width + i, width);
     packed += (matrix.depth + 1) * width;
     column += width;
+    count_steps(matrix.depth);
   }
 }
 

@@ -16,7 +16,11 @@ namespace {
 constexpr int64_t kLeastWeightBytes = int64_t{1} << 20;
 /// A run that needs more is long enough to get its own kernels optimised.
 constexpr int64_t kMostBytes = int64_t{16} << 20;
-constexpr double kMostMilliseconds = 60;
+/// In all, which only a slow or busy machine needs.
+constexpr double kMostMilliseconds = 200;
+/// For the steps' first passes, and for their repeats. Planning comes before both, and spares the first run as much.
+constexpr double kMillisecondsOfRun = 20;
+constexpr double kMillisecondsOfRepeats = 40;
 constexpr double kMillisecondsOfStep = 4;
 constexpr int kMostRepeats = 64;
 /// For each dynamic axis but the first.
@@ -67,22 +71,39 @@ Tensor make_input(const Port& port) {
   return tensor;
 }
 
+/// Says which steps to repeat, and ends the run when its time is spent.
+class Director {
+ public:
+  bool operator()(const Node& node, const Graph& graph) {
+    const double time = last_ > 0 ? now_in_milliseconds() - last_ : 0;
+    (repeats_ > 0 ? repeat_time_ : run_time_) += time;
+    if (run_time_ > kMillisecondsOfRun || repeat_time_ > kMillisecondsOfRepeats) fail(ErrorCode::kTimeout, "enough");
+    pause_point();
+    last_ = now_in_milliseconds();
+    const size_t kind = kind_of(node, graph);
+    if (seen_kinds[kind]) return false;
+    if (repeats_++ == 0) step_end_ = repeat_time_ + kMillisecondsOfStep;
+    if (repeats_ < kMostRepeats && repeat_time_ < step_end_) return true;
+    seen_kinds[kind] = true;
+    repeats_ = 0;
+    return false;
+  }
+
+ private:
+  double last_ = 0;
+  double run_time_ = 0;
+  double repeat_time_ = 0;
+  /// Of the current step: its repeats so far, and the `repeat_time_` at which they end.
+  int repeats_ = 0;
+  double step_end_ = 0;
+};
+
 void run_with_repeats(Session& session) {
   std::vector<Tensor> inputs;
   for (const Port& port : session.inputs()) inputs.push_back(make_input(port));
-  int repeats = 0;
-  double step_end = 0;
-  const auto wants_more = [&](const Node& node, const Graph& graph) {
-    pause_point();
-    const size_t kind = kind_of(node, graph);
-    if (seen_kinds[kind]) return false;
-    if (repeats++ == 0) step_end = now_in_milliseconds() + kMillisecondsOfStep;
-    if (repeats < kMostRepeats && now_in_milliseconds() < step_end) return true;
-    seen_kinds[kind] = true;
-    repeats = 0;
-    return false;
-  };
-  const RunOptions::Repeat repeat(wants_more);
+  Director director;
+  const auto ask = [&](const Node& node, const Graph& graph) { return director(node, graph); };
+  const RunOptions::Repeat repeat(ask);
   session.start(inputs, {.timeout = kMostMilliseconds, .repeat = &repeat});
   session.resume(0);
 }

@@ -159,7 +159,7 @@ export class InferenceSession<T extends TensorType = ElementType> {
     if (reading(() => ((fetches ? third : second) as OnnxRunOptions | undefined)?.terminate)) {
       throw new DOMException('The run was ended by its option terminate.', 'AbortError');
     }
-    const outputs = await this.#session.run(feeds);
+    const outputs = await this.#session.run(feeds, { outputs: fetches?.map(([name]) => name) });
     const wanted = fetches ?? this.outputNames.map((name) => [name, null] as const);
     return Object.fromEntries(
       wanted.map(([name, target]) => [

@@ -19,7 +19,7 @@ export interface RunRequest extends RunOptions {
 }
 
 export interface RunResult {
-  /** In the model's order. */
+  /** In the model's order, or in that of the request's `outputs`. */
   outputs: PackedValue[];
   nodes?: NodeProfile[] | undefined;
 }

@@ -21,6 +21,7 @@ import {
   toDescription,
 } from './engine.js';
 import { copyValue, type PackedValue } from './packed-values.js';
+import { bypass, type Bypass, type PassedInputs } from './passed-inputs.js';
 import type { MemoryUse, NodeProfile } from './types.js';
 
 type TimedNode = Omit<NodeProfile, 'gflops' | 'ceilingShare'> & { ceiling: number };
@@ -30,15 +31,15 @@ function withRates({ ceiling, ...node }: TimedNode): NodeProfile {
   return { ...node, gflops: perSecond / 1e9, ceilingShare: ceiling > 0 ? perSecond / ceiling : 0 };
 }
 
-function packOptions({ timeout, profile, observe, lastLogits, checkpoint }: RunRequest): object | null {
-  if (!timeout && !profile && !observe && !lastLogits) return null;
+function packOptions({ timeout, profile, observe, outputs, lastLogits, checkpoint }: RunRequest): object | null {
+  if (!timeout && !profile && !observe && !outputs && !lastLogits) return null;
   // What the user's function returns need not be something that can be packed.
   const show =
     observe &&
     ((name: string, tensor: Tensor): void => {
       observe(name, tensor);
     });
-  return { timeout, profile, observe: show, lastLogits, checkpoint };
+  return { timeout, profile, observe: show, outputs, lastLogits, checkpoint };
 }
 
 /** A session on this thread. */
@@ -47,6 +48,7 @@ export class LocalEngine implements Engine {
   readonly hasState: boolean;
   readonly #bridge: Bridge;
   readonly #session: PackedObject;
+  readonly #passed: PassedInputs;
   /** Settles when the last waiting or unfinished job has; undefined when there is none. */
   #queue: Promise<void> | undefined;
   #isInside = false;
@@ -55,7 +57,11 @@ export class LocalEngine implements Engine {
   private constructor(bridge: Bridge, session: PackedObject, grant: ThreadGrant) {
     this.#bridge = bridge;
     this.#session = session;
-    const { hasState, ...model } = bridge.call('session.describe', session) as { hasState: boolean };
+    const { hasState, passed, ...model } = bridge.call('session.describe', session) as {
+      hasState: boolean;
+      passed: [string, number][];
+    };
+    this.#passed = new Map(passed);
     this.hasState = hasState;
     this.description = { ...toDescription(model), ...grant };
   }
@@ -127,7 +133,9 @@ export class LocalEngine implements Engine {
   runSync(inputs: Inputs, request: RunRequest): RunResult {
     if (this.#queue)
       throw new LanewiseError('BUSY', 'runSync cannot start before earlier runs have ended. Await them.');
-    return this.#finish(this.#call('session.run', inputs, packOptions(request)) as PackedValue[], request);
+    const around = this.#bypass(inputs, request);
+    const outputs = this.#call('session.run', around?.sent ?? inputs, packOptions(request)) as PackedValue[];
+    return this.#finish(around?.complete(outputs) ?? outputs, request);
   }
 
   memory(): MemoryUse {
@@ -158,6 +166,11 @@ export class LocalEngine implements Engine {
     this.#isDisposed = true;
     // A call that is under way holds the session, and fails as soon as the callback that got here returns.
     this.#session.dispose();
+  }
+
+  #bypass(inputs: Inputs, { outputs }: RunRequest): Bypass | undefined {
+    if (this.#passed.size === 0) return undefined;
+    return bypass(this.#passed, inputs, outputs ?? this.description.outputs.map(({ name }) => name));
   }
 
   #checkEntry(): void {
@@ -193,14 +206,15 @@ export class LocalEngine implements Engine {
   async #runInSlices(inputs: Inputs, request: RunRequest): Promise<RunResult> {
     const { signal } = request;
     signal?.throwIfAborted();
-    this.#call('session.start', inputs, packOptions(request));
+    const around = this.#bypass(inputs, request);
+    this.#call('session.start', around?.sent ?? inputs, packOptions(request));
     // The first wait lets a caller who aborts at once do so before any state changes.
     await Promise.resolve();
     for (let hasWaited = false; !signal?.aborted; hasWaited = true) {
       const slice = takeSlice(hasWaited);
       const outputs = this.#call('session.resume', signal ? slice : 0) as PackedValue[] | null;
       // One of the run's own callbacks may have aborted it.
-      if (outputs && !signal?.aborted) return this.#finish(outputs, request);
+      if (outputs && !signal?.aborted) return this.#finish(around?.complete(outputs) ?? outputs, request);
       if (!outputs) await nextTurn();
     }
     this.#call('session.cancel');

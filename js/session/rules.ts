@@ -15,6 +15,11 @@ import type { ImportOptions, LoadOptions, RunOptions } from './types.js';
 const isString = (value: unknown): boolean => typeof value === 'string';
 const isSize = (value: unknown): boolean => Number.isSafeInteger(value) && Number(value) >= 0;
 
+const names = rule(
+  'an array of one or more names',
+  (value) => Array.isArray(value) && value.length > 0 && [...(value as unknown[])].every(isString),
+);
+
 export const IMPORT_RULES: Record<keyof ImportOptions, Rule> = {
   signature: text,
   dims: recordOf('an object of sizes by name', isSize),
@@ -22,6 +27,7 @@ export const IMPORT_RULES: Record<keyof ImportOptions, Rule> = {
     'an object with an array of sizes and names for each input',
     (dims) => Array.isArray(dims) && dims.every((dim) => isSize(dim) || (isString(dim) && dim !== '...')),
   ),
+  outputs: names,
   externalData: ['an object of files by location', isPlainObject],
   cache: rule(
     "true, false, or a cache's name or folder",
@@ -49,6 +55,6 @@ export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
   ...IMPORT_RULES,
 };
 
-export const SYNC_RUN_RULES = { timeout: positiveNumber, observe: callback };
+export const SYNC_RUN_RULES = { timeout: positiveNumber, observe: callback, outputs: names };
 
 export const RUN_RULES: Record<keyof RunOptions, Rule> = { signal: abortSignal, ...SYNC_RUN_RULES, transfer: flag };

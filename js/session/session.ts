@@ -75,14 +75,16 @@ export class Session implements ModelDescription, Disposable {
   async run(feeds: Feeds, options?: RunOptions): Promise<Outputs> {
     const request = readOptions('run', options, RUN_RULES);
     const result = this.#direct(() => this.#start(feeds, request));
-    return nameOutputs(this.outputs, ('outputs' in result ? result : await result).outputs);
+    return this.#name('outputs' in result ? result : await result, request);
   }
 
   /** For where nothing may be awaited, such as an AudioWorklet's `process`. */
-  runSync(feeds: Feeds, options?: Pick<RunOptions, 'timeout' | 'observe'>): Outputs {
+  runSync(feeds: Feeds, options?: Pick<RunOptions, 'timeout' | 'observe' | 'outputs'>): Outputs {
     const request = readOptions('runSync', options, SYNC_RUN_RULES);
-    const { outputs } = this.#direct(() => this.#live().runSync(this.#feeds.read(feeds), request));
-    return nameOutputs(this.outputs, outputs);
+    return this.#name(
+      this.#direct(() => this.#live().runSync(this.#feeds.read(feeds), request)),
+      request,
+    );
   }
 
   /** Runs once, and gives each node's time and kernel in place of the outputs. */
@@ -120,6 +122,11 @@ export class Session implements ModelDescription, Disposable {
 
   [DISPOSE](): void {
     this.dispose();
+  }
+
+  #name({ outputs }: RunResult, { outputs: names }: RunRequest): Outputs {
+    const ports = names?.map((name) => this.outputs[this.outputs.findIndex((port) => port.name === name)]);
+    return nameOutputs(ports ?? this.outputs, outputs);
   }
 
   #live(): Engine {

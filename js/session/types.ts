@@ -29,6 +29,8 @@ export interface ImportOptions {
   dims?: Readonly<Record<string, number>> | undefined;
   /** Dims to replace those that the file declares, by input. A string names a dynamic dimension. */
   shapes?: Readonly<Record<string, readonly (number | string)[]>> | undefined;
+  /** The tensors to give in place of the file's outputs: any of those, or of its inner tensors. The rest is dropped. */
+  outputs?: readonly string[] | undefined;
   /** Weights files, by the location that the model gives. Others are looked for beside the model. */
   externalData?: Readonly<Record<string, FileSource>> | undefined;
   /** Keeps downloaded files: `true` for the usual place, or a cache's name in a page and a folder in Node. */
@@ -62,6 +64,8 @@ export interface RunOptions {
   signal?: AbortSignal | undefined;
   /** Milliseconds, from when the run's turn comes. */
   timeout?: number | undefined;
+  /** The only outputs to compute and give. */
+  outputs?: readonly string[] | undefined;
   /** Is shown a copy of each computed tensor that has a name in the model file. */
   observe?: ((name: string, tensor: Tensor) => void) | undefined;
   /** For a session in a worker: moves the inputs' buffers there, which leaves them empty, instead of copying. */
@@ -91,6 +95,8 @@ export interface MemoryUse {
   /** Intermediate tensors, as the largest plan so far lays them out. */
   arena: number;
   scratch: number;
+  /** The latest run's outputs, before they were copied out. */
+  outputs: number;
   /** The largest set of tensors alive at once: the least that any arena could be. */
   live: number;
   /** The most that the session has held, loading included. */

@@ -46,6 +46,14 @@ ImportOptions to_import_options(const ffi::MapObject& options, UserOperators& op
     parsed.dim_overrides.emplace_back(name, size.as<int64_t>());
   }
   for (const auto& [name, dims] : entries_of(options["shapes"])) parsed.shapes.push_back(to_declared_input(name, dims));
+  const auto keep_output = [&](const RetValue& given) {
+    const auto name = given.as<std::string_view>();
+    if (std::ranges::find(parsed.outputs, name) == parsed.outputs.end()) parsed.outputs.emplace_back(name);
+  };
+  for (const RetValue& name : ffi::items_of(options["outputs"])) keep_output(name);
+  if (!parsed.outputs.empty()) {
+    for (const auto& [input, output] : entries_of(options["state"])) keep_output(output);
+  }
   parsed.open_external = [open = options["openExternal"]](std::string_view location) {
     const RetValue source = open.is_null() ? RetValue() : PackedFunc(open)(location);
     return source.is_null() ? nullptr : to_byte_source(source);

@@ -18,7 +18,8 @@ struct BackendOptionsObject final : ffi::Object {
 /// From bytes, or from a map of `size` and `read(offset, length, destination)`, whose last argument is a handle.
 ByteSourcePtr to_byte_source(const ffi::PodValue& source);
 
-/// Reads `params`, `openExternal`, `signature`, `dims` and `shapes`. The result refers to `operators`.
+/// Reads `params`, `openExternal`, `signature`, `dims`, `shapes` and `outputs`, to which it adds those of `state`.
+/// The result refers to `operators`.
 ImportOptions to_import_options(const ffi::MapObject& options, UserOperators& operators);
 
 /// Reads `threads`, `threadsMayRest`, `backends`, `backendOptions`, `memoryPolicy`, `memoryLimit`, `state` and

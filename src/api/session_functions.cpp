@@ -91,10 +91,21 @@ ObjectRef describe_limits(const std::optional<TokenLimits>& limits) {
   return limits ? make_map({{"vocabulary", limits->vocabulary}, {"positions", limits->positions}}) : ObjectRef();
 }
 
+/// Pairs of an output's name and an input's position.
+ObjectRef describe_passed_inputs(const Session& session) {
+  const std::vector<int> positions = session.passed_inputs();
+  std::vector<RetValue> pairs;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    if (positions[i] >= 0) pairs.emplace_back(ffi::make_array({session.outputs()[i].name, positions[i]}));
+  }
+  return ffi::make_array(std::move(pairs));
+}
+
 ObjectRef describe(const SessionObject& object) {
   return make_map({{"file", object.file},
                    {"hasState", object.session->has_state()},
                    {"tokenLimits", describe_limits(object.session->token_limits())},
+                   {"passed", describe_passed_inputs(*object.session)},
                    {"inputs", describe_ports(object.session->inputs())},
                    {"outputs", describe_ports(object.session->outputs())}});
 }
@@ -104,16 +115,21 @@ ObjectRef describe_memory(const SessionObject& object) {
   return make_map({{"weights", use.weights},
                    {"arena", use.arena},
                    {"scratch", use.scratch},
+                   {"outputs", use.outputs},
                    {"live", use.live},
                    {"peak", use.peak}});
 }
 
 std::vector<Tensor> to_inputs(std::span<const RetValue> given);
 
-/// A missing input is null, and a sequence is an array.
+/// A missing input is null, a sequence is an array, and one that is only passed through is a map of `type` and `dims`.
 Tensor to_input(const RetValue& given) {
   if (given.is_null()) return {};
   if (given.is_object<ffi::ArrayObject>()) return Tensor::sequence(to_inputs(ffi::items_of(given)));
+  if (given.is_object<MapObject>()) {
+    const MapObject& form = *given.ptr<MapObject>();
+    return {form["type"].as<ElementType>(), ffi::to_shape(form["dims"])};
+  }
   Tensor tensor = given.ptr<ffi::TensorObject>()->owned();
   if (tensor.type == ElementType::kBool) {
     for (uint8_t& flag : std::span(tensor.as<uint8_t>(), tensor.count())) flag = flag != 0 ? 1 : 0;
@@ -127,19 +143,22 @@ std::vector<Tensor> to_inputs(std::span<const RetValue> given) {
   return inputs;
 }
 
-/// `inputs` are in the model's order. `options` is null, or a map of `timeout`, `profile` and `observe`.
+/// `inputs` are in the model's order. `options` is null, or a map of `timeout`, `profile`, `outputs` and `observe`.
 void start(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue& options) {
   const Entry entry(object);
   RunOptions parsed;
   object.is_started = false;
   object.observer = {};
   Observer observer;
+  std::vector<std::string_view> names;
   if (!options.is_null()) {
     const MapObject& given = *options.ptr<MapObject>();
     if (const RetValue& timeout = given["timeout"]; !timeout.is_null()) parsed.timeout = timeout.as<double>();
     if (const RetValue& profile = given["profile"]; !profile.is_null()) parsed.profile = profile.as<bool>();
     if (const RetValue& last = given["lastLogits"]; !last.is_null()) parsed.last_logits = last.as<bool>();
     if (const RetValue& number = given["checkpoint"]; !number.is_null()) parsed.checkpoint = number.as<int64_t>();
+    for (const RetValue& name : ffi::items_of(given["outputs"])) names.push_back(name.as<std::string_view>());
+    parsed.outputs = names;
     if (const RetValue& observe = given["observe"]; !observe.is_null()) {
       observer.function = ffi::PackedFunc(observe);
       parsed.observe = &object.observe;
@@ -166,7 +185,10 @@ ObjectRef resume(SessionObject& object, double slice) {
   if (object.is_started) return {};
   object.observer = {};
   const StringScope string_scope(object.session->strings());
-  return ffi::make_array(object.session->finish(), ffi::make_tensor);
+  return ffi::make_array(object.session->finish(), [](const Tensor& tensor) {
+    const bool is_passed_through = !tensor.data && tensor.type != ElementType::kSequence && tensor.count() > 0;
+    return is_passed_through ? ObjectRef() : ffi::make_tensor(tensor);
+  });
 }
 
 ObjectRef run(SessionObject& object, const ffi::ArrayObject& inputs, const ArgValue& options) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/string_table.h"
+#include "formats/chosen_outputs.h"
 #include "formats/declared_dims.h"
 #include "ops/registry.h"
 
@@ -98,6 +99,7 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   const StringScope scope(*strings);
   Model model = import_by_content(source, options);
   settle_replaced_shapes(model, options);
+  choose_outputs(model, options.outputs);
   model.strings = std::move(strings);
   return model;
 }

@@ -24,6 +24,8 @@ struct ImportOptions {
   std::vector<std::pair<std::string, int64_t>> dim_overrides;
   /// Replace the declared dims of the inputs with these names. Only `name`, `shape` and `dim_names` are set.
   std::vector<Port> shapes;
+  /// The names of the tensors to give in place of the file's outputs. Empty for those.
+  std::vector<std::string> outputs;
   /// A user's operator for a name that the importer does not know, or null. Its type is `ops::User`.
   std::function<const OpDef*(std::string_view name)> find_user_op;
   /// When set, is told of each operator in the file, once for each node, before any error about them.

@@ -17,6 +17,15 @@ int clamp_axis(int64_t axis, int rank) {
   return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
 }
 
+/// Float16 layers work in float32 and do not round what they give, so they need not have their input rounded either.
+ValueId before_rounding(const Term& x) {
+  const Node* widening = x && x.narrow == Narrow::kFloat16 ? x.builder->producer(x.id) : nullptr;
+  const Node* rounding = widening && widening->is(ops::Cast) ? x.builder->producer(widening->inputs[0]) : nullptr;
+  const bool is_round_trip = rounding && rounding->is(ops::Cast) && rounding->attributes[attr::to] == kFloat16 &&
+                             (*x.builder)[rounding->inputs[0]].type == x.type();
+  return is_round_trip ? rounding->inputs[0] : x.id;
+}
+
 }  // namespace
 
 const Value& Term::value() const {
@@ -80,7 +89,8 @@ std::vector<Term> emit_outputs(OpRef op, std::span<const Term> inputs, size_t ou
   if (inputs.empty()) fail(ErrorCode::kModelInvalid, "an input that it needs is missing");
   Builder* builder = inputs.back().builder;
   std::vector<ValueId> ids;
-  for (const Term& input : inputs) ids.push_back(input.id);
+  const bool multiplies = op.has(kLayer) || op == ops::Mul;
+  for (const Term& input : inputs) ids.push_back(multiplies ? before_rounding(input) : input.id);
   std::vector<Term> outputs;
   for (const ValueId id : builder->add_with_outputs(op, ids, output_count, attributes, std::move(subgraphs))) {
     Term& output = outputs.emplace_back(builder, id);

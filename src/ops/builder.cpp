@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
+#include "ops/derivation.h"
 #include "ops/fold_budget.h"
 #include "ops/registry.h"
 
@@ -35,24 +36,17 @@ class Operands {
   std::vector<Tensor*> pointers_;
 };
 
-/// A node with constant inputs, which can be evaluated after the graph is gone.
-struct Recipe {
-  Node node;
-  std::vector<ConstantPtr> inputs;
-  std::vector<ElementType> output_types;
-
-  std::vector<Tensor> evaluate() const {
-    Operands operands(node);
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i]) operands.input(i) = inputs[i]->load();
-    }
-    for (size_t i = 0; i < output_types.size(); ++i) operands.output(i).type = output_types[i];
-    evaluate_allocating(operands.call());
-    std::vector<Tensor> outputs(output_types.size());
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = operands.output(i);
-    return outputs;
+std::vector<Tensor> evaluate(const Derivation& recipe) {
+  Operands operands(recipe.node);
+  for (size_t i = 0; i < recipe.inputs.size(); ++i) {
+    if (recipe.inputs[i]) operands.input(i) = recipe.inputs[i]->load();
   }
-};
+  std::vector<Tensor> outputs(recipe.output_types.size());
+  for (size_t i = 0; i < outputs.size(); ++i) operands.output(i).type = recipe.output_types[i];
+  evaluate_allocating(operands.call());
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = operands.output(i);
+  return outputs;
+}
 
 bool is_cheap(const OpCall& call) {
   if (!call.node.op->operations) return true;
@@ -213,7 +207,7 @@ bool Builder::infer_and_fold(const Node& node) {
 }
 
 bool Builder::fold(const Node& node) {
-  const auto recipe = std::make_shared<Recipe>(node);
+  const auto recipe = std::make_shared<Derivation>(node);
   int64_t input_bytes = 0;
   int64_t largest_input_bytes = 0;
   int cost = 1;
@@ -231,15 +225,21 @@ bool Builder::fold(const Node& node) {
     output_bytes += checked_byte_size(output.type, *output.shape);
   }
 
+  const bool is_deferred = node.outputs.size() == 1 && output_bytes > Constant::kSmallBytes && cost <= kMaxRecipeCost;
+  Value& first = graph_.values[node.outputs[0]];
+  if (is_deferred) first.constant = recipe->find_result();
+  if (is_deferred && first.constant) return true;
+
   FoldBudget* budget = FoldBudget::current();
   if (budget && !budget->take(input_bytes, largest_input_bytes, output_bytes)) return false;
 
-  if (node.outputs.size() == 1 && output_bytes > Constant::kSmallBytes && cost <= kMaxRecipeCost) {
-    Value& output = graph_.values[node.outputs[0]];
-    output.constant = Constant::deferred(output.type, *output.shape, [recipe] { return recipe->evaluate()[0]; }, cost);
+  if (is_deferred) {
+    first.constant =
+        Constant::deferred(first.type, *first.shape, [recipe] { return evaluate(*recipe)[0]; }, cost, recipe);
+    recipe->remember(first.constant);
     return true;
   }
-  const std::vector<Tensor> results = recipe->evaluate();
+  const std::vector<Tensor> results = evaluate(*recipe);
   for (size_t i = 0; i < results.size(); ++i) {
     graph_.values[node.outputs[i]].constant = Constant::from_tensor(results[i]);
   }

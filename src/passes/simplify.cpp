@@ -5,6 +5,7 @@
 #include "ops/registry.h"
 #include "ops/standard/ops.h"
 #include "passes/rewriter.h"
+#include "passes/stored_matrix.h"
 
 namespace lanewise {
 namespace {
@@ -80,9 +81,20 @@ bool changes_nothing(const Rewriter& rewriter, const Node& node) {
          ((node.has(kView) || node.is(ops::Expand)) && input.is_static() && input.shape == output.shape);
 }
 
+/// Keeps a float16 table as it is, and widens only the rows that are looked up.
+bool gather_halves(Rewriter& rewriter, const Node& node) {
+  const ConstantPtr& table = rewriter[node.inputs[0]].constant;
+  const ConstantPtr halves = table && table->bytes() > Constant::kSmallBytes ? halves_behind(*table) : nullptr;
+  if (!halves) return false;
+  Node narrow = node;
+  narrow.inputs[0] = rewriter.constant(halves);
+  return rewriter.replace(node, rewriter.add(ops::Cast, {rewriter.add_copy(narrow)}, {{attr::to, table->type()}}));
+}
+
 bool tidy(Rewriter& rewriter, const Node& node) {
   if (node.input(0) == kNoValue) return false;
   if ((node.is(ops::Gather) || node.is(ops::Slice)) && fold_known_dims(rewriter, node)) return true;
+  if (node.is(ops::Gather)) return gather_halves(rewriter, node);
   if (node.is(ops::If)) return inline_branch(rewriter, node);
   return changes_nothing(rewriter, node) && rewriter.replace(node, node.inputs[0]);
 }

@@ -77,7 +77,8 @@ inline constexpr Part kStandardParts[] = {
     unary_ops,
 
     fuse_quantized,
-    Lowering{"fuse_attention", without_settings<fuse_attention>},
+    Lowering{"fuse_attention",
+             [](Graph& graph, const SimdSettings& /*settings*/) { fuse_attention(graph, fuse_chains); }},
     Lowering{"sink_transposes", without_settings<sink_transposes>},
     Lowering{"recognise_functions", without_settings<recognise_functions>},
     Lowering{"fold_into_weights", without_settings<fold_into_weights>},

@@ -7,6 +7,7 @@
 #include "ops/standard/ops.h"
 #include "platform/thread_payoff.h"
 #include "platform/thread_pool.h"
+#include "runtime/needs.h"
 
 namespace lanewise {
 namespace {
@@ -177,6 +178,7 @@ void Executor::observe(const Program& program, const OpCall& call) const {
 
 void Executor::run_allocating_step(Frame& frame) {
   Step& step = frame.current().steps[0];
+  if (need_of(frame.current(), step) == Need::kNothing) return end_segment(frame);
   const Node& node = *step.node;
   std::vector<Tensor> inputs(node.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -226,8 +228,13 @@ void Executor::continue_loop(Frame& frame) {
 }
 
 void Executor::complete_allocating_step(Frame& frame, std::vector<Tensor> outputs) {
-  const Node& node = *frame.current().steps[0].node;
-  for (size_t i = 0; i < outputs.size(); ++i) frame.program->values[node.outputs[i]] = outputs[i].owned();
+  const Segment& segment = frame.current();
+  const auto slots = std::span(segment.steps[0].operands).last(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const bool is_read = segment.needs[slots[i]] == Need::kData;
+    frame.program->values[segment.values[slots[i]].id] =
+        is_read ? outputs[i].owned() : Tensor{outputs[i].type, outputs[i].shape};
+  }
   end_segment(frame);
 }
 

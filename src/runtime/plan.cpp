@@ -5,6 +5,7 @@
 
 #include "base/shown_order.h"
 #include "ops/transformer/positions.h"
+#include "runtime/needs.h"
 #include "runtime/storage_map.h"
 
 namespace lanewise {
@@ -20,6 +21,7 @@ class Planner {
       : plan_(plan), segment_(segment), program_(program), threads_(threads), storage_(segment) {}
 
   void make() {
+    plan_.needs = segment_.needs;
     add_tensors();
     size_t operand_count = 0;
     for (const Step& step : segment_.steps) operand_count += step.operands.size();
@@ -48,13 +50,14 @@ class Planner {
       const Tensor& given = program_.values[value.id];
       Tensor& tensor = plan_.tensors[slot];
       tensor.type = declared.type;
-      if (!value.is_input && !program_.is_constant[value.id]) continue;
+      if (plan_.needs[slot] == Need::kNothing || (!value.is_input && !program_.is_constant[value.id])) continue;
       if (given.type != declared.type) {
         fail(ErrorCode::kModelInvalid, "the value ", Quoted{declared.name}, " is ", given.type, ", but is used as ",
              declared.type);
       }
       tensor.shape = given.shape;
       if (!value.is_input) tensor = given;
+      if (plan_.needs[slot] == Need::kShape) continue;
       if (value.is_input && value.decides_shapes) tensor = Tensor::copy_of(given.type, given.shape, given.data);
       is_known_[slot] = !value.is_input || value.decides_shapes;
       storage_.add(slot, is_known_[slot] ? Home::kFixed : Home::kInput, bytes_of(tensor), 0);
@@ -62,13 +65,18 @@ class Planner {
   }
 
   void add_step(const Step& step) {
+    const Need need = need_of(segment_, step);
+    if (need == Need::kNothing) return;
     for (const Slot slot : step.operands) plan_.operands.push_back(slot < 0 ? nullptr : &plan_.tensors[slot]);
     const size_t input_count = step.node->inputs.size();
     const auto operands = std::span<Tensor* const>(plan_.operands).last(step.operands.size());
-    const OpCall call{*step.node, operands.first(input_count), operands.subspan(input_count)};
+    const size_t output_count = step.node->outputs.size();
+    infer_checked({*step.node, operands.first(input_count), operands.last(output_count)});
+    if (need == Need::kShape) return;
+
     const auto inputs = std::span(step.operands).first(input_count);
-    const auto outputs = std::span(step.operands).subspan(input_count);
-    infer_checked(call);
+    const auto outputs = computed_outputs(step);
+    const OpCall call{*step.node, operands.first(input_count), operands.subspan(input_count, outputs.size())};
 
     int64_t output_bytes = 0;
     for (const Tensor* output : call.outputs) output_bytes += bytes_of(*output);
@@ -90,6 +98,13 @@ class Planner {
       plan_.scratch_bytes = std::max(plan_.scratch_bytes, task.scratch_bytes);
     }
     plan_.steps.push_back({&step, call, std::move(task)});
+  }
+
+  std::span<const Slot> computed_outputs(const Step& step) const {
+    const auto all = std::span(step.operands).subspan(step.node->inputs.size());
+    const auto is_read = [&](Slot slot) { return plan_.needs[slot] == Need::kData; };
+    const bool may_omit = step.kernel && step.kernel->omits_outputs;
+    return may_omit && std::none_of(all.begin() + 1, all.end(), is_read) ? all.first(1) : all;
   }
 
   bool can_run_now(const Step& step) const {
@@ -179,13 +194,15 @@ class Planner {
 }  // namespace
 
 bool Plan::fits(const Segment& segment, const Program& program) const {
-  return std::all_of(segment.inputs.begin(), segment.inputs.end(), [&](Slot slot) {
-    const SegmentValue& value = segment.values[slot];
-    const Tensor& given = program.values[value.id];
-    const Tensor& planned = tensors[slot];
-    return given.type == planned.type && given.shape == planned.shape &&
-           (!value.decides_shapes || std::memcmp(given.data, planned.data, given.bytes()) == 0);
-  });
+  return needs == segment.needs && std::all_of(segment.inputs.begin(), segment.inputs.end(), [&](Slot slot) {
+           if (needs[slot] == Need::kNothing) return true;
+           const SegmentValue& value = segment.values[slot];
+           const Tensor& given = program.values[value.id];
+           const Tensor& planned = tensors[slot];
+           return given.type == planned.type && given.shape == planned.shape &&
+                  (!value.decides_shapes || needs[slot] == Need::kShape ||
+                   std::memcmp(given.data, planned.data, given.bytes()) == 0);
+         });
 }
 
 std::unique_ptr<Plan> make_plan(const Segment& segment, const Program& program, int threads) {

@@ -30,6 +30,7 @@ struct Plan {
 
   /// By slot.
   std::vector<Tensor> tensors;
+  std::vector<Need> needs;
   std::vector<Tensor*> operands;
   std::vector<PlannedStep> steps;
 
@@ -47,7 +48,7 @@ struct Plan {
   /// The segment's outputs, each with the slot whose owner it shares.
   std::vector<Binding> outputs;
 
-  /// Whether it holds for the inputs that are now in `program.values`.
+  /// Whether it holds for the segment's needs, and for the inputs that are now in `program.values`.
   bool fits(const Segment& segment, const Program& program) const;
 };
 

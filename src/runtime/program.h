@@ -13,6 +13,9 @@ struct Program;
 /// An index into a segment's own list of values; -1 for an input that is left out.
 using Slot = int32_t;
 
+/// How much of a value a run has to work out for the outputs that it is asked for.
+enum class Need : uint8_t { kNothing, kShape, kData };
+
 /// A node with its kernel. Views and nodes that allocate their own outputs have none.
 struct Step {
   const Node* node = nullptr;
@@ -46,6 +49,8 @@ struct Segment {
   size_t index = 0;
   std::vector<Step> steps;
   std::vector<SegmentValue> values;
+  /// By slot. `mark_needs` sets them.
+  std::vector<Need> needs;
   std::vector<Slot> inputs;
   /// Values that nothing needs after this segment.
   std::vector<ValueId> released;

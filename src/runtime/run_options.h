@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "base/function_ref.h"
@@ -17,6 +18,8 @@ struct RunOptions {
   double timeout = 0;
   /// Times each node, for `Session::profile`.
   bool profile = false;
+  /// The names of the only outputs to compute and give, in that order. Empty for all. Read when the run starts.
+  std::span<const std::string_view> outputs;
   /// When set, is shown each computed tensor that has a name in the model file. The data is only borrowed.
   const FunctionRef<void(std::string_view name, const Tensor&)>* observe = nullptr;
   /// For a language model that carries its cache: computes the logits of the last position alone.

@@ -4,12 +4,15 @@
 #include <unordered_set>
 
 #include "base/string_table.h"
+#include "passes/drop_unused_branch_outputs.h"
 #include "passes/generation/cut_logits.h"
 #include "passes/rewriter.h"
 #include "passes/simplify.h"
+#include "passes/stored_matrix.h"
 #include "runtime/carried_state.h"
 #include "runtime/executor.h"
 #include "runtime/input_check.h"
+#include "runtime/output_choice.h"
 #include "runtime/rehearsal.h"
 
 namespace lanewise {
@@ -26,7 +29,8 @@ void check_weights_fit(Graph& graph) {
     for (const Value& value : each.values) {
       if (value.constant && value.constant->bytes() > Constant::kSmallBytes &&
           seen.insert(value.constant.get()).second) {
-        bytes += value.constant->bytes();
+        const ConstantPtr halves = halves_behind(*value.constant);
+        bytes += (halves ? halves : value.constant)->bytes();
       }
     }
   });
@@ -61,6 +65,7 @@ Program prepare(Loaded& loaded, CarriedState& state, const SessionOptions& optio
   // The reference backend keeps the plain form, against which the other is tested.
   const bool grows_in_place = first.id() != "reference";
   if (grows_in_place) state.widen(loaded.model);
+  drop_unused_branch_outputs(graph);
   for_each_graph(graph, &simplify);
   check_weights_fit(graph);
   if (!options.state.empty()) prepare_for_generating(loaded);
@@ -111,6 +116,8 @@ struct Session::Parts {
   CarriedState state;
   Program program;
   int64_t weight_bytes;
+  OutputChoice choice;
+  int64_t output_bytes = 0;
   int64_t loaded_bookkeeping = 0;
   int64_t tolerated_string_bytes = kToleratedStringBytes;
   Workspace workspace{loaded->segment_count, threads, memory_policy};
@@ -143,7 +150,26 @@ const std::vector<Port>& Session::outputs() const { return parts_->model.outputs
 
 MemoryUse Session::memory() const {
   const ArenaSize arena = parts_->workspace.arena_size();
-  return {parts_->weight_bytes, arena.bytes, parts_->workspace.scratch_bytes(), arena.live, parts_->account->peak};
+  return {parts_->weight_bytes, arena.bytes, parts_->workspace.scratch_bytes(),
+          parts_->output_bytes, arena.live,  parts_->account->peak};
+}
+
+std::vector<int> Session::passed_inputs() const {
+  const Model& model = parts_->model;
+  const Graph& graph = model.graph;
+  std::vector<int> uses = count_uses(graph);
+  std::vector<int> passed(model.outputs.size(), -1);
+  for (size_t i = 0; i < passed.size(); ++i) --uses[graph.outputs[i]];
+  std::vector<int> position_of(graph.values.size(), -1);
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    const Port& port = model.inputs[i];
+    // Flags, strings and scalars may change their form on the way in.
+    const bool stays = port.kind == PortKind::kTensor && !port.is_optional && port.shape != Shape{} &&
+                       port.type != ElementType::kBool && port.type != ElementType::kString;
+    if (stays && uses[graph.inputs[i]] == 0) position_of[graph.inputs[i]] = static_cast<int>(i);
+  }
+  for (size_t i = 0; i < passed.size(); ++i) passed[i] = position_of[graph.outputs[i]];
+  return passed;
 }
 
 const std::optional<TokenLimits>& Session::token_limits() const { return parts_->loaded->token_limits; }
@@ -179,6 +205,7 @@ void Session::start(std::span<const Tensor> inputs, const RunOptions& options) {
   if (options.checkpoint != 0) parts_->state.go_to_checkpoint(options.checkpoint);
   parts_->state.append_to(ordered, parts_->model.inputs);
   if (const Tensor& first = parts_->loaded->logits_starts[options.last_logits ? 1 : 0]) ordered.push_back(first);
+  parts_->choice.apply(options.outputs, parts_->model.outputs, parts_->program);
   parts_->executor.start(parts_->program, ordered, options);
   parts_->ordered_inputs = std::move(ordered);
 }
@@ -191,8 +218,11 @@ bool Session::resume(double slice) {
 
 std::vector<Tensor> Session::finish() {
   std::vector<Tensor> tensors = parts_->executor.finish();
-  check_outputs(parts_->model.outputs, tensors);
+  parts_->choice.check(parts_->model.outputs, tensors);
   parts_->state.take_next(tensors);
+  parts_->choice.pick(tensors);
+  parts_->output_bytes = 0;
+  for (const Tensor& tensor : tensors) parts_->output_bytes += tensor.data ? static_cast<int64_t>(tensor.bytes()) : 0;
   return tensors;
 }
 

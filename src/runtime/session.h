@@ -43,6 +43,8 @@ struct MemoryUse {
   /// Intermediate tensors, as the largest plan of the latest run lays them out.
   int64_t arena = 0;
   int64_t scratch = 0;
+  /// Of the latest run.
+  int64_t outputs = 0;
   /// The largest set of that plan's tensors that is alive at once: the least that any arena could be.
   int64_t live = 0;
   /// The most that the session has held at any time, loading included.
@@ -63,6 +65,9 @@ class Session {
   MemoryUse memory() const;
   /// Absent without the option `state`.
   const std::optional<TokenLimits>& token_limits() const;
+  /// By output: the position of the input that it only repeats and that nothing else reads, or -1. Such an input may
+  /// come without data, and then so does the output.
+  std::vector<int> passed_inputs() const;
 
   /// What the ids in the string tensors of its inputs and outputs refer to.
   StringTable& strings();
@@ -71,8 +76,8 @@ class Session {
   void collect_strings();
 
   /// Runs to the end. The inputs are in the order of `inputs()`, with a default tensor for one that is missing. They
-  /// must own their data, and are never written. The outputs are in the order of `outputs()`, and a later run reuses
-  /// their memory once the caller has let go of them.
+  /// must own their data, and are never written. The outputs are in the order of `outputs()` or of the option, and a
+  /// later run reuses their memory once the caller has let go of them.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& options = {});
 
   /// The same in parts: `start` checks the inputs and drops any unfinished run. `resume` works until the run is

@@ -13,6 +13,32 @@ namespace {
 /// What enlarged weights may add to one session under the normal memory policy.
 constexpr int64_t kSpareBytes = int64_t{256} << 20;
 
+/// A kernel that several nodes use.
+class SharedKernel final : public Kernel {
+ public:
+  explicit SharedKernel(std::shared_ptr<const Kernel> kernel) : kernel_(std::move(kernel)) {
+    packed_inputs = kernel_->packed_inputs;
+  }
+  Task plan(const OpCall& call, int threads) const override { return kernel_->plan(call, threads); }
+
+ private:
+  std::shared_ptr<const Kernel> kernel_;
+};
+
+/// An integer layer packs its weights together with its quantization, so only layers that are alike share them.
+std::optional<PackedLayers::Form> integer_layer_form(const Graph& graph, const Node& node) {
+  if (!node.has(kLayer) || !node.has(kQuantized) || node.epilogue || !graph.values[node.inputs[1]].constant)
+    return std::nullopt;
+  PackedLayers::Form form{node.type, node.attributes};
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    Tensor& operand = form.operands.emplace_back();
+    if (i == 1 || node.inputs[i] == kNoValue) continue;
+    const Value& value = graph.values[node.inputs[i]];
+    operand = value.constant ? value.constant->load() : Tensor{value.type, value.is_static() ? *value.shape : Shape{}};
+  }
+  return form;
+}
+
 class SimdBackend final : public Backend {
  public:
   SimdBackend(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), gemms_(settings, spare_bytes) {}
@@ -24,7 +50,12 @@ class SimdBackend final : public Backend {
   }
 
   KernelPtr compile(const Graph& graph, const Node& node) override {
-    return choose_kernel({graph, node, settings_, &gemms_}).kernel;
+    const auto choose = [&] { return choose_kernel({graph, node, settings_, &gemms_}).kernel; };
+    std::optional<PackedLayers::Form> form = integer_layer_form(graph, node);
+    if (!form) return choose();
+    auto kernel = integer_layers_.share(graph.values[node.inputs[1]].constant, std::move(*form),
+                                        [&] { return std::shared_ptr<const Kernel>(choose()); });
+    return kernel ? std::make_unique<SharedKernel>(std::move(kernel)) : nullptr;
   }
 
   double measure_ceiling(bool integer) const override {
@@ -36,6 +67,7 @@ class SimdBackend final : public Backend {
  private:
   SimdSettings settings_;
   GemmCompiler gemms_;
+  PackedLayers integer_layers_;
 };
 
 CpuModel chosen_cpu(const std::string& name) {

@@ -99,7 +99,14 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   }
   for (const ValueInfoProto& info : graph.outputs) model.outputs.push_back(output_port(info, options));
 
-  std::vector<Term> outputs = Scope(context, frame, std::max<int64_t>(proto.opset, 1)).convert(graph, inputs);
+  Scope scope(context, frame, std::max<int64_t>(proto.opset, 1));
+  std::vector<Term> outputs = scope.convert(graph, inputs);
+  // Only the scope knows all of a value's names, and whether it stands for float16.
+  for (const std::string& name : options.outputs) {
+    if (!scope.defines(name) || std::ranges::count(model.outputs, name, &Port::name) > 0) continue;
+    model.outputs.push_back({.name = name});
+    outputs.push_back(scope.find(name));
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     frame.builder().set_origin(model.outputs[i].name, ops::Cast.name);
     outputs[i] = finish_output(outputs[i], model.outputs[i]);

@@ -52,6 +52,7 @@ class Scope {
   std::vector<Term> convert(const GraphProto& graph, std::span<const Term> arguments);
   /// The value of that name here or in a scope around this one.
   Term find(std::string_view name) const;
+  bool defines(std::string_view name) const { return terms_.contains(name); }
   Term constant(const TensorProto& tensor) const;
   /// Inside a function: the call's attribute of that name, or else its default, or else one without a `proto`.
   SourceNode::BoundAttribute call_attribute(std::string_view name);

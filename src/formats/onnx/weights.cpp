@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/string_table.h"
+#include "ops/derivation.h"
+#include "ops/standard/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -93,7 +95,10 @@ ConstantPtr Weights::constant(const TensorProto& tensor) {
   if (type.narrow == Narrow::kNone) return stored(tensor, type.element, shape);
   const ConstantPtr narrow = type.is_four_bits() ? stored(tensor, kUint8, {ceil_div<int64_t>(shape.count(), 2)})
                                                  : stored(tensor, kFloat16, shape);
-  return Constant::deferred(type.element, shape, [narrow, type, shape] { return widen(narrow->load(), type, shape); });
+  const auto cast =
+      type.is_four_bits() ? nullptr : std::make_shared<Derivation>(Node{.type = ops::Cast}, std::vector{narrow});
+  return Constant::deferred(
+      type.element, shape, [narrow, type, shape] { return widen(narrow->load(), type, shape); }, 1, cast);
 }
 
 ConstantPtr Weights::stored(const TensorProto& tensor, ElementType type, const Shape& shape) {

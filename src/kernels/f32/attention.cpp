@@ -103,9 +103,9 @@ void mask_from_flags(const uint8_t* keep, size_t count, float* mask) {
   for (size_t i = 0; i < count; ++i) mask[i] = keep[i] != 0 ? 0 : -INFINITY;
 }
 
-void scale_in_place(float* values, size_t count, float factor) {
+void scale_floats(const float* values, size_t count, float factor, float* out) {
   LANEWISE_ROLLED for (size_t i = 0; i < count; i += 4) {
-    store_first(values + i, load(values + i) * F32x4(factor), count - i);
+    store_first(out + i, load(values + i) * F32x4(factor), count - i);
   }
 }
 

@@ -26,7 +26,8 @@ float weigh_keys(const Scoring& scoring, float* products, size_t count);
 /// mask[i] = keep[i] ? 0 : -infinity.
 void mask_from_flags(const uint8_t* keep, size_t count, float* mask);
 
-void scale_in_place(float* values, size_t count, float factor);
+/// `out` may be `values`.
+void scale_floats(const float* values, size_t count, float factor, float* out);
 
 /// `count` keys or values of `size` floats, which is a positive multiple of four.
 struct TokenVectors {

@@ -8,6 +8,7 @@
 #include "ops/window.h"
 #include "passes/optimize/fold_padding.h"
 #include "passes/pattern.h"
+#include "passes/stored_matrix.h"
 
 namespace lanewise {
 namespace {
@@ -53,6 +54,9 @@ ValueId fold_affine(const Match& found) {
   if (channels == 0 || !is_per_channel(rewriter[operand], channels, found.value(layer).rank())) return kNoValue;
   if (bias != kNoValue && rewriter[bias].constant->shape().count() != channels) return kNoValue;
   const bool scales = node.is(ops::Mul) || node.is(ops::Div);
+  // Scaled weights would no longer fit the 16 or 8 bits that they are kept in.
+  if (scales && is_matmul && rank == 2 && StoredMatrix::behind(weights.constant, channel_axis == 0).is_narrow())
+    return kNoValue;
   if (scales && !is_finite_and_usable(rewriter[operand], node.is(ops::Div))) return kNoValue;
 
   rewriter.set_origin(source->name, source->origin);

@@ -8,24 +8,15 @@
 #include "ops/standard/transpose.h"
 #include "ops/transformer/attention.h"
 #include "ops/transformer/ops.h"
+#include "passes/branches.h"
 #include "passes/optimize/repeated_heads.h"
-#include "passes/pattern.h"
+#include "passes/optimize/score_path.h"
 
 namespace lanewise {
 namespace {
 
-/// The most nodes that are looked through at each place.
+/// The most nodes that are looked through before each operand.
 constexpr int kMaxSteps = 6;
-
-/// Putting this in a score's place is the same as adding it, as the sum rounds to it.
-constexpr double kAbsorbingFill = -1e20;
-
-/// PyTorch follows the softmax with a Where that turns NaN into 0.
-constexpr pattern::Symbol probabilities{0};
-constexpr pattern::Pattern kGuardedSoftmax =
-    op(ops::Where, op(ops::IsNaN, pattern::op(ops::Softmax).as(probabilities)).used_once(), pattern::exactly(0),
-       probabilities)
-        .used_once();
 
 Shape tokens_first_order() { return {0, 2, 1, 3}; }
 
@@ -36,39 +27,84 @@ struct Operand {
   Shape order;
 };
 
-/// Something that is added to the scores: `term`, or, given a `condition`, `term` wherever that equals `hides_if`.
-struct Mask {
-  ValueId term = kNoValue;
-  ValueId condition = kNoValue;
-  bool hides_if = false;
-};
-
 /// Looks back from a product of weights and values for the rest of an attention.
 class AttentionMatch {
  public:
-  AttentionMatch(Rewriter& graph, const Node& mix) : graph_(graph), mix_(mix), rank_(graph[mix.outputs[0]].rank()) {}
+  AttentionMatch(Rewriter& graph, const Node& mix, ScorePath path)
+      : graph_(graph), mix_(mix), path_(std::move(path)), rank_(graph[mix.outputs[0]].rank()) {}
 
   bool find() {
-    const Node* softmax = find_softmax(mix_.input(0));
-    form_ = softmax == graph_.producer(mix_.input(0)) ? AttentionForm::kDecomposed : AttentionForm::kGuarded;
-    if (!softmax || (rank_ != 3 && rank_ != 4) || graph_[mix_.outputs[0]].type != ElementType::kFloat32) return false;
-    const int64_t axis = softmax->attributes[attr::line_axis];
-    if (axis != -1 && axis != rank_ - 1) return false;
-    const Node* product = find_product(softmax->input(0), kMaxSteps);
-    if (!product) return false;
-    query_ = trace(product->input(0), false, true);
-    key_ = trace(product->input(1), !product->attributes[attr::transpose_b], true);
+    if (rank_ != 3 && rank_ != 4) return false;
+    query_ = trace(path_.product->input(0), false, true);
+    key_ = trace(path_.product->input(1), !path_.product->attributes[attr::transpose_b], true);
     value_ = trace(mix_.input(1), mix_.attributes[attr::transpose_b], false);
     for (const Operand* operand : {&query_, &key_, &value_}) {
       // Constant keys or values are better packed once, as weights are.
       if (graph_[operand->source].rank() != rank_ || graph_[operand->source].constant) return false;
     }
-    const auto fits = [&](const Mask& mask) { return keeps_shape(mask, *graph_[product->outputs[0]].shape); };
-    return std::isfinite(scale_) && heads_fit() && graph_[product->outputs[0]].shape &&
-           std::all_of(masks_.begin(), masks_.end(), fits);
+    if (!std::isfinite(path_.scale.known) || !heads_fit() || graph_[scores()].rank() != rank_) return false;
+    const auto fits = [&](const ScoreMask& mask) {
+      return needs_guard() ? graph_[mask.masked].rank() >= 2 : keeps_shape(mask, *graph_[scores()].shape);
+    };
+    return std::ranges::all_of(path_.masks, fits) && (!needs_guard() || graph_[mix_.input(0)].rank() == rank_);
   }
 
-  ValueId emit() {
+  /// `finish_branch` is for the fused form, where that has to go into an If.
+  bool replace(void (*finish_branch)(Graph&)) {
+    const ValueId guard = needs_guard() ? shapes_are_regular() : kNoValue;
+    const std::optional<double> verdict = needs_guard() ? graph_.scalar_value(guard) : 1.0;
+    if (verdict == 0.0) return false;
+    const auto first_new = static_cast<ValueId>(graph_.graph().values.size());
+    std::vector<ValueId> results = emit();
+    if (!verdict) {
+      std::vector<ValueId> spelt_out = {graph_.add_copy(mix_), mix_.input(0)};
+      spelt_out.resize(results.size());
+      const auto is_new = [&](ValueId id) { return id >= first_new; };
+      const auto is_spelt_out = [&](ValueId id) { return is_new(id) || std::ranges::count(path_.values, id) > 0; };
+      results = add_if(graph_, guard, {results, is_new}, {spelt_out, is_spelt_out}, finish_branch);
+    }
+    for (const ValueId shown : path_.shown) graph_.replace(shown, reshaped(results[1], {dims(shown)}));
+    return graph_.replace(mix_, results[0]);
+  }
+
+ private:
+  ValueId scores() const { return path_.product->outputs[0]; }
+
+  /// Whether only the shapes of a run can show that the fused form does the same.
+  bool needs_guard() const {
+    return path_.reshapes > 0 || !path_.shown.empty() || path_.form == AttentionForm::kOperator;
+  }
+
+  ValueId dims(ValueId id) { return graph_.add(ops::Shape, {id}); }
+  ValueId batch_dims(ValueId id) { return graph_.add(ops::Shape, {id}, {{attr::end, -2}}); }
+  ValueId matrix_dims(ValueId id) { return graph_.add(ops::Shape, {id}, {{attr::start, -2}}); }
+  ValueId joined(const std::vector<ValueId>& lists) { return graph_.add(ops::Concat, lists, {{attr::axis, 0}}); }
+  ValueId reshaped(ValueId id, const std::vector<ValueId>& lists) {
+    return graph_.add(ops::Reshape, {id, joined(lists)}, {{attr::allowzero, true}});
+  }
+
+  /// A flag: the reshapes only regroup whole matrices of scores, nothing broadcasts them, and there are some. The
+  /// planner works these shapes out without computing the tensors.
+  ValueId shapes_are_regular() {
+    const ValueId matrix = matrix_dims(scores());
+    const ValueId batch = batch_dims(scores());
+    std::vector<ValueId> found = {dims(mix_.input(0)), matrix_dims(path_.softmax->outputs[0])};
+    std::vector<ValueId> wanted = {batch, matrix, matrix};
+    for (const ScoreMask& mask : path_.masks) {
+      found.push_back(matrix_dims(mask.masked));
+      wanted.push_back(matrix);
+    }
+    for (const ValueId operand : {path_.product->input(0), path_.product->input(1), mix_.input(1)}) {
+      found.push_back(batch_dims(operand));
+      wanted.push_back(batch);
+    }
+    const ValueId gaps = graph_.add(ops::Abs, {graph_.add(ops::Sub, {joined(found), joined(wanted)})});
+    const ValueId any = graph_.add(ops::Min, {graph_.add(ops::Size, {scores()}), graph_.scalar_like(gaps, 1)});
+    return graph_.add(ops::Less, {graph_.add(ops::ReduceMax, {gaps}), any});
+  }
+
+  /// The result, and the weights if they are shown.
+  std::vector<ValueId> emit() {
     const RepeatedHeads keys = find_repeated_heads(graph_, key_.source);
     const RepeatedHeads values = find_repeated_heads(graph_, value_.source);
     int64_t repeats = 1;
@@ -78,88 +114,56 @@ class AttentionMatch {
       value_ = trace(values.source, false, false);
     }
     ValueId query = arrange(query_, kQueryTokensFirst);
-    for (const ValueId factor : run_time_factors_) query = graph_.add(ops::Mul, {query, factor});
-    const ValueId key = arrange(key_, kKeyTokensFirst);
-    const ValueId value = arrange(value_, kValueTokensFirst);
-    const Mask fills = joined_fills();
-    const ValueId inputs[] = {query,    key,      value,    with_head_axis(joined_masks()),
-                              kNoValue, kNoValue, kNoValue, with_head_axis(fills.condition)};
-    return graph_.add(ops::Attention, inputs,
-                      {{attr::scale, scale_},
-                       {attr::heads, 1},
-                       {attr::tokens_first, tokens_first_},
-                       {attr::form, form_},
-                       {attr::key_repeats, repeats},
-                       {attr::filled_if, fills.hides_if}});
-  }
+    for (const ValueId factor : path_.scale.at_run_time) query = graph_.add(ops::Mul, {query, factor});
+    std::vector<ValueId> inputs = {query, arrange(key_, kKeyTokensFirst), arrange(value_, kValueTokensFirst)};
 
- private:
-  const Node* find_softmax(ValueId weights) const {
-    if (const Node* softmax = graph_.sole_producer(weights, ops::Softmax)) return softmax;
-    const std::optional<pattern::Match> guard = pattern::match(graph_, weights, kGuardedSoftmax);
-    const bool fits = guard && guard->number_rank <= rank_ && graph_.uses((*guard)[probabilities]) == 2;
-    return fits ? &guard->node(probabilities) : nullptr;
-  }
-
-  std::optional<double> number_in(ValueId id) const {
-    return graph_[id].rank() <= rank_ ? graph_.scalar_value(id) : std::nullopt;
-  }
-
-  /// Goes back through masks and then scales. It records them only on the way to a product.
-  const Node* find_product(ValueId scores, int steps) {
-    const Node* node = graph_.uses(scores) == 1 && steps > 0 ? graph_.producer(scores) : nullptr;
-    const bool is_where = node && node->is(ops::Where);
-    if (node && (is_where || node->is(ops::Add))) {
-      const size_t first = is_where ? 1 : 0;
-      for (size_t side = 0; side < 2; ++side) {
-        const ValueId other = node->input(first + 1 - side);
-        if (is_where && !(number_in(other).value_or(0) <= kAbsorbingFill)) continue;
-        const Node* product = find_product(node->input(first + side), steps - 1);
-        if (!product) continue;
-        masks_.push_back({other, is_where ? node->input(0) : kNoValue, side == 1});
-        return product;
-      }
-      return nullptr;
+    // Exporters fold the heads into the batch for the products, and take them out again for a mask.
+    ScoreMask grouping{.masked = scores()};
+    for (const ScoreMask& mask : path_.masks) {
+      if (rank_ == 3 && graph_[mask.masked].rank() == 4 && needs_guard()) grouping = mask;
     }
-    scale_ = 1;
-    run_time_factors_.clear();
-    for (; steps > 0 && graph_.uses(scores) == 1; --steps) {
-      const Node* product = graph_.producer_of(scores, ops::MatMul);
-      if (product) return product->input(2) == kNoValue ? product : nullptr;
-      if (!take_factor(scores)) break;
+    const bool regroups = grouping.masked != scores();
+    if (regroups) {
+      for (ValueId& input : inputs) input = reshaped(input, {batch_dims(grouping.masked), matrix_dims(input)});
     }
-    return nullptr;
+    if (needs_guard()) regroup_masks(grouping);
+    const ScoreMask fills = joined_fills();
+    const bool has_heads = rank_ == 4 || regroups;
+    inputs.insert(inputs.end(), {with_head_axis(joined_masks(), has_heads), kNoValue, kNoValue, kNoValue,
+                                 with_head_axis(fills.condition, has_heads)});
+    std::vector<ValueId> results = graph_.add_with_outputs(ops::Attention, inputs, path_.shown.empty() ? 1 : 2,
+                                                           {{attr::scale, path_.scale.known},
+                                                            {attr::heads, 1},
+                                                            {attr::tokens_first, tokens_first_},
+                                                            {attr::scores, ScoreStage::kSoftmax},
+                                                            {attr::form, path_.form},
+                                                            {attr::key_repeats, repeats},
+                                                            {attr::filled_if, fills.hides_if}});
+    if (regroups) results[0] = reshaped(results[0], {batch_dims(scores()), matrix_dims(results[0])});
+    return results;
   }
 
-  /// If `id` is another value times or over one number, records that number and moves `id` to the other value.
-  bool take_factor(ValueId& id) {
-    const Node* node = graph_.producer(id);
-    const bool divides = node && node->is(ops::Div);
-    if (!divides && !(node && node->is(ops::Mul))) return false;
-    for (const size_t side : {1, 0}) {
-      const ValueId factor = node->input(side);
-      const Value& value = graph_[factor];
-      if ((divides && side == 0) || !value.is_static() || value.shape->count() != 1 || value.rank() > rank_) continue;
-      if (const std::optional<double> number = number_in(factor)) {
-        scale_ = divides ? scale_ / *number : scale_ * *number;
-      } else {
-        run_time_factors_.push_back(divides ? graph_.add(ops::Reciprocal, {factor}) : factor);
-      }
-      id = node->input(1 - side);
-      return true;
+  /// Gives each mask the batch axes that the scores have at `grouping`.
+  void regroup_masks(const ScoreMask& grouping) {
+    for (ScoreMask& mask : path_.masks) {
+      if (mask.view == grouping.view && graph_[mask.masked].rank() == graph_[grouping.masked].rank()) continue;
+      ValueId& moved = mask.condition == kNoValue ? mask.term : mask.condition;
+      moved = graph_.add(ops::Expand, {moved, joined({batch_dims(mask.masked), graph_.ints({1, 1})})});
+      moved = reshaped(moved, {batch_dims(grouping.masked), matrix_dims(moved)});
     }
-    return false;
   }
 
   Operand trace(ValueId id, bool swapped, bool takes_factors) {
     Operand operand{id, first_axes(rank_)};
     if (swapped) std::swap(operand.order[rank_ - 1], operand.order[rank_ - 2]);
     for (int step = 0; step < kMaxSteps && graph_[operand.source].rank() == rank_; ++step) {
+      const ValueId passed = operand.source;
       if (const Node* transpose = graph_.producer_of(operand.source, ops::Transpose)) {
         operand = {transpose->input(0), resolve_permutation(transpose->attributes, rank_).permuted(operand.order)};
-      } else if (!takes_factors || !take_factor(operand.source)) {
+      } else if (!takes_factors || !path_.scale.take(graph_, operand.source, rank_)) {
         break;
       }
+      path_.values.push_back(passed);
     }
     return operand;
   }
@@ -174,7 +178,7 @@ class AttentionMatch {
   }
 
   /// Whether the mask is not known to enlarge the scores, other than along the batch.
-  bool keeps_shape(const Mask& mask, const Shape& scores) const {
+  bool keeps_shape(const ScoreMask& mask, const Shape& scores) const {
     const std::optional<Shape>& shape = graph_[mask.condition == kNoValue ? mask.term : mask.condition].shape;
     if (!shape) return rank_ == 4;
     if (shape->rank() > rank_) return false;
@@ -195,7 +199,7 @@ class AttentionMatch {
 
   ValueId joined_masks() {
     ValueId sum = kNoValue;
-    for (const Mask& mask : masks_) {
+    for (const ScoreMask& mask : path_.masks) {
       if (mask.condition == kNoValue) {
         sum = sum == kNoValue ? mask.term : graph_.add(ops::Add, {sum, mask.term});
         continue;
@@ -208,9 +212,9 @@ class AttentionMatch {
   }
 
   /// One condition for all the places where a score is replaced rather than added to.
-  Mask joined_fills() {
-    Mask all;
-    for (const Mask& mask : masks_) {
+  ScoreMask joined_fills() {
+    ScoreMask all;
+    for (const ScoreMask& mask : path_.masks) {
       if (mask.condition == kNoValue) continue;
       if (all.condition == kNoValue) {
         all = mask;
@@ -222,22 +226,18 @@ class AttentionMatch {
     return all;
   }
 
-  ValueId with_head_axis(ValueId mask) {
-    const bool lacks_it = mask != kNoValue && rank_ == 3 && graph_[mask].rank() == 3;
+  ValueId with_head_axis(ValueId mask, bool has_heads) {
+    const bool lacks_it = mask != kNoValue && !has_heads && graph_[mask].rank() == 3;
     return lacks_it ? graph_.add(ops::Unsqueeze, {mask, graph_.ints({1})}) : mask;
   }
 
   Rewriter& graph_;
   const Node& mix_;
+  ScorePath path_;
   int rank_;
   Operand query_;
   Operand key_;
   Operand value_;
-  AttentionForm form_ = AttentionForm::kDecomposed;
-  double scale_ = 1;
-  std::vector<ValueId> run_time_factors_;
-  /// In the order in which they apply.
-  std::vector<Mask> masks_;
   int tokens_first_ = 0;
 };
 
@@ -265,15 +265,19 @@ bool measure_before_repeating(Rewriter& graph, const Node& shape) {
 
 }  // namespace
 
-void fuse_attention(Graph& graph) {
+void fuse_attention(Graph& graph, void (*finish_branch)(Graph&)) {
   if (std::none_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.is(ops::Softmax); }))
     return;
-  Rewriter::apply(graph, [](Rewriter& rewriter, const Node& node) {
+  const SideUses side_uses(graph);
+  Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) {
     if (node.is(ops::Transpose)) return join_heads(rewriter, node);
     if (node.is(ops::Shape)) return measure_before_repeating(rewriter, node);
-    if (!node.is(ops::MatMul) || node.input(2) != kNoValue) return false;
-    AttentionMatch match(rewriter, node);
-    return match.find() && rewriter.replace(node, match.emit());
+    if (!node.is(ops::MatMul) || node.input(2) != kNoValue || rewriter[node.outputs[0]].type != ElementType::kFloat32)
+      return false;
+    std::optional<ScorePath> path = ScorePath::leading_to(rewriter, side_uses, node.input(0));
+    if (!path) return false;
+    AttentionMatch match(rewriter, node, std::move(*path));
+    return match.find() && match.replace(finish_branch);
   });
 }
 

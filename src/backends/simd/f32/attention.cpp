@@ -101,7 +101,6 @@ class QueryTile {
         mask_row_(scratch + round_up<size_t>(plan.packed_size, 16)),
         scores_(mask_row_ + plan.score_stride) {}
 
-  /// Does not notice them among the values.
   bool run_unpacked() const {
     for (size_t row = 0; row < rows_; ++row) {
       const auto [first, count] = keys_seen_by(row);
@@ -110,9 +109,13 @@ class QueryTile {
       kernels::multiply_keys(queries_ + row * layout_.query.token_stride,
                              {keys_ + first * key_stride, key_stride, count, plan_.size}, scores_);
       const float factor = weigh(row, scores_);
-      if (!is_regular(factor)) return false;
+      if (!is_regular(row, factor)) return false;
+      show_weights(row, scores_, factor);
+      float* output = output_ + row * layout_.output.token_stride;
       kernels::mix_values(scores_, {values_ + first * value_stride, value_stride, count, plan_.value_size}, factor,
-                          output_ + row * layout_.output.token_stride);
+                          output);
+      if (!kernels::all_finite(output, plan_.value_size)) return false;
+      if (factor == 0) std::fill_n(output, plan_.value_size, unseen());
     }
     return true;
   }
@@ -146,7 +149,8 @@ class QueryTile {
       const auto [first, count] = keys_seen_by(row);
       float* scores = scores_ + row * plan_.score_stride;
       factors[row] = weigh(row, scores + first);
-      if (!is_regular(factors[row])) return false;
+      if (!is_regular(row, factors[row])) return false;
+      show_weights(row, scores + first, factors[row]);
       if (begin < first) kernels::zero_bytes(scores + begin, (first - begin) * sizeof(float));
       if (first + count < end) kernels::zero_bytes(scores + first + count, (end - first - count) * sizeof(float));
     }
@@ -167,17 +171,34 @@ class QueryTile {
     if (begin < end && !kernels::all_finite(output_, plan_.value_size)) return false;
     for (size_t row = 0; row < rows_; ++row) {
       if (factors[row] == 0 || begin >= end) {
-        std::fill_n(output_ + row * stride, plan_.value_size, 0.0F);
+        std::fill_n(output_ + row * stride, plan_.value_size, unseen());
       } else {
-        kernels::scale_in_place(output_ + row * stride, plan_.value_size, factors[row]);
+        kernels::scale_floats(output_ + row * stride, plan_.value_size, factors[row], output_ + row * stride);
       }
     }
     return true;
   }
 
  private:
-  bool is_regular(float factor) const {
-    return factor > 0 || (factor == 0 && layout_.form != AttentionForm::kDecomposed);
+  /// The weights and the output of a query that sees no key.
+  float unseen() const { return layout_.form == AttentionForm::kDecomposed ? NAN : 0; }
+
+  bool is_regular(size_t row, float factor) const {
+    if (factor != 0 || layout_.form != AttentionForm::kDecomposed) return factor >= 0;
+    // Unless the mask hides every key by itself, a score that it replaces may have been infinite.
+    const float* mask = mask_of(row);
+    return mask && std::all_of(mask, mask + keys_seen_by(row).second, [](float term) { return term == -INFINITY; });
+  }
+
+  /// Fills one row of the second output, if the call has one.
+  void show_weights(size_t row, const float* numerators, float factor) const {
+    if (call_.outputs.size() < 2) return;
+    const auto keys = static_cast<size_t>(layout_.key.tokens);
+    const auto [first, count] = keys_seen_by(row);
+    float* weights =
+        call_.output(1).as<float>() + ((batch_ * plan_.heads + head_) * plan_.queries + first_query_ + row) * keys;
+    if (count < keys) kernels::zero_bytes(weights, keys * sizeof(float));
+    kernels::scale_floats(numerators, count, factor == 0 ? unseen() : factor, weights + first);
   }
 
   size_t length() const { return static_cast<size_t>(visibility_.length); }
@@ -254,14 +275,12 @@ void run_attention(const AttentionPlan& plan, const RunContext& context) {
       if (!tile.run_packed()) is_finite = false;
     }
   });
-  const Tensor& output = context.call.output();
-  if (is_finite && (plan.packs || kernels::all_finite(output.as<float>(), output.count()))) return;
-  evaluate_reference(context.call);
+  if (!is_finite) evaluate_reference(context.call);
 }
 
 class AttentionKernel final : public Kernel {
  public:
-  explicit AttentionKernel(const TileChoice& tile) : tile_(tile) {}
+  explicit AttentionKernel(const TileChoice& tile) : tile_(tile) { omits_outputs = true; }
 
   Task plan(const OpCall& call, int threads) const override {
     if (call.input(kKey).count() == 0 || call.input(kValue).count() == 0) return reference_task();
@@ -278,7 +297,9 @@ class AttentionKernel final : public Kernel {
 }  // namespace
 
 KernelPtr compile_attention(const KernelRequest& request) {
-  return request.node.outputs.size() > 1 ? nullptr : std::make_unique<AttentionKernel>(request.settings.tile);
+  const bool is_covered =
+      request.node.outputs.size() == 1 || request.attributes()[attr::scores] == ScoreStage::kSoftmax;
+  return is_covered ? std::make_unique<AttentionKernel>(request.settings.tile) : nullptr;
 }
 
 }  // namespace lanewise

@@ -1,7 +1,6 @@
 #include "backends/simd/f32/choose_algorithm.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backends/simd/f32/compilers.h"
 #include "backends/simd/f32/winograd_choice.h"
@@ -24,8 +23,33 @@ bool fits_convolution(const Graph& graph, const Node& node) {
   return node.input(2) == kNoValue || graph.values[node.inputs[2]].constant->shape().count() == shape[0];
 }
 
-bool same_bytes(const Tensor& a, const Tensor& b) {
-  return a.bytes() == b.bytes() && (a.bytes() == 0 || std::memcmp(a.data, b.data, a.bytes()) == 0);
+/// A smaller table is packed as well, for the faster kernel.
+constexpr int64_t kMinSharedTableBytes = int64_t{4} << 20;
+
+Tensor bias_of(const Graph& graph, const Node& node) {
+  return node.input(2) == kNoValue ? Tensor{} : graph.values[node.inputs[2]].constant->load();
+}
+
+GemmAlgorithmPtr make_constant_matmul(const ConstantPtr& weights, bool transpose_b, const Tensor& bias) {
+  const Shape& shape = weights->shape();
+  const auto height = static_cast<size_t>(shape[shape.rank() - 2]);
+  const auto width = static_cast<size_t>(shape.back());
+  const size_t depth = transpose_b ? width : height;
+  const size_t columns = transpose_b ? height : width;
+  StoredMatrix stored{weights, transpose_b};
+  if (shape.rank() == 2) {
+    stored = StoredMatrix::behind(weights, transpose_b);
+    // It is in memory if an earlier node, such as the Gather of a tied embedding, needs it as it is.
+    const bool is_table =
+        stored.is_by_column && stored.elements->cost() == 0 && weights->bytes() >= kMinSharedTableBytes;
+    if (GemmAlgorithmPtr kept = stored.is_narrow() || is_table ? make_column_matmul(stored, bias) : nullptr)
+      return kept;
+    stored = StoredMatrix::behind(weights, transpose_b, false);
+  }
+  const Tensor floats = stored.elements->load();
+  return make_packed_matmul(
+      {floats.as<float>(), depth, columns, stored.is_by_column ? 1 : columns, stored.is_by_column ? depth : 1},
+      bias.as<float>());
 }
 
 }  // namespace
@@ -66,21 +90,11 @@ GemmAlgorithmPtr GemmCompiler::choose_matmul(const Graph& graph, const Node& nod
   const ConstantPtr& constant = graph.values[node.inputs[1]].constant;
   const Shape& shape = constant->shape();
   if (shape.rank() < 2 || shape.count(0, shape.rank() - 2) != 1) return make_dynamic_matmul();
-  const auto height = static_cast<size_t>(shape[shape.rank() - 2]);
-  const auto width = static_cast<size_t>(shape.back());
   const bool is_transposed = node.attributes[attr::transpose_b];
-  const Tensor bias = node.input(2) == kNoValue ? Tensor{} : graph.values[node.inputs[2]].constant->load();
-  if (bias && bias.count() != (is_transposed ? height : width)) return make_dynamic_matmul();
-
-  PackedMatrix& packed = packed_[constant.get()];
-  if (packed.weights.expired() || packed.is_transposed != is_transposed || !same_bytes(packed.bias, bias)) {
-    const Tensor weights = constant->load();
-    const kernels::StridedMatrix matrix = is_transposed
-                                              ? kernels::StridedMatrix{weights.as<float>(), width, height, 1, width}
-                                              : kernels::StridedMatrix{weights.as<float>(), height, width, width, 1};
-    packed = {constant, is_transposed, bias, make_packed_matmul(matrix, bias.as<float>())};
-  }
-  return packed.producer;
+  const Tensor bias = bias_of(graph, node);
+  if (bias && bias.shape.count() != shape[shape.rank() - (is_transposed ? 2 : 1)]) return make_dynamic_matmul();
+  return packed_.share(constant, {ops::MatMul, {{attr::transpose_b, is_transposed}}, {bias}},
+                       [&] { return make_constant_matmul(constant, is_transposed, bias); });
 }
 
 bool has_gemm_kernel(const Graph& graph, const Node& node) {
@@ -112,13 +126,16 @@ bool is_thin_convolution(const Graph& graph, const Node& node) {
 
 KernelPtr GemmCompiler::compile(const Graph& graph, const Node& node) {
   if (!has_gemm_kernel(graph, node)) return nullptr;
-
-  GemmAlgorithmPtr producer = node.is(ops::MatMul) ? choose_matmul(graph, node)
-                              : !Weights::are_constant(graph, node)
-                                  ? make_computed_weights(settings_.winograd)
-                                  : choose_convolution(Weights::load(graph, node), node, graph.values[node.outputs[0]],
-                                                       settings_.winograd ? &spare_bytes_ : nullptr);
-  return make_fused_gemm_kernel(std::move(producer), node, settings_.tile);
+  const auto fused = [&](GemmAlgorithmPtr producer) {
+    return make_fused_gemm_kernel(std::move(producer), node, settings_.tile);
+  };
+  if (node.is(ops::MatMul)) return fused(choose_matmul(graph, node));
+  if (!Weights::are_constant(graph, node)) return fused(make_computed_weights(settings_.winograd));
+  return fused(
+      packed_.share(graph.values[node.inputs[1]].constant, {node.type, node.attributes, {bias_of(graph, node)}}, [&] {
+        return choose_convolution(Weights::load(graph, node), node, graph.values[node.outputs[0]],
+                                  settings_.winograd ? &spare_bytes_ : nullptr);
+      }));
 }
 
 KernelPtr compile_thin_convolution(const KernelRequest& request) {

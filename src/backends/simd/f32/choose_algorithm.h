@@ -1,9 +1,9 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "backends/simd/f32/fused_gemm.h"
+#include "backends/simd/packed_layers.h"
 #include "kernels/f32/winograd.h"
+#include "passes/stored_matrix.h"
 
 namespace lanewise {
 
@@ -29,22 +29,16 @@ class GemmCompiler {
  private:
   GemmAlgorithmPtr choose_matmul(const Graph& graph, const Node& node);
 
-  /// Matrices that several nodes use are packed once. The two branches of a merged decoder share all of theirs.
-  struct PackedMatrix {
-    std::weak_ptr<const Constant> weights;
-    bool is_transposed = false;
-    Tensor bias;
-    GemmAlgorithmPtr producer;
-  };
-
   SimdSettings settings_;
   int64_t spare_bytes_;
-  std::unordered_map<const Constant*, PackedMatrix> packed_;
+  PackedLayers packed_;
 };
 
 /// The algorithms. A convolution's weights are [outputs, kernel..., inputs / groups].
 GemmAlgorithmPtr make_packed_matmul(const kernels::StridedMatrix& matrix, const float* bias);
 GemmAlgorithmPtr make_dynamic_matmul();
+/// Null for a matrix that it cannot keep as it is.
+GemmAlgorithmPtr make_column_matmul(const StoredMatrix& stored, const Tensor& bias);
 GemmAlgorithmPtr make_direct_convolution(const Weights& weights, size_t groups);
 GemmAlgorithmPtr make_transposed_convolution(const Weights& weights, const Attributes& attributes);
 /// Null for a window that it has no kernel for.
@@ -54,5 +48,11 @@ GemmAlgorithmPtr make_thin_convolution(const Weights& weights);
 GemmAlgorithmPtr make_overlap_add(const Weights& weights);
 GemmAlgorithmPtr make_computed_weights(bool allows_winograd);
 GemmAlgorithmPtr make_winograd_convolution(const Weights& weights, const kernels::WinogradScheme& scheme);
+
+/// Packs `width` columns of a matrix and its bias, from `column` on, as a matrix of their own.
+using BlockPacker = std::function<void(size_t column, size_t width, float* packed)>;
+/// A MatMul in which each thread packs the block of one matrix that it is about to use.
+GemmTask plan_packing_matmul(const OpCall& call, size_t tile_rows, int threads, std::string_view name,
+                             BlockPacker packer);
 
 }  // namespace lanewise

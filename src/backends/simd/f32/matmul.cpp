@@ -64,8 +64,9 @@ class PackedMatMul final : public GemmAlgorithm {
 /// A batch of products whose right side is known only in the run. Each thread packs the block that it is about to use.
 class DynamicMatMulTask {
  public:
-  DynamicMatMulTask(const MatMulShape& shape, size_t tile_rows, int threads)
-      : transposed_(shape.transpose_b),
+  DynamicMatMulTask(const MatMulShape& shape, size_t tile_rows, int threads, BlockPacker packer)
+      : packer_(std::move(packer)),
+        transposed_(shape.transpose_b),
         batch_(shape.batch),
         a_strides_(broadcast_strides(shape.a_batch, batch_)),
         b_strides_(broadcast_strides(shape.b_batch, batch_)),
@@ -118,6 +119,7 @@ class DynamicMatMulTask {
 
  private:
   void pack(const OpCall& call, size_t matrix, size_t column, size_t width, float* packed) const {
+    if (packer_) return packer_(column, width, packed);
     const size_t column_stride = transposed_ ? depth_ : 1;
     const float* b = call.input(1).as<float>() + source_matrix(matrix, batch_, b_strides_) * depth_ * columns_;
     const float* bias = call.optional(2) ? call.input(2).as<float>() + column : nullptr;
@@ -125,6 +127,7 @@ class DynamicMatMulTask {
                          packed);
   }
 
+  BlockPacker packer_;
   bool transposed_;
   Shape batch_;
   Shape a_strides_;
@@ -186,7 +189,7 @@ class DynamicMatMul final : public GemmAlgorithm {
     if (is_small && shape.b_batch.count() > 1 && !call.optional(2) && (!shape.transpose_b || shape.columns == 1)) {
       return plan_small_products(shape, threads);
     }
-    const DynamicMatMulTask task(shape, tile_rows, threads);
+    const DynamicMatMulTask task(shape, tile_rows, threads, nullptr);
     return {kernel_name(shape.rows), task, task.scratch_bytes()};
   }
 };
@@ -195,6 +198,13 @@ class DynamicMatMul final : public GemmAlgorithm {
 
 GemmAlgorithmPtr make_packed_matmul(const kernels::StridedMatrix& matrix, const float* bias) {
   return std::make_shared<PackedMatMul>(matrix, bias);
+}
+
+GemmTask plan_packing_matmul(const OpCall& call, size_t tile_rows, int threads, std::string_view name,
+                             BlockPacker packer) {
+  const MatMulShape shape = resolve_matmul(call.attributes(), call.input(0).shape, call.input(1).shape);
+  const DynamicMatMulTask task(shape, tile_rows, threads, std::move(packer));
+  return {name, task, task.scratch_bytes()};
 }
 
 GemmAlgorithmPtr make_dynamic_matmul() { return std::make_shared<DynamicMatMul>(); }

@@ -1,8 +1,13 @@
 import { pixelsToTensor, topK } from 'lanewise';
 
+import { rangeOf } from '../js/workbench/elements.js';
 import { formatTime } from '../js/workbench/format.js';
-import { byId, drawBars, Status } from './dom.js';
+import { decodePicture } from './media/pictures.js';
 import { bundledModel, runSingle } from './model-slot.js';
+import { Activity, type Task } from './page/activity.js';
+import { drawBars } from './page/charts.js';
+import { byId, onClick } from './page/dom.js';
+import { download } from './page/files.js';
 
 const PEN_WIDTH = 20;
 const KEY_STEP = 14;
@@ -15,12 +20,13 @@ const KEY_MOVES: Partial<Record<string, [number, number]>> = {
   ArrowDown: [0, 1],
 };
 
-const status = new Status('digit-status');
+const activity = new Activity('digit-activity');
 const model = bundledModel('digit.tflite');
 const pad = byId<HTMLCanvasElement>('pad');
 const ink = pad.getContext('2d', { willReadFrequently: true }) as CanvasRenderingContext2D;
 const pen = { x: 0, y: 0 };
-let queued = false;
+let isStale = false;
+let running: AbortSignal | undefined;
 
 /** A square about the ink, with the model's margin; undefined on an empty pad. */
 function inkRegion({ data, width }: ImageData): { x: number; y: number; width: number; height: number } | undefined {
@@ -43,16 +49,16 @@ function showScores(scores: ArrayLike<number>, best?: number): void {
     value: `${(100 * share).toFixed(1)}%`,
     strong: digit === best,
   }));
-  drawBars(byId('digit-scores'), bars);
+  drawBars(bars, byId('digit-scores'));
+  byId('digit-answer').textContent = String(best ?? '');
 }
 
-async function recognize(): Promise<void> {
-  queued = false;
+async function recognize(task: Task): Promise<void> {
   const pixels = ink.getImageData(0, 0, pad.width, pad.height);
   const region = inkRegion(pixels);
   if (!region) {
+    task.show('');
     showScores(new Float32Array(10));
-    status.show('');
     return;
   }
   const session = await model.session();
@@ -60,13 +66,32 @@ async function recognize(): Promise<void> {
   const start = performance.now();
   const [scores] = await runSingle(session, input);
   const [{ index }] = topK(scores, 1);
-  status.show(`This looks like ${index}. It took ${formatTime(performance.now() - start)}.`);
+  task.show(`This looks like ${index}. It took ${formatTime(performance.now() - start)}.`);
   showScores(scores, index);
 }
 
+/** Strokes that come during a run are all read by the next one. */
 function update(): void {
-  if (!queued) status.run(recognize);
-  queued = true;
+  isStale = true;
+  if (running && !running.aborted) return;
+  activity.start(async (task) => {
+    running = task.signal;
+    while (isStale) {
+      isStale = false;
+      await recognize(task);
+    }
+  });
+}
+
+/** Puts a picture on the pad, as light ink on dark. */
+export function readDigit(file: File | Promise<File>): void {
+  activity.start(async (task) => {
+    const pixels = (await (await decodePicture(await file, pad.width)).resize(pad, 'stretch')) as ImageData;
+    const isOnPaper = rangeOf(pixels.data.filter((_, at) => at % 4 === 0)).mean > 127;
+    if (isOnPaper) pixels.data.set(pixels.data.map((value, at) => (at % 4 === 3 ? value : 255 - value)));
+    ink.putImageData(pixels, 0, 0);
+    await recognize(task);
+  });
 }
 
 function movePen(x: number, y: number, draws: boolean): void {
@@ -106,20 +131,9 @@ export function setUpDigit(): void {
     event.preventDefault();
     movePen(pen.x + KEY_STEP * move[0], pen.y + KEY_STEP * move[1], event.shiftKey);
   });
-  byId('digit-clear').addEventListener('click', () => {
+  onClick('digit-clear', () => {
     clear();
     update();
   });
-  byId('digit-sample').addEventListener('click', () => {
-    status.run(async () => {
-      ink.drawImage(
-        await createImageBitmap(await (await fetch('models/sample.png')).blob()),
-        0,
-        0,
-        pad.width,
-        pad.height,
-      );
-      await recognize();
-    });
-  });
+  onClick('digit-sample', () => readDigit(download('samples/digit.png')));
 }

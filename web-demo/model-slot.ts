@@ -1,39 +1,66 @@
-import { Session, type LoadOptions, type Tensor } from 'lanewise';
+import { Session, type LoadOptions, type ModelSource, type Progress, type Tensor } from 'lanewise';
 
-import { currentOptions } from './settings.js';
-
-export type Source = Parameters<typeof Session.load>[0];
+import { formatBytes } from '../js/workbench/format.js';
+import type { Task } from './page/activity.js';
+import { currentOptions } from './page/settings.js';
 
 /** A model that is loaded on first use, and again once the settings change. It runs in a worker. */
 export class ModelSlot {
-  private loaded?: { session: Session; settings: string };
+  private loading?: { session: Promise<Session>; settings: string; controller: AbortController };
+  /** Is told how the download goes. */
+  private watcher?: Task;
 
   constructor(
-    readonly source: Source,
-    readonly options: LoadOptions = {},
+    private readonly source: ModelSource,
+    private readonly options: LoadOptions = {},
   ) {}
 
-  /** Calls must not overlap. */
-  async session(): Promise<Session> {
+  async session(task?: Task): Promise<Session> {
     const options = currentOptions();
     const settings = JSON.stringify(options);
-    if (this.loaded?.settings !== settings) {
+    this.watcher = task;
+    if (this.loading?.settings !== settings) {
       this.dispose();
-      this.loaded = {
-        session: await Session.load(this.source, { ...options, ...this.options, worker: true }),
-        settings,
-      };
+      const controller = new AbortController();
+      const onProgress = (progress: Progress): void => this.report(progress);
+      const session = Session.load(this.source, {
+        ...options,
+        ...this.options,
+        worker: true,
+        signal: controller.signal,
+        onProgress,
+      });
+      this.loading = { session, settings, controller };
+      session.catch(() => this.loading?.session === session && this.dispose());
     }
-    return this.loaded.session;
+    const session = await this.loading.session;
+    task?.signal.throwIfAborted();
+    return session;
   }
 
+  /** Ends a download, or the worker with whatever it is running. */
   dispose(): void {
-    this.loaded?.session.dispose();
-    this.loaded = undefined;
+    this.loading?.controller.abort();
+    this.loading?.session.then(
+      (session) => session.dispose(),
+      () => undefined,
+    );
+    this.loading = undefined;
+  }
+
+  private report({ loaded, total }: Progress): void {
+    if (!this.watcher || this.watcher.signal.aborted) return;
+    const isDone = loaded === total;
+    const amount = total ? `${formatBytes(loaded)} of ${formatBytes(total)}` : formatBytes(loaded);
+    this.watcher.show(
+      isDone ? 'Preparing the model…' : `Fetching the model: ${amount}`,
+      total ? loaded / total : undefined,
+    );
   }
 }
 
-export const bundledModel = (name: string): ModelSlot => new ModelSlot(new URL(`models/${name}`, document.baseURI));
+export const bundledModel = (name: string): ModelSlot =>
+  new ModelSlot(new URL(`models/${name}`, document.baseURI), { cache: true });
 
 /** Runs a model of one input, and returns its float outputs in order. */
 export async function runSingle(session: Session, input: Tensor): Promise<Float32Array[]> {

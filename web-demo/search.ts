@@ -1,34 +1,21 @@
-import { Tokenizer } from '@huggingface/tokenizers';
 import { Tensor, topK, type Session } from 'lanewise';
 
-import type { TextCodec } from '../examples/model-files.js';
-import { formatBytes, formatTime, plural } from '../js/workbench/format.js';
-import { byId, drawBars, Status } from './dom.js';
-import { ModelSlot } from './model-slot.js';
+import { decodeText } from '../js/workbench/files/text.js';
+import { formatTime, plural } from '../js/workbench/format.js';
+import { Repository } from './hub.js';
+import { Activity, type Task } from './page/activity.js';
+import { drawBars } from './page/charts.js';
+import { byId } from './page/dom.js';
+import { readFile } from './page/problems.js';
 
-const REPOSITORY = 'https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/';
 const MAX_TOKENS = 256;
-const MAX_MATCHES = 10;
+const MAX_MATCHES = 6;
 
-const Codec = Tokenizer as new (definition: object, settings: object) => TextCodec;
-
-const status = new Status('search-status');
-const download = byId<HTMLProgressElement>('download');
-const model = new ModelSlot(new URL('onnx/model_quantized.onnx', REPOSITORY), {
-  onProgress({ loaded, total }) {
-    Object.assign(download, { hidden: false, max: total ?? loaded, value: loaded });
-    status.show(`Downloading the model: ${formatBytes(loaded)}`);
-  },
-});
-let tokenizer: TextCodec | undefined;
+const repository = new Repository('Xenova/all-MiniLM-L6-v2');
+const model = repository.model('onnx/model_quantized.onnx');
+const activity = new Activity('search-activity', () => model.dispose());
+const sentenceBox = byId<HTMLTextAreaElement>('sentences');
 let cache = { session: undefined as Session | undefined, embeddings: new Map<string, Float32Array>() };
-
-async function fetchJson(name: string): Promise<object> {
-  const response = await fetch(REPOSITORY + name).catch(() => undefined);
-  if (!response?.ok)
-    throw new Error(`Could not download ${REPOSITORY}${name}. Check the connection, and search again.`);
-  return (await response.json()) as object;
-}
 
 /** The mean of the tokens' vectors, at unit length. */
 async function embed(session: Session, tokens: number[]): Promise<Float32Array> {
@@ -42,20 +29,21 @@ async function embed(session: Session, tokens: number[]): Promise<Float32Array> 
   return sum.map((value) => value / length);
 }
 
-async function search(): Promise<void> {
+async function search(task: Task): Promise<void> {
   const query = byId<HTMLInputElement>('query').value.trim();
-  const lines = byId<HTMLTextAreaElement>('sentences').value.split('\n');
-  const sentences = [...new Set(lines.map((line) => line.trim()).filter(Boolean))];
+  const lines = sentenceBox.value.split('\n').map((line) => line.trim());
+  const sentences = [...new Set(lines.filter(Boolean))];
 
-  status.show('Loading the model...');
-  tokenizer ??= new Codec(...(await Promise.all([fetchJson('tokenizer.json'), fetchJson('tokenizer_config.json')])));
-  const session = await model.session().finally(() => (download.hidden = true));
+  byId('matches').replaceChildren();
+  task.show('Loading the model…');
+  const tokenizer = await repository.tokenizer(task);
+  const session = await model.session(task);
   if (cache.session !== session) cache = { session, embeddings: new Map() };
 
   const start = performance.now();
   const vectors: Float32Array[] = [];
   for (const text of [query, ...sentences]) {
-    status.show(`Reading sentence ${vectors.length} of ${sentences.length}...`);
+    task.show(`Reading sentence ${vectors.length} of ${sentences.length}…`);
     const vector = cache.embeddings.get(text) ?? (await embed(session, tokenizer.encode(text).ids));
     cache.embeddings.set(text, vector);
     vectors.push(vector);
@@ -68,13 +56,20 @@ async function search(): Promise<void> {
     value: score.toFixed(2),
     strong: rank === 0,
   }));
-  drawBars(byId('matches'), bars);
-  status.show(`Searched ${plural(sentences.length, 'sentence')} in ${formatTime(performance.now() - start)}.`);
+  task.show(`Searched ${plural(sentences.length, 'sentence')} in ${formatTime(performance.now() - start)}.`);
+  drawBars(bars, byId('matches'));
+}
+
+export function searchFile(file: File): void {
+  activity.start(async (task) => {
+    sentenceBox.value = await readFile(file, decodeText);
+    await search(task);
+  });
 }
 
 export function setUpSearch(): void {
   byId('search-form').addEventListener('submit', (event) => {
     event.preventDefault();
-    status.run(search);
+    activity.start(search);
   });
 }

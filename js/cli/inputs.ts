@@ -11,8 +11,8 @@ import { decodeText } from '../workbench/files/text.js';
 import { parseWav, resample } from '../workbench/files/wav.js';
 import { GuessError, runFirst, type FirstRun } from '../workbench/first-run.js';
 import { formatDims } from '../workbench/format.js';
-import { fitTensor, matchArrays, parseNumbers } from '../workbench/inputs/fit-tensor.js';
-import { IMAGENET } from '../workbench/inputs/picture.js';
+import { fitTensor, fitText, matchArrays, parseNumbers, takesText } from '../workbench/inputs/fit-tensor.js';
+import { describeNormalization, IMAGENET } from '../workbench/inputs/picture.js';
 import type { Sizes } from '../workbench/inputs/sizes.js';
 import { DEFAULT_RATE, isRateInput, rateOfModel, windowLength } from '../workbench/inputs/sound.js';
 import { parseTable } from '../workbench/inputs/table.js';
@@ -141,6 +141,10 @@ export class InputReader {
 
   /** An archive or a table may feed all of `inputs`, and anything else feeds the first. */
   private async readOperand(text: string, inputs: Port[], rate: number): Promise<[name: string, source: Source][]> {
+    if (takesText(inputs[0]) && kindOfFile(text) !== 'table') {
+      const content = existsSync(text) ? decodeText(await readFile(text)) : text;
+      return [[inputs[0].name, { kind: 'tensor', tensor: fitText(content, inputs[0]) }]];
+    }
     const numbers = parseNumbers(text);
     if (numbers && !existsSync(text)) return [[inputs[0].name, { kind: 'numbers', numbers }]];
     const [bytes, kind] = [await readFile(text), kindOfFile(text)];
@@ -174,7 +178,9 @@ export class InputReader {
       throw new Error(`${problem} "${input.name}", of dims ${formatDims(input.dims)}.`);
     }
     if (input.type.startsWith('float') && this.pixels.mean === undefined && this.pixels.scale === undefined) {
-      note('pixels go in from 0 to 1. For a model that expects otherwise, use --mean and --scale, or --imagenet.');
+      const stated = describeNormalization(input);
+      if (stated) note(`pixels go in with ${stated}.`);
+      else note('pixels go in from 0 to 1. For a model that expects otherwise, use --mean and --scale, or --imagenet.');
     }
     return { kind: 'picture', picture: await decodePicture(path, bytes) };
   }

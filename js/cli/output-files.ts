@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, parse } from 'node:path';
 
-import { Tensor, type Pixels } from 'lanewise';
+import { Tensor, type Pixels, type TensorType } from 'lanewise';
 import type { Sharp } from 'sharp';
 
 import { formatCsv } from '../workbench/files/csv.js';
@@ -27,7 +27,7 @@ const toUrl = async (pixels: Pixels): Promise<string> =>
   `data:image/png;base64,${(await toPng(pixels)).toString('base64')}`;
 
 async function drawPng(summary: OutputSummary, view: FirstRun['view']): Promise<Buffer | undefined> {
-  if (summary.kind === 'picture') return toPng(summary.raster);
+  if ('raster' in summary && (summary.kind === 'picture' || !view)) return toPng(summary.raster);
   const overlay = view && (await drawOverlay(summary, view.scene, toUrl));
   if (!overlay) return undefined;
   const { width, height } = view.picture;
@@ -39,38 +39,43 @@ async function drawPng(summary: OutputSummary, view: FirstRun['view']): Promise<
     .toBuffer();
 }
 
+/** Texts, which a .npy file holds only at a fixed width, go into JSON. */
+function asArray(position: string, tensor: Tensor<TensorType>): Contents[number] {
+  if (tensor.type === 'string') return [`output_${position}.json`, `${JSON.stringify(tensor.data)}\n`];
+  return [`output_${position}.npy`, formatNpy(tensor as Tensor)];
+}
+
 /** The arrays first, in the model's order, and then what can be seen or heard. */
-export async function contentsOfRun(
-  { tensors, view }: FirstRun,
-  outputs: OutputSummary[],
-  rate: number,
-): Promise<Contents> {
-  const contents: Contents = outputs.map(({ name }, at) => [`output_${at}.npy`, formatNpy(tensors[name])]);
-  for (const [at, summary] of outputs.entries()) {
-    const png = await drawPng(summary, view);
-    if (png) contents.push([`output_${at}.png`, png]);
+export async function contentsOfRun(view: FirstRun['view'], outputs: OutputSummary[], rate: number): Promise<Contents> {
+  const contents = outputs.map(({ position, tensor }) => asArray(position, tensor));
+  for (const summary of outputs) {
+    const [stem, png] = [`output_${summary.position}`, await drawPng(summary, view)];
+    if (png) contents.push([`${stem}.png`, png]);
     if (summary.kind === 'sound')
-      contents.push([`output_${at}.wav`, formatWav({ samples: Float32Array.from(summary.numbers), rate })]);
+      contents.push([`${stem}.wav`, formatWav({ samples: Float32Array.from(summary.numbers), rate })]);
   }
   return contents;
 }
 
 /** Along their first axis where that is a batch of one, and otherwise along a new one. Undefined if their dims differ. */
-function stack(tensors: Tensor[]): Tensor | undefined {
-  const [{ type, data, dims }] = tensors;
-  if (tensors.some((tensor) => tensor.dims.join() !== dims.join())) return undefined;
-  const all = new (data.constructor as Uint8ArrayConstructor)(data.length * tensors.length);
-  tensors.forEach((tensor, at) => all.set(tensor.data as Uint8Array, at * data.length));
+function stack(tensors: (Tensor<TensorType> | undefined)[]): Tensor<TensorType> | undefined {
+  const [first] = tensors;
+  if (!first || tensors.some((tensor) => tensor?.dims.join() !== first.dims.join())) return undefined;
+  const { type, data, dims } = first;
+  const all = new (data.constructor as ArrayConstructor)(data.length * tensors.length);
+  tensors.forEach((tensor, row) => tensor?.data.forEach((element, at) => (all[row * data.length + at] = element)));
   return new Tensor(type, all, [tensors.length, ...dims.slice(dims[0] === 1 ? 1 : 0)]);
 }
 
-export function contentsOfSeries({ job }: FirstRun, parts: Part[], table?: Table): Contents {
+export function contentsOfSeries(parts: Part[], table?: Table): Contents {
   const contents: Contents = [];
-  parts[0].outputs.forEach(({ name }, shown) => {
-    const stem = `output_${job.session.outputs.findIndex((output) => output.name === name)}`;
-    const [stacked, sound] = [stack(parts.map(({ tensors }) => tensors[name])), !table && joinSounds(parts, shown)];
-    if (stacked) contents.push([`${stem}.npy`, formatNpy(stacked)]);
-    if (sound) contents.push([`${stem}.wav`, formatWav(sound)]);
+  parts[0].outputs.forEach(({ position }, at) => {
+    const [stacked, sound] = [
+      stack(parts.map(({ outputs }) => outputs.at(at)?.tensor)),
+      !table && joinSounds(parts, at),
+    ];
+    if (stacked) contents.push(asArray(position, stacked));
+    if (sound) contents.push([`output_${position}.wav`, formatWav(sound)]);
   });
   return [...contents, ['results.csv', formatCsv(tabulate(parts, table))]];
 }

@@ -45,5 +45,5 @@ export function seriesLines(parts: readonly Part[]): string[] {
 
 /** For --json: without the elements, which --out writes. */
 export function reportOf(summary: OutputSummary): object {
-  return { ...summary, numbers: undefined, raster: undefined };
+  return { ...summary, position: undefined, tensor: undefined, numbers: undefined, raster: undefined };
 }

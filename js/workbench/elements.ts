@@ -1,5 +1,4 @@
 // Between tensors of any type and plain numbers.
-import { Float16Array } from '@petamoriken/float16';
 import { dequantize, Tensor, type ElementType, type Port } from 'lanewise';
 import { float16ToFloat32 } from 'npyjs';
 
@@ -14,7 +13,6 @@ export function numbersOf(tensor: Tensor, port?: Port): Float64Array {
 
 /** An integer type refuses a number that it cannot hold. */
 export function tensorOfNumbers(type: ElementType, numbers: ArrayLike<number>, dims: readonly number[]): Tensor {
-  if (type === 'float16') return new Tensor(type, new Uint16Array(new Float16Array(numbers).buffer), dims);
   return new Tensor(type, type === 'float32' ? new Float32Array(numbers) : Array.from(numbers), dims);
 }
 

@@ -23,7 +23,7 @@ export function formatQuantization({ quantization }: Port): string {
 
 export const portRow = (port: Port): string[] => [
   port.name,
-  port.type,
+  port.kind ? `${port.kind} of ${port.type}` : port.type,
   formatDims(port.dims),
   formatQuantization(port),
 ];

@@ -4,7 +4,7 @@ import { pictureShape, type PixelOptions, type Pixels, type Port, type Session, 
 import { countOf, tensorOfNumbers } from './elements.js';
 import type { Sound } from './files/wav.js';
 import { formatDims } from './format.js';
-import { fitNumbers } from './inputs/fit-tensor.js';
+import { fitNumbers, fitText, takesText } from './inputs/fit-tensor.js';
 import { fitPicture, sceneOf, type Scene, type Size } from './inputs/picture.js';
 import { randomInput } from './inputs/random-input.js';
 import { guessDims, hasOpenSize, type Guess, type Sizes } from './inputs/sizes.js';
@@ -63,6 +63,7 @@ export function givenInputs({ session, sources, sizes }: Job): [Port, Source][] 
 }
 
 async function makeTensor(input: Port, source: Source, { pixels, note }: Job): Promise<Tensor> {
+  if (input.kind) throw new Error(`"${input.name}" takes a ${input.kind}, which only a program can give it.`);
   switch (source.kind) {
     case 'tensor':
       return source.tensor;
@@ -75,7 +76,7 @@ async function makeTensor(input: Port, source: Source, { pixels, note }: Job): P
     case 'zeros':
       return tensorOfNumbers(input.type, new Float64Array(countOf(guessDims(input))), guessDims(input));
     case 'noise':
-      return randomInput(input);
+      return takesText(input) ? fitText('word', input) : randomInput(input);
     case 'picture': {
       const { picture } = source;
       const shape = pictureShape(input);
@@ -98,7 +99,7 @@ export async function prepare(job: Job): Promise<Prepared> {
     if (source.kind === 'picture')
       views.push({ picture: source.picture, scene: sceneOf(source.picture, tensor, job.pixels) });
     const from = source.kind === 'noise' && takesSound && soundAxis(input) !== undefined ? 'sound' : source.kind;
-    if (hasOpenSize(input) && (from === 'noise' || from === 'picture' || from === 'sound')) {
+    if (hasOpenSize(input) && !takesText(input) && (from === 'noise' || from === 'picture' || from === 'sound')) {
       guesses.push({ input, dims: tensor.dims, from });
     }
   }

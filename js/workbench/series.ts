@@ -1,12 +1,13 @@
 // Jobs that take many runs: a sound window by window, and a table row by row.
-import { Tensor, type Port } from 'lanewise';
+import { Tensor, type Port, type Value } from 'lanewise';
 
 import type { Sound } from './files/wav.js';
 import type { FirstRun } from './first-run.js';
 import { fitSound, nextValueOf, windowLength } from './inputs/sound.js';
 import { feedsOfRows, hasBatchAxis, type Table } from './inputs/table.js';
-import { givenInputs, type Feeds, type Job } from './job.js';
-import { outputsOf, summarize, type Context, type OutputSummary } from './results/summary.js';
+import { givenInputs, type Job } from './job.js';
+import { outputsOf } from './results/output.js';
+import { summarize, type Context, type OutputSummary } from './results/summary.js';
 
 const ROWS_AT_ONCE = 1024;
 
@@ -17,7 +18,6 @@ export interface Part {
   end?: number;
   /** A row's number in its file. */
   row?: number;
-  tensors: Record<string, Tensor>;
   outputs: OutputSummary[];
 }
 
@@ -52,7 +52,6 @@ export async function* runWindows(
     return next ? [[other.name, next.name]] : [];
   });
   for (const [to, from] of carried) note(`each window's "${from}" becomes the next one's "${to}".`);
-  const shown = session.outputs.filter(({ name }) => !carried.some(([, from]) => from === name));
   let feeds = first;
   session.reset();
   for (let at = 0; at === 0 || (at < samples.length && at - hop + length < samples.length); at += hop) {
@@ -61,12 +60,20 @@ export async function* runWindows(
       { signal },
     );
     feeds = { ...feeds, ...Object.fromEntries(carried.map(([to, from]) => [to, tensors[from]])) };
-    const outputs = summarize(outputsOf(shown, tensors), { ...context, samples: length });
-    yield { start: at / rate, end: Math.min(at + length, samples.length) / rate, tensors, outputs };
+    const shown = outputsOf(session.outputs, tensors).filter(
+      ({ port }) => !carried.some(([, from]) => from === port.name),
+    );
+    const outputs = summarize(shown, { ...context, samples: length });
+    yield { start: at / rate, end: Math.min(at + length, samples.length) / rate, outputs };
   }
 }
 
-function rowOf({ type, data, dims }: Tensor, row: number): Tensor {
+const rowsIn = (value: Value): number | undefined =>
+  Array.isArray(value) ? value.length : (value as Tensor | null)?.dims?.at(0);
+
+function rowOf(value: Value, row: number): Value {
+  if (Array.isArray(value)) return [value[row]];
+  const { type, data, dims } = value as Tensor;
   const width = data.length / dims[0];
   return new Tensor(type, data.slice(row * width, (row + 1) * width), [1, ...dims.slice(1)]);
 }
@@ -83,13 +90,13 @@ export async function* runRows(
     const count = fixed ?? Math.min(ROWS_AT_ONCE, table.rows.length - start);
     session.reset();
     const batch = Object.entries(await session.run({ ...feeds, ...feedsOfRows(table, start, count) }, { signal }));
-    const odd = count > 1 && batch.find(([, { dims }]) => dims[0] !== count);
+    const odd = count > 1 && batch.find(([, value]) => rowsIn(value) !== count);
     if (odd) throw new Error(`the output "${odd[0]}" does not have one result for each row.`);
     for (const [at, { row }] of table.rows.slice(start, start + count).entries()) {
-      const tensors: Feeds = Object.fromEntries(
+      const tensors: Record<string, Value> = Object.fromEntries(
         count === 1 ? batch : batch.map(([name, tensor]) => [name, rowOf(tensor, at)]),
       );
-      yield { row, tensors, outputs: summarize(outputsOf(session.outputs, tensors), { ...context, isRow: true }) };
+      yield { row, outputs: summarize(outputsOf(session.outputs, tensors), { ...context, isRow: true }) };
     }
     start += count;
   }

@@ -142,6 +142,50 @@ test("a table's columns and an archive's arrays go to the inputs of their names"
   );
 });
 
+test("a model's metadata gives the names of its classes, and the rate of its sound", async () => {
+  const detector = write('named.onnx', models.withMetadata(models.boxModel, { names: "{0: 'corner', 1: 'middle'}" }));
+  expect(lanewise('run', detector, write('white.png', await plain(64, 64, 'white'))).stdout).toContain(
+    'middle (class 1)',
+  );
+  expect(lanewise('inspect', detector).stdout).toMatch(/Labels +2\n[^]*names +\{0: 'corner'/);
+  const filter = write('narrow.onnx', models.withMetadata(models.quieterModel, { sample_rate: '8000' }));
+  lanewise('run', filter, write('second.wav', waveOf(tone(16_000)).toBuffer()), '--out', 'narrow');
+  const written = new wavefile.WaveFile(read('narrow/second.output_0.wav'));
+  expect(written.fmt).toMatchObject({ sampleRate: 8000 });
+  // A second of 440 Hz rises through a level 440 times.
+  const rises = written.getSamples().filter((sample, at, all) => sample >= 1000 && all[at - 1] < 1000);
+  expect(rises).toHaveLength(440);
+});
+
+test("a TFLite file's own mean and deviation are the default", async () => {
+  const args = ['run', models.NORMALIZED_MODEL, write('grey.png', await plain(8, 8, 'rgb(125, 125, 125)'))];
+  expect(json(...args)[0].outputs[0].values.mean).toBeCloseTo((125 - 100) / 50, 5);
+  expect(json(...args, '--scale', '1/255')[0].outputs[0].values.mean).toBeCloseTo(125 / 255, 5);
+  expect(lanewise(...args).stderr).toContain('the mean 100 and deviation 50');
+});
+
+test('texts and maps go in and come out', () => {
+  const { stdout } = lanewise(
+    'run',
+    write('pets.onnx', models.petModel),
+    write('pets.csv', '0.75,0.25\n0,1'),
+    '--out',
+    'pets',
+  );
+  expect(stdout).toMatch(/1 +cat +cat +0.75\n +2 +=dog +=dog +1\n/);
+  expect(String(read('pets/pets.results.csv'))).toContain(`0,1,"'=dog","'=dog",1`);
+  expect(JSON.parse(String(read('pets/pets.output_0.json')))).toEqual(['cat', '=dog']);
+
+  const results = json(
+    'run',
+    write('echo.onnx', models.echoModel),
+    'a fine film',
+    write('texts.csv', 'id,text\n1,"no, 2"'),
+  );
+  expect([results[0].outputs[0].texts, results[1].rows[0].outputs[0].texts]).toEqual([['a fine film'], ['no, 2']]);
+  for (const command of ['bench', 'compare']) expect(lanewise(command, 'pets.onnx').status).toBe(0);
+});
+
 describeWhen([needsShared], 'published models', () => {
   const model = (path: string) => sharedPath('models', path);
   const input = (name: string) => sharedPath('inputs', name);

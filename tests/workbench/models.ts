@@ -1,8 +1,13 @@
 // Models whose answers are plain to see, for the command line's tests and the demo's.
-import type { ElementType } from 'lanewise';
+import { fileURLToPath } from 'node:url';
 
-import { floats, ints, makeModel, node, port, scalar } from '../onnx/make-model.js';
-import { tensorOf } from '../onnx/protos.js';
+import { Tensor, type ElementType } from 'lanewise';
+
+import { floats, ints, makeModel, mapOf, node, port, scalar, sequenceOf } from '../onnx/make-model.js';
+import { messages, tensorOf } from '../onnx/protos.js';
+
+/** The magnitudes of a picture whose file states a mean of 100 and a deviation of 50. make_normalized.py writes it. */
+export const NORMALIZED_MODEL = fileURLToPath(new URL('normalized.tflite', import.meta.url).href);
 
 /** A picture's negative. It takes any size. */
 export const negativeModel = (type: ElementType = 'float32'): Uint8Array =>
@@ -66,6 +71,30 @@ export const differenceModel = makeModel({
   inputs: [port('a', 'float32', ['rows', 1]), port('b', 'float32', ['rows', 1])],
   outputs: ['difference'],
 });
+
+/** As scikit-learn's exporter writes a classifier: a text and a map for each row. The larger column wins. */
+export const petModel = makeModel({
+  nodes: [
+    node('ArgMax', 'x', 'best', { axis: 1, keepdims: 0 }),
+    node('Gather', 'names, best', 'label'),
+    node('ai.onnx.ml.ZipMap', 'x', 'chances', { classlabels_strings: ['cat', '=dog'] }),
+  ],
+  inputs: [port('x', 'float32', ['rows', 2])],
+  outputs: [port('label', 'string', ['rows']), sequenceOf(mapOf('string', port('chances', 'float32', [])))],
+  weights: { names: new Tensor('string', ['cat', '=dog']) },
+});
+
+export const echoModel = makeModel({
+  nodes: [node('Identity', 'text', 'echo')],
+  inputs: [port('text', 'string', ['rows', 1])],
+  outputs: [port('echo', 'string', ['rows', 1])],
+});
+
+export function withMetadata(model: Uint8Array, metadata: Record<string, string>): Uint8Array {
+  const proto = messages.ModelProto.decode(model);
+  proto.metadataProps = Object.entries(metadata).map(([key, value]) => ({ key, value }));
+  return messages.ModelProto.encode(proto).finish();
+}
 
 /** Leaves a picture's size open, but runs only at `side` x `side`. */
 export const fussyModel = (side: number): Uint8Array =>

@@ -1,4 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
+import { Tensor } from 'lanewise';
 
 import type { Scene } from '../../js/workbench/inputs/picture.js';
 import type { Output } from '../../js/workbench/results/output.js';
@@ -17,7 +18,14 @@ function output(dims: number[], values: unknown[] | ((at: number) => number), ty
   const numbers = Array.isArray(values)
     ? Float64Array.from(values.flat(2) as number[])
     : new Float64Array(dims.reduce((a, b) => a * b, 1)).map((_, at) => values(at));
-  return { port: { name, type: type as 'float32', dims }, dims, numbers, isReal: type === 'float32' };
+  return {
+    port: { name, type: type as 'float32', dims },
+    position: '0',
+    tensor: new Tensor(numbers, dims),
+    dims,
+    numbers,
+    isReal: type === 'float32',
+  };
 }
 
 const read = (outputs: Output[], context: Partial<Context> = { scene }) =>
@@ -86,6 +94,12 @@ describe('a dog from 25% to 75% across and 12.5% to 37.5% down is found', () => 
     const dog = { x: 100, y: 25, width: 200, height: 50, score: expect.closeTo(0.9), index: 2, label: 'dog' };
     expect(found).toMatchObject([{ kind: 'boxes', boxes: [dog] }]);
   });
+});
+
+test("TFLite's classes do not count a background that the labels begin with", () => {
+  const outputs = [output([1, 2, 4], () => 0.5), output([1, 2], [0, 1]), output([1, 2], [0.9, 0.8]), output([1], [2])];
+  const [found] = read(outputs, { scene, format: 'tflite', labels: ['???', 'cat', 'dog'] });
+  expect(found).toMatchObject({ boxes: [{ label: 'cat' }, { label: 'dog' }], assumed: expect.stringContaining('???') });
 });
 
 test.each<[string, string, Output, Partial<Context>]>([

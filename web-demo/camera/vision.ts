@@ -1,6 +1,8 @@
 // MediaPipe's three models, and the arithmetic around them.
-import { pixelsToTensor, topK, type PixelOptions, type Region } from 'lanewise';
+import { pixelsToTensor, type PixelOptions, type Region } from 'lanewise';
 
+import { findDetections } from '../../js/workbench/results/detectors.js';
+import { outputsOf } from '../../js/workbench/results/output.js';
 import { bundledModel, runSingle, type ModelSlot } from '../model-slot.js';
 
 const segmenter = bundledModel('selfie_segmentation.tflite');
@@ -8,23 +10,9 @@ const detector = bundledModel('face_detection_short_range.tflite');
 const mesher = bundledModel('face_landmark.tflite');
 
 const MASK_SIDE = 256;
-const DETECTOR_SIDE = 128;
 const MESH_SIDE = 192;
-/** The detector's anchors lie on two square grids, with several in each cell. */
-const ANCHOR_GRIDS = [
-  { side: 16, perCell: 2 },
-  { side: 8, perCell: 6 },
-];
-const NUMBERS_PER_BOX = 16;
 /** The landmark model expects this much room around the detected face. */
 const FACE_MARGIN = 1.5;
-
-const ANCHORS = ANCHOR_GRIDS.flatMap(({ side, perCell }) =>
-  Array.from({ length: side * side * perCell }, (_, index) => {
-    const cell = Math.floor(index / perCell);
-    return { x: ((cell % side) + 0.5) / side, y: (Math.floor(cell / side) + 0.5) / side };
-  }),
-);
 
 async function infer(model: ModelSlot, frame: ImageData, options: PixelOptions = {}): Promise<Float32Array[]> {
   const session = await model.session();
@@ -48,17 +36,21 @@ export async function personMask(frame: ImageData): Promise<ImageData> {
 
 async function findFace(frame: ImageData): Promise<Region | undefined> {
   const region = square(frame.width / 2, frame.height / 2, Math.max(frame.width, frame.height));
-  const [boxes, logits] = await infer(detector, frame, { region, mean: 127.5, scale: 1 / 127.5 });
-  const [{ index, score }] = topK(logits, 1);
-  if (score < 0) return undefined;
-  const [dx, dy, width, height] = boxes
-    .subarray(index * NUMBERS_PER_BOX, index * NUMBERS_PER_BOX + 4)
-    .map((value) => value / DETECTOR_SIDE);
-  const { x, y } = ANCHORS[index];
+  const session = await detector.session();
+  const [input] = session.inputs;
+  const tensor = await pixelsToTensor(frame, { input, region, mean: 127.5, scale: 1 / 127.5 });
+  const outputs = outputsOf(session.outputs, await session.run({ [input.name]: tensor }));
+  const faces = findDetections(outputs, { width: tensor.dims[2], height: tensor.dims[1] })?.candidates ?? [];
+  const best = faces
+    .filter(({ score }) => score > 0.5)
+    .sort((a, b) => b.score - a.score)
+    .at(0);
+  if (!best) return undefined;
+  const [left, top, right, bottom] = best.corners.map((share) => share * region.width);
   return square(
-    region.x + (x + dx) * region.width,
-    region.y + (y + dy) * region.height,
-    FACE_MARGIN * Math.max(width, height) * region.width,
+    region.x + (left + right) / 2,
+    region.y + (top + bottom) / 2,
+    FACE_MARGIN * Math.max(right - left, bottom - top),
   );
 }
 
@@ -72,4 +64,9 @@ export async function faceLandmarks(frame: ImageData): Promise<{ x: number; y: n
     x: region.x + points[3 * index] * scale,
     y: region.y + points[3 * index + 1] * scale,
   }));
+}
+
+/** Loads all three side by side. */
+export async function loadModels(): Promise<void> {
+  await Promise.all([segmenter, detector, mesher].map((model) => model.session()));
 }

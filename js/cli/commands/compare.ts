@@ -1,8 +1,9 @@
-import { Session, type LoadOptions, type Tensor } from 'lanewise';
+import { Session, type LoadOptions, type Tensor, type TensorType } from 'lanewise';
 
 import { numbersOf } from '../../workbench/elements.js';
 import { formatDims, formatNumber, plural } from '../../workbench/format.js';
 import type { Feeds } from '../../workbench/job.js';
+import { outputsOf } from '../../workbench/results/output.js';
 import type { Arguments, Command } from '../command.js';
 import { INPUT_FLAGS, InputReader } from '../inputs.js';
 import { loadOptions, modelSource, SESSION_FLAGS } from '../model.js';
@@ -23,6 +24,10 @@ function compareTensors(name: string, actual: Tensor, expected: Tensor, toleranc
   const { type, dims } = expected;
   if (actual.type !== type || actual.dims.join() !== dims.join()) {
     return { name, type, dims, difference: Infinity, agrees: false };
+  }
+  if ((type as TensorType) === 'string') {
+    const agrees = JSON.stringify(actual.data) === JSON.stringify(expected.data);
+    return { name, type, dims, difference: agrees ? 0 : Infinity, agrees };
   }
   const got = numbersOf(actual);
   let [largest, error] = [0, 0];
@@ -45,7 +50,9 @@ async function observeRun(session: Session, feeds: Feeds, visit: (key: string, t
     visit(count > 1 ? `${name} #${count}` : name, tensor);
   };
   const outputs = await session.run(feeds, { observe });
-  for (const { name } of session.outputs) if (!counts.has(name)) visit(name, outputs[name]);
+  for (const { port, tensor } of outputsOf(session.outputs, outputs)) {
+    if (!counts.has(port.name)) visit(port.name, tensor as Tensor);
+  }
 }
 
 async function run(args: Arguments): Promise<boolean> {

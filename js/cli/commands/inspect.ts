@@ -1,9 +1,14 @@
 import { inspect, LanewiseError, Session } from 'lanewise';
 
+import { labelsOfModel } from '../../workbench/files/labels.js';
 import { formatBytes, portRow } from '../../workbench/format.js';
 import type { Arguments, Command } from '../command.js';
 import { FILE_FLAGS, loadOptions, modelSource } from '../model.js';
 import { print, printJson, table } from '../terminal.js';
+
+const LONGEST_TEXT = 90;
+
+const shorten = (text: string): string => (text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}...` : text);
 
 /** Some faults, and a lack of memory, show only in a real load. */
 async function findProblem(...load: Parameters<typeof Session.load>): Promise<string> {
@@ -27,16 +32,18 @@ async function run(args: Arguments): Promise<boolean> {
 
   const section = (title: string, lines: string[]): string[] => (lines.length > 0 ? ['', title, ...lines] : []);
   const operators = model.operators.toSorted((a, b) => b.count - a.count || a.name.localeCompare(b.name));
+  const metadata = Object.entries(model.metadata).map(([key, text]) => [key, shorten(text)]);
   const facts = [
     ['Format', model.format],
     ['Parameters', model.problem ? '' : model.parameters.toLocaleString('en')],
     ['Weights', model.problem ? '' : formatBytes(model.weightBytes)],
-    ['Labels', String(model.labels.length || '')],
+    ['Labels', String(labelsOfModel(model).length || '')],
     ['Signatures', model.signatures.join(', ')],
   ];
   print(
     args.operands[0],
     ...table(facts.filter(([, value]) => value)),
+    ...section('Metadata', table(metadata)),
     ...section('Inputs', table(model.inputs.map(portRow))),
     ...section('Outputs', table(model.outputs.map(portRow))),
     ...section(

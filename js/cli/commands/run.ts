@@ -8,10 +8,10 @@ import { decodeText } from '../../workbench/files/text.js';
 import type { FirstRun } from '../../workbench/first-run.js';
 import { formatSeconds, formatTime, messageOf } from '../../workbench/format.js';
 import { DEFAULT_RATE } from '../../workbench/inputs/sound.js';
+import { DEFAULT_THRESHOLD } from '../../workbench/results/boxes.js';
+import { outputsOf } from '../../workbench/results/output.js';
 import {
-  DEFAULT_THRESHOLD,
   DEFAULT_TOP,
-  outputsOf,
   summarize,
   usesLabels,
   type Context,
@@ -80,7 +80,7 @@ function resultOfRun(first: FirstRun, context: Context, statedRate: number | und
       if (!windows && !statedRate && summaries.some(({ kind }) => kind === 'sound')) {
         note(`sound is written at ${rate} Hz. If it plays too slowly, give the model's rate with --rate.`);
       }
-      return contentsOfRun(first, summaries, rate);
+      return contentsOfRun(first.view, summaries, rate);
     },
   };
 }
@@ -95,12 +95,12 @@ async function resultOfSeries(first: FirstRun, series: AsyncIterable<Part>): Pro
     summaries: parts[0].outputs,
     lines: () => seriesLines(parts),
     report: () => ({
-      [table ? 'rows' : 'windows']: parts.map(({ tensors, outputs, ...place }) => ({
+      [table ? 'rows' : 'windows']: parts.map(({ outputs, ...place }) => ({
         ...place,
         outputs: outputs.map(reportOf),
       })),
     }),
-    contents: () => contentsOfSeries(first, parts, table),
+    contents: () => contentsOfSeries(parts, table),
   };
 }
 
@@ -108,7 +108,7 @@ async function run(args: Arguments): Promise<boolean> {
   const [labelsFile, out, hop] = [args.text('labels'), args.text('out'), args.count('hop')];
   const settings = { top: args.count('top'), threshold: args.numbers('threshold')?.[0] };
   using session = await loadSession(args);
-  const context = { ...settings, labels: await readLabels(session, labelsFile) };
+  const context = { ...settings, format: session.format, labels: await readLabels(session, labelsFile) };
   const reader = new InputReader(session, args);
   const folder = out ? new OutputFolder(out) : undefined;
 

@@ -1,3 +1,4 @@
+import type { ModelDescription } from 'lanewise';
 import { parse as parseYaml } from 'yaml';
 
 import { parseCsv } from './csv.js';
@@ -18,14 +19,14 @@ const INDEX_FIELDS = ['index', 'idx', 'id', 'class_index', 'class_id', 'label_id
 const STRUCTURED = /^\s*([[{]\s*(["'[{\]}\d]|$)|["']?(names|labels|classes)["']?:\s*([[{]|$))/m;
 const NUMBERED_LINE = /^(\d+)(?:\s*[:,;=|]\s*|\.?\s+)(\S.*)$/;
 
-const isIndex = (value: unknown): value is string => typeof value === 'string' && /^\d+$/.test(value);
+const isIndex = (value: unknown): boolean => typeof value === 'string' && /^\d+$/.test(value);
 const fieldOf = (heading: string): string => heading.toLowerCase().replace(/[\s-]/g, '_');
 
 function byIndex(entries: readonly Entry[]): Labels {
   const names: string[] = [];
   for (const [text, name] of entries) {
     const index = Number(text);
-    if (!isIndex(text)) throw new Error(`the label "${name}" has "${String(text)}" where its index should be.`);
+    if (!isIndex(text)) throw new Error(`the label "${name}" has "${text}" where its index should be.`);
     if (index > MAX_INDEX) throw new Error(`the index ${text} is past the limit of ${MAX_INDEX}.`);
     if (index in names) throw new Error(`the index ${text} is given to both "${names[index]}" and "${name}".`);
     names[index] = name;
@@ -44,8 +45,8 @@ function nameIn(item: unknown): string {
 }
 
 function indexIn(item: unknown): string | undefined {
-  if (Array.isArray(item)) return item.length > 1 && isIndex(item[0]) ? item[0] : undefined;
-  return INDEX_FIELDS.map((key) => (Object(item) as Record<string, unknown>)[key]).find(isIndex);
+  if (Array.isArray(item)) return item.length > 1 && isIndex(item[0]) ? (item[0] as string) : undefined;
+  return INDEX_FIELDS.map((key) => (Object(item) as Record<string, unknown>)[key]).find(isIndex) as string | undefined;
 }
 
 function fromStructure(value: unknown): Labels {
@@ -137,8 +138,8 @@ export function parseLabels(text: string, fileName = ''): Labels {
 }
 
 /** The names that came in a model's file. Metadata that only looks like labels is passed over. */
-export function labelsOfModel(model: { labels: Labels; metadata?: Readonly<Record<string, string>> }): Labels {
-  const text = LABEL_KEYS.map((key) => model.metadata?.[key]).find(Boolean);
+export function labelsOfModel(model: Pick<ModelDescription, 'labels' | 'metadata'>): Labels {
+  const text = LABEL_KEYS.map((key) => model.metadata[key]).find(Boolean);
   if (model.labels.length > 0 || !text) return model.labels;
   try {
     return parseLabels(text, text.trim().includes('\n') ? '' : 'one row.csv');

@@ -1,8 +1,22 @@
-import { quantize, Tensor, type Port } from 'lanewise';
+import { quantize, Tensor, type Port, type TensorType } from 'lanewise';
 
 import { countOf, numbersOf, tensorOfNumbers } from '../elements.js';
 import type { TensorParts } from '../files/npy.js';
 import { formatDims, plural } from '../format.js';
+
+const leastDims = ({ dims }: Port): number[] => dims.map((size) => (typeof size === 'number' ? size : 1));
+
+export const takesText = ({ type }: Port<TensorType>): boolean => type === 'string';
+
+/** Typed as the usual feeds are, which are numbers. */
+export const tensorOfTexts = (texts: string[], dims: readonly number[]): Tensor =>
+  new Tensor('string', texts, dims) as Tensor<TensorType> as Tensor;
+
+/** One text fills the input. */
+export function fitText(text: string, input: Port): Tensor {
+  const dims = leastDims(input);
+  return tensorOfTexts(new Array<string>(countOf(dims)).fill(text), dims);
+}
 
 /** Gives an array from a file the input's type, quantizing floats where it says how, and a batch axis if it lacks one. */
 export function fitTensor({ type, data, dims }: TensorParts, input: Port): Tensor {
@@ -22,7 +36,7 @@ export function parseNumbers(text: string): number[] | undefined {
 
 /** One number fills the input. Several lie along its last dynamic axis, or are all of its elements. */
 export function fitNumbers(numbers: readonly number[], input: Port): Tensor {
-  const dims = input.dims.map((size) => (typeof size === 'number' ? size : 1));
+  const dims = leastDims(input);
   if (numbers.length === 1) return tensorOfNumbers(input.type, new Float64Array(countOf(dims)).fill(numbers[0]), dims);
   const growing = input.dims.findLastIndex((size) => typeof size === 'string');
   if (growing >= 0) dims[growing] = Math.ceil(numbers.length / countOf(dims));

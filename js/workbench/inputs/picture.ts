@@ -45,6 +45,16 @@ export function sceneOf({ width, height }: Size, tensor: Tensor, { fit = 'stretc
 
 const isAll = (numbers: PixelOptions['mean'], value: number): boolean => [numbers].flat().every((one) => one === value);
 
+/** What an input's file says of its pixels, in words. */
+export function describeNormalization({ normalization }: Port): string | undefined {
+  const list = (numbers: readonly number[]): string =>
+    [...new Set(numbers)].map((number) => formatNumber(number)).join(', ');
+  return (
+    normalization &&
+    `the mean ${list(normalization.mean)} and deviation ${list(normalization.std)} that the model's file states`
+  );
+}
+
 /** Says so, if much of what `mean` and `scale` make of the pixels lies beyond what a quantized input can hold. */
 function findClipping({ type, quantization }: Port, { mean = 0, scale = 1 / 255 }: PixelOptions): string | undefined {
   if (!quantization || (type !== 'int8' && type !== 'uint8')) return undefined;

@@ -1,4 +1,4 @@
-import { Tensor, type Port } from 'lanewise';
+import { Tensor, type ModelDescription, type Port } from 'lanewise';
 
 import { formatDims } from '../format.js';
 import { fitTensor } from './fit-tensor.js';
@@ -45,13 +45,8 @@ export function isRateInput({ name, dims }: Port): boolean {
 }
 
 /** The rate that a model's metadata states. */
-export function rateOfModel({
-  metadata,
-}: {
-  inputs: unknown;
-  metadata?: Readonly<Record<string, string>>;
-}): number | undefined {
-  const rate = Number(metadata?.sample_rate ?? metadata?.sampling_rate);
+export function rateOfModel({ metadata }: ModelDescription): number | undefined {
+  const rate = Number(metadata.sample_rate ?? metadata.sampling_rate);
   return Number.isInteger(rate) && rate > 0 ? rate : undefined;
 }
 

@@ -4,7 +4,7 @@ import type { Port, Tensor } from 'lanewise';
 import { countOf } from '../elements.js';
 import { parseCsv, type CsvRow } from '../files/csv.js';
 import { formatDims, plural } from '../format.js';
-import { fitTensor } from './fit-tensor.js';
+import { fitTensor, takesText, tensorOfTexts } from './fit-tensor.js';
 
 export interface Table {
   headings: string[];
@@ -35,7 +35,6 @@ const WORDS = new Map([
 const AMBIGUOUS = /^\D?[1-9]\d{0,2}[.,]\d{3}$/;
 
 const isValue = (cell: string): boolean => NUMBER.test(cell) || WORDS.has(cell.toLowerCase());
-const takesText = ({ type }: Port): boolean => (type as string) === 'string';
 const sameName = (a: string, b: string): boolean =>
   a.toLowerCase().replace(/\W/g, '_') === b.toLowerCase().replace(/\W/g, '_');
 
@@ -167,6 +166,7 @@ export function feedsOfRows({ rows, columns }: Table, start: number, count: numb
     const values = batch.flatMap((cells) => chosen.map((at) => cells[at]));
     const rest = widthOf(input) === undefined ? [chosen.length] : (input.dims.slice(1) as number[]);
     const dims = hasBatchAxis(input) ? [count, ...rest] : (input.dims as number[]);
+    if (takesText(input)) return [input.name, tensorOfTexts(values.map(String), dims)];
     const data = Float64Array.from(values, (value) => (typeof value === 'number' ? value : NaN));
     return [input.name, fitTensor({ type: 'float64', data, dims }, input)];
   });

@@ -7,7 +7,7 @@ import type { OutputSummary } from './summary.js';
 import { nameOfClass } from './wording.js';
 
 /** The drawing is this wide or high in its own units, so that lines and text keep their size on any picture. */
-const SIDE = 640;
+const SIDE = 520;
 const FONT_SIZE = 17;
 const TAG_HEIGHT = 24;
 const LONGEST_NAME = 28;

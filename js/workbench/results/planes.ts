@@ -155,6 +155,7 @@ export function readPlanes(
 ): PlaneReading | undefined {
   const planes = planesOf(output, scene);
   if (!planes) return undefined;
+  if (!scene && planes.channels === 1 && !isAlone) return asHeatMap(planes, output.numbers);
   if (!scene) return output.isReal || output.port.type === 'uint8' ? asPicture(output, planes) : undefined;
   const { numbers, isReal, port } = output;
   const areShares = numbers.every(isShare);

@@ -7,7 +7,9 @@ export type Cell = string | number;
 
 /** A header, and a line for each window or row. With `table`, a row's own cells stand before its results. */
 export function tabulate(parts: readonly Part[], table?: Table): Cell[][] {
-  const results = parts.map(({ outputs }) => new Map(outputs.flatMap(cellsOf)));
+  const results = parts.map(
+    ({ outputs }) => new Map(outputs.flatMap((output) => cellsOf(output, outputs.length === 1))),
+  );
   const headings = [...new Set(results.flatMap((cells) => [...cells.keys()]))];
   const isRows = parts[0].row !== undefined;
   const lines = parts.map(({ start = 0, end = 0, row = 0 }, at) => [

@@ -1,32 +1,28 @@
 // Says what each output of a run is, from its dims and numbers, as docs/results.md describes.
-import { topK, type Port, type Tensor } from 'lanewise';
+import { topK } from 'lanewise';
 
-import { isShare, numbersOf, rangeOf, type Range } from '../elements.js';
-import { alignLabels, type Labels } from '../files/labels.js';
+import { isShare, rangeOf, type Range } from '../elements.js';
+import { alignLabels } from '../files/labels.js';
 import type { Scene } from '../inputs/picture.js';
-import { chooseBoxes, type Box } from './boxes.js';
+import { chooseBoxes, type Box, type BoxOptions } from './boxes.js';
 import { findDetections } from './detectors.js';
 import { sumOf, type Output } from './output.js';
 import { readPlanes, type PlaneReading } from './planes.js';
 import { findPoints, type Point } from './points.js';
 
 export const DEFAULT_TOP = 5;
-export const DEFAULT_THRESHOLD = 0.5;
 
 const FIRST_VALUES = 8;
 /** A vector of this many numbers is longer than any embedding. */
 const SHORTEST_SOUND = 8000;
 
-export interface Context {
-  labels: Labels;
+export interface Context extends BoxOptions {
   /** The picture that the model was given, if it was given exactly one. */
   scene?: Scene;
   /** How many samples of sound it was given. */
   samples?: number;
   /** How many classes to list. Setting it also says that a lone vector is of classes. */
   top?: number;
-  /** The least score of a box. */
-  threshold?: number;
   /** Whether the input is a row of a table, whose outputs are as often quantities as classes. */
   isRow?: boolean;
 }
@@ -45,22 +41,24 @@ type Reading =
   | { kind: 'part of the boxes' }
   | { kind: 'points'; points: Point[] }
   | { kind: 'sound' }
+  | { kind: 'text'; texts: readonly string[] }
   | { kind: 'vector'; length: number }
   | { kind: 'numbers' };
 
-export type OutputSummary = Reading & {
-  name: string;
-  type: string;
-  dims: readonly number[];
-  values: Range & { first: number[] };
-  numbers: Float64Array;
-};
+export type OutputSummary = Reading &
+  Pick<Output, 'position' | 'tensor'> & {
+    name: string;
+    type: string;
+    dims: readonly number[];
+    values: Range & { first: number[] };
+    numbers: Float64Array;
+  };
 
 function isSound({ numbers }: Output, { scene, samples = Infinity }: Context): boolean {
   if (scene || numbers.length < Math.min(SHORTEST_SOUND, samples)) return false;
-  const { min, mean, max } = rangeOf(numbers);
+  const { min, max } = rangeOf(numbers);
   const isSilenceForSound = min === max && numbers.length === samples;
-  return isSilenceForSound || (min < 0 && Math.max(-min, max) < 2 && Math.abs(mean) < (max - min) / 8);
+  return isSilenceForSound || (min < 0 && max > 0 && Math.max(-min, max) < 2);
 }
 
 /** A lone vector that nothing else explains is of classes, unless its name or its round size says "embedding". */
@@ -73,12 +71,13 @@ function looksLikeScores({ port, numbers }: Output, { top, isRow }: Context, isA
 }
 
 function readList(output: Output, context: Context, isAlone: boolean): Reading {
-  const { numbers, dims, isReal } = output;
+  const { tensor, numbers, dims, isReal, keys } = output;
+  if (tensor.type === 'string') return { kind: 'text', texts: tensor.data as string[] };
   if (numbers.length === 1) {
     return { kind: 'number', value: numbers[0], label: (!isReal && context.labels[numbers[0]]) || undefined };
   }
   const isList = isReal && numbers.length > 0 && dims.includes(numbers.length);
-  const aligned = isList ? alignLabels(context.labels, numbers.length) : undefined;
+  const aligned = isList ? (alignLabels(context.labels, numbers.length) ?? (keys && { labels: keys })) : undefined;
   const points = !aligned && context.scene && findPoints(output, context.scene);
   if (points) return { kind: 'points', points };
   if (!isList) return { kind: 'numbers' };
@@ -93,16 +92,8 @@ function readList(output: Output, context: Context, isAlone: boolean): Reading {
   return { kind: 'classes', top, assumed: aligned?.assumed };
 }
 
-export function outputsOf(ports: readonly Port[], tensors: Record<string, Tensor>): Output[] {
-  return ports.map((port) => {
-    const tensor = tensors[port.name];
-    const isReal = tensor.type.startsWith('float') || port.quantization !== undefined;
-    return { port, dims: tensor.dims, numbers: numbersOf(tensor, port), isReal };
-  });
-}
-
 export function summarize(outputs: readonly Output[], context: Context): OutputSummary[] {
-  const { scene, labels, threshold = DEFAULT_THRESHOLD } = context;
+  const { scene, labels } = context;
   const isAlone = outputs.length === 1;
   const readings = new Map<Output, Reading>();
   for (const output of outputs) {
@@ -113,15 +104,15 @@ export function summarize(outputs: readonly Output[], context: Context): OutputS
   const detections = scene && findDetections(unread, scene.input);
   if (detections) {
     const [boxes, ...rest] = detections.outputs;
-    readings.set(boxes, { kind: 'boxes', ...chooseBoxes(detections, scene, labels, threshold) });
+    readings.set(boxes, { kind: 'boxes', ...chooseBoxes(detections, scene, context) });
     for (const output of rest) readings.set(output, { kind: 'part of the boxes' });
   }
   return outputs.map((output) => {
-    const { port, dims, numbers } = output;
+    const { port, position, tensor, dims, numbers } = output;
     const shown = numbers.length <= 2 * FIRST_VALUES ? numbers : numbers.subarray(0, FIRST_VALUES);
     const values = { first: [...shown], ...rangeOf(numbers) };
     const reading = readings.get(output) ?? readList(output, context, isAlone);
-    return { name: port.name, type: port.type, dims, ...reading, values, numbers };
+    return { name: port.name, type: tensor.type, dims, ...reading, values, numbers, position, tensor };
   });
 }
 

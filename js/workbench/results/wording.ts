@@ -2,6 +2,8 @@
 import { formatNumber, formatShare, plural } from '../format.js';
 import type { OutputSummary } from './summary.js';
 
+const MOST_TEXTS = 50;
+
 export const nameOfClass = ({ label, index }: { label?: string; index?: number }): string =>
   label ?? (index === undefined ? 'object' : `class ${index}`);
 
@@ -30,6 +32,8 @@ export function headlineOf(summary: OutputSummary): string {
       return `A picture of ${summary.raster.width} × ${summary.raster.height}`;
     case 'sound':
       return `A sound of ${summary.numbers.length} samples`;
+    case 'text':
+      return summary.texts.slice(0, MOST_TEXTS).join(', ') + (summary.texts.length > MOST_TEXTS ? ', …' : '');
     case 'vector':
       return `A vector of ${summary.numbers.length} numbers ${range}, with a length of ${formatNumber(summary.length)}`;
     case 'numbers':
@@ -40,14 +44,15 @@ export function headlineOf(summary: OutputSummary): string {
 }
 
 /** An output as cells of a table, by their headings. */
-export function cellsOf(summary: OutputSummary): [heading: string, value: string | number][] {
+export function cellsOf(summary: OutputSummary, isAlone: boolean): [heading: string, value: string | number][] {
   const { name, values, numbers } = summary;
   if (summary.kind === 'number') return [[name, summary.label ?? summary.value]];
   if (summary.kind === 'classes')
     return [
       [name, nameOfClass(summary.top[0])],
-      [`${name} score`, summary.top[0].score],
+      [isAlone ? 'score' : `${name} score`, summary.top[0].score],
     ];
-  if (values.first.length === numbers.length) return values.first.map((value, at) => [`${name}[${at}]`, value]);
+  if (numbers.length > 0 && values.first.length === numbers.length)
+    return values.first.map((value, at) => [`${name}[${at}]`, value]);
   return [[name, headlineOf(summary)]];
 }

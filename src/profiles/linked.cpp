@@ -19,6 +19,8 @@ std::vector<Kind> linked() {
 std::vector<Importer> linked_importers() { return linked<Importer>(); }
 std::vector<onnx::ConverterFamily> onnx::linked_converter_families() { return linked<ConverterFamily>(); }
 std::vector<tflite::MappingFamily> tflite::linked_mapping_families() { return linked<MappingFamily>(); }
+std::vector<tflite::QuantizedMapper> tflite::linked_quantized_mappers() { return linked<QuantizedMapper>(); }
+std::vector<tflite::UserMapper> tflite::linked_user_mappers() { return linked<UserMapper>(); }
 std::vector<OpFamily> linked_op_families() { return linked<OpFamily>(); }
 std::vector<QuantizedPass> linked_quantized_passes() { return linked<QuantizedPass>(); }
 std::vector<Lowering> linked_lowerings() { return linked<Lowering>(); }

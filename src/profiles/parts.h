@@ -17,8 +17,9 @@
 
 namespace lanewise {
 
-using Part = std::variant<Importer, onnx::ConverterFamily, tflite::MappingFamily, OpFamily, QuantizedPass, Lowering,
-                          KernelFamily, ElementwiseFamily, Int8Support>;
+using Part =
+    std::variant<Importer, onnx::ConverterFamily, tflite::MappingFamily, tflite::QuantizedMapper, tflite::UserMapper,
+                 OpFamily, QuantizedPass, Lowering, KernelFamily, ElementwiseFamily, Int8Support>;
 
 /// Each profile's source file defines this, and a module links one of them.
 std::span<const Part> profile_parts();
@@ -106,11 +107,12 @@ std::span<const Converter> window_converters();
 
 namespace tflite {
 std::span<const Mapping> control_flow_mappings();
-std::span<const Mapping> custom_mappings();
+std::span<const Mapping> detection_mappings();
 std::span<const Mapping> elementwise_mappings();
 std::span<const Mapping> hash_table_mappings();
 std::span<const Mapping> indexing_mappings();
 std::span<const Mapping> layer_mappings();
+std::span<const Mapping> mediapipe_mappings();
 std::span<const Mapping> movement_mappings();
 std::span<const Mapping> recurrent_mappings();
 std::span<const Mapping> reduction_mappings();

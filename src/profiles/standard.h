@@ -6,6 +6,7 @@
 #include "backends/simd/lowering/lower_int8.h"
 #include "formats/onnx/import.h"
 #include "formats/tflite/import.h"
+#include "formats/tflite/quantized.h"
 #include "passes/optimize/fold_into_weights.h"
 #include "passes/optimize/fuse_attention.h"
 #include "passes/optimize/recognise_functions.h"
@@ -38,14 +39,17 @@ inline constexpr Part kStandardParts[] = {
 
     Importer{Format::kTflite, tflite::import_model, tflite::operator_names},
     tflite::control_flow_mappings,
-    tflite::custom_mappings,
+    tflite::detection_mappings,
     tflite::elementwise_mappings,
     tflite::indexing_mappings,
     tflite::layer_mappings,
+    tflite::mediapipe_mappings,
     tflite::movement_mappings,
     tflite::recurrent_mappings,
     tflite::reduction_mappings,
     tflite::signal_mappings,
+    tflite::QuantizedMapper{tflite::map_quantized},
+    tflite::UserMapper{tflite::map_user_operator},
 
     arithmetic_ops,
     attention_ops,

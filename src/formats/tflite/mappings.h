@@ -20,4 +20,16 @@ const Mapping* find_mapping(const OperatorCode& code);
 /// For an operator that `ImportOptions::find_user_op` knows.
 void map_user_operator(const Operator& op);
 
+/// `map_quantized` and `map_user_operator`, as parts that a profile may leave out.
+struct QuantizedMapper {
+  bool (*map)(const Operator&);
+};
+struct UserMapper {
+  void (*map)(const Operator&);
+};
+
+/// None or one of each. Defined in src/profiles.
+std::vector<QuantizedMapper> linked_quantized_mappers();
+std::vector<UserMapper> linked_user_mappers();
+
 }  // namespace lanewise::tflite

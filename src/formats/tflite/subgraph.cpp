@@ -2,7 +2,7 @@
 
 #include "base/interrupt.h"
 #include "formats/tflite/mappings.h"
-#include "formats/tflite/quantized.h"
+#include "ops/registry.h"
 
 namespace lanewise::tflite {
 namespace {
@@ -11,6 +11,12 @@ namespace {
 std::string short_name(const TensorInfo& info) {
   constexpr size_t kMaxLength = 1024;
   return info.name.substr(0, kMaxLength);
+}
+
+template <class Mapper>
+Mapper only(const std::vector<Mapper>& linked, const char* part) {
+  if (linked.empty()) fail_not_linked(part);
+  return linked[0];
 }
 
 bool has_quantized_operand(const Operator& op) {
@@ -68,8 +74,9 @@ void Subgraph::map_operator(const Table& table) {
   builder.set_origin(origin.name, origin.origin);
   try {
     const Mapping* mapping = find_mapping(code);
-    if (!mapping) return map_user_operator(op);
-    if (!code.is_custom && has_quantized_operand(op) && map_quantized(op)) return;
+    if (!mapping) return only(linked_user_mappers(), "registerOperator").map(op);
+    const bool is_quantized = !code.is_custom && has_quantized_operand(op);
+    if (is_quantized && only(linked_quantized_mappers(), "TFLite's integer operators").map(op)) return;
     mapping->map(op, mapping->graph_op);
   } catch (Error& error) {
     error.add_context(origin.describe());

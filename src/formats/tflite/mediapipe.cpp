@@ -1,14 +1,11 @@
-// The custom operators of TensorFlow's Object Detection API and of MediaPipe, and users' own.
+// The custom operators of MediaPipe.
 
 #include <cstring>
 
 #include "formats/term.h"
-#include "formats/tflite/flexbuffer.h"
 #include "formats/tflite/layers.h"
 #include "formats/tflite/mappings.h"
-#include "formats/tflite/subgraph.h"
 #include "ops/standard/ops.h"
-#include "ops/vision/ops.h"
 #include "ops/window.h"
 
 namespace lanewise::tflite {
@@ -99,81 +96,14 @@ void map_unpool(const Operator& op, OpRef) {
   op.set_output(reshape(spread, {sizes}));
 }
 
-double number_option(const Json& options, const char* name, std::optional<double> fallback = std::nullopt) {
-  const Json* found = options.find(name);
-  const std::optional<double> number = found ? found->number() : fallback;
-  if (!number || !(std::abs(*number) < INT32_MAX))
-    fail(ErrorCode::kModelInvalid, "its option ", name, " is missing or no number");
-  return *number;
-}
-
-/// Boxes come as (y, x, height, width) relative to anchors of that form, and leave as two corners.
-Term decode_boxes(const Operator& op, const Json& options) {
-  const auto scaled = [&](int64_t first, const char* y_name, const char* x_name) {
-    const float scales[] = {static_cast<float>(number_option(options, y_name)),
-                            static_cast<float>(number_option(options, x_name))};
-    return slice(op.real(0), 2, first, first + 2) / op.builder.constant(Tensor::copy_of(kFloat32, {2}, scales));
-  };
-  const Term anchors = op.real(2);
-  const Term anchor_sizes = slice(anchors, 1, 2, 4);
-  const Term centres = scaled(0, "y_scale", "x_scale") * anchor_sizes + slice(anchors, 1, 0, 2);
-  const Term halves = emit(ops::Exp, {scaled(2, "h_scale", "w_scale")}) * (anchor_sizes * 0.5);
-  const Term corners[] = {centres - halves, centres + halves};
-  return concat(corners, 2);
-}
-
-void map_detection(const Operator& op, OpRef) {
-  constexpr double kDefaultPerClass = 100;
-  const Json options = parse_flexbuffer(op.custom_options());
-  const auto count = [&](const char* name, std::optional<double> fallback = std::nullopt) {
-    return static_cast<int64_t>(number_option(options, name, fallback));
-  };
-  Attributes attributes{{attr::classes, count("num_classes")},
-                        {attr::max_detections, count("max_detections")},
-                        {attr::classes_per_box, count("max_classes_per_detection")},
-                        {attr::score_threshold, number_option(options, "nms_score_threshold")},
-                        {attr::iou_threshold, number_option(options, "nms_iou_threshold")}};
-  if (count("use_regular_nms", 0) != 0)
-    attributes.set({attr::per_class, count("detections_per_class", kDefaultPerClass)});
-  const Term inputs[] = {decode_boxes(op, options), op.real(1)};
-  const std::vector<Term> outputs = emit_outputs(ops::SelectDetections, inputs, 4, attributes);
-  for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
-}
-
 constexpr Mapping kMappings[] = {
     {"Convolution2DTransposeBias", map_transposed_convolution, {}, true},
     {"MaxPoolingWithArgmax2D", map_pool_with_argmax, {}, true},
     {"MaxUnpooling2D", map_unpool, {}, true},
-    {"TFLite_Detection_PostProcess", map_detection, {}, true},
 };
-
-/// Options that are not a FlexBuffer's map are handed over as they are, under the name `bytes`.
-std::string options_as_json(const std::vector<uint8_t>& bytes) {
-  if (bytes.empty()) return "{}";
-  try {
-    const Json options = parse_flexbuffer(bytes);
-    if (options.get_if<Json::Object>()) return options.to_text();
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kModelInvalid) throw;
-  }
-  Json::Array items;
-  for (const uint8_t byte : bytes) items.push_back({uint64_t{byte}});
-  return Json{Json::Object{{"bytes", {std::move(items)}}}}.to_text();
-}
 
 }  // namespace
 
-std::span<const Mapping> custom_mappings() { return kMappings; }
-
-void map_user_operator(const Operator& op) {
-  const auto& find = op.subgraph.context.options.find_user_op;
-  const OpDef* definition = find ? find(op.type) : nullptr;
-  if (!definition) fail(ErrorCode::kUnsupportedOperator, "Lanewise lacks it. Supply it with registerOperator.");
-  std::vector<Term> inputs(op.input_count());
-  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = op.optional_real(i);
-  const std::vector<Term> outputs =
-      emit_user_op(op.builder, *definition, inputs, op.output_count(), options_as_json(op.custom_options()));
-  for (size_t i = 0; i < outputs.size(); ++i) op.set_output(outputs[i], i);
-}
+std::span<const Mapping> mediapipe_mappings() { return kMappings; }
 
 }  // namespace lanewise::tflite

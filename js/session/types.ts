@@ -81,7 +81,8 @@ export type Feed =
   | BigInt64Array
   | readonly TensorLike[]
   | ReadonlyMap<number | bigint | string, number | bigint | string>
-  | null;
+  | null
+  | undefined;
 export type Feeds = Readonly<Record<string, Feed>>;
 
 /** Any output: a tensor, a sequence, a map, or null for an optional that is empty. */

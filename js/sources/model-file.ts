@@ -47,7 +47,7 @@ type Resizable = ArrayBuffer & { resizable?: boolean; resize(length: number): vo
 
 /** Resizable where the engine can, since that memory goes back at once, without waiting for a collection. */
 export function makeChunk(length: number): Uint8Array {
-  const Resizable = ArrayBuffer as new (length: number, options: { maxByteLength: number }) => Resizable;
+  const Resizable = ArrayBuffer as unknown as new (length: number, options: { maxByteLength: number }) => Resizable;
   try {
     // With no spare page, JavaScriptCore protects an empty range, which fails under qemu and aborts the process.
     return new Uint8Array(new Resizable(length, { maxByteLength: length + 65536 }), 0, length);

@@ -47,16 +47,11 @@ export type { TypedTensor } from './onnxruntime/tensor.js';
 export type * from './onnxruntime/types.js';
 export default onnxruntime;
 
-export {
-  type Normalization,
-  type PictureInput,
-  type PictureShape,
-  pictureShape,
-  type PixelOptions,
-  type Pixels,
-  pixelsToTensor,
-  type Region,
-} from './pixels.js';
+export type { Drawable } from './pictures/drawable.js';
+export { type Normalization, type PictureInput, type PictureShape, pictureShape } from './pictures/picture-shape.js';
+export type { PixelOptions, Region } from './pictures/pixel-options.js';
+export { type PictureTensor, pixelsToTensor } from './pictures/pixels-to-tensor.js';
+export type { Picture, Pixels } from './pictures/read-picture.js';
 export { generate, type Prompt } from './generation/generate.js';
 export type { GenerateOptions } from './generation/options.js';
 export { type Ranked, topK } from './top-k.js';

@@ -29,7 +29,7 @@ export class Pausing {
   }
 
   connect({ exports }: WebAssembly.Instance): void {
-    if (!('lanewise_pause' in this.imports) || !exports.lanewise_run_deferred) return;
+    if (!('lanewise_pause' in this.imports)) return;
     this.#runDeferred = (WebAssembly as PromiseIntegration).promising?.(exports.lanewise_run_deferred);
   }
 

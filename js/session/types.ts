@@ -1,5 +1,5 @@
 import type { ElementType, TensorType } from '../element-types.js';
-import type { Normalization } from '../pixels.js';
+import type { Normalization } from '../pictures/picture-shape.js';
 import type { Quantization } from '../quantization.js';
 import type { FileSource } from '../sources/resolve.js';
 import type { FetchFunction, Progress } from '../sources/transfer.js';
@@ -93,7 +93,7 @@ export type Outputs = Record<string, Tensor>;
 /** Bytes. */
 export interface MemoryUse {
   weights: number;
-  /** Intermediate tensors, as the largest plan so far lays them out. */
+  /** Intermediate tensors, as the largest plan of the latest run lays them out. */
   arena: number;
   scratch: number;
   /** The latest run's outputs, before they were copied out. */

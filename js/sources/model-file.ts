@@ -43,7 +43,7 @@ export function externalKey(location: string): string {
 /** Only a chunk that lies wholly within one tensor is freed early, so they are small beside a large model's tensors. */
 export const CHUNK_BYTES = 2 ** 18;
 
-type Resizable = ArrayBuffer & { resizable?: boolean; resize(length: number): void };
+type Resizable = ArrayBuffer & { resizable?: boolean; resize?(length: number): void };
 
 /** Resizable where the engine can, since that memory goes back at once, without waiting for a collection. */
 export function makeChunk(length: number): Uint8Array {
@@ -58,7 +58,7 @@ export function makeChunk(length: number): Uint8Array {
 
 export function freeChunk(chunk: Uint8Array): void {
   const buffer = chunk.buffer as Resizable;
-  if (buffer.resizable && chunk.length > 0) buffer.resize(0);
+  if (buffer.resizable && chunk.length > 0) buffer.resize?.(0);
 }
 
 /** For a file that nothing will read again. */

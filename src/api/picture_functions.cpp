@@ -31,28 +31,8 @@ void convert_pixels(const Tensor& pixels, const ffi::MapObject& request, const T
   receive(result.data);
 }
 
-Tensor to_tensor(const Tensor& pixels, const ffi::MapObject& request, const Tensor& weights) {
-  if (weights.type != ElementType::kFloat32 || weights.count() != 12) {
-    fail(ErrorCode::kInvalidArgument, "picture.toTensor takes 12 float32 weights.");
-  }
-  PixelConversion conversion{
-      .x = read_axis(request["x"]),
-      .y = read_axis(request["y"]),
-      .type = request["type"].as<ElementType>(),
-      .channels_first = request["channelsFirst"].as<bool>(),
-      .channels = request["channels"].as<int>(),
-  };
-  for (size_t index = 0; index < weights.count(); ++index) {
-    conversion.weights[index / 4][index % 4] = weights.as<const float>()[index];
-  }
-  return pixels_to_tensor(pixels.owned(), conversion);
-}
-
 }  // namespace
 
-void define_picture_functions(ffi::Registry& functions) {
-  functions.define("picture.convert", convert_pixels);
-  functions.define("picture.toTensor", to_tensor);
-}
+void define_picture_functions(ffi::Registry& functions) { functions.define("picture.convert", convert_pixels); }
 
 }  // namespace lanewise::api

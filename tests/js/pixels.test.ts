@@ -1,6 +1,13 @@
-import { describe, expect, test } from '@jest/globals';
-import { pictureShape, pixelsToTensor, type PixelOptions, type Pixels } from 'lanewise';
+import { readFileSync } from 'node:fs';
 
+import { describe, expect, test } from '@jest/globals';
+import { pictureShape, pixelsToTensor, type PixelOptions, type Pixels, Tensor } from 'lanewise';
+
+const pillow = JSON.parse(readFileSync(new URL('pil_cases.json', import.meta.url), 'utf8')) as {
+  width: number;
+  height: number;
+  cases: { channels: number; size: number[]; box: number[]; rgb: string }[];
+};
 const RAW = { mean: 0, scale: 1 };
 const picture = (width: number, height: number, ...bytes: number[]): Pixels => ({
   width,
@@ -86,6 +93,59 @@ test('cover crops, contain pads with black, and a region may leave the picture',
   expect(await convert(row, { ...grey, width: 1, region: { x: 1e300, y: 0, width: 1e300, height: 1 } })).toEqual([0]);
 });
 
+test.each(pillow.cases)(
+  'antialias shrinks $channels channels to $size as Pillow does',
+  async ({ channels, size, box, rgb }) => {
+    const bytes = Array.from({ length: pillow.width * pillow.height * channels }, (_, i) => (i * i) % 251);
+    const region = { x: box[0], y: box[1], width: box[2] - box[0], height: box[3] - box[1] };
+    const options = { ...RAW, width: size[0], height: size[1], region, antialias: true };
+    const values = await convert(picture(pillow.width, pillow.height, ...bytes), options);
+    const expected = Buffer.from(rgb, 'hex');
+    expect(values).toHaveLength(expected.length);
+    // Pillow rounds to bytes after each axis.
+    expect(Math.max(...values.map((value, i) => Math.abs(value - expected[i])))).toBeLessThanOrEqual(1);
+  },
+);
+
+test("std is in bytes, or in torchvision's units", async () => {
+  const source = picture(1, 1, 255, 51, 0);
+  const near = (...values: number[]) => values.map((value) => expect.closeTo(value, 5));
+  expect(await convert(source, { mean: 127.5, std: 127.5 })).toEqual(near(1, -0.6, -1));
+  expect(await convert(source, { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] })).toEqual(
+    near((1 - 0.485) / 0.229, (0.2 - 0.456) / 0.224, -0.406 / 0.225),
+  );
+});
+
+test.each([false, true])(
+  'a letterbox has the fill colour, normalised as the picture is (antialias: %p)',
+  async (antialias) => {
+    const options = { fit: 'contain', mean: 4, scale: 2, width: 1, height: 3, antialias } as const;
+    const wide = picture(2, 2, 10, 10, 10, 10);
+    expect(await convert(wide, { ...options, fill: [5, 6, 7], order: 'bgr' })).toEqual([6, 4, 2, 12, 12, 12, 6, 4, 2]);
+    expect(await convert(wide, { ...options, width: 3, height: 1, fill: 114, layout: 'nchw', type: 'uint8' })).toEqual(
+      Array(3).fill([220, 12, 220]).flat(),
+    );
+  },
+);
+
+test('a box in the tensor maps back onto the picture', async () => {
+  const source = { width: 40, height: 20, data: new Uint8Array(800) };
+  const box = { x: 2, y: 4, width: 3, height: 1, score: 0.9 };
+  const mapped = async (options: PixelOptions) =>
+    (await pixelsToTensor(source, { width: 10, height: 10, ...options })).toPicture(box);
+  expect(await mapped({})).toEqual({ x: 8, y: 8, width: 12, height: 2, score: 0.9 });
+  expect(await mapped({ fit: 'contain' })).toMatchObject({ x: 8, y: 6, width: 12, height: 4 });
+  expect(await mapped({ fit: 'cover' })).toMatchObject({ x: 14, y: 8, width: 6, height: 2 });
+});
+
+test.each(['float32', 'uint8', 'int32'] as const)("it writes into the caller's %s tensor", async (type) => {
+  const into = new Tensor(type, Array(6).fill(0), [1, 3, 1, 2]);
+  for (const first of [1, 7]) {
+    expect(await pixelsToTensor(picture(2, 1, first, 2, 3, 4, 5, 6), { ...RAW, into })).toBe(into);
+    expect([...into.data]).toEqual([first, 4, 2, 5, 3, 6]);
+  }
+});
+
 test("an input's dims give the layout and the size", async () => {
   expect(pictureShape({ dims: ['batch', 3, 240, 320] })).toEqual({
     layout: 'nchw',
@@ -108,6 +168,12 @@ test.each<[unknown, unknown, RegExp]>([
   [undefined, {}, /bytes as data/],
   [picture(1, 1, 1), { widht: 1 }, /no option "widht"/],
   [picture(1, 1, 1), { mean: [1, 2] }, /"mean" has 2 numbers/],
+  [picture(1, 1, 1), { std: [1, 2] }, /"std" has 2 numbers/],
+  [picture(1, 1, 1), { std: 0 }, /"std" must be/],
+  [picture(1, 1, 1), { std: 2, scale: 2 }, /not both/],
+  [picture(1, 1, 1), { mean: 127, std: 0.5 }, /in one unit/],
+  [picture(1, 1, 1), { fill: [1, 2] }, /"fill" must be/],
+  [picture(1, 1, 1), { into: new Tensor('uint8', [0, 0, 0], [1, 1, 1, 3]), width: 2 }, /"into" is uint8 \[1, 1, 1, 3]/],
   [picture(1, 1, 1), { scale: NaN }, /"scale" must be/],
   [picture(1, 1, 1), { width: 2 ** 32 + 1 }, /from 1 to 65536/],
   [picture(1, 1, 1), { width: 65536, height: 65536 }, /65536/],

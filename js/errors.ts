@@ -41,7 +41,7 @@ export class LanewiseError extends Error {
   readonly code: ErrorCode;
 
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
-    super(withoutSecrets(String(message as unknown)), options);
+    super(withoutSecrets(String(message)), options);
     this.code = code;
   }
 }

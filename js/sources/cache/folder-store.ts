@@ -6,22 +6,26 @@ const READ_BYTES = 2 ** 20;
 /** Where this system keeps a user's caches. */
 export function userCacheFolder(): string {
   const { env, platform } = globalThis.process;
-  const { isAbsolute, join } = nodeModule('path');
+  const path = nodeModule('path');
   const named = platform === 'win32' ? env.LOCALAPPDATA : env.XDG_CACHE_HOME;
   const usual = platform === 'darwin' ? 'Library/Caches' : '.cache';
-  return join(named && isAbsolute(named) ? named : join(nodeModule('os').homedir(), usual), 'lanewise', 'models');
+  return path.join(
+    named && path.isAbsolute(named) ? named : path.join(nodeModule('os').homedir(), usual),
+    'lanewise',
+    'models',
+  );
 }
 
 /** Only their owner may read the files, since a model may have needed a login. */
 export function openFolderStore(folder: string): Store {
   const fs = nodeModule('fs').promises;
-  const { join, resolve } = nodeModule('path');
-  const root = resolve(folder);
+  const path = nodeModule('path');
+  const root = path.resolve(folder);
   return {
     async read(name) {
       // A pipe in a file's place would make the read wait for ever.
-      if (!(await fs.stat(join(root, name))).isFile()) return undefined;
-      const handle = await fs.open(join(root, name));
+      if (!(await fs.stat(path.join(root, name))).isFile()) return undefined;
+      const handle = await fs.open(path.join(root, name));
       return new ReadableStream({
         async pull(controller) {
           let length = 0;
@@ -39,15 +43,15 @@ export function openFolderStore(folder: string): Store {
     },
     async write(name, pieces) {
       await fs.mkdir(root, { recursive: true, mode: 0o700 });
-      const draft = join(root, `${name}.${crypto.randomUUID()}.part`);
+      const draft = path.join(root, `${name}.${crypto.randomUUID()}.part`);
       try {
         await fs.writeFile(draft, pieces, { flag: 'wx', mode: 0o600 });
-        await fs.rename(draft, join(root, name));
+        await fs.rename(draft, path.join(root, name));
       } finally {
         await fs.rm(draft, { force: true });
       }
     },
-    remove: (name) => fs.rm(join(root, name), { force: true }),
+    remove: (name) => fs.rm(path.join(root, name), { force: true }),
     list: () => fs.readdir(root),
   };
 }

@@ -13,11 +13,12 @@ export type Target = (typeof TARGETS)[number];
 export const MAX_INPUT_BYTES = 49152;
 
 const CASE_FILES = {
-  onnx: ['quantized/onnx_cases'],
+  onnx: ['quantized/onnx_cases', 'onnx/ort_files', 'ml/exports'],
   tflite: [
     'formats/tflite_operators',
     'formats/tflite_models',
     'formats/tflite_samples',
+    'formats/tflite_lists',
     'quantized/tflite_cases',
     'robustness/tflite_corners',
   ],
@@ -30,7 +31,7 @@ const REFERENCE_BACKEND = 1;
 
 function feedLike({ type, dims, data }: TensorParts): Int8Array {
   const scale = type.startsWith('float') ? 8 : 1;
-  const first = Array.from(data.subarray(0, 8) as ArrayLike<number | bigint>, Number);
+  const first = Array.from(data.slice(0, 8) as ArrayLike<number | bigint>, Number);
   const feed = new Int8Array(FEED_BYTES).fill(2);
   feed.set([dims.length, ...dims.slice(0, 6).map((size) => Math.min(size, 255))]);
   feed.set([first.length - 1, ...first.map((value) => Math.max(-112, Math.min(value * scale, 127)))], 7);

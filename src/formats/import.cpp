@@ -28,7 +28,6 @@ constexpr Lookalike kLookalikes[] = {
     {0, "\x1f\x8b", "compressed with gzip. Unpack it, or serve it with the header Content-Encoding: gzip."},
     {0, "PK\x03\x04",
      "a zip archive. Unpack the model from it; a PyTorch or Keras checkpoint must be exported to ONNX or TFLite."},
-    {4, "ORTM", "in ONNX Runtime's private .ort format. Load the .onnx file that it was made from."},
     {0, "GGUF", "in the GGUF format. Load an ONNX export of the model."},
     {8, "{\"", "a safetensors file, which holds weights but no graph. Load an ONNX export of the model."},
     {0, "\x80\x02", "a Python pickle. Export the model to ONNX or TFLite first."},
@@ -74,6 +73,7 @@ Model import_by_content(const ByteSourcePtr& source, const ImportOptions& option
   source->read(0, static_cast<int64_t>(head.size()), head.data());
   if (head.empty()) fail_not_a_model("empty. Check its path, or download it again.");
   if (has_at(head, 4, "TFL3")) return import_as(Format::kTflite, "the TFLite importer", source, options);
+  if (has_at(head, 4, "ORTM")) return import_as(Format::kOrt, "the reader of .ort files", source, options);
 
   const std::string_view start = skip_blank(head);
   if (start.starts_with('{') || start.starts_with("\xff\xfe{"))

@@ -32,7 +32,7 @@ struct ImportOptions {
   std::function<void(std::string_view name, bool supported)> on_operator;
 };
 
-enum class Format : uint8_t { kOnnx, kTflite, kMxnet };
+enum class Format : uint8_t { kOnnx, kTflite, kMxnet, kOrt };
 
 struct Importer {
   Format format;

@@ -146,7 +146,6 @@ Term where(const Term& condition, const Term& a, const Term& b) { return emit(op
 
 Term cast(const Term& x, DataType to) {
   if (!x || x.data_type() == to) return x;
-  if (to.is_four_bits()) fail(ErrorCode::kUnsupported, "4-bit integers are supported only as weights");
   Term result = to.narrow == Narrow::kFloat16 ? emit(ops::Cast, {x}, {{attr::to, kFloat16}}) : x;
   if (result.type() != to.element) result = emit(ops::Cast, {result}, {{attr::to, to.element}});
   result.narrow = to.narrow;

@@ -7,6 +7,7 @@
 #include "backends/simd/lowering/flatten_volumes.h"
 #include "backends/simd/lowering/sample_channels_last.h"
 #include "formats/mxnet/import.h"
+#include "formats/onnx/ort_file.h"
 #include "profiles/standard.h"
 
 namespace lanewise {
@@ -14,12 +15,26 @@ namespace lanewise {
 /// What few models need. The loader fetches the full module for a model that the standard one refuses.
 inline constexpr Part kRareParts[] = {
     Importer{Format::kMxnet, mxnet::import_model, mxnet::operator_names},
+    Importer{Format::kOrt, onnx::import_ort_model, onnx::operator_names},
+    onnx::attention_variant_converters,
+    onnx::expert_converters,
+    onnx::feature_converters,
+    onnx::fused_converters,
+    onnx::linear_model_converters,
+    onnx::retired_converters,
     onnx::sampling_converters,
+    onnx::tree_converters,
+    onnx::widened_weight_converters,
     onnx::text_converters,
     tflite::hash_table_mappings,
     tflite::stablehlo_mappings,
+    tflite::tensor_list_mappings,
 
     lookup_ops,
+    forest_ops,
+    map_ops,
+    minifloat_ops,
+    support_vector_ops,
     region_ops,
     unfolding_ops,
     sampling_ops,
@@ -35,9 +50,10 @@ inline constexpr Part kRareParts[] = {
     rare_kernels,
     sampling_kernels,
     fourier_kernels,
+    forest_kernels,
 };
 
-/// The rare parts come first, so that their kernels are asked first.
+/// The rare parts come first, so that their converters and kernels are asked first.
 inline constexpr auto kFullParts = [] {
   std::array<Part, std::size(kRareParts) + std::size(kStandardParts)> parts{};
   std::ranges::copy(kStandardParts, std::ranges::copy(kRareParts, parts.begin()).out);

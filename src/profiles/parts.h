@@ -31,10 +31,13 @@ std::span<const OpDef> block_quantized_ops();
 std::span<const OpDef> control_flow_ops();
 std::span<const OpDef> conv_ops();
 std::span<const OpDef> detection_ops();
+std::span<const OpDef> forest_ops();
 std::span<const OpDef> fourier_ops();
 std::span<const OpDef> indexing_ops();
 std::span<const OpDef> lookup_ops();
+std::span<const OpDef> map_ops();
 std::span<const OpDef> matmul_ops();
+std::span<const OpDef> minifloat_ops();
 std::span<const OpDef> movement_ops();
 std::span<const OpDef> normalization_ops();
 std::span<const OpDef> pad_ops();
@@ -57,6 +60,7 @@ std::span<const OpDef> shape_ops();
 std::span<const OpDef> slice_ops();
 std::span<const OpDef> splitting_ops();
 std::span<const OpDef> string_ops();
+std::span<const OpDef> support_vector_ops();
 std::span<const OpDef> unary_ops();
 std::span<const OpDef> unfolding_ops();
 std::span<const OpDef> update_slice_ops();
@@ -78,6 +82,7 @@ std::span<const KernelRow> resize_kernels();
 std::span<const KernelRow> attention_kernels();
 std::span<const KernelRow> nbit_kernels();
 std::span<const KernelRow> recurrent_kernels();
+std::span<const KernelRow> forest_kernels();
 std::span<const KernelRow> int8_layer_kernels();
 std::span<const KernelRow> int8_elementwise_kernels();
 std::span<const KernelRow> int8_pool_kernels();
@@ -85,11 +90,16 @@ std::span<const KernelRow> int8_reduction_kernels();
 
 namespace onnx {
 std::span<const Converter> attention_converters();
+std::span<const Converter> attention_variant_converters();
 std::span<const Converter> block_weight_converters();
 std::span<const Converter> contrib_attention_converters();
 std::span<const Converter> control_flow_converters();
 std::span<const Converter> elementwise_converters();
+std::span<const Converter> expert_converters();
+std::span<const Converter> feature_converters();
+std::span<const Converter> fused_converters();
 std::span<const Converter> indexing_converters();
+std::span<const Converter> linear_model_converters();
 std::span<const Converter> matmul_converters();
 std::span<const Converter> movement_converters();
 std::span<const Converter> normalization_converters();
@@ -98,10 +108,13 @@ std::span<const Converter> quantized_layer_converters();
 std::span<const Converter> random_converters();
 std::span<const Converter> recurrent_converters();
 std::span<const Converter> reduction_converters();
+std::span<const Converter> retired_converters();
 std::span<const Converter> sampling_converters();
 std::span<const Converter> sequence_converters();
 std::span<const Converter> signal_converters();
 std::span<const Converter> text_converters();
+std::span<const Converter> tree_converters();
+std::span<const Converter> widened_weight_converters();
 std::span<const Converter> window_converters();
 }  // namespace onnx
 
@@ -118,6 +131,7 @@ std::span<const Mapping> recurrent_mappings();
 std::span<const Mapping> reduction_mappings();
 std::span<const Mapping> signal_mappings();
 std::span<const Mapping> stablehlo_mappings();
+std::span<const Mapping> tensor_list_mappings();
 }  // namespace tflite
 
 }  // namespace lanewise

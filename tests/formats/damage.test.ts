@@ -32,12 +32,16 @@ async function outcomeOf(entry: Case): Promise<string> {
   }
 }
 
-test.each(['tflite_operators', 'tflite_models', 'mxnet_operators', 'mxnet_models'])(
+const FILES = ['tflite_operators', 'tflite_models', 'tflite_lists', 'mxnet_operators', 'mxnet_models'].map(
+  (name) => `formats/${name}`,
+);
+
+test.each([...FILES, 'onnx/ort_files', 'ml/exports'])(
   'damaged copies of %s run, or are refused with a typed error',
   async (file) => {
     const outcomes = new Set<string>();
-    for (const entry of readCases(`formats/${file}.json.gz`)) {
-      const rounds = file.endsWith('models') ? 10 * ROUNDS : ROUNDS;
+    for (const entry of readCases(`${file}.json.gz`).filter(({ refusal }) => !refusal)) {
+      const rounds = /(models|lists|files)$/.test(file) ? 10 * ROUNDS : ROUNDS;
       for (let round = 0; round < rounds; round++) outcomes.add(await outcomeOf(entry));
     }
     expect([...outcomes].filter((outcome) => outcome.startsWith('fault'))).toEqual([]);

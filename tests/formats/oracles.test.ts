@@ -31,7 +31,9 @@ describe.each([
   { format: 'tflite', elsewhere: ['MULTINOMIAL', 'RANDOM_STANDARD_NORMAL', 'RANDOM_UNIFORM'] },
   { format: 'mxnet', elsewhere: [] },
 ] as const)('$format matches its oracle', ({ format, elsewhere }) => {
-  const cases = ['operators', 'models'].flatMap((kind) => readCases(`formats/${format}_${kind}.json.gz`));
+  const cases = ['operators', 'models', ...(format === 'tflite' ? ['lists'] : [])].flatMap((kind) =>
+    readCases(`formats/${format}_${kind}.json.gz`),
+  );
 
   describe.each(BACKENDS)('on the $backend backend', ({ options }) => {
     test.each(cases)('$name', async (entry) => {

@@ -58,7 +58,12 @@ bool mutate_structure(std::string& input, Dice& dice) {
   }
   std::string file = input.substr(sizeof(Header));
   try {
-    (target() == "onnx" ? mutate_onnx : target() == "tflite" ? mutate_tflite : mutate_mxnet)(file, dice);
+    // An .ort file is a FlatBuffer, whose offsets, counts and dims are all plain numbers.
+    if (file.find("ORTM") == 4) {
+      mutate_number(file, 0, file.size(), dice);
+    } else {
+      (target() == "onnx" ? mutate_onnx : target() == "tflite" ? mutate_tflite : mutate_mxnet)(file, dice);
+    }
   } catch (const std::exception&) {
     return false;
   }

@@ -6,6 +6,7 @@ import schema from 'onnx-proto';
 import type { onnx } from 'onnx-proto';
 
 import type { TensorParts } from '../support/npy.js';
+import { decodeNarrow, isNarrow } from './narrow-types.js';
 
 export const messages = schema.onnx;
 /** The library that the schema's package is built on. */
@@ -29,7 +30,7 @@ const TYPES = [
 const STRING = 8;
 
 export const isSupportedType = (code: number | null | undefined): boolean =>
-  code === STRING || TYPES.some(([known]) => known === code);
+  code === STRING || isNarrow(code) || TYPES.some(([known]) => known === code);
 
 export function typeCode(type: TensorType): number {
   if (type === 'string') return STRING;
@@ -48,8 +49,15 @@ export function tensorOf(type: ElementType, dims: readonly number[], values: Ite
 
 export function decodeTensor(bytes: Uint8Array): Tensor {
   const proto = messages.TensorProto.decode(bytes);
-  const [, type, Elements] = TYPES.filter(([code]) => code === proto.dataType)[0];
   const dims = proto.dims.map(Number);
+  if (isNarrow(proto.dataType)) {
+    const [wideType, values] = decodeNarrow(
+      proto,
+      dims.reduce((count, size) => count * size, 1),
+    );
+    return tensorOf(wideType, dims, values);
+  }
+  const [, type, Elements] = TYPES.filter(([code]) => code === proto.dataType)[0];
   if (proto.rawData.length > 0) return new Tensor(type, new Elements(new Uint8Array(proto.rawData).buffer), dims);
   const wide = [...proto.int64Data, ...proto.uint64Data].map((value) => BigInt(String(value as unknown)));
   return tensorOf(type, dims, [...proto.floatData, ...proto.doubleData, ...proto.int32Data, ...wide]);

@@ -4,12 +4,11 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } 
 import { join } from 'node:path';
 
 import { LanewiseError, type Port, Session, Tensor, type Value } from 'lanewise';
-import type { onnx } from 'onnx-proto';
 
 import { projectRoot } from '../../scripts/process.js';
 import { sharedPath } from '../../scripts/shared.js';
 import { valueDifference } from './compare.js';
-import { decodeValue, isSupportedType, messages } from './protos.js';
+import { decodeValue, messages } from './protos.js';
 
 export const FOLDERS = ['node', 'simple', 'pytorch-converted', 'pytorch-operator', 'light'] as const;
 
@@ -24,11 +23,8 @@ const UNCHECKED_VALUES = new RegExp(
 );
 
 export interface Outcome {
-  /**
-   * `uncounted`: it ran, but there are no values to compare with. `other types`: it was refused, and has an input or
-   * output of an element type that Lanewise lacks.
-   */
-  verdict: 'passed' | 'uncounted' | 'other types' | 'refused' | 'wrong';
+  /** `uncounted`: it ran, but there are no values to compare with. */
+  verdict: 'passed' | 'uncounted' | 'refused' | 'wrong';
   code?: string;
   detail?: string;
 }
@@ -51,19 +47,8 @@ export function listCases(folder: string): string[] {
   return entries.map((entry) => `${folder}/${entry.replace(/\.onnx$/, '')}`);
 }
 
-function elementTypeOf(type: onnx.ITypeProto | null | undefined): number | null | undefined {
-  const inner = type?.sequenceType?.elemType ?? type?.optionalType?.elemType;
-  return inner ? elementTypeOf(inner) : type?.tensorType?.elemType;
-}
-
-function hasKnownTypes(model: Uint8Array): boolean {
-  const { graph } = messages.ModelProto.decode(model);
-  const ports = [...(graph?.input ?? []), ...(graph?.output ?? [])];
-  return ports.every(({ type }) => isSupportedType(elementTypeOf(type)));
-}
-
 function withShapes(file: Uint8Array, shapes: Shapes): Uint8Array {
-  if (shapes === 'all' || !hasKnownTypes(file)) return file;
+  if (shapes === 'all') return file;
   const model = messages.ModelProto.decode(file);
   for (const { type } of model.graph?.input ?? []) {
     if (!type?.tensorType) continue;
@@ -113,7 +98,7 @@ export async function runCase(name: string, backends: string[], shapes: Shapes =
     if (!(error instanceof LanewiseError) || error.code === 'INTERNAL') {
       return { verdict: 'wrong', detail: String(error) };
     }
-    return { verdict: hasKnownTypes(model) ? 'refused' : 'other types', code: error.code, detail: error.message };
+    return { verdict: 'refused', code: error.code, detail: error.message };
   } finally {
     session?.dispose();
   }

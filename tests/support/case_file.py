@@ -30,11 +30,19 @@ class Case:
     refusal: str | None = None
 
 
+def as_array(value: np.ndarray | list[dict[int | str, float]]) -> np.ndarray:
+    """A ZipMap's maps become rows."""
+    if isinstance(value, list):
+        return np.array([list(row.values()) for row in value], "float32")
+    array = np.array(value, order="C")
+    return array.astype(str) if array.dtype == object else array
+
+
 def encode(tensors: Tensors) -> dict[str, str]:
     encoded = {}
     for name, tensor in tensors.items():
         file = io.BytesIO()
-        np.save(file, np.array(tensor, order="C"))
+        np.save(file, as_array(tensor))
         encoded[name] = base64.b64encode(file.getvalue()).decode()
     return encoded
 

@@ -1,10 +1,10 @@
-import { Tensor } from 'lanewise';
+import type { Tensor } from 'lanewise';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 
 import { projectRoot } from '../../scripts/process.js';
-import { parseNpy } from './npy.js';
+import { tensorOfNpy } from './npy-values.js';
 
 /** As case_file.py writes it. Models and .npy files are in base64. */
 export interface Case {
@@ -24,8 +24,7 @@ export function readCases(file: string): Case[] {
 }
 
 export function decode(npy: string): Tensor {
-  const { type, data, dims } = parseNpy(Buffer.from(npy, 'base64'));
-  return new Tensor(type, data, dims);
+  return tensorOfNpy(Buffer.from(npy, 'base64'));
 }
 
 export function numbers(tensor: Tensor): number[] {

@@ -10,6 +10,7 @@
 #include "backends/simd/lowering/sample_channels_last.h"
 #include "backends/simd/movement/movement.h"
 #include "backends/simd/vision/compilers.h"
+#include "ops/ml/ops.h"
 #include "ops/quantized/ops.h"
 #include "ops/signal/ops.h"
 #include "ops/transformer/positions.h"
@@ -145,6 +146,13 @@ std::span<const KernelRow> recurrent_kernels() {
       {ops::RNN, kFloats, compile_recurrent},
       {ops::GRU, kFloats, compile_recurrent},
       {ops::LSTM, kFloats, compile_recurrent},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> forest_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::Forest, kFloats, compile_forest},
   };
   return kRows;
 }

@@ -1,9 +1,11 @@
 // The attention operators of the domain com.microsoft, which Hugging Face exports use.
 
+#include "formats/onnx/contrib_attention.h"
+
 #include <cmath>
 
-#include "formats/onnx/attention.h"
 #include "formats/onnx/converters.h"
+#include "ops/registry.h"
 #include "ops/standard/ops.h"
 #include "ops/transformer/attention.h"
 #include "ops/transformer/ops.h"
@@ -79,72 +81,9 @@ Term attend(SourceNode& node, AttentionInputs inputs, const Term& padding, const
   return emit_attention(node, inputs, attributes);
 }
 
-Term convert_attention(SourceNode& node) {
-  enum Input : uint8_t { kTokens, kWeights, kBias, kPadding, kPast, kAttentionBias, kPastLength };
-  node.require_value("do_rotary", 0);
-  node.require_value("past_present_share_buffer", 0);
-  node.ignore({"rotary_embedding_dim"});
-  node.refuse_input(kPastLength, "past_sequence_length");
-  const Term& weights = node.input(kWeights);
-  const Term widths = node.has("qkv_hidden_sizes") ? weights.ints(node.ints("qkv_hidden_sizes"))
-                                                   : expand(dim_of(weights, 1) / weights.integer(3), {3});
-  const Term edges = emit(ops::CumSum, {sizes(widths, {0, widths}), widths.integer(0)});
-  const auto project = [&](int64_t part) {
-    const Term start = slice(edges, 0, part, part + 1);
-    const Term end = slice(edges, 0, part + 1, part + 2);
-    const Term bias = node.optional(kBias) ? slice(node.input(kBias), 0, start, end) : Term{};
-    return emit(ops::MatMul, {node.input(kTokens), slice(weights, 1, start, end), bias});
-  };
-  AttentionInputs inputs{project(0), project(1), project(2), node.optional(kAttentionBias)};
-  const Term past = node.optional(kPast);
-  const Term past_key = past ? pick(past, 0, 0) : Term{};
-  if (past || node.wants_output(1)) {
-    inputs.key = split_heads(inputs.key, head_count(node, "num_heads"));
-    inputs.value = split_heads(inputs.value, head_count(node, "num_heads"));
-    if (past) inputs.key = concat({past_key, inputs.key}, 2);
-    if (past) inputs.value = concat({pick(past, 0, 1), inputs.value}, 2);
-    node.set_output(1, concat({unsqueeze(inputs.key, {0}), unsqueeze(inputs.value, {0})}, 0));
-  }
-  return attend(node, inputs, node.optional(kPadding), past_key);
-}
-
 /// One of the tensors that are packed as [batch, tokens, heads, parts, size], as [batch, tokens, heads * size].
 Term unpack(const Term& packed, int64_t part) {
   return emit(ops::Reshape, {pick(packed, 3, part), packed.ints({0, 0, -1})});
-}
-
-Term convert_multi_head_attention(SourceNode& node) {
-  enum Input : uint8_t { kQuery, kKey, kValue, kBias, kPadding, kAttentionBias, kPastKey, kPastValue, kPastLength };
-  node.refuse_input(kPastLength, "past_sequence_length");
-  node.refuse_input(kPastLength + 1, "cache_indirection");
-  AttentionInputs inputs{node.input(kQuery), node.optional(kKey), node.optional(kValue), node.optional(kAttentionBias)};
-  if (!inputs.key) {
-    inputs.query = unpack(node.input(kQuery), 0);
-    inputs.key = unpack(node.input(kQuery), 1);
-    inputs.value = unpack(node.input(kQuery), 2);
-  } else if (!inputs.value) {
-    inputs.key = unpack(node.input(kKey), 0);
-    inputs.value = unpack(node.input(kKey), 1);
-  }
-  if (const Term bias = node.optional(kBias)) {
-    const Term width = dim_of(inputs.query, 2);
-    inputs.query = inputs.query + slice(bias, 0, 0, width);
-    // Keys that are already split into heads come from a cache, and have their bias.
-    if (inputs.key.known_rank() == 3) {
-      inputs.key = inputs.key + slice(bias, 0, width, width * 2);
-      inputs.value = inputs.value + slice(bias, 0, width * 2);
-    }
-  }
-  const Term past_key = node.optional(kPastKey);
-  if (past_key || node.wants_output(1) || node.wants_output(2)) {
-    inputs.key = split_heads(inputs.key, head_count(node, "num_heads"));
-    inputs.value = split_heads(inputs.value, head_count(node, "num_heads"));
-    if (past_key) inputs.key = concat({past_key, inputs.key}, 2);
-    if (past_key) inputs.value = concat({node.input(kPastValue), inputs.value}, 2);
-    node.set_output(1, inputs.key);
-    node.set_output(2, inputs.value);
-  }
-  return attend(node, inputs, node.optional(kPadding), past_key);
 }
 
 /// The tables say how much of each head is rotated.
@@ -181,10 +120,100 @@ Term normalize_heads(const Term& x, const Term& weights, double epsilon) {
   return emit(ops::Reshape, {normalized, x.ints({0, 0, -1})});
 }
 
+/// Sends the model to the module that has attention_variants.cpp.
+void refuse_variant(bool is_variant) {
+  if (is_variant) fail_not_linked("a rare form of attention");
+}
+
+Term convert_attention(SourceNode& node) {
+  const Term padding = node.optional(projecting::kPadding);
+  refuse_variant(node.flag("do_rotary") || node.flag("past_present_share_buffer") || (padding && padding.rank() == 4));
+  node.ignore({"rotary_embedding_dim"});
+  return projecting::attend_with_past(node, projecting::project(node));
+}
+
+Term convert_multi_head(SourceNode& node) {
+  refuse_variant(node.inputs().size() > multi_head::kPastLength);
+  return multi_head::convert(node);
+}
+
+Term convert_grouped(SourceNode& node) {
+  node.ignore({"kv_cache_bit_width"});
+  refuse_variant(node.text("k_quant_type", "NONE") != "NONE" || node.text("v_quant_type", "NONE") != "NONE" ||
+                 node.flag("sliding_window_cache") || node.optional(grouped::kLengths));
+  return grouped::convert(node, [](const Term& fresh, size_t) { return fresh; });
+}
+
+constexpr Converter kConverters[] = {
+    {"com.microsoft.Attention", convert_attention},
+    {"com.microsoft.GroupQueryAttention", convert_grouped},
+    {"com.microsoft.MultiHeadAttention", convert_multi_head},
+    {"com.microsoft.RotaryEmbedding", convert_rotary_embedding},
+};
+
+}  // namespace
+
+AttentionInputs projecting::project(SourceNode& node) {
+  const Term& weights = node.input(kWeights);
+  const Term widths = node.has("qkv_hidden_sizes") ? weights.ints(node.ints("qkv_hidden_sizes"))
+                                                   : expand(dim_of(weights, 1) / weights.integer(3), {3});
+  const Term edges = emit(ops::CumSum, {sizes(widths, {0, widths}), widths.integer(0)});
+  const auto part_of = [&](int64_t part) {
+    const Term start = slice(edges, 0, part, part + 1);
+    const Term end = slice(edges, 0, part + 1, part + 2);
+    const Term bias = node.optional(kBias) ? slice(node.input(kBias), 0, start, end) : Term{};
+    return emit(ops::MatMul, {node.input(kTokens), slice(weights, 1, start, end), bias});
+  };
+  return {part_of(0), part_of(1), part_of(2), node.optional(kAttentionBias)};
+}
+
+Term projecting::attend_with_past(SourceNode& node, AttentionInputs inputs) {
+  const Term past = node.optional(kPast);
+  const Term past_key = past ? pick(past, 0, 0) : Term{};
+  if (past || node.wants_output(1)) {
+    inputs.key = split_heads(inputs.key, head_count(node, "num_heads"));
+    inputs.value = split_heads(inputs.value, head_count(node, "num_heads"));
+    if (past) inputs.key = concat({past_key, inputs.key}, 2);
+    if (past) inputs.value = concat({pick(past, 0, 1), inputs.value}, 2);
+    node.set_output(1, concat({unsqueeze(inputs.key, {0}), unsqueeze(inputs.value, {0})}, 0));
+  }
+  return attend(node, inputs, node.optional(kPadding), past_key);
+}
+
+Term multi_head::convert(SourceNode& node) {
+  AttentionInputs inputs{node.input(kQuery), node.optional(kKey), node.optional(kValue), node.optional(kAttentionBias)};
+  if (!inputs.key) {
+    inputs.query = unpack(node.input(kQuery), 0);
+    inputs.key = unpack(node.input(kQuery), 1);
+    inputs.value = unpack(node.input(kQuery), 2);
+  } else if (!inputs.value) {
+    inputs.key = unpack(node.input(kKey), 0);
+    inputs.value = unpack(node.input(kKey), 1);
+  }
+  if (const Term bias = node.optional(kBias)) {
+    const Term width = dim_of(inputs.query, 2);
+    inputs.query = inputs.query + slice(bias, 0, 0, width);
+    // Keys that are already split into heads come from a cache, and have their bias.
+    if (inputs.key.known_rank() == 3) {
+      inputs.key = inputs.key + slice(bias, 0, width, width * 2);
+      inputs.value = inputs.value + slice(bias, 0, width * 2);
+    }
+  }
+  const Term past_key = node.optional(kPastKey);
+  if (past_key || node.wants_output(1) || node.wants_output(2)) {
+    inputs.key = split_heads(inputs.key, head_count(node, "num_heads"));
+    inputs.value = split_heads(inputs.value, head_count(node, "num_heads"));
+    if (past_key) inputs.key = concat({past_key, inputs.key}, 2);
+    if (past_key) inputs.value = concat({node.input(kPastValue), inputs.value}, 2);
+    node.set_output(1, inputs.key);
+    node.set_output(2, inputs.value);
+  }
+  return attend(node, inputs, node.optional(kPadding), past_key);
+}
+
 namespace grouped {
 
-enum Input : uint8_t { kQuery, kKey, kValue, kPastKey, kPastValue, kLastPositions, kTotalLength, kCos, kSin };
-enum LaterInput : uint8_t { kPositions = 9, kBias, kSinks, kKeyScale, kValueScale, kQueryNorm, kKeyNorm, kLengths };
+namespace {
 
 AttentionInputs projections(SourceNode& node, int64_t heads, int64_t kv_heads) {
   AttentionInputs inputs{node.input(kQuery), node.optional(kKey), node.optional(kValue)};
@@ -209,10 +238,6 @@ Term given_positions(SourceNode& node, const Term& tokens) {
 }
 
 Attributes attributes_of(SourceNode& node, int64_t heads, int64_t kv_heads) {
-  node.require_value("sliding_window_cache", 0);
-  node.require_value("kv_cache_bit_width", 0);
-  node.choice("k_quant_type", {"NONE"});
-  node.choice("v_quant_type", {"NONE"});
   Attributes attributes = scale_and_heads(node, heads, kv_heads);
   attributes.set({attr::causal, node.integer("causal", 1)});
   attributes.set({attr::softcap, node.real("softcap", 0)});
@@ -221,10 +246,9 @@ Attributes attributes_of(SourceNode& node, int64_t heads, int64_t kv_heads) {
   return attributes;
 }
 
-Term convert(SourceNode& node) {
-  node.refuse_input(kKeyScale, "k_scale");
-  node.refuse_input(kValueScale, "v_scale");
-  node.refuse_input(kLengths, "query_seqlens");
+}  // namespace
+
+Term convert(SourceNode& node, FunctionRef<Term(const Term& fresh, size_t which)> as_stored) {
   const int64_t heads = head_count(node, "num_heads");
   const int64_t kv_heads = head_count(node, "kv_num_heads");
   AttentionInputs inputs = projections(node, heads, kv_heads);
@@ -240,12 +264,13 @@ Term convert(SourceNode& node) {
     inputs.key = rotate(inputs.key, node.input(kCos), node.input(kSin), positions, kv_heads, interleaved);
   }
   const Term total = to_scalar(node.input(kTotalLength));
-  const auto cached = [&](const Term& past, const Term& projected) {
-    const Term fresh = split_heads(projected, kv_heads);
+  const auto cached = [&](size_t which, const Term& projected) {
+    const Term past = node.optional(kPastKey + which);
+    const Term fresh = as_stored(split_heads(projected, kv_heads), which);
     return emit(ops::WriteCache, {past ? past : slice(fresh, 2, 0, 0), fresh, inputs.offsets, total});
   };
-  inputs.key = cached(node.optional(kPastKey), inputs.key);
-  inputs.value = cached(node.optional(kPastValue), inputs.value);
+  inputs.key = cached(0, inputs.key);
+  inputs.value = cached(1, inputs.value);
   node.set_output(1, inputs.key);
   node.set_output(2, inputs.value);
 
@@ -256,15 +281,6 @@ Term convert(SourceNode& node) {
 }
 
 }  // namespace grouped
-
-constexpr Converter kConverters[] = {
-    {"com.microsoft.Attention", convert_attention},
-    {"com.microsoft.GroupQueryAttention", grouped::convert},
-    {"com.microsoft.MultiHeadAttention", convert_multi_head_attention},
-    {"com.microsoft.RotaryEmbedding", convert_rotary_embedding},
-};
-
-}  // namespace
 
 std::span<const Converter> contrib_attention_converters() { return kConverters; }
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "formats/onnx/import.h"
+#include "ops/registry.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -33,6 +34,18 @@ std::vector<std::string_view> operator_names() {
 
 Term convert_with(SourceNode& node, KeyList keys) {
   return node.set_outputs(emit_outputs(node.graph_op(), node.inputs(), node.output_count(), node.copy(keys)));
+}
+
+Term convert_as(SourceNode& node, std::string_view name) {
+  const Converter* converter = find_converter(name);
+  if (!converter) fail_not_linked(name);
+  node.set_graph_op(converter->graph_op);
+  return converter->convert(node);
+}
+
+Term convert_as(SourceNode& node, std::string_view name, std::vector<Term> inputs) {
+  node.replace_inputs(std::move(inputs));
+  return convert_as(node, name);
 }
 
 Term convert_in_float32(SourceNode& node, Term (*convert)(SourceNode&)) {

@@ -31,6 +31,10 @@ Term convert_unchanged(SourceNode& node);
 /// The same, with these attributes.
 Term convert_with(SourceNode& node, KeyList keys);
 
+/// For an operator that is another one, perhaps on other inputs. That one reads the attributes.
+Term convert_as(SourceNode& node, std::string_view name);
+Term convert_as(SourceNode& node, std::string_view name, std::vector<Term> inputs);
+
 /// For an operator that the graph has only in float32: narrows float64 inputs, and widens the first output again.
 Term convert_in_float32(SourceNode& node, Term (*convert)(SourceNode&));
 template <Term (*Convert)(SourceNode&)>

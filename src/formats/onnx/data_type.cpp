@@ -32,17 +32,17 @@ constexpr Entry kTypes[] = {
     {{kUint64}},
     {{}, "complex64"},
     {{}, "complex128"},
-    {{}, "bfloat16"},
-    {{}, "float8e4m3fn"},
-    {{}, "float8e4m3fnuz"},
-    {{}, "float8e5m2"},
-    {{}, "float8e5m2fnuz"},
+    {{kFloat32, Narrow::kBfloat16}},
+    {{kFloat32, Narrow::kE4m3}},
+    {{kFloat32, Narrow::kE4m3Uz}},
+    {{kFloat32, Narrow::kE5m2}},
+    {{kFloat32, Narrow::kE5m2Uz}},
     {{kUint8, Narrow::kUint4}},
     {{kInt8, Narrow::kInt4}},
-    {{}, "float4e2m1"},
-    {{}, "float8e8m0"},
-    {{}, "uint2"},
-    {{}, "int2"},
+    {{kFloat32, Narrow::kE2m1}},
+    {{kFloat32, Narrow::kE8m0}},
+    {{kUint8, Narrow::kUint2}},
+    {{kInt8, Narrow::kInt2}},
 };
 
 }  // namespace
@@ -52,7 +52,7 @@ DataType data_type_of(int64_t code) {
   const Entry& entry = kTypes[code];
   if (entry.missing_name) {
     fail(ErrorCode::kUnsupported, "the type ", entry.missing_name,
-         " is not supported. Export the model with float32, float16, float64, integers, bool and strings only.");
+         " is not supported. Export the model with real numbers only.");
   }
   return entry.type;
 }

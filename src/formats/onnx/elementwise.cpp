@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "formats/onnx/converters.h"
+#include "formats/onnx/narrow_types.h"
 #include "ops/standard/ops.h"
 #include "ops/text/ops.h"
 
@@ -159,17 +160,19 @@ Term convert_is_inf(SourceNode& node) {
 }
 
 Term convert_cast(SourceNode& node) {
-  // These concern 8-bit floats only.
-  node.ignore({"saturate", "round_mode"});
   const DataType to = node.is("Cast") ? data_type_of(node.integer("to")) : node.input(1).data_type();
   const bool is_text = (node.input().type() == kString) != (to.element == kString);
-  return cast(is_text ? emit(ops::CastText, {node.input()}, {{attr::to, to.element}}) : node.input(), to);
+  const Term x = is_text ? emit(ops::CastText, {node.input()}, {{attr::to, to.element}}) : node.input();
+  return narrowed(x, to, node.copy({attr::saturate, attr::round_mode}));
 }
 
 Term convert_bit_cast(SourceNode& node) {
   const DataType from = node.input().data_type();
   const DataType to = data_type_of(node.integer("to"));
-  if (size_of(from.outer()) != size_of(to.outer()) || from.is_four_bits() || to.is_four_bits()) {
+  if (std::max(from.narrow, to.narrow) > Narrow::kFloat16) {
+    fail(ErrorCode::kUnsupported, "the bits of bfloat16 and of the types of 8 bits or fewer are not kept");
+  }
+  if (size_of(from.outer()) != size_of(to.outer())) {
     fail(ErrorCode::kModelInvalid, from.outer(), " and ", to.outer(), " differ in size");
   }
   const Term bits = cast(node.input(), from.outer());

@@ -20,6 +20,11 @@ class Survey {
 
   void check(const GraphProto& graph) {
     count_nodes(graph, 0);
+    if (has_native_layout_) {
+      fail(ErrorCode::kUnsupportedOperator,
+           "the model was laid out for one CPU by ONNX Runtime's optimiser, and runs only there. Load the file that it "
+           "was made from, or save it again with graph_optimization_level set to ORT_ENABLE_EXTENDED.");
+    }
     census_.check();
   }
 
@@ -67,18 +72,24 @@ class Survey {
     const std::string name = node.qualified_type();
     const bool built_in = find_converter(name) != nullptr;
     const std::string user_name = built_in ? std::string() : model_.user_op_name(node);
+    has_native_layout_ |=
+        user_name.empty() && (node.domain == "com.microsoft.nchwc" || node.domain == "com.ms.internal.nhwc");
     census_.note(user_name.empty() ? name : user_name, built_in);
   }
 
   const ModelContext& model_;
   OperatorCensus census_;
+  bool has_native_layout_ = false;
   std::map<const FunctionProto*, int64_t> function_sizes_;
 };
 
 }  // namespace
 
 Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
-  const ModelProto proto = parse_model(source);
+  return import_parsed_model(parse_model(source), source, options);
+}
+
+Model import_parsed_model(const ModelProto& proto, const ByteSourcePtr& source, const ImportOptions& options) {
   // The list of opsets ends the file, and is required from version 3 of the format on.
   if (!proto.graph || (!proto.has_opsets && proto.ir_version >= 3)) {
     fail(ErrorCode::kModelInvalid, "the ONNX file has no ", proto.graph ? "list of opsets" : "graph",
@@ -95,7 +106,7 @@ Model import_model(const ByteSourcePtr& source, const ImportOptions& options) {
   for (const ValueInfoProto* info : free_inputs(graph)) {
     model.inputs.push_back(input_port(*info, options));
     frame.builder().set_origin(info->name, ops::Cast.name);
-    inputs.push_back(add_input(frame, model.inputs.back()));
+    inputs.push_back(add_input(frame, model.inputs.back(), data_type_of(info->data_type)));
   }
   for (const ValueInfoProto& info : graph.outputs) model.outputs.push_back(output_port(info, options));
 

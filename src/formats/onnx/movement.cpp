@@ -1,3 +1,4 @@
+#include "base/string_table.h"
 #include "formats/onnx/converters.h"
 #include "ops/standard/ops.h"
 
@@ -18,7 +19,14 @@ Term convert_constant(SourceNode& node) {
     const std::vector<float> list = node.reals("value_floats");
     return {&builder, builder.constant(Tensor::copy_of(kFloat32, {std::ssize(list)}, list.data()))};
   }
-  if (node.has("value_string") || node.has("value_strings")) fail(ErrorCode::kUnsupported, "strings are not supported");
+  if (node.has("value_string")) {
+    const std::string text(node.text("value_string"));
+    return {&builder, builder.constant(make_strings({}, {&text, 1}))};
+  }
+  if (node.has("value_strings")) {
+    const std::span<const std::string> texts = node.texts("value_strings");
+    return {&builder, builder.constant(make_strings({std::ssize(texts)}, texts))};
+  }
   return node.tensor(node.has("sparse_value") ? "sparse_value" : "value");
 }
 

@@ -122,8 +122,10 @@ Term convert_lp_norm(SourceNode& node) {
 
 Term convert_mean_variance_norm(SourceNode& node) {
   const Term& x = node.input();
-  const Term axes = node.has("axes") ? x.ints(node.ints("axes")) : x.ints({0, 2, 3});
+  const Term usual_axes = node.flag("across_channels") ? x.ints({0, 1, 2, 3}) : x.ints({0, 2, 3});
+  const Term axes = node.has("axes") ? x.ints(node.ints("axes")) : usual_axes;
   const Term centred = x - mean_of(x, axes);
+  if (node.integer("normalize_variance", 1) == 0) return centred;
   return centred / (emit(ops::Sqrt, {mean_of(centred * centred, axes)}) + node.real("epsilon", 1e-9));
 }
 

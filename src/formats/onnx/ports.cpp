@@ -2,6 +2,7 @@
 
 #include "formats/declared_dims.h"
 #include "formats/onnx/data_type.h"
+#include "formats/onnx/narrow_types.h"
 #include "formats/onnx/optionals.h"
 
 namespace lanewise::onnx {
@@ -44,7 +45,6 @@ Port make_port(const ValueInfoProto& info, bool is_input) {
     }
     if (is_input || info.data_type != 0) {
       const DataType type = data_type_of(info.data_type);
-      if (type.is_four_bits()) fail(ErrorCode::kUnsupported, "4-bit integers are supported only as weights");
       port.type = type.outer();
       if (port.type != type.element && !is_tensor(port)) {
         fail(ErrorCode::kUnsupported, "a container of ", port.type, " cannot enter or leave a model. Use float32.");
@@ -71,10 +71,12 @@ Port output_port(const ValueInfoProto& info, const ImportOptions& options) {
   return port;
 }
 
-Term add_input(Frame& frame, const Port& port) {
+Term add_input(Frame& frame, const Port& port, DataType declared) {
   Term input = frame.input({port.type}, is_tensor(port) ? port.shape : std::nullopt);
   input.container = {port.kind == PortKind::kSequence, port.is_optional, port.kind == PortKind::kMap};
-  if (port.type != ElementType::kFloat16) return input;
+  if (declared.narrow == Narrow::kNone || !is_tensor(port)) return input;
+  if (port.type != ElementType::kFloat16)
+    return narrowed(input, declared, {{attr::saturate, declared.narrow != Narrow::kE5m2}});
   Term widened = cast(input, ElementType::kFloat32);
   widened.narrow = Narrow::kFloat16;
   return widened;
@@ -97,7 +99,7 @@ Term finish_output(const Term& given, Port& port) {
     fail(ErrorCode::kModelInvalid, "output ", Quoted{port.name}, " is declared as ", port.type,
          ", but the graph gives ", term.type());
   }
-  return term;
+  return term.narrow == Narrow::kBfloat16 && is_tensor(port) ? narrowed(term, term.data_type()) : term;
 }
 
 }  // namespace lanewise::onnx

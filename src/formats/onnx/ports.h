@@ -11,7 +11,7 @@ Port input_port(const ValueInfoProto& info, const ImportOptions& options);
 Port output_port(const ValueInfoProto& info, const ImportOptions& options);
 
 /// The value for an input, in the type in which the graph computes.
-Term add_input(Frame& frame, const Port& port);
+Term add_input(Frame& frame, const Port& port, DataType declared);
 /// The value for an output, in the type in which users get it. It must be what the port declares.
 Term finish_output(const Term& term, Port& port);
 

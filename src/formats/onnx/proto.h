@@ -26,6 +26,8 @@ struct TensorProto {
   std::string length;
   /// For a sparse tensor, its values and their indices.
   std::vector<TensorProto> sparse_parts;
+  /// The elements of a string tensor that has no `message`.
+  std::vector<std::string> strings;
 };
 
 struct ValueInfoProto {

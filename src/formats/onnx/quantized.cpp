@@ -1,8 +1,8 @@
 #include "formats/onnx/quantized.h"
 
+#include "formats/onnx/narrow_types.h"
 #include "formats/onnx/windows.h"
 #include "ops/quantized/ops.h"
-#include "ops/registry.h"
 #include "quant/dynamic_range.h"
 
 // The QLinear operators here are spelled as the float operator between Dequantize and Quantize, which is their
@@ -21,19 +21,39 @@ Scaling linear_scaling(SourceNode& node) {
   return scaling;
 }
 
+/// A scale or a zero point, shaped to broadcast over `x`.
+Term spread(const Term& numbers, const Term& x, const Scaling& scaling) {
+  if (!numbers || numbers.rank() == 0) return numbers;
+  if (scaling.block_size == 0) return numbers.dim(0) == 1 ? to_scalar(numbers) : along_axis(numbers, x, scaling.axis);
+  const Term blocks = count_to(dim_of(x, scaling.axis)) / x.integer(scaling.block_size);
+  return emit(ops::Gather, {numbers, blocks}, {{attr::axis, scaling.axis}});
+}
+
 Term convert_quantize(SourceNode& node) {
-  // Saturation is optional only for the 8-bit float types.
-  node.ignore({"saturate"});
+  const Attributes rounding = node.copy({attr::saturate});
   const int64_t precision = node.integer("precision", 0);
   if (precision != 0 && precision != kFloatCode) fail(ErrorCode::kUnsupported, "its precision must be float32");
   const int64_t code = node.integer("output_dtype", 0);
-  return linear_scaling(node).quantize(node.input(), code == 0 ? DataType{kUint8} : data_type_of(code));
+  const Scaling scaling = linear_scaling(node);
+  const DataType to = scaling.zero_point ? scaling.zero_point.data_type()
+                      : code == 0        ? DataType{kUint8}
+                                         : data_type_of(code);
+  if (!minifloat_of(to.narrow)) return scaling.quantize(node.input(), to);
+  const Term x = cast(node.input(), kFloat32);
+  return narrowed(add_optional(x / spread(scaling.scale, x, scaling), spread(scaling.zero_point, x, scaling)), to,
+                  rounding);
 }
 
 Term convert_dequantize(SourceNode& node) {
-  Term real = linear_scaling(node).dequantize(node.input());
+  const Term& x = node.input();
+  const Scaling scaling = linear_scaling(node);
+  const auto minifloats = [&] {
+    return (scaling.zero_point ? x - spread(scaling.zero_point, x, scaling) : x) * spread(scaling.scale, x, scaling);
+  };
+  Term real = minifloat_of(x.narrow) ? minifloats() : scaling.dequantize(x);
   const int64_t code = node.integer("output_dtype", 0);
   real.narrow = code == 0 ? node.input(1).narrow : data_type_of(code).narrow;
+  if (real.narrow == Narrow::kE8m0) real.narrow = Narrow::kNone;
   return real;
 }
 
@@ -138,14 +158,6 @@ Term convert_gemm(SourceNode& node) {
   Term y = emit(ops::MatMul, {a, b}, {{attr::transpose_b, transpose_b}}) * alpha;
   if (node.optional(6)) y = y + cast(node.input(6), kFloat32) * (node.input(1) * node.input(4) * alpha);
   return node.optional(7) ? stored_result(node, y, 7) : y;
-}
-
-Term convert_as(SourceNode& node, std::string_view float_op, std::vector<Term> inputs) {
-  node.replace_inputs(std::move(inputs));
-  const Converter* converter = find_converter(float_op);
-  if (!converter) fail_not_linked(float_op);
-  node.set_graph_op(converter->graph_op);
-  return converter->convert(node);
 }
 
 Term convert_attention(SourceNode& node) {
@@ -276,9 +288,10 @@ Term Scaling::quantize(const Term& real, DataType fallback) const {
   attributes.set({attr::to, to.element});
   Term stored =
       is_plain ? emit(ops::Quantize, {x}, attributes) : emit(ops::QuantizeLinear, {x, scale, zero_point}, attributes);
-  if (to.is_four_bits()) {
-    const double lowest = to.narrow == Narrow::kInt4 ? -8 : 0;
-    stored = emit(ops::Min, {emit(ops::Max, {stored, stored.scalar(lowest)}), stored.scalar(lowest + 15)});
+  if (to.is_small_integer()) {
+    const double lowest = lowest_of(to.narrow);
+    stored = emit(ops::Min, {emit(ops::Max, {stored, stored.scalar(lowest)}),
+                             stored.scalar(lowest + (1 << stored_bits(to.narrow)) - 1)});
   }
   stored.narrow = to.narrow;
   return stored;

@@ -86,6 +86,8 @@ Term convert_layer(SourceNode& node) {
 Term convert_causal_conv(SourceNode& node) {
   const Term& x = node.input();
   const Term& weights = node.input(1);
+  node.require_value("ndim", 1);
+  for (const char* name : {"channels_last", "state_window"}) node.require_value(name, 0);
   const int64_t dilation = node.integer("dilation", 1);
   const Term remembered = (dim_of(weights, 2) + -1) * static_cast<double>(dilation);
   const Term past = node.optional(3) ? node.input(3) : expand(x.scalar(0), {dims_of(x, 0, 2), remembered});
@@ -98,16 +100,27 @@ Term convert_causal_conv(SourceNode& node) {
   return channels_first(node.choice("activation", {"none", "silu", "swish"}) == 0 ? y : emit(ops::Silu, {y}), 3);
 }
 
+/// Repeats each head of [batch, heads, tokens, size] until there are `heads`.
+Term with_heads(const Term& x, int64_t heads) {
+  if (x.dim(1) == heads) return x;
+  return emit(ops::Gather, {x, count_to(x.integer(heads)) * dim_of(x, 1) / x.integer(heads)}, {{attr::axis, 1}});
+}
+
 Term convert_linear_attention(SourceNode& node) {
   enum Input : uint8_t { kQuery, kKey, kValue, kState, kDecay, kRate };
   enum Rule : uint8_t { kGatedDelta, kGated, kDelta, kLinear };
   node.ignore({"chunk_size"});
-  node.require_value("v_num_heads", 0);
+  node.require_value("state_window", 0);
   const int rule = node.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
-  const int64_t heads = node.integer("kv_num_heads");
-  const Term keys = split_heads(node.input(kKey), heads);
+  const int64_t key_heads = node.integer("kv_num_heads");
+  const int64_t heads = node.integer("v_num_heads", 0) > 0 ? node.integer("v_num_heads") : key_heads;
+  const int64_t query_heads = node.integer("q_num_heads");
   const Term values = split_heads(node.input(kValue), heads);
-  const Term queries = split_heads(node.input(kQuery), node.integer("q_num_heads"));
+  Term queries = split_heads(node.input(kQuery), query_heads);
+  const Term& given = node.input(kKey);
+  const Term split = reshape(given, {dims_of(given, 0, 2), dim_of(given, 2) / dim_of(queries, 3), dim_of(queries, 3)});
+  const Term keys = with_heads(transpose(split, {0, 2, 1, 3}), heads);
+  if (query_heads < heads) queries = with_heads(queries, heads);
   const Term state_dims = sizes(keys, {dims_of(keys, 0, 2), dim_of(keys, 3), dim_of(values, 3)});
   const Term initial =
       node.optional(kState) ? cast(node.input(kState), keys.type()) : expand(keys.scalar(0), {state_dims});
@@ -135,8 +148,13 @@ Term convert_linear_attention(SourceNode& node) {
 }
 
 constexpr Converter kConverters[] = {
-    {"CausalConvWithState", convert_causal_conv},  {"GRU", convert_layer, ops::GRU}, {"LSTM", convert_layer, ops::LSTM},
-    {"LinearAttention", convert_linear_attention}, {"RNN", convert_layer, ops::RNN},
+    {"CausalConvWithState", convert_causal_conv},
+    {"GRU", convert_layer, ops::GRU},
+    {"LSTM", convert_layer, ops::LSTM},
+    {"LinearAttention", convert_linear_attention},
+    {"RNN", convert_layer, ops::RNN},
+    {"com.microsoft.CausalConvWithState", convert_causal_conv},
+    {"com.microsoft.LinearAttention", convert_linear_attention},
 };
 
 }  // namespace

@@ -62,6 +62,11 @@ const Term& SourceNode::input(size_t index) const {
   return inputs_[index];
 }
 
+void SourceNode::replace_input(size_t index, const Term& term) {
+  if (index >= inputs_.size()) inputs_.resize(index + 1);
+  inputs_[index] = term;
+}
+
 void SourceNode::refuse_input(size_t index, const char* meaning) const {
   if (optional(index)) fail(ErrorCode::kUnsupported, "the input ", meaning, " is not supported");
 }

@@ -40,6 +40,7 @@ class SourceNode {
   Term optional(size_t index) const { return index < inputs_.size() ? inputs_[index] : Term{}; }
   /// For an operator that is another one on other inputs, before that one's converter takes over.
   void replace_inputs(std::vector<Term> inputs) { inputs_ = std::move(inputs); }
+  void replace_input(size_t index, const Term& term);
   /// An UNSUPPORTED error when the input is present.
   void refuse_input(size_t index, const char* meaning) const;
   /// What older opsets give as an attribute and newer ones as an input; absent when it is neither.

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/string_table.h"
+#include "formats/onnx/narrow_types.h"
 #include "ops/derivation.h"
 #include "ops/standard/ops.h"
 
@@ -52,21 +53,6 @@ Tensor read_strings(const ByteSourcePtr& source, ByteRange range, const Shape& s
   return make_strings(shape, strings);
 }
 
-Tensor widen(const Tensor& stored, DataType type, const Shape& shape) {
-  Tensor wide = Tensor::allocate(type.element, shape);
-  const size_t count = wide.count();
-  if (type.narrow == Narrow::kFloat16) {
-    std::transform(stored.as<uint16_t>(), stored.as<uint16_t>() + count, wide.as<float>(), half_to_float);
-    return wide;
-  }
-  const int sign_bit = type.narrow == Narrow::kInt4 ? 8 : 0;
-  for (size_t i = 0; i < count; ++i) {
-    const int nibble = stored.as<uint8_t>()[i / 2] >> (i % 2 * 4) & 15;
-    wide.as<uint8_t>()[i] = static_cast<uint8_t>((nibble ^ sign_bit) - sign_bit);
-  }
-  return wide;
-}
-
 int64_t parse_byte_count(const std::string& digits, int64_t fallback) {
   if (digits.empty()) return fallback;
   int64_t value = -1;
@@ -93,15 +79,17 @@ ConstantPtr Weights::constant(const TensorProto& tensor) {
   checked_byte_size(type.element, shape);
   if (!tensor.sparse_parts.empty()) return sparse(tensor, shape);
   if (type.narrow == Narrow::kNone) return stored(tensor, type.element, shape);
-  const ConstantPtr narrow = type.is_four_bits() ? stored(tensor, kUint8, {ceil_div<int64_t>(shape.count(), 2)})
-                                                 : stored(tensor, kFloat16, shape);
-  const auto cast =
-      type.is_four_bits() ? nullptr : std::make_shared<Derivation>(Node{.type = ops::Cast}, std::vector{narrow});
+  const int bits = stored_bits(type.narrow);
+  const ConstantPtr narrow = bits == 16 ? stored(tensor, kFloat16, shape)
+                                        : stored(tensor, kUint8, {ceil_div<int64_t>(shape.count() * bits, 8)});
+  const bool is_half = type.narrow == Narrow::kFloat16;
+  const auto cast = is_half ? std::make_shared<Derivation>(Node{.type = ops::Cast}, std::vector{narrow}) : nullptr;
   return Constant::deferred(
       type.element, shape, [narrow, type, shape] { return widen(narrow->load(), type, shape); }, 1, cast);
 }
 
 ConstantPtr Weights::stored(const TensorProto& tensor, ElementType type, const Shape& shape) {
+  if (type == kString && tensor.message.length == 0) return Constant::from_tensor(make_strings(shape, tensor.strings));
   if (type == kString) return Constant::from_tensor(read_strings(source_, tensor.message, shape));
   if (tensor.is_external) return external(tensor, type, shape);
   if (tensor.raw) {

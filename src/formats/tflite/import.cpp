@@ -97,7 +97,7 @@ void check_operators(const ModelFile& file, int64_t entry, const ImportOptions& 
       const Table op = operators.at(i);
       const OperatorCode& code = file.code_of(op);
       census.note(code.name, find_mapping(code) != nullptr);
-      has_flex |= code.name.starts_with("Flex");
+      has_flex |= code.name.starts_with("Flex") && !find_mapping(code);
       has_edge_tpu |= code.name == "edgetpu-custom-op";
       for (const int64_t called : called_subgraphs(code, op)) {
         if (seen.insert(called).second) waiting.push_back(called);
@@ -121,6 +121,10 @@ void check_operators(const ModelFile& file, int64_t entry, const ImportOptions& 
 }
 
 Port port_of(const NamedTensor& named, const TensorInfo& info) {
+  if (info.is_list) {
+    fail(ErrorCode::kUnsupported, Quoted{named.name},
+         " is a tensor list, which cannot enter or leave a model. Stack it.");
+  }
   Port port{.name = named.name, .type = info.type, .quantization = info.quantization};
   if (info.has_rank) port.shape = info.signature;
   return port;

@@ -110,7 +110,7 @@ Term Subgraph::value(int64_t tensor) {
 
 void Subgraph::define(int64_t tensor, Term value) {
   const TensorInfo& declared = info(tensor);
-  if (value.type() != declared.type) {
+  if (value.type() != declared.type && !declared.is_list) {
     fail(ErrorCode::kModelInvalid, "the tensor ", Quoted{declared.name}, " is declared as ", declared.type,
          ", but comes out as ", value.type());
   }

@@ -25,6 +25,8 @@ struct TensorInfo {
   ConstantPtr constant;
   /// Whether it is state, which an operator updates in place.
   bool is_variable = false;
+  /// Whether it is one of TensorFlow's tensor lists, for which `type` and `shape` mean nothing.
+  bool is_list = false;
 };
 
 }  // namespace lanewise::tflite

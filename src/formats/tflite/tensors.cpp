@@ -39,28 +39,15 @@ struct FileType {
 
 /// By the schema's codes.
 constexpr FileType kFileTypes[] = {
-    {kFloat32},
-    {kFloat16},
-    {kInt32},
-    {kUint8},
-    {kInt64},
-    {kString},
-    {kBool},
-    {kInt16},
-    {kComplex64},
-    {kInt8},
-    {kFloat64},
-    {kNone, 0, "complex128"},
-    {kUint64},
-    {kInt64},  // A variable's or a hash table's handle.
-    {kNone, 0, "variant (a TensorList)"},
-    {kUint32},
-    {kUint16},
-    {kInt8, 4},
-    {kFloat32, 16},  // bfloat16
-    {kInt8, 2},
-    {kUint8, 4},
+    {kFloat32}, {kFloat16},  {kInt32},     {kUint8},       {kInt64},   {kString},
+    {kBool},    {kInt16},    {kComplex64}, {kInt8},        {kFloat64}, {kNone, 0, "complex128"},
+    {kUint64},  {kInt64},                                   // A variable's or a hash table's handle.
+    {kFloat32},                                             // A list, whose items may have any type.
+    {kUint32},  {kUint16},   {kInt8, 4},   {kFloat32, 16},  // bfloat16
+    {kInt8, 2}, {kUint8, 4},
 };
+
+constexpr uint8_t kListCode = 14;
 
 const FileType& type_of(const Table& tensor) {
   const auto code = tensor.scalar<uint8_t>(kType);
@@ -187,6 +174,7 @@ TensorInfo read_tensor(const ModelFile& file, const Tables& tensors, int64_t ind
   TensorInfo info{.name = table.string(kName), .is_variable = table.flag(kIsVariable)};
   try {
     info.type = type_of(table).type;
+    info.is_list = table.scalar<uint8_t>(kType) == kListCode;
     info.shape = Shape(table.ints(kShape));
     const Shape signature(table.ints(kSignature));
     info.signature = signature.rank() == info.shape.rank() ? signature : info.shape;

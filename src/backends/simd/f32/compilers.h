@@ -23,6 +23,7 @@ KernelPtr compile_cache_growth(const KernelRequest& request);
 /// These need constant weights.
 KernelPtr compile_nbit_gemm(const KernelRequest& request);
 KernelPtr compile_recurrent(const KernelRequest& request);
+KernelPtr compile_forest(const KernelRequest& request);
 
 Task plan_reduction(const OpCall& call, int threads);
 Task plan_softmax(const OpCall& call, int threads);

@@ -1,0 +1,140 @@
+import { describe, expect, test } from '@jest/globals';
+import { Session, Tensor } from 'lanewise';
+
+import { makeModel, port } from '../onnx/make-model.js';
+import { BACKEND_ORDERS, runOnce } from '../onnx/oracle.js';
+import { keepRuntime, Maker, specOf, testRandomly, type Attributes } from '../onnx/random-nodes.js';
+import { linkedTrees, listedTrees, randomRows } from './random-trees.js';
+
+keepRuntime();
+
+const TRANSFORMS = ['NONE', 'SOFTMAX', 'LOGISTIC', 'SOFTMAX_ZERO'];
+
+/** Each tree weighs one target, as boosted trees do, or each leaf weighs them all. */
+function leafWeights(m: Maker, targets: number, low = -1, high = 1): (tree: number) => [number, number][] {
+  const isBoosted = m.oneIn(2);
+  return (tree) =>
+    isBoosted ? [[tree % targets, m.real(low, high)]] : m.list(targets, (target) => [target, m.real(low, high)]);
+}
+
+testRandomly(
+  'ai.onnx.ml.TreeEnsembleRegressor',
+  (m) => {
+    const [targets, isProbit] = [m.pick([1, 2, 5]), m.oneIn(5)];
+    const [low, high] = isProbit ? [0.01, 0.04] : [-1, 1];
+    return {
+      inputs: [randomRows(m, m.pick(['float32', 'float32', 'float64']))],
+      attributes: {
+        ...listedTrees(m, 'target', leafWeights(m, targets, low, high)),
+        n_targets: targets,
+        aggregate_function: m.perhaps(m.pick(['SUM', 'AVERAGE', 'MIN', 'MAX'])),
+        base_values: isProbit || m.oneIn(2) ? { floats: m.list(targets, () => m.real(low, high)) } : undefined,
+        post_transform: isProbit ? 'PROBIT' : targets > 1 ? m.pick(TRANSFORMS) : undefined,
+      },
+    };
+  },
+  6,
+);
+
+testRandomly(
+  'ai.onnx.ml.TreeEnsembleClassifier',
+  (m) => {
+    const classes = m.pick([2, 3, 6]);
+    const columns = classes === 2 ? 1 : classes;
+    const labels = m.list(classes, (index) => 10 - index);
+    return {
+      inputs: [randomRows(m)],
+      attributes: {
+        ...listedTrees(m, 'class', leafWeights(m, columns)),
+        ...(m.oneIn(2) ? { classlabels_int64s: labels } : { classlabels_strings: labels.map(String) }),
+        base_values: { floats: m.list(columns, () => m.real(-1, 1)) },
+        post_transform: m.pick(classes === 2 ? ['NONE', 'LOGISTIC'] : TRANSFORMS),
+      },
+      outputs: 'label,scores',
+    };
+  },
+  4,
+);
+
+testRandomly(
+  'ai.onnx.ml.TreeEnsemble',
+  (m) => {
+    const [type, targets] = [m.pick(['float32', 'float32', 'float64'] as const), m.between(1, 3)];
+    return {
+      inputs: [randomRows(m, type)],
+      attributes: {
+        ...linkedTrees(m, type, targets),
+        aggregate_function: m.perhaps(m.between(0, 3)),
+        post_transform: targets > 1 ? m.between(0, 2) : undefined,
+      },
+      mlOpset: 5,
+    };
+  },
+  4,
+);
+
+function modelOf(operator: string, attributes: Attributes): Uint8Array {
+  const [spec] = specOf(`ai.onnx.ml.${operator}`, { inputs: [new Tensor('float32', [0])], attributes });
+  return makeModel({ ...spec, inputs: [port('input0_', 'float32', ['rows', 'features'])] });
+}
+
+test('the tuned kernel runs, and a row gets the same sums alone, in a batch and on two threads', async () => {
+  const m = new Maker(2);
+  const model = modelOf('TreeEnsembleRegressor', { ...listedTrees(m, 'target', leafWeights(m, 3)), n_targets: 3 });
+  const input0_ = m.reals([5003, 4], -2, 2);
+  const session = await Session.load(model, { threads: 2 });
+  const { y } = await session.run({ input0_ });
+  expect((await session.profile({ input0_ })).map(({ kernel }) => kernel)).toEqual(['forest_f32']);
+  const alone = await session.run({ input0_: new Tensor('float32', input0_.data.slice(0, 4), [1, 4]) });
+  session.dispose();
+  expect(alone.y.data).toEqual(y.data.slice(0, 3));
+  expect((await runOnce(model, { input0_ }, ['reference'])).y.data).toEqual(y.data);
+});
+
+describe('a broken tree', () => {
+  const stump = {
+    nodes_treeids: [0, 0, 0],
+    nodes_nodeids: [0, 1, 2],
+    nodes_featureids: [2, 0, 0],
+    nodes_modes: ['BRANCH_LEQ', 'LEAF', 'LEAF'],
+    nodes_values: { floats: [0, 0, 0] },
+    nodes_truenodeids: [1, 0, 0],
+    nodes_falsenodeids: [2, 0, 0],
+    target_treeids: [0, 0],
+    target_nodeids: [1, 2],
+    target_ids: [0, 0],
+    target_weights: { floats: [1, 2] },
+    n_targets: 1,
+  };
+  const refusal = (model: Uint8Array, code: string, message: RegExp, backends?: string[]) =>
+    expect(runOnce(model, { input0_: new Tensor('float32', [1, 2], [1, 2]) }, backends)).rejects.toMatchObject({
+      code,
+      message: expect.stringMatching(message),
+    });
+
+  test.each<[string, Attributes, RegExp]>([
+    ['a node that is its own child', { nodes_truenodeids: [0, 0, 0] }, /cycle/],
+    ['a longer cycle', { nodes_modes: ['BRANCH_LEQ', 'BRANCH_LT', 'LEAF'], nodes_falsenodeids: [2, 2, 0] }, /cycle/],
+    ['a child out of range', { nodes_falsenodeids: [3, 0, 0] }, /tree 0 refers to its node 3/],
+    ['two nodes with one number', { nodes_nodeids: [0, 1, 1] }, /two nodes with the number 1/],
+    ['a short list', { nodes_featureids: [0] }, /nodes_featureids has 1 entries, but needs 3/],
+    ['a negative feature', { nodes_featureids: [-1, 0, 0] }, /reads the feature -1/],
+    ['a target out of range', { target_ids: [0, 1] }, /target 1, but there are only 1/],
+    ['an unknown mode', { nodes_modes: ['BRANCH', 'LEAF', 'LEAF'] }, /unknown mode "BRANCH"/],
+  ])('with %s is refused', (_, changes, message) =>
+    refusal(modelOf('TreeEnsembleRegressor', { ...stump, ...changes }), 'MODEL_INVALID', message),
+  );
+
+  test("of TreeEnsemble's form is refused too", async () => {
+    const whole = linkedTrees(new Maker(1), 'float32', 1);
+    const all = (value: number) => (whole.nodes_trueleafs as number[]).map(() => value);
+    const broken = (changes: Attributes) => modelOf('TreeEnsemble', { ...whole, ...changes });
+    await refusal(broken({ nodes_trueleafs: all(0), nodes_truenodeids: all(0) }), 'MODEL_INVALID', /cycle/);
+    await refusal(broken({ nodes_truenodeids: all(999) }), 'MODEL_INVALID', /has the child 999/);
+    await refusal(broken({ tree_roots: [-1] }), 'MODEL_INVALID', /root -1/);
+  });
+
+  test.each(BACKEND_ORDERS.map((order) => [order]))('that reads past a row is refused on %s', (backends) =>
+    refusal(modelOf('TreeEnsembleRegressor', stump), 'SHAPE_MISMATCH', /\[1, 2\], but the trees read 3/, backends),
+  );
+});

@@ -64,10 +64,9 @@ LANEWISE_INLINE float exponentiate(float* scores, size_t count, F32x4 largest) {
 }
 
 template <size_t Vectors>
-LANEWISE_INLINE void mix_columns(const float* weights, const TokenVectors& values, size_t column, F32x4 factor,
-                                 float* out) {
+LANEWISE_INLINE void mix_columns(const float* weights, const TokenVectors& values, size_t column, float* out) {
   F32x4 sums[Vectors];
-  LANEWISE_UNROLLED for (F32x4& sum : sums) sum = F32x4(0.0F);
+  LANEWISE_UNROLLED for (size_t v = 0; v < Vectors; ++v) sums[v] = load(out + column + 4 * v);
   const float* value = values.data + column;
   const size_t stride = values.stride;
   LANEWISE_ROLLED for (const float* end = weights + values.count; weights != end; ++weights, value += stride) {
@@ -78,7 +77,7 @@ LANEWISE_INLINE void mix_columns(const float* weights, const TokenVectors& value
       pin(sums[v]);
     }
   }
-  LANEWISE_UNROLLED for (size_t v = 0; v < Vectors; ++v) store(out + column + 4 * v, sums[v] * factor);
+  LANEWISE_UNROLLED for (size_t v = 0; v < Vectors; ++v) store(out + column + 4 * v, sums[v]);
 }
 
 }  // namespace
@@ -122,19 +121,23 @@ void multiply_keys(const float* query, const TokenVectors& keys, float* products
       const F32x4 factor = load(query + i);
       LANEWISE_UNROLLED for (size_t k = 0; k < 4; ++k) sums[k] = multiply_add(factor, load(key[k] + i), sums[k]);
     }
-    store(products + first, xsimd::haddp(sums));
+    store_first(products + first, xsimd::haddp(sums), keys.count - first);
   }
 }
 
-void mix_values(const float* weights, const TokenVectors& values, float factor, float* out) {
+void mix_values(const float* weights, const TokenVectors& values, float* sums) {
   size_t column = 0;
-  LANEWISE_ROLLED for (; column + 32 <= values.size; column += 32) {
-    mix_columns<8>(weights, values, column, F32x4(factor), out);
+  LANEWISE_ROLLED for (; column + 32 <= values.size; column += 32) mix_columns<8>(weights, values, column, sums);
+  LANEWISE_ROLLED for (; column + 16 <= values.size; column += 16) mix_columns<4>(weights, values, column, sums);
+  LANEWISE_ROLLED for (; column < values.size; column += 4) mix_columns<1>(weights, values, column, sums);
+}
+
+void add_spans(const TokenVectors& sums, float factor, float* out) {
+  LANEWISE_ROLLED for (size_t column = 0; column < sums.size; column += 4) {
+    F32x4 total(0.0F);
+    LANEWISE_ROLLED for (size_t i = 0; i < sums.count; ++i) total += load(sums.data + i * sums.stride + column);
+    store(out + column, total * F32x4(factor));
   }
-  LANEWISE_ROLLED for (; column + 16 <= values.size; column += 16) {
-    mix_columns<4>(weights, values, column, F32x4(factor), out);
-  }
-  LANEWISE_ROLLED for (; column < values.size; column += 4) mix_columns<1>(weights, values, column, F32x4(factor), out);
 }
 
 void rotate_pairs(const float* input, const float* cosines, const float* sines, size_t pairs, bool interleaved,

@@ -37,11 +37,14 @@ struct TokenVectors {
   size_t size = 0;
 };
 
-/// products[i] = the dot product of `query` and key i. Writes up to the next multiple of four.
+/// products[i] = the dot product of `query` and key i.
 void multiply_keys(const float* query, const TokenVectors& keys, float* products);
 
-/// out = factor * the sum of weights[i] * value i.
-void mix_values(const float* weights, const TokenVectors& values, float factor, float* out);
+/// Adds weights[i] * value i to `sums`, in order.
+void mix_values(const float* weights, const TokenVectors& values, float* sums);
+
+/// out = factor * the sum of the vectors.
+void add_spans(const TokenVectors& sums, float factor, float* out);
 
 /// Turns `pairs` pairs of `input` into `out`, which may be the same. `pairs` is a multiple of four.
 void rotate_pairs(const float* input, const float* cosines, const float* sines, size_t pairs, bool interleaved,

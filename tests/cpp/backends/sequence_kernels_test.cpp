@@ -51,6 +51,12 @@ TEST_CASE("tuned attention matches the reference in every layout and with every 
     Shape mask{batch, heads, queries, keys};
     for (int64_t& dim : mask) dim = dice.one_in(3) ? 1 : dim;
     if (dice.one_in(2)) inputs[3] = dice.one_in(2) ? dice.reals(mask) : dice.integers(kBool, mask, 0, 2);
+    if (inputs[3].type == kFloat32 && seed % 2 == 0) {
+      // Each row hides a tail of its keys, or all of them, as a causal or a padding mask does.
+      for (float* row = inputs[3].as<float>(); row < inputs[3].as<float>() + inputs[3].count(); row += mask[3]) {
+        std::fill(row + dice.between(0, mask[3]) / (1 + seed % 3), row + mask[3], seed % 4 == 0 ? -INFINITY : -3e38F);
+      }
+    }
     if (dice.one_in(3)) inputs[4] = dice.integers(kInt32, {batch}, 0, keys);
     if (dice.one_in(3)) inputs[5] = dice.integers(kInt64, {batch}, -3, keys + 40);
     if (dice.one_in(4)) inputs[6] = dice.reals({heads});

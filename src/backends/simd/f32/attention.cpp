@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "backends/simd/f32/attention_rows.h"
 #include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
@@ -30,10 +31,9 @@ constexpr size_t kBlockKeys = 128;
 constexpr int64_t kMaxUnpackedQueries = 5;
 
 /// An item of work is one tile of one head's queries.
-struct AttentionPlan {
-  AttentionPlan(const OpCall& call, const TileChoice& product_tile, int threads);
+struct AttentionPlan : AttentionWeights {
+  AttentionPlan(const AttentionWeights& weights, const TileChoice& product_tile, int threads);
 
-  AttentionLayout layout;
   TileChoice tile;
   size_t heads;
   /// The query heads that share a key head.
@@ -41,11 +41,8 @@ struct AttentionPlan {
   size_t queries;
   size_t size;
   size_t value_size;
-  bool packs;
   size_t tiles;
-  Shape mask_strides;
   /// In floats, as are the sizes below.
-  size_t score_stride;
   size_t key_block;
   size_t value_block;
   size_t packed_size = 0;
@@ -53,27 +50,23 @@ struct AttentionPlan {
   WorkSplit split;
 };
 
-AttentionPlan::AttentionPlan(const OpCall& call, const TileChoice& product_tile, int threads)
-    : layout(call),
+AttentionPlan::AttentionPlan(const AttentionWeights& weights, const TileChoice& product_tile, int threads)
+    : AttentionWeights(weights),
       tile(product_tile),
       heads(static_cast<size_t>(layout.query.heads)),
       group(static_cast<size_t>(layout.query.heads / layout.key.heads)),
       queries(static_cast<size_t>(layout.query.tokens)),
       size(static_cast<size_t>(layout.key.size)),
       value_size(static_cast<size_t>(layout.value.size)),
-      packs(size % 4 != 0 || value_size % 4 != 0 || (queries > 1 && queries * group > kMaxUnpackedQueries)),
       tiles(ceil_div(queries, kTileQueries)),
-      // The extra cache line takes a row's last vector, and keeps the rows out of each other's cache sets.
-      score_stride(round_up<size_t>(static_cast<size_t>(layout.key.tokens), 16) + 16),
       key_block(kernels::packed_floats(size, kBlockKeys)),
       value_block(kernels::packed_floats(kBlockKeys, value_size)) {
-  if (const Tensor* mask = call.optional(kMask)) mask_strides = broadcast_strides(mask->shape, layout.scores);
   const auto floats_of = [](const Shape& shape) {
     return static_cast<size_t>(checked_byte_size(ElementType::kFloat32, shape)) / sizeof(float);
   };
-  const int64_t blocks = packs ? ceil_div<int64_t>(layout.key.tokens, kBlockKeys) : 0;
+  const int64_t blocks = ceil_div<int64_t>(layout.key.tokens, kBlockKeys);
   packed_size = floats_of({blocks, kBlockKeys + 1, layout.key.size + layout.value.size + 4});
-  const size_t score_rows = packs ? std::min(queries, kTileQueries) : 1;
+  const size_t score_rows = std::min(queries, kTileQueries);
   thread_scratch = round_up<size_t>(packed_size, 16) +
                    floats_of({static_cast<int64_t>(score_rows + 1), static_cast<int64_t>(score_stride)});
   const double cost = static_cast<double>(std::min(queries, kTileQueries)) * static_cast<double>(layout.key.tokens) *
@@ -81,7 +74,7 @@ AttentionPlan::AttentionPlan(const OpCall& call, const TileChoice& product_tile,
   split = WorkSplit::of(static_cast<size_t>(layout.output.batch) * heads * tiles, cost, threads);
 }
 
-/// Computes one item in a thread's own scratch memory. Each way to do so gives false on meeting a NaN or an infinity.
+/// Computes one item in a thread's own scratch memory.
 class QueryTile {
  public:
   QueryTile(const AttentionPlan& plan, const OpCall& call, size_t item, float* scratch)
@@ -101,25 +94,6 @@ class QueryTile {
         mask_row_(scratch + round_up<size_t>(plan.packed_size, 16)),
         scores_(mask_row_ + plan.score_stride) {}
 
-  bool run_unpacked() const {
-    for (size_t row = 0; row < rows_; ++row) {
-      const auto [first, count] = keys_seen_by(row);
-      const size_t key_stride = layout_.key.token_stride;
-      const size_t value_stride = layout_.value.token_stride;
-      kernels::multiply_keys(queries_ + row * layout_.query.token_stride,
-                             {keys_ + first * key_stride, key_stride, count, plan_.size}, scores_);
-      const float factor = weigh(row, scores_);
-      if (!is_regular(row, factor)) return false;
-      show_weights(row, scores_, factor);
-      float* output = output_ + row * layout_.output.token_stride;
-      kernels::mix_values(scores_, {values_ + first * value_stride, value_stride, count, plan_.value_size}, factor,
-                          output);
-      if (!kernels::all_finite(output, plan_.value_size)) return false;
-      if (factor == 0) std::fill_n(output, plan_.value_size, unseen());
-    }
-    return true;
-  }
-
   void pack() const {
     for (size_t first = 0; first < length(); first += kBlockKeys) {
       const size_t count = std::min(kBlockKeys, length() - first);
@@ -131,26 +105,30 @@ class QueryTile {
     }
   }
 
-  bool run_packed() const {
+  /// False on meeting a NaN or an infinity.
+  bool run() {
+    const size_t last_seen = find_seen_keys();
     const size_t begin = visibility_.first(first_query_) / kBlockKeys * kBlockKeys;
-    const size_t end = std::min(round_up(visibility_.last(first_query_ + rows_ - 1), kBlockKeys), length());
-    for (size_t first = begin; first < end; first += kBlockKeys) {
+    const size_t end = std::min(round_up(last_seen, kBlockKeys), length());
+    // Of the last block, only the panels that some query sees.
+    const size_t scored = std::min(round_up<size_t>(last_seen, 8), end);
+    for (size_t first = begin; first < scored; first += kBlockKeys) {
       kernels::gemm(plan_.tile.now(), {.a = queries_,
                                        .a_stride = layout_.query.token_stride,
                                        .rows = rows_,
                                        .depth = plan_.size,
                                        .packed = packed_keys(first),
-                                       .last_column = std::min(kBlockKeys, end - first),
+                                       .last_column = std::min(kBlockKeys, scored - first),
                                        .out = scores_ + first,
                                        .out_stride = plan_.score_stride});
     }
     float factors[kTileQueries];
     for (size_t row = 0; row < rows_; ++row) {
-      const auto [first, count] = keys_seen_by(row);
+      const size_t first = seen_[row].first_key;
+      const size_t count = seen_[row].key_count;
       float* scores = scores_ + row * plan_.score_stride;
-      factors[row] = weigh(row, scores + first);
-      if (!is_regular(row, factors[row])) return false;
-      show_weights(row, scores + first, factors[row]);
+      factors[row] = plan_.weigh(call_, seen_[row], scores + first, mask_row_);
+      if (!(factors[row] >= 0)) return false;
       if (begin < first) kernels::zero_bytes(scores + begin, (first - begin) * sizeof(float));
       if (first + count < end) kernels::zero_bytes(scores + first + count, (end - first - count) * sizeof(float));
     }
@@ -171,7 +149,7 @@ class QueryTile {
     if (begin < end && !kernels::all_finite(output_, plan_.value_size)) return false;
     for (size_t row = 0; row < rows_; ++row) {
       if (factors[row] == 0 || begin >= end) {
-        std::fill_n(output_ + row * stride, plan_.value_size, unseen());
+        std::fill_n(output_ + row * stride, plan_.value_size, plan_.unseen());
       } else {
         kernels::scale_floats(output_ + row * stride, plan_.value_size, factors[row], output_ + row * stride);
       }
@@ -180,27 +158,6 @@ class QueryTile {
   }
 
  private:
-  /// The weights and the output of a query that sees no key.
-  float unseen() const { return layout_.form == AttentionForm::kDecomposed ? NAN : 0; }
-
-  bool is_regular(size_t row, float factor) const {
-    if (factor != 0 || layout_.form != AttentionForm::kDecomposed) return factor >= 0;
-    // Unless the mask hides every key by itself, a score that it replaces may have been infinite.
-    const float* mask = mask_of(row);
-    return mask && std::all_of(mask, mask + keys_seen_by(row).second, [](float term) { return term == -INFINITY; });
-  }
-
-  /// Fills one row of the second output, if the call has one.
-  void show_weights(size_t row, const float* numerators, float factor) const {
-    if (call_.outputs.size() < 2) return;
-    const auto keys = static_cast<size_t>(layout_.key.tokens);
-    const auto [first, count] = keys_seen_by(row);
-    float* weights =
-        call_.output(1).as<float>() + ((batch_ * plan_.heads + head_) * plan_.queries + first_query_ + row) * keys;
-    if (count < keys) kernels::zero_bytes(weights, keys * sizeof(float));
-    kernels::scale_floats(numerators, count, factor == 0 ? unseen() : factor, weights + first);
-  }
-
   size_t length() const { return static_cast<size_t>(visibility_.length); }
 
   /// The block's values follow its keys.
@@ -208,37 +165,32 @@ class QueryTile {
     return packed_ + first / kBlockKeys * (plan_.key_block + plan_.value_block);
   }
 
-  /// The first of them, and their count.
-  std::pair<size_t, size_t> keys_seen_by(size_t row) const {
-    const size_t first = visibility_.first(first_query_ + row);
-    return {first, visibility_.last(first_query_ + row) - first};
-  }
-
-  /// One query's mask as floats, from the first key that it sees.
-  const float* mask_of(size_t row) const {
-    const Tensor* mask = call_.optional(kMask);
-    if (!mask) return nullptr;
-    const auto [first, count] = keys_seen_by(row);
-    const Shape& strides = plan_.mask_strides;
-    const auto at = static_cast<size_t>(batch_ * strides[0] + head_ * strides[1] + (first_query_ + row) * strides[2] +
-                                        first * strides[3]);
-    const bool is_per_key = strides[3] != 0;
-    if (mask->type == ElementType::kBool) {
-      kernels::mask_from_flags(mask->as<uint8_t>() + at, is_per_key ? count : 1, mask_row_);
-    } else if (is_per_key) {
-      return mask->as<float>() + at;
-    } else {
-      *mask_row_ = mask->as<float>()[at];
+  /// Fills `seen_`, and returns where the last of its rows ends. Keys at the end that a mask hides are left out too, as
+  /// those of a causal mask that is written out, unless a NaN or an infinity among them would show all the same.
+  size_t find_seen_keys() {
+    size_t counts[kTileQueries];
+    size_t least_end = SIZE_MAX;
+    size_t end = 0;
+    bool is_cut = false;
+    for (size_t row = 0; row < rows_; ++row) {
+      const size_t first = visibility_.first(first_query_ + row);
+      end = visibility_.last(first_query_ + row);
+      seen_[row] = {batch_, head_, first_query_ + row, first, end - first};
+      counts[row] = plan_.count_unmasked(call_, seen_[row]);
+      is_cut |= counts[row] < end - first;
+      least_end = std::min(least_end, first + counts[row]);
     }
-    if (!is_per_key) std::fill_n(mask_row_ + 1, count, *mask_row_);
-    return mask_row_;
-  }
-
-  float weigh(size_t row, float* products) const {
-    const Tensor* sinks = call_.optional(kSinks);
-    return kernels::weigh_keys(
-        {layout_.scale, layout_.softcap, mask_of(row), sinks ? sinks->as<float>()[head_] : -INFINITY}, products,
-        keys_seen_by(row).second);
+    for (size_t key = least_end; is_cut && key < end; ++key) {
+      is_cut = kernels::all_finite(keys_ + key * layout_.key.token_stride, plan_.size) &&
+               kernels::all_finite(values_ + key * layout_.value.token_stride, plan_.value_size);
+    }
+    if (!is_cut) return end;
+    end = 0;
+    for (size_t row = 0; row < rows_; ++row) {
+      seen_[row].key_count = counts[row];
+      end = std::max(end, seen_[row].first_key + counts[row]);
+    }
+    return end;
   }
 
   const AttentionPlan& plan_;
@@ -256,6 +208,7 @@ class QueryTile {
   float* packed_;
   float* mask_row_;
   float* scores_;
+  QueryRow seen_[kTileQueries];
 };
 
 void run_attention(const AttentionPlan& plan, const RunContext& context) {
@@ -265,14 +218,10 @@ void run_attention(const AttentionPlan& plan, const RunContext& context) {
   plan.split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
     float* scratch = reinterpret_cast<float*>(context.scratch) + thread.index * plan.thread_scratch;
     for (size_t item = begin; item < end; ++item) {
-      const QueryTile tile(plan, context.call, item, scratch);
-      if (!plan.packs) {
-        if (!tile.run_unpacked()) is_finite = false;
-        continue;
-      }
+      QueryTile tile(plan, context.call, item, scratch);
       const size_t key_head = item / plan.tiles / plan.group + 1;
       if (std::exchange(packed[thread.index], key_head) != key_head) tile.pack();
-      if (!tile.run_packed()) is_finite = false;
+      if (!tile.run()) is_finite = false;
     }
   });
   if (!is_finite) evaluate_reference(context.call);
@@ -284,8 +233,13 @@ class AttentionKernel final : public Kernel {
 
   Task plan(const OpCall& call, int threads) const override {
     if (call.input(kKey).count() == 0 || call.input(kValue).count() == 0) return reference_task();
-    const AttentionPlan plan(call, tile_, threads);
-    return {.name = plan.packs ? "attention_f32_tiled" : "attention_f32_rows",
+    const AttentionWeights weights(call);
+    const AttentionLayout& layout = weights.layout;
+    const int64_t queries = layout.query.tokens;
+    const bool has_few = queries == 1 || queries * (layout.query.heads / layout.key.heads) <= kMaxUnpackedQueries;
+    if (has_few && layout.key.size % 4 == 0 && layout.value.size % 4 == 0) return plan_attention_rows(weights, threads);
+    const AttentionPlan plan(weights, tile_, threads);
+    return {.name = "attention_f32_tiled",
             .run = [plan](const RunContext& context) { run_attention(plan, context); },
             .scratch_bytes = static_cast<int64_t>(plan.thread_scratch) * plan.split.threads * int64_t{sizeof(float)}};
   }

@@ -35,6 +35,7 @@ struct Plan {
   std::vector<PlannedStep> steps;
 
   ArenaSize arena;
+  std::vector<ArenaBlock> layout;
   int64_t scratch_bytes = 0;
   std::vector<Binding> in_arena;
   /// The arena that `in_arena` was last applied to.
@@ -54,5 +55,9 @@ struct Plan {
 
 /// Infers shapes from the inputs in `program.values`, runs the shape arithmetic, and lays out the memory.
 std::unique_ptr<Plan> make_plan(const Segment& segment, const Program& program, int threads);
+
+/// Fits a plan that has the segment's `needs` to the inputs that are now there. Only the steps whose operands have
+/// changed are planned again, and the arena's layout stays while everything fits it. After an error the plan is void.
+void revise_plan(Plan& plan, const Segment& segment, const Program& program, int threads);
 
 }  // namespace lanewise

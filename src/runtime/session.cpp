@@ -203,6 +203,7 @@ void Session::start(std::span<const Tensor> inputs, const RunOptions& options) {
   ordered.assign(inputs.begin(), inputs.end());
   check_inputs(parts_->model.inputs, ordered);
   if (options.checkpoint != 0) parts_->state.go_to_checkpoint(options.checkpoint);
+  if (parts_->state.grows()) parts_->workspace.revise_plans();
   parts_->state.append_to(ordered, parts_->model.inputs);
   if (const Tensor& first = parts_->loaded->logits_starts[options.last_logits ? 1 : 0]) ordered.push_back(first);
   parts_->choice.apply(options.outputs, parts_->model.outputs, parts_->program);

@@ -48,19 +48,32 @@ StorageMap::Place StorageMap::place_of(Slot slot) {
   return place;
 }
 
-ArenaSize StorageMap::lay_out() {
+void StorageMap::lay_out(std::vector<ArenaBlock>& layout, ArenaSize& size) {
+  constexpr int64_t kLeastRoom = 1024;
   const auto is_in_arena = [](const Block& block) { return block.parent.block < 0 && block.home == Home::kArena; };
-  std::vector<ArenaBlock> layout;
+  std::vector<ArenaBlock> wanted;
+  wanted.reserve(layout.size());
+  bool all_fit = !layout.empty();
   for (const Block& block : blocks_) {
     if (!is_in_arena(block)) continue;
-    layout.push_back({round_up<int64_t>(block.bytes, Buffer::kAlignment), block.first_step, block.last_step});
+    const ArenaBlock old = wanted.size() < layout.size() ? layout[wanted.size()] : ArenaBlock{};
+    int64_t bytes = block.bytes;
+    const bool is_same = old.bytes > 0 && old.first_step == block.first_step && old.last_step == block.last_step;
+    const bool fits = is_same && bytes <= old.bytes && old.bytes <= 2 * bytes + kLeastRoom;
+    // One that has grown a little is likely to go on, as a mask does.
+    if (is_same && bytes > old.bytes && bytes < 2 * old.bytes) bytes += std::max(bytes / 4, kLeastRoom / 2);
+    all_fit &= fits;
+    wanted.push_back(
+        {fits ? old.bytes : round_up<int64_t>(bytes, Buffer::kAlignment), block.first_step, block.last_step});
   }
-  const ArenaSize size = lay_out_arena(layout);
+  if (!all_fit || wanted.size() != layout.size()) {
+    size = lay_out_arena(wanted);
+    layout = std::move(wanted);
+  }
   auto placed = layout.begin();
   for (Block& block : blocks_) {
     if (is_in_arena(block)) block.arena_offset = (placed++)->offset;
   }
-  return size;
 }
 
 }  // namespace lanewise

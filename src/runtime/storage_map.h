@@ -25,7 +25,7 @@ class StorageMap {
 
   explicit StorageMap(const Segment& segment) : segment_(segment), blocks_(segment.values.size()) {}
 
-  /// Gives `slot` a block of its own, first written at `step`.
+  /// Gives `slot` a block of its own, first written at `step`. Its size matters only in the arena.
   void add(Slot slot, Home home, int64_t bytes, int32_t step);
   /// Makes `slot` the bytes of `source` from `offset` on.
   void alias(Slot slot, Slot source, int64_t offset);
@@ -40,8 +40,9 @@ class StorageMap {
   Home home_of(Slot block) const { return blocks_[block].home; }
   int64_t bytes_of(Slot block) const { return blocks_[block].bytes; }
 
-  /// Places the arena's blocks. After it, `arena_offset` is valid.
-  ArenaSize lay_out();
+  /// Places the arena's blocks. After it, `arena_offset` is valid. `layout` and `size` are those of the plan that is
+  /// being revised, if any, and stay as they are while every block fits its old place.
+  void lay_out(std::vector<ArenaBlock>& layout, ArenaSize& size);
   int64_t arena_offset(Slot block) const { return blocks_[block].arena_offset; }
 
  private:

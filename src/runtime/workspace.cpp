@@ -49,7 +49,14 @@ Plan& Workspace::find_plan(const Segment& segment, const Program& program) {
   auto& plans = caches_[segment.index].plans;
   auto found = std::find_if(plans.begin(), plans.end(),
                             [&](const CachedPlan& each) { return each.plan->fits(segment, program); });
-  if (found == plans.end()) {
+  if (found == plans.end() && revises_plans_ && !plans.empty() && plans.front().plan->needs == segment.needs) {
+    // Taken out, so that an error drops it.
+    CachedPlan latest = std::move(plans.front());
+    plans.erase(plans.begin());
+    revise_plan(*latest.plan, segment, program, threads_);
+    latest.made_in = run_;
+    found = plans.insert(plans.begin(), std::move(latest));
+  } else if (found == plans.end()) {
     if (plans.size() >= (policy_ == MemoryPolicy::kMinimize ? 1 : kCachedPlans)) plans.pop_back();
     const int64_t held_before = bytes_held();
     plans.push_back({.plan = make_plan(segment, program, threads_), .made_in = run_});

@@ -13,6 +13,8 @@ namespace lanewise {
 class Workspace {
  public:
   Workspace(size_t segment_count, int threads, MemoryPolicy policy);
+  /// For inputs that grow with each run, and so never fit an old plan: has each segment revise its latest instead.
+  void revise_plans() { revises_plans_ = true; }
 
   void begin_run();
   /// The plan for the inputs in `program.values`, with every tensor given its memory.
@@ -51,6 +53,7 @@ class Workspace {
   std::vector<SegmentCache> caches_;
   int threads_;
   MemoryPolicy policy_;
+  bool revises_plans_ = false;
   Buffer arena_;
   Buffer scratch_;
   ArenaSize largest_arena_;

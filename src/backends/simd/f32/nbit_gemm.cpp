@@ -3,6 +3,7 @@
 #include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
+#include "base/interrupt.h"
 #include "ops/elements.h"
 #include "ops/quantized/block_weights.h"
 #include "ops/quantized/ops.h"
@@ -55,6 +56,7 @@ class NbitGemmKernel final : public Kernel {
                                  {stored.as<uint8_t>() + column * weights.column_bytes(), block_scales.data(),
                                   offsets.data(), bias ? bias.as<float>()[column] : 0},
                                  column, packed_.as<std::byte>());
+      count_steps(format_.depth);
     }
     packed_inputs = 1 << kStored | 1 << kScales | 1 << kZeroPoints | 1 << kBias;
   }

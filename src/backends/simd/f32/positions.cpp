@@ -28,7 +28,8 @@ void rotate_token(const Rotation& rotation, const OpCall& call, size_t batch, si
 /// It copies a few tokens, so the operator's own code serves.
 class CacheGrowthKernel final : public Kernel {
   Task plan(const OpCall& /*call*/, int /*threads*/) const override {
-    return {.name = "grow_cache", .run = reference_task().run};
+    return {.name = "grow_cache",
+            .run = [](const RunContext& context) { context.call.node.op->evaluate(context.call); }};
   }
 };
 

@@ -69,7 +69,12 @@ class Turn {
     }
     for (let done = 0; ;) {
       const piece = tokens.slice(done, done + this.#inputs.pieceSize(length + done));
-      const request = { signal: this.#signal, lastLogits: true, checkpoint: done === 0 ? checkpoint : 0 };
+      const request = {
+        signal: this.#signal,
+        outputs: ['logits'],
+        lastLogits: true,
+        checkpoint: done === 0 ? checkpoint : 0,
+      };
       const outputs = await this.#decoder.run(this.#inputs.build(piece, length + done, this.#given), request);
       this.#checkTurn();
       if ((done += piece.length) === tokens.length) return outputs;

@@ -1,11 +1,13 @@
 import type { ElementType, TensorType } from '../element-types.js';
 import { LanewiseError, quote, readingError, show, showDims } from '../errors.js';
 import { bitsOf, nativeHalves } from '../float16.js';
+import { LENT, lenders } from '../session/lender.js';
 import { Session } from '../session/session.js';
-import type { Feeds, LoadOptions, Port, Value } from '../session/types.js';
+import type { Feeds, LoadOptions, Outputs, Port, Value } from '../session/types.js';
 import type { FileSource } from '../sources/resolve.js';
 import { isTensorLike, Tensor, type TensorLike } from '../tensor.js';
 import { env } from './env.js';
+import { LentCache } from './lent-cache.js';
 import { Tensor as OnnxTensor } from './tensor.js';
 
 /** All runs on the CPU, so a provider and its settings have no effect. */
@@ -82,13 +84,15 @@ function toThreads(...counts: unknown[]): number | undefined {
 
 function toLoadOptions(options: InferenceSessionOptions = {}): LoadOptions {
   const files = options.externalData?.map((file) => (typeof file === 'string' ? { path: file, data: file } : file));
-  return {
+  const given: LoadOptions = {
     threads: toThreads(options.intraOpNumThreads, env.wasm.numThreads),
     worker: Boolean(env.wasm.proxy),
     dims: options.freeDimensionOverrides,
     externalData: files && Object.fromEntries(files.map(({ path, data }) => [path, data])),
     ...options.lanewise,
   };
+  // A worker cannot be asked for a tensor's data at the moment that they are read.
+  return given.worker || given.state ? given : { ...given, state: LENT as never };
 }
 
 /** onnxruntime-web gives float16 data as a Float16Array wherever the engine has one. */
@@ -124,13 +128,17 @@ export class InferenceSession<T extends TensorType = ElementType> {
   readonly inputMetadata: readonly AnyMetadata<T>[];
   readonly outputMetadata: readonly AnyMetadata<T>[];
   readonly #session: Session;
+  readonly #cache: LentCache | undefined;
 
   private constructor(session: Session) {
     this.#session = session;
-    this.inputNames = session.inputs.map(({ name }) => name);
-    this.outputNames = session.outputs.map(({ name }) => name);
-    this.inputMetadata = session.inputs.map(toMetadata<T>);
-    this.outputMetadata = session.outputs.map(toMetadata<T>);
+    const lender = lenders.get(session);
+    this.#cache = lender && new LentCache(lender, (tensor) => toResult(tensor) as Tensor);
+    const { inputs, outputs } = lender ?? session;
+    this.inputNames = inputs.map(({ name }) => name);
+    this.outputNames = outputs.map(({ name }) => name);
+    this.inputMetadata = inputs.map(toMetadata<T>);
+    this.outputMetadata = outputs.map(toMetadata<T>);
   }
 
   static create(model: FileSource, options?: InferenceSessionOptions): Promise<InferenceSession>;
@@ -159,19 +167,23 @@ export class InferenceSession<T extends TensorType = ElementType> {
     if (reading(() => ((fetches ? third : second) as OnnxRunOptions | undefined)?.terminate)) {
       throw new DOMException('The run was ended by its option terminate.', 'AbortError');
     }
-    const outputs = await this.#session.run(feeds, { outputs: fetches?.map(([name]) => name) });
+    const names = fetches?.map(([name]) => name);
+    const [outputs, caches] = this.#cache
+      ? this.#cache.exchange(feeds, (others) => this.#runWithoutCaches(others, names))
+      : [await this.#session.run(feeds, { outputs: names }), undefined];
     const wanted = fetches ?? this.outputNames.map((name) => [name, null] as const);
     return Object.fromEntries(
-      wanted.map(([name, target]) => [
-        name,
-        target ? reading(() => fill(name, target, outputs[name])) : toResult(outputs[name]),
-      ]),
+      wanted.map(([name, target]) => {
+        const cache = caches?.get(name);
+        if (target) return [name, reading(() => fill(name, target, cache ?? outputs[name]))];
+        return [name, cache ?? toResult(outputs[name])];
+      }),
     );
   }
 
   release(): Promise<void> {
     this.#session.dispose();
-    return Promise.resolve();
+    return new Promise((resolve) => resolve(this.#cache?.releaseAll()));
   }
 
   startProfiling(): void {
@@ -180,6 +192,11 @@ export class InferenceSession<T extends TensorType = ElementType> {
 
   endProfiling(): void {
     // See `startProfiling`.
+  }
+
+  #runWithoutCaches(feeds: Feeds, fetched: string[] | undefined): Outputs {
+    const outputs = fetched?.filter((name) => this.#session.outputs.some((port) => port.name === name));
+    return this.#session.runSync(feeds, { outputs: outputs?.length ? outputs : undefined });
   }
 
   /** Undefined for run options. */

@@ -6,7 +6,12 @@ import { countOf, Tensor as OwnTensor, type TensorInput } from '../tensor.js';
 class SelfContainedTensor extends OwnTensor<TensorType> {
   constructor(type: TensorType, data: TensorInput, dims?: readonly number[]) {
     super(type, data, dims);
-    const own = (value: unknown): PropertyDescriptor => ({ value, enumerable: true, writable: true });
+    const own = (value: unknown): PropertyDescriptor => ({
+      value,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    });
     Object.defineProperties(this, { size: own(countOf(this.dims)), cpuData: own(this.data) });
   }
 

@@ -1,5 +1,6 @@
 import { LanewiseError } from '../errors.js';
 import type { ThreadGrant } from '../runtime/thread-pool.js';
+import type { Lender } from './lender.js';
 import type { PackedValue } from './packed-values.js';
 import type { LoadOptions, MemoryUse, ModelDescription, NodeProfile, RunOptions } from './types.js';
 
@@ -35,6 +36,7 @@ export type SessionDescription = ModelDescription & ThreadGrant & { readonly tok
 /** What a `Session` hands its work to, on this thread or in a worker. Its arguments have been checked. */
 export interface Engine {
   readonly description: SessionDescription;
+  readonly lender?: Lender | undefined;
   /** Runs take their turns in the order of the calls. */
   run(inputs: Inputs, request: RunRequest): RunResult | Promise<RunResult>;
   runSync(inputs: Inputs, request: RunRequest): RunResult;

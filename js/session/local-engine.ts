@@ -20,6 +20,7 @@ import {
   type Settings,
   toDescription,
 } from './engine.js';
+import { type Lender, LENT, type LentPorts, type Loan } from './lender.js';
 import { copyValue, type PackedValue } from './packed-values.js';
 import { bypass, type Bypass, type PassedInputs } from './passed-inputs.js';
 import type { MemoryUse, NodeProfile } from './types.js';
@@ -46,6 +47,7 @@ function packOptions({ timeout, profile, observe, outputs, lastLogits, checkpoin
 export class LocalEngine implements Engine {
   readonly description: SessionDescription;
   readonly hasState: boolean;
+  readonly lender: Lender | undefined;
   readonly #bridge: Bridge;
   readonly #session: PackedObject;
   readonly #passed: PassedInputs;
@@ -57,12 +59,21 @@ export class LocalEngine implements Engine {
   private constructor(bridge: Bridge, session: PackedObject, grant: ThreadGrant) {
     this.#bridge = bridge;
     this.#session = session;
-    const { hasState, passed, ...model } = bridge.call('session.describe', session) as {
+    const { hasState, passed, lentPorts, ...model } = bridge.call('session.describe', session) as {
       hasState: boolean;
       passed: [string, number][];
+      lentPorts: LentPorts | null;
     };
     this.#passed = new Map(passed);
     this.hasState = hasState;
+    this.lender = lentPorts
+      ? {
+          ...lentPorts,
+          borrow: (caches) => void this.#call('session.borrow', caches),
+          lend: () => this.#call('session.lend') as Loan[],
+          read: ({ handle }) => bridge.call('loan.read', handle) as Tensor,
+        }
+      : undefined;
     this.description = { ...toDescription(model), ...grant };
   }
 
@@ -90,6 +101,7 @@ export class LocalEngine implements Engine {
       const threads = instance.threadsObstacle ? 1 : cappedThreads(settings.threads);
       const options = {
         ...settings,
+        state: (settings.state as unknown) === LENT ? 'lent' : settings.state,
         backendOptions: new BackendOptions(settings.backendOptions),
         threads,
         threadsMayRest: settings.threads === undefined,

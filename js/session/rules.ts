@@ -10,6 +10,7 @@ import {
   rule,
   text,
 } from '../options.js';
+import { LENT } from './lender.js';
 import type { ImportOptions, LoadOptions, RunOptions } from './types.js';
 
 const isString = (value: unknown): boolean => typeof value === 'string';
@@ -49,7 +50,7 @@ export const LOAD_RULES: Record<keyof LoadOptions, Rule> = {
   memoryLimit: positiveInteger,
   state: rule(
     '"auto", or an object of output names by input name',
-    (value) => value === 'auto' || (isPlainObject(value) && Object.values(value).every(isString)),
+    (value) => value === 'auto' || value === LENT || (isPlainObject(value) && Object.values(value).every(isString)),
   ),
   worker: flag,
   ...IMPORT_RULES,

@@ -7,6 +7,7 @@ import { withSupply } from '../sources/supply.js';
 import { Conversation, type Decoder, decoders } from './conversation.js';
 import { disposedError, type Engine, type RunRequest, type RunResult } from './engine.js';
 import { FeedReader, nameOutputs } from './feeds.js';
+import { lenders } from './lender.js';
 import { LocalEngine } from './local-engine.js';
 import { LOAD_RULES, RUN_RULES, SYNC_RUN_RULES } from './rules.js';
 import type {
@@ -56,9 +57,10 @@ export class Session implements ModelDescription, Disposable {
     this.#decoder = {
       limits: description.tokenLimits ?? undefined,
       conversation: new Conversation(),
-      run: async (feeds, request) => nameOutputs(this.outputs, (await this.#start(feeds, request)).outputs),
+      run: async (feeds, request) => this.#name(await this.#start(feeds, request), request),
     };
     decoders.set(this, this.#decoder);
+    if (engine.lender) lenders.set(this, engine.lender);
   }
 
   /** Loads an ONNX, TFLite or MXNet model. The format is recognised by content. */

@@ -51,7 +51,7 @@ ImportOptions to_import_options(const ffi::MapObject& options, UserOperators& op
     if (std::ranges::find(parsed.outputs, name) == parsed.outputs.end()) parsed.outputs.emplace_back(name);
   };
   for (const RetValue& name : ffi::items_of(options["outputs"])) keep_output(name);
-  if (!parsed.outputs.empty()) {
+  if (!parsed.outputs.empty() && options["state"].type_code() != ffi::TypeCode::kString) {
     for (const auto& [input, output] : entries_of(options["state"])) keep_output(output);
   }
   parsed.open_external = [open = options["openExternal"]](std::string_view location) {

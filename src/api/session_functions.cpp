@@ -1,4 +1,5 @@
 #include "api/api.h"
+#include "api/cache_loans.h"
 #include "api/load_options.h"
 #include "api/model_description.h"
 #include "base/string_table.h"
@@ -30,6 +31,8 @@ struct SessionObject final : ffi::Object {
   std::shared_ptr<UserOperators> operators;
   std::unique_ptr<Session> session;
   ObjectRef file;
+  /// Set if the caller holds the caches.
+  ObjectRef lent_ports;
   /// Members, because a run in parts outlasts the call that starts it.
   Observer observer;
   FunctionRef<void(std::string_view, const Tensor&)> observe{observer};
@@ -71,7 +74,13 @@ ObjectRef create(const ArgValue& source, const MapObject& options) {
   const LoadLimits load_limits(*file, import_options, session_options.memory);
   Model model = import_model(file, import_options);
   object.file = describe_file(model);
-  if (options["state"].type_code() == ffi::TypeCode::kString) session_options.state = require_cache(model);
+  if (const RetValue& state = options["state"]; state.type_code() == ffi::TypeCode::kString) {
+    if (state.as<std::string_view>() != "lent") {
+      session_options.state = require_cache(model);
+    } else if (model.states.empty() && !(session_options.state = find_cache_pairs(model)).empty()) {
+      object.lent_ports = describe_lent_ports(model, session_options.state);
+    }
+  }
   start_threads(session_options.threads);
   object.session = std::make_unique<Session>(std::move(model), session_options);
   return made;
@@ -103,7 +112,8 @@ ObjectRef describe_passed_inputs(const Session& session) {
 
 ObjectRef describe(const SessionObject& object) {
   return make_map({{"file", object.file},
-                   {"hasState", object.session->has_state()},
+                   {"hasState", object.session->has_state() && !object.lent_ports},
+                   {"lentPorts", object.lent_ports},
                    {"tokenLimits", describe_limits(object.session->token_limits())},
                    {"passed", describe_passed_inputs(*object.session)},
                    {"inputs", describe_ports(object.session->inputs())},
@@ -213,6 +223,17 @@ void reset(SessionObject& object) {
   object.session->reset();
 }
 
+void borrow(SessionObject& object, const ffi::ArrayObject& caches) {
+  cancel(object);
+  const StringScope string_scope(object.session->strings());
+  borrow_caches(object.session->state(), caches);
+}
+
+ObjectRef lend(SessionObject& object) {
+  const Entry entry(object);
+  return lend_caches(object.session->state());
+}
+
 ObjectRef describe_node(const NodeProfile& node) {
   return make_map({{"name", node.name},
                    {"op", node.op},
@@ -244,6 +265,9 @@ void define_session_functions(ffi::Registry& functions) {
   functions.define("session.advance", advance);
   functions.define("session.cancel", cancel);
   functions.define("session.reset", reset);
+  functions.define("session.borrow", borrow);
+  functions.define("session.lend", lend);
+  functions.define("loan.read", read_loan);
   functions.define("session.profile", profile);
 }
 

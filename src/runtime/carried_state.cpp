@@ -102,7 +102,9 @@ Tensor reordered(const Tensor& cache) {
 
 /// Whether `part` is the first entries of `whole` along `axis`.
 bool starts_with(const Tensor& whole, const Tensor& part, int axis) {
-  if (whole.rank() != part.rank() || whole.type != part.type || whole.shape[axis] < part.shape[axis]) return false;
+  if (whole.rank() != part.rank() || axis >= whole.rank() || whole.type != part.type ||
+      whole.shape[axis] < part.shape[axis])
+    return false;
   Shape shortened = whole.shape;
   shortened[axis] = part.shape[axis];
   if (shortened != part.shape || part.count() == 0) return false;
@@ -147,7 +149,8 @@ StatePairs find_cache_pairs(const Model& model) {
       const std::string output = "present" + input.name.substr(prefix.size());
       const auto found = std::ranges::find(model.outputs, output, &Port::name);
       if (found == model.outputs.end() || !can_pair(input, *found) || found->kind != PortKind::kTensor ||
-          found->is_optional || std::ranges::count(pairs, output, &StatePairs::value_type::second) > 0) {
+          found->is_optional || input.type == ElementType::kString ||
+          std::ranges::count(pairs, output, &StatePairs::value_type::second) > 0) {
         continue;
       }
       pairs.emplace_back(input.name, output);
@@ -213,15 +216,27 @@ void CarriedState::append_to(std::vector<Tensor>& inputs, std::span<const Port> 
   }
 }
 
-void CarriedState::borrow(size_t pair, const CacheLoan* loan, const Tensor& tensor) {
-  Entry& entry = entries_[first_pair_ + pair];
-  if (!loan) check_input(entry.input, tensor);
-  entry.current = loan ? loan->value : StateValue{entry.as_stored(tensor)};
+CarriedState::Entry& CarriedState::pair_at(size_t pair) {
+  if (pair >= entries_.size() - first_pair_) fail(ErrorCode::kInvalidArgument, "the state has no pair ", pair, ".");
+  return entries_[first_pair_ + pair];
+}
+
+void CarriedState::borrow(size_t pair, const CacheLoan& loan) {
+  Entry& entry = pair_at(pair);
+  if (loan.is_reordered != entry.is_in_place) return borrow(pair, loan.read());
+  entry.current = loan.value;
+}
+
+void CarriedState::borrow(size_t pair, const Tensor& tensor) {
+  Entry& entry = pair_at(pair);
+  check_input(entry.input, tensor);
+  entry.current = {entry.as_stored(tensor)};
 }
 
 std::vector<CacheLoan> CarriedState::lend() {
   std::vector<CacheLoan> loans;
   for (Entry& entry : std::span(entries_).subspan(first_pair_)) {
+    if (!entry.next) fail(ErrorCode::kInvalidArgument, "the session has no finished run whose state it could lend.");
     const Tensor declared = entry.as_declared(entry.next);
     const int axis = entry.is_in_place ? 1 : entry.growing_axis;
     const bool extends = axis >= 0 && starts_with(entry.next, entry.current.tensor, axis);

@@ -56,8 +56,9 @@ class CarriedState {
   void reset();
   /// See `RunOptions::checkpoint`.
   void go_to_checkpoint(int64_t number);
-  /// For a caller that keeps the pairs' values itself: sets one before a run, to a loan or else to a tensor.
-  void borrow(size_t pair, const CacheLoan* loan, const Tensor& tensor);
+  /// For a caller that keeps the pairs' values itself: sets one before a run.
+  void borrow(size_t pair, const CacheLoan& loan);
+  void borrow(size_t pair, const Tensor& tensor);
   /// Gives that caller the finished run's outputs, in place of `advance`.
   std::vector<CacheLoan> lend();
   /// The current values, which may be replaced by equal ones.
@@ -87,6 +88,8 @@ class CarriedState {
     /// For a cache in place, only the shape: its elements are still the first of the current ones.
     Tensor checkpoint;
   };
+  Entry& pair_at(size_t pair);
+
   std::vector<Entry> entries_;
   size_t first_pair_;
   int64_t checkpoint_ = 0;

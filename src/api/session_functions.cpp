@@ -132,6 +132,15 @@ ObjectRef describe_memory(const SessionObject& object) {
 
 std::vector<Tensor> to_inputs(std::span<const RetValue> given);
 
+/// Whether any byte of a bool tensor is more than 1. Masks are large, so it reads eight at a time.
+bool has_loose_flags(const Tensor& tensor) {
+  const size_t count = tensor.count();
+  uint64_t seen = 0;
+  for (const uint64_t word : std::span(tensor.as<uint64_t>(), count / 8)) seen |= word;
+  for (const uint8_t flag : std::span(tensor.as<uint8_t>(), count).last(count % 8)) seen |= flag;
+  return (seen & 0xFEFEFEFEFEFEFEFE) != 0;
+}
+
 /// A missing input is null, a sequence is an array, and one that is only passed through is a map of `type` and `dims`.
 Tensor to_input(const RetValue& given) {
   if (given.is_null()) return {};
@@ -141,7 +150,7 @@ Tensor to_input(const RetValue& given) {
     return {form["type"].as<ElementType>(), ffi::to_shape(form["dims"])};
   }
   Tensor tensor = given.ptr<ffi::TensorObject>()->owned();
-  if (tensor.type == ElementType::kBool) {
+  if (tensor.type == ElementType::kBool && has_loose_flags(tensor)) {
     for (uint8_t& flag : std::span(tensor.as<uint8_t>(), tensor.count())) flag = flag != 0 ? 1 : 0;
   }
   return tensor;

@@ -169,6 +169,14 @@ void copy_grid(const GridCopy& grid) {
 }
 
 void gather_items(const std::byte* from, const int32_t* indices, size_t count, size_t item_size, std::byte* to) {
+  LANEWISE_ROLLED for (; item_size == 4 && count >= 4; count -= 4, indices += 4, to += 16) {
+    const auto at = [&](int lane) {
+      int32_t item = 0;
+      std::memcpy(&item, from + indices[lane] * size_t{4}, 4);
+      return item;
+    };
+    store(reinterpret_cast<uint8_t*>(to), xsimd::bitwise_cast<uint8_t>(I32x4(at(0), at(1), at(2), at(3))));
+  }
   with_item_copy(item_size, [&](const auto& copy) {
     LANEWISE_ROLLED for (size_t i = 0; i < count; ++i) copy(from + indices[i] * item_size, to + i * item_size);
   });

@@ -49,8 +49,9 @@ inline constexpr Part kRareParts[] = {
     rare_functions,
     rare_kernels,
     sampling_kernels,
-    fourier_kernels,
     forest_kernels,
+    selection_kernels,
+    folding_reduction_kernels,
 };
 
 /// The rare parts come first, so that their converters and kernels are asked first.

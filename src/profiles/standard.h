@@ -96,7 +96,6 @@ inline constexpr Part kStandardParts[] = {
     float_layer_kernels,
     float_pool_kernels,
     float_reduction_kernels,
-    folding_reduction_kernels,
     resize_kernels,
     attention_kernels,
     nbit_kernels,
@@ -106,7 +105,7 @@ inline constexpr Part kStandardParts[] = {
     int8_pool_kernels,
     int8_reduction_kernels,
     indexing_kernels,
-    selection_kernels,
+    fourier_kernels,
     Int8Support{simd_int8::measure_ceiling},
 };
 

@@ -2,6 +2,7 @@
 
 #include "backends/simd/folding_reduction.h"
 
+#include "backends/simd/f32/compilers.h"
 #include "backends/simd/lowering/elementwise_table.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
@@ -37,6 +38,9 @@ void fold(const kernels::ElementwiseFunction& function, const Stage& stage, size
 Task plan_folding_reduction(const OpCall& call, int threads) {
   const Node& node = call.node;
   const ElementType type = call.input(0).type;
+  if (type == ElementType::kFloat32 && !node.is(ops::ReduceProd)) {
+    if (Task in_one_pass = plan_reduction(call, threads); in_one_pass.run) return in_one_pass;
+  }
   const OpRef op = node.is(ops::ReduceMax)    ? ops::Max
                    : node.is(ops::ReduceMin)  ? ops::Min
                    : node.is(ops::ReduceProd) ? ops::Mul

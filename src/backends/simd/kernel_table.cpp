@@ -32,21 +32,22 @@ std::span<const KernelRow> movement_kernels() {
 std::span<const KernelRow> indexing_kernels() {
   static constexpr KernelRow kRows[] = {
       {ops::Gather, kAnyType, stateless<plan_gather>},
-      {ops::GatherElements, kAnyType, stateless<plan_picks>},
-      {ops::GatherND, kAnyType, stateless<plan_picks>},
-      {ops::ScatterElements, kAnyType, stateless<plan_scatter>},
-      {ops::ScatterND, kAnyType, stateless<plan_scatter>},
-      {ops::TopK, kAnyType, stateless<plan_top_k>},
       {ops::ArgMax, kAnyType, stateless<plan_extreme_search>},
       {ops::ArgMin, kAnyType, stateless<plan_extreme_search>},
-      {ops::CumSum, kAnyType, stateless<plan_running_sums>},
   };
   return kRows;
 }
 
 std::span<const KernelRow> selection_kernels() {
   static constexpr KernelRow kRows[] = {
+      {ops::GatherElements, kAnyType, stateless<plan_picks>},
+      {ops::GatherND, kAnyType, stateless<plan_picks>},
+      {ops::ScatterElements, kAnyType, stateless<plan_scatter>},
+      {ops::ScatterND, kAnyType, stateless<plan_scatter>},
+      {ops::TopK, kAnyType, stateless<plan_top_k>},
+      {ops::CumSum, kAnyType, stateless<plan_running_sums>},
       {ops::NonZero, kAnyType, stateless<plan_non_zero>},
+      {ops::Unique, kAnyType, stateless<plan_unique>},
       {ops::NonMaxSuppression, kAnyType, stateless<plan_suppression>},
   };
   return kRows;
@@ -83,6 +84,7 @@ std::span<const KernelRow> float_reduction_kernels() {
 std::span<const KernelRow> folding_reduction_kernels() {
   static constexpr KernelRow kRows[] = {
       {ops::ReduceSum, kAnyType, stateless<plan_folding_reduction>},
+      {ops::ReduceMean, kFloats, stateless<plan_folding_reduction>},
       {ops::ReduceProd, kAnyType, stateless<plan_folding_reduction>},
       {ops::ReduceMax, kAnyType, stateless<plan_folding_reduction>},
       {ops::ReduceMin, kAnyType, stateless<plan_folding_reduction>},
@@ -92,9 +94,8 @@ std::span<const KernelRow> folding_reduction_kernels() {
 
 std::span<const KernelRow> rare_kernels() {
   static constexpr KernelRow kRows[] = {
-      {ops::Conv, kFloats, compile_thin_convolution},  {ops::ConvTranspose, kFloats, compile_thin_convolution},
+      {ops::Conv, kFloats, compile_rare_convolution},  {ops::ConvTranspose, kFloats, compile_rare_convolution},
       {ops::MatMul, kAnyType, compile_double_matmul},  {ops::MaxPool, kFloats, compile_pool_with_winners},
-      {ops::Unique, kAnyType, stateless<plan_unique>},
   };
   return kRows;
 }

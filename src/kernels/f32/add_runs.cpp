@@ -12,10 +12,17 @@ void add_runs(const float* from, size_t count, size_t length, ptrdiff_t first, s
     const auto skipped = static_cast<size_t>(std::clamp<int64_t>(-start, 0, static_cast<int64_t>(length)));
     const auto end =
         static_cast<size_t>(std::clamp<int64_t>(static_cast<int64_t>(size) - start, 0, static_cast<int64_t>(length)));
-    const auto shift = static_cast<size_t>(start);
-    size_t i = skipped;
-    LANEWISE_ROLLED for (; i + 4 <= end; i += 4) store(to + (shift + i), load(to + (shift + i)) + load(from + i));
-    LANEWISE_ROLLED for (; i < end; ++i) to[shift + i] += from[i];
+    if (skipped >= end) continue;
+    const float* term = from + skipped;
+    float* sum = to + (static_cast<size_t>(start) + skipped);
+    size_t left = end - skipped;
+    LANEWISE_ROLLED for (; left >= 8; left -= 8, term += 8, sum += 8) {
+      pin(term);
+      pin(sum);
+      store(sum, load(sum) + load(term));
+      store(sum + 4, load(sum + 4) + load(term + 4));
+    }
+    LANEWISE_ROLLED for (; left > 0; --left) *sum++ += *term++;
   }
 }
 

@@ -57,7 +57,9 @@ double apply(const GateFunction& function, double x) {
   return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x)));
 }
 
-void add_to(float* sums, const float* terms, size_t count) {
+/// Each step of a tuned layer calls this three times.
+void add_to(float* __restrict sums, const float* __restrict terms, size_t count) {
+#pragma clang loop vectorize(enable)
   for (size_t i = 0; i < count; ++i) sums[i] += terms[i];
 }
 

@@ -132,6 +132,15 @@ TEST_CASE("pools match the reference with large windows, over volumes, and with 
   });
 }
 
+TEST_CASE("a volume is resized in two stages") {
+  check_seeds("resize_", 1e-5, [](FedGraph& graph, Dice& dice) -> Values {
+    const Shape shape{2, dice.between(1, 5), dice.between(1, 6), dice.between(1, 9), dice.pick({1, 6})};
+    const Tensor sizes = i64({2, shape[1] + dice.between(1, 4), dice.between(1, 9), dice.between(1, 12), shape[4]});
+    return {graph.add(ops::Resize, {graph.feed(dice.reals(shape)), kNoValue, kNoValue, graph.weights(sizes)},
+                      {{attr::resize_filter, static_cast<ResizeFilter>(dice.between(0, 2))}})};
+  });
+}
+
 TEST_CASE("resized bytes equal the reference's") {
   check_seeds("resize_bytes", 0, [](FedGraph& graph, Dice& dice) -> Values {
     const Shape shape{2, dice.between(1, 20), dice.between(1, 20), dice.pick({1, 3, 20})};

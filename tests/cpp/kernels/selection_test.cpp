@@ -102,8 +102,12 @@ TEST_CASE("positions follow the grid and the indices, and an index out of range 
     }
   }
   for (const int64_t index : {int64_t{5}, int64_t{-6}, int64_t{1} << 32, INT64_MIN, INT64_MAX}) {
-    int32_t position = 0;
-    CHECK_FALSE(add_indices({&index, true, 1, 5, 1}, 1, &position));
+    for (size_t place = 0; place < 6; ++place) {
+      int64_t indices[6] = {};
+      int32_t positions[6] = {};
+      indices[place] = index;
+      CHECK_FALSE(add_indices({indices, true, 1, 5, 1}, 6, positions));
+    }
   }
 }
 

@@ -130,7 +130,7 @@ KernelPtr GemmCompiler::compile(const Graph& graph, const Node& node) {
     return make_fused_gemm_kernel(std::move(producer), node, settings_.tile);
   };
   if (node.is(ops::MatMul)) return fused(choose_matmul(graph, node));
-  if (!Weights::are_constant(graph, node)) return fused(make_computed_weights(settings_.winograd));
+  if (!Weights::are_constant(graph, node)) return nullptr;
   return fused(
       packed_.share(graph.values[node.inputs[1]].constant, {node.type, node.attributes, {bias_of(graph, node)}}, [&] {
         return choose_convolution(Weights::load(graph, node), node, graph.values[node.outputs[0]],
@@ -138,7 +138,10 @@ KernelPtr GemmCompiler::compile(const Graph& graph, const Node& node) {
       }));
 }
 
-KernelPtr compile_thin_convolution(const KernelRequest& request) {
+KernelPtr compile_rare_convolution(const KernelRequest& request) {
+  if (!Weights::are_constant(request.graph, request.node)) {
+    return make_fused_gemm_kernel(make_computed_weights(request.settings.winograd), request.node, request.settings.tile);
+  }
   if (!is_thin_convolution(request.graph, request.node)) return nullptr;
   const auto make = request.node.is(ops::Conv) ? make_thin_convolution : make_overlap_add;
   return make_fused_gemm_kernel(make(Weights::load(request.graph, request.node)), request.node, request.settings.tile);

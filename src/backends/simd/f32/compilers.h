@@ -10,8 +10,8 @@ namespace lanewise {
 /// Conv, ConvTranspose or MatMul, with its epilogue if it has one.
 KernelPtr compile_gemm(const KernelRequest& request);
 KernelPtr compile_chain(const KernelRequest& request);
-/// Conv or ConvTranspose with only a few output channels.
-KernelPtr compile_thin_convolution(const KernelRequest& request);
+/// Conv or ConvTranspose with computed weights, or with only a few output channels.
+KernelPtr compile_rare_convolution(const KernelRequest& request);
 KernelPtr compile_pool(const KernelRequest& request);
 /// A MaxPool that also gives the positions of its maxima.
 KernelPtr compile_pool_with_winners(const KernelRequest& request);

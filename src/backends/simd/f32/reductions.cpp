@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "backends/simd/f32/compilers.h"
-#include "backends/simd/folding_reduction.h"
 #include "backends/simd/parallel.h"
 #include "backends/simd/stateless_kernel.h"
 #include "base/checked.h"
@@ -102,7 +101,7 @@ Task plan_column_softmax(const Lanes& lanes, bool logarithm, int threads) {
 
 Task plan_reduction(const OpCall& call, int threads) {
   const std::optional<Lanes> lanes = reduced_lanes(call);
-  if (!lanes) return plan_folding_reduction(call, threads);
+  if (!lanes) return {};
   const Node& node = call.node;
   const Reducer reducer = node.is(ops::ReduceMax)   ? Reducer::kMax
                           : node.is(ops::ReduceMin) ? Reducer::kMin

@@ -15,7 +15,7 @@
 namespace lanewise {
 namespace {
 
-/// A Resize that changes at most two neighbouring axes, seen as images of [height, width, item].
+/// A part of a Resize that changes at most two neighbouring axes, seen as images of [height, width, item].
 struct ImageResize {
   AxisSampling y;
   AxisSampling x;
@@ -26,7 +26,7 @@ struct ImageResize {
   size_t output_width = 1;
   size_t item = 1;
 
-  static std::optional<ImageResize> of(const OpCall& call);
+  size_t output_count() const { return images * output_height * output_width * item; }
 };
 
 bool is_identity(const AxisSampling& sampling, int64_t input_size) {
@@ -37,37 +37,38 @@ bool is_identity(const AxisSampling& sampling, int64_t input_size) {
   return true;
 }
 
-std::optional<ImageResize> ImageResize::of(const OpCall& call) {
+/// One after another they do the whole Resize, innermost axes first. None if it extrapolates.
+std::vector<ImageResize> list_stages(const OpCall& call) {
   const Shape& input = call.input(0).shape;
   const Shape& output = call.output().shape;
-  ImageResize resize{.y = {1, {0}, {1}}};
+  const AxisSampling unchanged{1, {0}, {1}};
+  std::vector<ImageResize> stages;
   int x_axis = -1;
   for (int axis = input.rank() - 1; axis >= 0; --axis) {
     AxisSampling sampling = resize_sampling(call, axis);
-    if (!sampling.outside.empty()) return std::nullopt;
-    if (is_identity(sampling, input[axis])) {
-      (x_axis < 0 ? resize.item : resize.images) *= static_cast<size_t>(input[axis]);
-      continue;
+    if (!sampling.outside.empty()) return {};
+    if (is_identity(sampling, input[axis])) continue;
+    const bool is_x = axis != x_axis - 1;
+    if (is_x) {
+      x_axis = axis;
+      stages.push_back({.y = unchanged, .item = static_cast<size_t>(output.count(axis + 1, output.rank()))});
     }
-    if (x_axis >= 0 && axis != x_axis - 1) return std::nullopt;
-    const bool is_x = x_axis < 0;
-    if (is_x) x_axis = axis;
-    (is_x ? resize.x : resize.y) = std::move(sampling);
-    (is_x ? resize.input_width : resize.input_height) = static_cast<size_t>(input[axis]);
-    (is_x ? resize.output_width : resize.output_height) = static_cast<size_t>(output[axis]);
+    ImageResize& stage = stages.back();
+    stage.images = static_cast<size_t>(input.count(0, axis));
+    (is_x ? stage.x : stage.y) = std::move(sampling);
+    (is_x ? stage.input_width : stage.input_height) = static_cast<size_t>(input[axis]);
+    (is_x ? stage.output_width : stage.output_height) = static_cast<size_t>(output[axis]);
   }
-  if (x_axis < 0) resize.x = resize.y;
-  return resize;
+  if (stages.empty()) stages.push_back({.y = unchanged, .x = unchanged, .item = call.output().count()});
+  return stages;
 }
 
-Task plan_nearest(const OpCall& call, int threads) {
-  std::optional<ImageResize> found = ImageResize::of(call);
-  if (!found) return {};
-  const size_t item_bytes = found->item * size_of(call.input(0).type);
-  const size_t line_bytes = found->output_width * item_bytes;
+Task plan_nearest(ImageResize resize, ElementType type, int threads) {
+  const size_t item_bytes = resize.item * size_of(type);
+  const size_t line_bytes = resize.output_width * item_bytes;
   const WorkSplit split =
-      WorkSplit::of(found->images * found->output_height, static_cast<double>(line_bytes) / 4, threads);
-  return {"resize_nearest", [=, resize = *std::move(found)](const RunContext& context) {
+      WorkSplit::of(resize.images * resize.output_height, static_cast<double>(line_bytes) / 4, threads);
+  return {"resize_nearest", [=, resize = std::move(resize)](const RunContext& context) {
             split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& /*thread*/) {
               size_t previous = SIZE_MAX;
               for (size_t line = begin; line < end; ++line) {
@@ -166,21 +167,45 @@ class FilteringTask {
   int64_t thread_bytes_ = 0;
 };
 
-Task plan_filtering(const OpCall& call, int threads) {
-  std::optional<ImageResize> found = ImageResize::of(call);
-  if (!found) return {};
-  const ElementType type = call.input(0).type;
-  FilteringTask task(*std::move(found), type, threads);
+Task plan_filtering(ImageResize resize, ElementType type, int threads) {
+  FilteringTask task(std::move(resize), type, threads);
   const int64_t scratch_bytes = task.scratch_bytes();
   return {type == ElementType::kFloat32 ? "resize_f32" : "resize_bytes", std::move(task), scratch_bytes};
+}
+
+Task plan_resize(const OpCall& call, int threads) {
+  const bool filters = call.attributes()[attr::resize_filter] != ResizeFilter::kNearest;
+  const auto plan_stage = filters ? plan_filtering : plan_nearest;
+  const ElementType type = call.input(0).type;
+  std::vector<ImageResize> stages = list_stages(call);
+  if (stages.size() == 1) return plan_stage(std::move(stages[0]), type, threads);
+  // Bytes would be rounded twice.
+  if (stages.size() != 2 || (filters && type != ElementType::kFloat32)) return {};
+  // A stage that enlarges before one that shrinks could need far more memory than the operands do.
+  if (static_cast<double>(stages[0].images) * static_cast<double>(stages[0].output_height * stages[0].output_width * stages[0].item) >
+      static_cast<double>(std::max(call.input(0).count(), call.output().count()))) {
+    return {};
+  }
+  const auto between_bytes = round_up<int64_t>(static_cast<int64_t>(stages[0].output_count() * size_of(type)), Buffer::kAlignment);
+  const Task first = plan_stage(std::move(stages[0]), type, threads);
+  const Task second = plan_stage(std::move(stages[1]), type, threads);
+  const auto run = [=](const RunContext& context) {
+    Tensor between{type, {}, context.scratch};
+    Tensor* const operand = &between;
+    const OpCall& whole = context.call;
+    first.run({{whole.node, whole.inputs, {&operand, 1}}, context.scratch + between_bytes, context.threads});
+    second.run({{whole.node, {&operand, 1}, whole.outputs}, context.scratch + between_bytes, context.threads});
+  };
+  return {first.name, run, between_bytes + std::max(first.scratch_bytes, second.scratch_bytes)};
 }
 
 }  // namespace
 
 KernelPtr compile_resize(const KernelRequest& request) {
-  if (request.attributes()[attr::resize_filter] == ResizeFilter::kNearest) return make_stateless_kernel(plan_nearest);
   const ElementType type = request.input(0).type;
-  return type == ElementType::kFloat32 || simd_int8::is_byte(type) ? make_stateless_kernel(plan_filtering) : nullptr;
+  const bool is_covered = request.attributes()[attr::resize_filter] == ResizeFilter::kNearest ||
+                          type == ElementType::kFloat32 || simd_int8::is_byte(type);
+  return is_covered ? make_stateless_kernel(plan_resize) : nullptr;
 }
 
 }  // namespace lanewise

@@ -11,7 +11,8 @@ std::span<const Part> profile_parts() {
   static constexpr auto kParts = [] {
     std::array<Part, std::size(kStandardParts) + 1> parts{};
     // It goes last, so that it sees the nodes that the kernels will.
-    *std::ranges::copy(kStandardParts, parts.begin()).out = Lowering{"ask_for_rare_kernels", without_settings<ask_for_rare_kernels>};
+    *std::ranges::copy(kStandardParts, parts.begin()).out =
+        Lowering{"ask_for_rare_kernels", without_settings<ask_for_rare_kernels>};
     return parts;
   }();
   return kParts;

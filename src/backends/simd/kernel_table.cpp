@@ -94,8 +94,10 @@ std::span<const KernelRow> folding_reduction_kernels() {
 
 std::span<const KernelRow> rare_kernels() {
   static constexpr KernelRow kRows[] = {
-      {ops::Conv, kFloats, compile_rare_convolution},  {ops::ConvTranspose, kFloats, compile_rare_convolution},
-      {ops::MatMul, kAnyType, compile_double_matmul},  {ops::MaxPool, kFloats, compile_pool_with_winners},
+      {ops::Conv, kFloats, compile_rare_convolution},
+      {ops::ConvTranspose, kFloats, compile_rare_convolution},
+      {ops::MatMul, kAnyType, compile_double_matmul},
+      {ops::MaxPool, kFloats, compile_pool_with_winners},
   };
   return kRows;
 }

@@ -43,6 +43,8 @@ struct AttentionPlan : AttentionWeights {
   size_t value_size;
   size_t tiles;
   /// In floats, as are the sizes below.
+  /// A few keys may each be as long as an image, so a lone block has room for no more than there are.
+  size_t block_keys;
   size_t key_block;
   size_t value_block;
   size_t packed_size = 0;
@@ -59,13 +61,14 @@ AttentionPlan::AttentionPlan(const AttentionWeights& weights, const TileChoice& 
       size(static_cast<size_t>(layout.key.size)),
       value_size(static_cast<size_t>(layout.value.size)),
       tiles(ceil_div(queries, kTileQueries)),
-      key_block(kernels::packed_floats(size, kBlockKeys)),
-      value_block(kernels::packed_floats(kBlockKeys, value_size)) {
+      block_keys(std::min(kBlockKeys, round_up<size_t>(static_cast<size_t>(layout.key.tokens), 8))),
+      key_block(kernels::packed_floats(size, block_keys)),
+      value_block(kernels::packed_floats(block_keys, value_size)) {
   const auto floats_of = [](const Shape& shape) {
     return static_cast<size_t>(checked_byte_size(ElementType::kFloat32, shape)) / sizeof(float);
   };
   const int64_t blocks = ceil_div<int64_t>(layout.key.tokens, kBlockKeys);
-  packed_size = floats_of({blocks, kBlockKeys + 1, layout.key.size + layout.value.size + 4});
+  packed_size = floats_of({blocks, static_cast<int64_t>(block_keys) + 1, layout.key.size + layout.value.size + 4});
   const size_t score_rows = std::min(queries, kTileQueries);
   thread_scratch = round_up<size_t>(packed_size, 16) +
                    floats_of({static_cast<int64_t>(score_rows + 1), static_cast<int64_t>(score_stride)});

@@ -140,7 +140,8 @@ KernelPtr GemmCompiler::compile(const Graph& graph, const Node& node) {
 
 KernelPtr compile_rare_convolution(const KernelRequest& request) {
   if (!Weights::are_constant(request.graph, request.node)) {
-    return make_fused_gemm_kernel(make_computed_weights(request.settings.winograd), request.node, request.settings.tile);
+    return make_fused_gemm_kernel(make_computed_weights(request.settings.winograd), request.node,
+                                  request.settings.tile);
   }
   if (!is_thin_convolution(request.graph, request.node)) return nullptr;
   const auto make = request.node.is(ops::Conv) ? make_thin_convolution : make_overlap_add;

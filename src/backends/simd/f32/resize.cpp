@@ -182,11 +182,13 @@ Task plan_resize(const OpCall& call, int threads) {
   // Bytes would be rounded twice.
   if (stages.size() != 2 || (filters && type != ElementType::kFloat32)) return {};
   // A stage that enlarges before one that shrinks could need far more memory than the operands do.
-  if (static_cast<double>(stages[0].images) * static_cast<double>(stages[0].output_height * stages[0].output_width * stages[0].item) >
+  if (static_cast<double>(stages[0].images) *
+          static_cast<double>(stages[0].output_height * stages[0].output_width * stages[0].item) >
       static_cast<double>(std::max(call.input(0).count(), call.output().count()))) {
     return {};
   }
-  const auto between_bytes = round_up<int64_t>(static_cast<int64_t>(stages[0].output_count() * size_of(type)), Buffer::kAlignment);
+  const auto between_bytes =
+      round_up<int64_t>(static_cast<int64_t>(stages[0].output_count() * size_of(type)), Buffer::kAlignment);
   const Task first = plan_stage(std::move(stages[0]), type, threads);
   const Task second = plan_stage(std::move(stages[1]), type, threads);
   const auto run = [=](const RunContext& context) {

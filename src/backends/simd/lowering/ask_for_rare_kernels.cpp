@@ -14,9 +14,29 @@ namespace {
 /// With no operand this large, the reference kernel takes less time in a thousand runs than the download does.
 constexpr int64_t kLeastElements = 4096;
 
-constexpr OpRef kRareOps[] = {ops::Tan, ops::Asin, ops::Acos, ops::Atan, ops::Atan2, ops::Sinh, ops::Cosh, ops::Asinh, ops::Acosh, ops::Atanh,
-  ops::BitwiseAnd, ops::BitwiseOr, ops::BitwiseXor, ops::BitwiseNot, ops::ShiftLeft, ops::ShiftRight,
-  ops::GatherElements, ops::GatherND, ops::ScatterElements, ops::ScatterND, ops::TopK, ops::Unique, ops::NonMaxSuppression};
+constexpr OpRef kRareOps[] = {ops::Tan,
+                              ops::Asin,
+                              ops::Acos,
+                              ops::Atan,
+                              ops::Atan2,
+                              ops::Sinh,
+                              ops::Cosh,
+                              ops::Asinh,
+                              ops::Acosh,
+                              ops::Atanh,
+                              ops::BitwiseAnd,
+                              ops::BitwiseOr,
+                              ops::BitwiseXor,
+                              ops::BitwiseNot,
+                              ops::ShiftLeft,
+                              ops::ShiftRight,
+                              ops::GatherElements,
+                              ops::GatherND,
+                              ops::ScatterElements,
+                              ops::ScatterND,
+                              ops::TopK,
+                              ops::Unique,
+                              ops::NonMaxSuppression};
 
 bool may_be_large(const Value& value) { return !value.is_static() || value.shape->count() >= kLeastElements; }
 
@@ -40,7 +60,8 @@ bool has_rare_kernel(const Graph& graph, const Node& node) {
   if (node.is(ops::NonZero)) return input.rank() > 1;
   if (node.is(ops::CumSum)) return is_data;
   if (node.has(kReduces) && !node.has(kQuantized)) return is_float(input.type) ? reduces_apart(graph, node) : is_data;
-  const bool has_window = node.is(ops::MaxPool) || node.is(ops::AveragePool) || (node.has(kLayer) && node.has(kQuantized));
+  const bool has_window =
+      node.is(ops::MaxPool) || node.is(ops::AveragePool) || (node.has(kLayer) && node.has(kQuantized));
   return (has_window && output.rank() == 5) || has_wide_activations(graph, node) || is_thin_convolution(graph, node);
 }
 
@@ -49,7 +70,8 @@ bool needs_rare_kernel(const Graph& graph, const Node& node) {
   // A chain would be fused into this, which no reference kernel can run.
   if (!node.is(ops::MatMul) && has_gemm_kernel(graph, node) && !Weights::are_constant(graph, node)) return true;
   // Picking elements by position takes no longer where there are more to pick from.
-  const bool is_large = may_be_large(graph.values[node.outputs[0]]) || (!node.has(kMovesElements) && may_be_large(graph.values[node.inputs[0]]));
+  const bool is_large = may_be_large(graph.values[node.outputs[0]]) ||
+                        (!node.has(kMovesElements) && may_be_large(graph.values[node.inputs[0]]));
   return is_large && has_rare_kernel(graph, node);
 }
 

@@ -23,7 +23,7 @@ const weights = {
   first: ints(0),
   second: ints(1),
   open: scalar('float32', 0),
-  hidden: scalar('float32', -Infinity),
+  hidden: scalar('float32', -60_000),
 };
 
 const ids = port('input_ids', 'int64', ['batch', 'tokens']);
@@ -60,8 +60,9 @@ const embed = (past: string) => [
   node('Range', `${past}, total, one`, 'rows'),
   node('Unsqueeze', 'rows, second', 'column'),
   node('Range', 'zero, total, one', 'keys'),
-  node('LessOrEqual', 'keys, column', 'sees'),
-  node('Where', 'sees, open, hidden', 'mask'),
+  node('Greater', 'keys, column', 'isLater'),
+  node('CastLike', 'isLater, hidden', 'later'),
+  node('Mul', 'later, hidden', 'mask'),
   ...heads('x', 'wq', 'q'),
   ...heads('x', 'wk', 'k'),
   ...heads('x', 'wv', 'v'),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ops/registry.h"
 #include "ops/standard/ops.h"
 #include "ops/transformer/positions.h"
 #include "passes/generation/producer.h"
@@ -63,61 +64,65 @@ bool trace(Graph& graph, ValueId past, ValueId present, std::vector<Passage>& pa
   return true;
 }
 
-ValueId in_cache_order(Rewriter& graph, ValueId id) {
-  const Node* transpose = graph.producer_of(id, ops::Transpose);
-  if (transpose && Shape(transpose->attributes[attr::perm]) == cache_order()) return transpose->input(0);
-  return graph.add(ops::Transpose, {id}, {{attr::perm, cache_order()}});
+ValueId in_cache_order(Builder& builder, ValueId id) {
+  const Node* transpose = find_producer(builder.graph(), id);
+  const bool undoes =
+      transpose && transpose->is(ops::Transpose) && Shape(transpose->attributes[attr::perm]) == cache_order();
+  return undoes ? transpose->input(0) : builder.add(ops::Transpose, {id}, {{attr::perm, cache_order()}});
 }
 
-ValueId shape_before_reordering(Rewriter& graph, const Node& shape) {
+/// Turns the Shape of a reordered cache into a Gather that gives the dims as they were.
+void restore_dims(Builder& builder, Node& shape) {
   const auto bound = [](int64_t axis) {
     return static_cast<int>(std::clamp<int64_t>(axis < 0 ? axis + 4 : axis, 0, 4));
   };
   const int start = bound(shape.attributes[attr::start]);
   const int end = bound(shape.attributes[attr::end]);
-  const ValueId axes = graph.ints(cache_order().slice(start, std::max(start, end)).span());
-  return graph.add(ops::Gather, {graph.add(ops::Shape, {shape.input(0)}), axes});
+  const ValueId axes = builder.ints(cache_order().slice(start, std::max(start, end)).span());
+  shape.inputs = {builder.add(ops::Shape, {shape.input(0)}), axes};
+  shape.op = &definition_of(shape.type = ops::Gather);
+  shape.attributes = {};
 }
 
+/// Not through a Rewriter, which would work out every value's type and shape again: a backend's fused nodes cannot.
 void rewrite(Graph& graph, std::span<const Passage> passages) {
+  Builder builder(graph, Builder::Scope::kSubgraph);
   std::unordered_set<ValueId> reordered;
-  std::vector<size_t> to_transpose;
+  const auto reorder = [&](ValueId id) {
+    std::optional<Shape>& shape = graph.values[id].shape;
+    if (shape && shape->rank() == 4) shape = shape->permuted(cache_order());
+    graph.values[id].named_order = cache_order();
+    reordered.insert(id);
+  };
   for (const Passage& passage : passages) {
     if (passage.graph != &graph) continue;
-    std::optional<Shape>& shape = graph.values[passage.past].shape;
-    if (shape) shape = shape->permuted(cache_order());
-    reordered.insert(passage.past);
+    reorder(passage.past);
     if (passage.adder) {
-      reordered.insert(passage.present);
-      graph.values[passage.present].named_order = cache_order();
+      reorder(passage.present);
     } else {
-      to_transpose.push_back(std::ranges::find(graph.outputs, passage.present) - graph.outputs.begin());
+      *std::ranges::find(graph.outputs, passage.present) =
+          builder.add(ops::Transpose, {passage.present}, {{attr::perm, cache_order()}});
     }
   }
   if (reordered.empty()) return;
-  Builder builder(graph, Builder::Scope::kSubgraph);
-  for (const size_t output : to_transpose) {
-    graph.outputs[output] = builder.add(ops::Transpose, {graph.outputs[output]}, {{attr::perm, cache_order()}});
-  }
-  Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) {
+  for (Node& node : std::exchange(graph.nodes, {})) {
     const auto is_reordered = [&](size_t input) { return reordered.contains(node.input(input)); };
-    if (node.is(ops::Shape)) return is_reordered(0) && rewriter.replace(node, shape_before_reordering(rewriter, node));
-    const bool attends = node.is(ops::Attention);
-    if (!attends && (!is_reordered(0) || node.is(ops::If))) return false;
-    Node changed = node;
-    if (attends) {
+    builder.set_origin(node.name, node.origin);
+    if (node.is(ops::Attention)) {
       const int swapped = (is_reordered(AttentionLayout::kKey) ? kKeyTokensFirst : 0) |
                           (is_reordered(AttentionLayout::kValue) ? kValueTokensFirst : 0);
-      changed.attributes.set({attr::tokens_first, node.attributes[attr::tokens_first] ^ swapped});
-    } else {
-      changed.op = &grow_cache_definition();
-      changed.type = ops::GrowCache;
-      changed.attributes = {{attr::cache_axis, 1}};
-      changed.inputs[1] = in_cache_order(rewriter, node.inputs[1]);
+      node.attributes.set({attr::tokens_first, node.attributes[attr::tokens_first] ^ swapped});
+    } else if (is_reordered(0) && node.is(ops::Shape)) {
+      restore_dims(builder, node);
+    } else if (is_reordered(0) && !node.is(ops::If)) {
+      node.op = &grow_cache_definition();
+      node.type = ops::GrowCache;
+      node.attributes = {{attr::cache_axis, 1}};
+      node.inputs[1] = in_cache_order(builder, node.inputs[1]);
     }
-    rewriter.append(std::move(changed));
-    return true;
-  });
+    graph.nodes.push_back(std::move(node));
+  }
+  remove_unused(graph);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ import type { Server } from '../scripts/server.js';
 import { findToolchain } from '../scripts/toolchain/toolchain.js';
 import { chromiumEngine, nodeEngine, webKitEngine, type Engine } from './engines.js';
 import { FOLDER_URL, folderModels } from './folder.js';
+import { cpuTime } from './cpu-time.js';
 import { callCases, findModels, ONE_OPERATOR, type BenchModel } from './models.js';
 import type { Setup } from './page/measure.js';
 import { PEER_OF_FORMAT } from '../js/workbench/race/peers.js';
@@ -40,6 +41,7 @@ npm run bench -- [PATTERN...] [options]      A pattern is a regular expression o
   --short              7 rounds, not 20
   --rounds N           N rounds
   --warm-up MS         For each engine; with 0, the first run is the only warm-up
+  --cpu-time           In Node 24 on one thread, counts that thread's CPU time: for a machine that is busy
   --profile            Each layer's time and kernel, in place of the race
   --cold               From the import to the first result on MobileNetV2, in place of the race
   --calls              The cost of a call and of pixelsToTensor, and growth with the input, in place of the race
@@ -109,6 +111,7 @@ await main(async () => {
         'no-checks': flag,
         node: flag,
         node24: flag,
+        'cpu-time': flag,
         webkit: flag,
         plain: flag,
         revectorize: flag,
@@ -152,6 +155,8 @@ await main(async () => {
   const { folder, build, native } = values;
   if ((values.node || values.webkit) && (values.cold || values.revectorize))
     throw new Error('--cold and --revectorize need Chromium.');
+  if (values['cpu-time'] && !(values.node && values.threads === '1' && 'threadCpuUsage' in process))
+    throw new Error('--cpu-time needs Node 24 and one thread.');
   if (native && !values.node) throw new Error('--native needs --node or --node24.');
 
   const patterns = values.cold ? [COLD_START_MODELS] : positionals;
@@ -179,13 +184,14 @@ await main(async () => {
         warmUpMs: Number(values['warm-up'] ?? usual.warmUpMs),
         rounds: Number(values.rounds ?? usual.rounds),
         roundMs: usual.roundMs,
+        clock: values['cpu-time'] ? cpuTime : undefined,
         restMs: threads > 1 ? THREAD_REST_MS : 0,
       },
     };
     const page = await engine.open(server);
     const plainModule = threads > 1 ? PLAIN_THREADED_MODULE : PLAIN_MODULE;
     const cpuModel = await page.call('start', values.plain ? plainModule : '', ONE_OPERATOR, setup);
-    const flags = [...browserFlags, values.options].filter(Boolean);
+    const flags = [...browserFlags, values.options, values['cpu-time'] ? 'CPU time' : ''].filter(Boolean);
     const setting = { cpu: cpus()[0].model.trim(), engine: engine.name, cpuModel, threads, flags };
     const results: Results = { models: [], setting };
     if (values.merge && values.json && existsSync(values.json)) {

@@ -1,4 +1,5 @@
 // Times Transformers.js as it transcribes ten seconds with quantized Whisper, on Lanewise and on onnxruntime-web.
+// It counts CPU time, which needs Node 24.
 //   npx tsx bench/transformers.ts DIR [ROUNDS]      DIR is a project in which @huggingface/transformers is installed.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -11,6 +12,7 @@ import { race } from '../js/workbench/race/timing.js';
 import { main, projectRoot } from '../scripts/process.js';
 import { sharedPath } from '../scripts/shared.js';
 import { cacheFolder } from '../scripts/toolchain/cache.js';
+import { cpuTime } from './cpu-time.js';
 
 const RUNTIMES = ['lanewise/onnxruntime', 'onnxruntime-web'];
 const MODEL = 'Xenova/whisper-tiny.en';
@@ -50,7 +52,7 @@ await main(async () => {
     const transcribe = await transcriberOn(runtime, project);
     runs.push(async () => (texts[index] = (await transcribe(samples)).text));
   }
-  const times = await race(runs, { warmUpMs: 1, rounds: Number(rounds), roundMs: 1, restMs: 0 });
+  const times = await race(runs, { warmUpMs: 1, rounds: Number(rounds), roundMs: 1, restMs: 0, clock: cpuTime });
   for (const [index, runtime] of RUNTIMES.entries())
     console.log(`${runtime}: ${times[index].median.toFixed()} ms, ${JSON.stringify(texts[index])}`);
   console.log(`Speed-up: ${(times[1].median / times[0].median).toFixed(2)}, in Node ${process.versions.node}`);

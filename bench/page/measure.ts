@@ -52,9 +52,10 @@ async function downloadModel({ url, params, weights }: BenchModel, setup: Setup)
   };
 }
 
-async function timed<Result>(work: () => Promise<Result>): Promise<[Result, number]> {
-  const begin = performance.now();
-  return [await work(), performance.now() - begin];
+async function timed<Result>({ method }: Setup, work: () => Promise<Result>): Promise<[Result, number]> {
+  const clock = method.clock ?? (() => performance.now());
+  const begin = clock();
+  return [await work(), clock() - begin];
 }
 
 /** Starts the engines with a `tiny` model, so that no later load pays for that. Returns the kernels' CPU model. */
@@ -131,7 +132,7 @@ interface Entry {
 async function enter(model: BenchModel, setup: Setup, entries: Entry[]): Promise<ModelResult> {
   const { name, network, precision, headline, expected } = model;
   const files = await downloadModel(model, setup);
-  const [ours, load] = await timed(() => loadLanewise(model, files, setup));
+  const [ours, load] = await timed(setup, () => loadLanewise(model, files, setup));
   const feeds = await makeFeeds(model, ours.session, setup);
   const lanewise = { median: 0, best: 0 };
   const result: ModelResult = { name, network, precision, headline, lanewise, load, versus: {} };
@@ -160,7 +161,7 @@ async function enter(model: BenchModel, setup: Setup, entries: Entry[]): Promise
   let theirs: unknown = [];
   if (peer && setup.peerFormats.includes(model.format)) {
     try {
-      const [contestant, load] = await timed(() => loadRival(model, files, setup));
+      const [contestant, load] = await timed(setup, () => loadRival(model, files, setup));
       theirs = await contestant.run(feeds);
       entries.push({ contestant, feeds, record: (timing) => void (result.peer = { name: peer, timing, load }) });
     } catch (error) {

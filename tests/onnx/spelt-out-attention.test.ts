@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { Session } from 'lanewise';
 
-import { ints, makeModel, node, noise, port, scalar, type ModelSpec } from './make-model.js';
+import { floats, ints, makeModel, node, noise, port, scalar, type ModelSpec } from './make-model.js';
 import { expectAsOracle, type Feeds } from './oracle.js';
 
 const [BATCH, HEADS, QUERIES, KEYS, SIZE] = [2, 3, 7, 10, 8];
@@ -109,6 +109,20 @@ test.each(Object.entries(SPELLINGS))('it is fused with %s', async (_, [spec, fee
 
 test('weights that are not asked for are not reshaped either', async () => {
   expect(await kernelsOf(shownWeights, folded(), false, ['y'])).toEqual(['attention_f32_tiled']);
+});
+
+test.each([1, QUERIES])('%i queries that see no key give NaN, without the reference kernel', async (queries) => {
+  const spec = attention([node('Add', 'scores, mask', 'masked'), node('Softmax', 'masked', 'weights')]);
+  const mask = floats(0, -Infinity, 0, 0, 0, 0).reshape([BATCH * HEADS, 1, 1]);
+  const feeds = { ...folded(), q: noise([BATCH * HEADS, queries, SIZE]), mask };
+  const inputs = Object.entries(feeds).map(([name, { type, dims }]) => port(name, type, dims));
+  using session = await Session.load(makeModel({ ...spec, inputs }));
+  const isHidden = [...((await session.run(feeds)).y.data as Float32Array)].map(Number.isNaN);
+  expect(isHidden).toEqual(isHidden.map((_, index) => Math.floor(index / queries / SIZE) === 1));
+  expect((await session.profile(feeds)).at(-1)).toMatchObject({
+    backend: 'simd',
+    kernel: expect.stringMatching(/^attention/),
+  });
 });
 
 test('a softmax over parts of a row is no attention, though only the run can tell', async () => {

@@ -5,6 +5,8 @@ export interface Method {
   roundMs: number;
   /** The wait before each round, in which the last contestant's threads stop spinning. */
   restMs: number;
+  /** Milliseconds. By default the time of day. */
+  clock?: () => number;
 }
 
 /** Milliseconds for one run: the median of the rounds, and the best round. */
@@ -24,14 +26,14 @@ export function median(values: readonly number[]): number {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-async function meanTime(run: Run, ms: number): Promise<number> {
-  const start = performance.now();
+async function meanTime(run: Run, ms: number, clock = () => performance.now()): Promise<number> {
+  const start = clock();
   let runs = 0;
   do {
     await run();
     runs++;
-  } while (performance.now() - start < ms);
-  return (performance.now() - start) / runs;
+  } while (clock() - start < ms);
+  return (clock() - start) / runs;
 }
 
 /** Warms each up, then times them in turn, so that a change in the machine's speed touches them all. */
@@ -46,7 +48,7 @@ export async function race(runs: readonly Run[], method: Method): Promise<Timing
   for (let round = 0; round < method.rounds; round++) {
     for (const [index, run] of runs.entries()) {
       await sleep(method.restMs);
-      times[index].push(await meanTime(run, method.roundMs));
+      times[index].push(await meanTime(run, method.roundMs, method.clock));
     }
   }
   return times.map((rounds) => ({ median: median(rounds), best: Math.min(...rounds) }));

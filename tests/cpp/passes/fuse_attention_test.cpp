@@ -79,21 +79,6 @@ TEST_CASE("a fill, a further mask and a guard against NaN are recognised") {
         })) == "Where Add Attention ");
 }
 
-TEST_CASE("a query that sees no key gives NaN, as it does spelt out, and spoils no other") {
-  for (const int64_t queries : {1, 9}) {
-    CHECK(fused(
-              [=](FedGraph& graph) -> std::vector<ValueId> {
-                const ValueId q = graph.feed(noise({3, 2, queries, 4}, 1));
-                const ValueId products =
-                    graph.add(ops::MatMul, {q, graph.feed(noise({3, 2, 5, 4}, 2))}, {{attr::transpose_b, 1}});
-                const ValueId mask = graph.feed(f32({3, 1, 1, 1}, {0, -INFINITY, 0}));
-                const ValueId weights = graph.add(ops::Softmax, {graph.add(ops::Add, {products, mask})});
-                return {graph.add(ops::MatMul, {weights, graph.feed(noise({3, 2, 5, 4}, 3))}), weights};
-              },
-              true) == "Attention Reshape ");
-  }
-}
-
 TEST_CASE("what only looks like attention is left alone") {
   const auto is_fused = [](const std::function<ValueId(FedGraph&, ValueId)>& between) {
     return fused(attention_with(between)).find("Attention") != std::string::npos;

@@ -50,7 +50,9 @@ class Describer {
     const declaration = symbol.declarations?.find(isOurs);
     if (!declaration || this.#described.has(symbol)) return;
     this.#described.add(symbol);
-    const { name, flags } = symbol;
+    const { flags } = symbol;
+    // A module's own name is its absolute path.
+    const name = ts.isSourceFile(declaration) ? 'default' : symbol.name;
     if (ts.isTypeAliasDeclaration(declaration)) this.#type(name, declaration.type);
     if (flags & (ts.SymbolFlags.Class | ts.SymbolFlags.Interface | ts.SymbolFlags.TypeAlias)) {
       const shaped = declaration as ts.ClassDeclaration;

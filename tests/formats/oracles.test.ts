@@ -27,8 +27,20 @@ async function expectRuns(session: Session, { runs, steps }: Case): Promise<void
 }
 
 describe.each([
-  // tflite.test.ts checks the random operators' distributions.
-  { format: 'tflite', elsewhere: ['MULTINOMIAL', 'RANDOM_STANDARD_NORMAL', 'RANDOM_UNIFORM'] },
+  // tflite.test.ts checks the random operators' distributions, and tflite-strings.test.ts the hash tables.
+  {
+    format: 'tflite',
+    elsewhere: [
+      'HASHTABLE',
+      'HASHTABLE_FIND',
+      'HASHTABLE_IMPORT',
+      'HASHTABLE_LOOKUP',
+      'HASHTABLE_SIZE',
+      'MULTINOMIAL',
+      'RANDOM_STANDARD_NORMAL',
+      'RANDOM_UNIFORM',
+    ],
+  },
   { format: 'mxnet', elsewhere: [] },
 ] as const)('$format matches its oracle', ({ format, elsewhere }) => {
   const cases = ['operators', 'models', ...(format === 'tflite' ? ['lists'] : [])].flatMap((kind) =>

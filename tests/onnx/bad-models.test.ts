@@ -45,7 +45,7 @@ describe('a file that is no model', () => {
 describe('a damaged model', () => {
   test('is refused wherever it is cut off', async () => {
     // What follows the first opset only names domains that this model does not use.
-    const needed = Buffer.from(good).indexOf('com.microsoft') - 4;
+    const needed = Buffer.from(good).indexOf('ai.onnx.ml') - 4;
     for (let length = 1; length < needed; length++) {
       await expectRefusal(Session.load(good.slice(0, length)), 'MODEL_INVALID', /cut off/);
     }

@@ -1,6 +1,7 @@
 // The wasm memory at its edges: high addresses, a full heap, and the stack.
 import { afterEach, describe, expect, test } from '@jest/globals';
 import {
+  compileWasm,
   configure,
   getFunction,
   inspect,
@@ -22,7 +23,8 @@ import { type Probe, probeNextInstance } from './wasm-probe.js';
 let probe: Probe;
 
 async function startInstance(maximumBytes?: number): Promise<void> {
-  configure({ wasm: undefined });
+  // A model that needed more than the usual module would move on to another instance.
+  configure({ wasm: await compileWasm({ full: true }) });
   probe = await probeNextInstance(maximumBytes);
 }
 
@@ -123,7 +125,8 @@ describe('a full heap', () => {
       })(),
     ).rejects.toThrow(failure('OUT_OF_MEMORY', 'Dispose'));
     expect(sessions.length).toBeGreaterThan(5);
-    await withRoom(0, async () => sessions.splice(1, 3).forEach((session) => session.dispose()));
+    // Sessions share their working memory, so each holds less than a run takes.
+    await withRoom(0, async () => sessions.splice(1, sessions.length >> 1).forEach((session) => session.dispose()));
     await add();
     expect((await sessions[0].run({ x: ones(400) })).y.data.at(-1)).toBe(400);
     for (const session of sessions) session.dispose();

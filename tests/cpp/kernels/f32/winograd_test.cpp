@@ -95,7 +95,7 @@ TEST_CASE("Winograd's transforms convolve one tile, also where it is cut or dila
       check(transform_winograd_input(sizes.scheme, patch), energy);
     }
     double last_energy = 0;
-    for (size_t c = 0; c < inputs; ++c) last_energy += std::pow(image.end()[c - inputs], 2) * importances[c];
+    for (size_t c = 0; c < inputs; ++c) last_energy += std::pow(image[image.size() - inputs + c], 2) * importances[c];
     check(pixel_energy(image.end() - inputs, importances.data(), inputs), last_energy);
 
     const Guarded<float> products(sizes.scheme.points() * outputs);

@@ -82,7 +82,7 @@ const elementwise: Case[] = [
   },
   {
     name: 'LessOrEqual',
-    kernel: 'compare',
+    kernel: 'elementwise_f32',
     nodes: [node('LessOrEqual', 'a, b', 'flags'), node('Cast', 'flags', 'y', { to: 1 })],
     inputs: { a: [23], b: [23] },
     expected: ({ a, b }) => a.map((value, index) => Number(value <= b[index])),

@@ -61,7 +61,8 @@ async function faultsOf(each: Case): Promise<string[]> {
     const trial = found.findIndex(Boolean);
     if (trial >= 0) faults.push(`${name} (${setting}), trial ${trial}: ${found[trial]}`);
     if (setting !== 'narrow') continue;
-    const kernels = (await session.profile(runs[0].feeds)).map((step) => step.kernel);
+    // The last trial is finite. On the others, attention may hand over to the reference kernel.
+    const kernels = (await session.profile(runs[runs.length - 1].feeds)).map((step) => step.kernel);
     if (!kernels.includes(kernel)) faults.push(`${name} ran ${kernels.join()}, not ${kernel}`);
   }
   return faults;

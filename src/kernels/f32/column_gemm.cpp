@@ -51,22 +51,32 @@ struct ByteReader {
   I16x8 upper = splat<int16_t{0x4b00}>();
 };
 
-/// The starts of the four columns from `column` on. The last before `end` stands in for those after it.
+/// Four columns, `step` apart, from `column` on. The last before `end` stands in for those after it.
+LANEWISE_INLINE std::array<size_t, 4> four_columns(size_t column, size_t step, size_t end) {
+  std::array<size_t, 4> columns;
+  LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) columns[i] = std::min(column + i * step, end - 1);
+  return columns;
+}
+
 template <class Stored>
-LANEWISE_INLINE std::array<const Stored*, 4> four_columns(const ColumnMatrix& matrix, size_t column, size_t end) {
+LANEWISE_INLINE std::array<const Stored*, 4> starts_of(const ColumnMatrix& matrix, std::array<size_t, 4> columns) {
   std::array<const Stored*, 4> starts;
   LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) {
-    starts[i] = static_cast<const Stored*>(matrix.data) + std::min(column + i, end - 1) * matrix.depth;
+    starts[i] = static_cast<const Stored*>(matrix.data) + columns[i] * matrix.depth;
   }
   return starts;
 }
 
+/// Takes one column from each quarter of the range at a time. Memory delivers those four long streams twice as fast as
+/// the short ones of neighbouring columns.
 template <class Reader>
 void multiply(const ColumnMatrix& matrix, const GemmCall& p) {
   const Reader read(matrix);
   const float* const end = p.a + matrix.depth;
-  LANEWISE_ROLLED for (size_t column = p.first_column; column < p.last_column; column += 4) {
-    auto weights = four_columns<typename Reader::Stored>(matrix, column, p.last_column);
+  const size_t quarter = (p.last_column - p.first_column + 3) / 4;
+  LANEWISE_ROLLED for (size_t column = p.first_column; column < p.first_column + quarter; ++column) {
+    const std::array<size_t, 4> columns = four_columns(column, quarter, p.last_column);
+    auto weights = starts_of<typename Reader::Stored>(matrix, columns);
     F32x4 sums[4];
     LANEWISE_UNROLLED for (F32x4& sum : sums) sum = F32x4(0.0F);
     LANEWISE_ROLLED for (const float* a = p.a; a != end; a += 8) {
@@ -79,8 +89,16 @@ void multiply(const ColumnMatrix& matrix, const GemmCall& p) {
         weights[i] += 8;
       }
     }
-    const F32x4 result = xsimd::haddp(sums) * load(matrix.scales + column) + load(matrix.bias + column);
-    store_first(p.out + column, clamp(result, F32x4(p.min), F32x4(p.max)), p.last_column - column);
+    const F32x4 totals = xsimd::haddp(sums);
+    LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) p.out[columns[i]] = totals.get(i);
+  }
+  LANEWISE_ROLLED for (size_t column = p.first_column; column < p.last_column; column += 4) {
+    const size_t left = p.last_column - column;
+    // The columns after the range may be another thread's.
+    float sums[4] = {};
+    LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) sums[i] = p.out[column + std::min(i, left - 1)];
+    const F32x4 result = load(sums) * load(matrix.scales + column) + load(matrix.bias + column);
+    store_first(p.out + column, clamp(result, F32x4(p.min), F32x4(p.max)), left);
   }
 }
 
@@ -102,7 +120,7 @@ void pack(const ColumnMatrix& matrix, size_t first, size_t count, float* packed)
   LANEWISE_ROLLED for (size_t column = 0; column < count; column += 4) {
     const size_t panel = column & ~size_t{7};
     const size_t width = panel_width(panel, count);
-    const auto weights = four_columns<typename Reader::Stored>(matrix, first + column, first + count);
+    const auto weights = starts_of<typename Reader::Stored>(matrix, four_columns(first + column, 1, first + count));
     const F32x4 scales = load(matrix.scales + first + column);
     float* to = packed + panel * (depth + 1) + column % 8;
     store(to, load(matrix.bias + first + column));

@@ -84,7 +84,7 @@ void sort_ranked(Ranked* items, size_t count, Ranked* spare) {
     const auto digit = [shift](Ranked item) { return static_cast<uint32_t>(item.key ^ INT32_MIN) >> shift & 255; };
     uint32_t starts[256];
     zero_bytes(starts, sizeof starts);
-    LANEWISE_ROLLED for (size_t i = 0; i < count; ++i)++ starts[digit(items[i])];
+    LANEWISE_ROLLED for (size_t i = 0; i < count; ++i) starts[digit(items[i])] += 1;
     LANEWISE_ROLLED for (uint32_t i = 0, total = 0; i < 256; ++i) total += std::exchange(starts[i], total);
     LANEWISE_ROLLED for (size_t i = 0; i < count; ++i) spare[starts[digit(items[i])]++] = items[i];
   }

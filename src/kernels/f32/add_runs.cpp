@@ -22,7 +22,7 @@ void add_runs(const float* from, size_t count, size_t length, ptrdiff_t first, s
       store(sum, load(sum) + load(term));
       store(sum + 4, load(sum + 4) + load(term + 4));
     }
-    LANEWISE_ROLLED for (; left > 0; --left)* sum++ += *term++;
+    LANEWISE_ROLLED for (; left > 0; --left, ++sum, ++term) sum[0] += term[0];
   }
 }
 

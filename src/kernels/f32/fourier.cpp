@@ -106,7 +106,7 @@ void transform_signals(const FourierRule& rule, const float* const* signals, flo
   LANEWISE_ROLLED for (size_t interleaved = 1; interleaved < length; std::swap(from, to)) {
     const size_t left = length / interleaved;
     size_t radix = left % 4 == 0 ? 4 : 2;
-    LANEWISE_ROLLED while (left % radix != 0)++ radix;
+    LANEWISE_ROLLED while (left % radix != 0) radix += 1;
     count_steps(length * radix / 4);
     (radix == 4 ? pass_of_four : pass_of_any)({rule.roots, length, radix, interleaved, from, to});
     interleaved *= radix;

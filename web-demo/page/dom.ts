@@ -18,12 +18,19 @@ export function onClick(id: string, listener: () => void): void {
   byId(id).addEventListener('click', listener);
 }
 
-const urls = new FinalizationRegistry<string>((url) => URL.revokeObjectURL(url));
+/** An element has this long to be put on the page. */
+const GRACE_MS = 60_000;
+const urls = new Map<string, { owner: HTMLElement; made: number }>();
 
-/** A URL that lasts as long as `owner`. */
+/** A URL that lasts while `owner` is on the page. Those of elements that have left it are freed now. */
 export function urlOf(content: Uint8Array | string, type: string, owner: HTMLElement): string {
+  for (const [old, entry] of urls) {
+    if (entry.owner.isConnected || performance.now() - entry.made < GRACE_MS) continue;
+    URL.revokeObjectURL(old);
+    urls.delete(old);
+  }
   const url = URL.createObjectURL(new Blob([content as BlobPart], { type }));
-  urls.register(owner, url);
+  urls.set(url, { owner, made: performance.now() });
   return url;
 }
 

@@ -1,5 +1,6 @@
 #include "api/api.h"
 #include "backends/backend.h"
+#include "backends/simd/lowering/ask_for_rare_kernels.h"
 #include "platform/cpu_info.h"
 #include "platform/host.h"
 #include "platform/mem_info.h"
@@ -62,6 +63,7 @@ void define_platform_functions(ffi::Registry& functions) {
   });
 #endif
   functions.define("backends.list", list_backends);
+  functions.define("backends.settleForReferenceKernels", settle_for_reference_kernels);
 }
 
 }  // namespace lanewise::api

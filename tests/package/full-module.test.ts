@@ -64,6 +64,24 @@ test.each([false, true])('a host without it is told which file to add, and can g
   });
 });
 
+test('a model that only wants its tuned kernels fetches it, but also runs without it', async () => {
+  const model = makeModel({ nodes: [node('Atan', 'x', 'y')], inputs: [port('x', 'float32', ['n'])], outputs: ['y'] });
+  const report = await inPackage(`
+    const results = [];
+    for (const hasFull of [false, true]) {
+      watch(hasFull);
+      const session = await Session.load(${literal(model)});
+      const feeds = { x: new Tensor('float32', [1], [1]) };
+      results.push([(await session.run(feeds)).y.data[0], (await session.profile(feeds))[0].backend]);
+    }
+    report(results);`);
+  const angle = expect.closeTo(Math.PI / 4, 6);
+  expect(report).toEqual([
+    [angle, 'reference'],
+    [angle, 'simd'],
+  ]);
+});
+
 test('a compiled module must be the full one for such a model', async () => {
   const report = await inPackage(`
     const modules = [await compileWasm(), await compileWasm({ full: true })];

@@ -14,6 +14,8 @@ namespace {
 /// With no operand this large, the reference kernel takes less time in a thousand runs than the download does.
 constexpr int64_t kLeastElements = 4096;
 
+bool settles_for_reference = false;
+
 constexpr OpRef kRareOps[] = {ops::Tan,
                               ops::Asin,
                               ops::Acos,
@@ -69,6 +71,7 @@ bool needs_rare_kernel(const Graph& graph, const Node& node) {
   if (node.input(0) == kNoValue) return false;
   // A chain would be fused into this, which no reference kernel can run.
   if (!node.is(ops::MatMul) && has_gemm_kernel(graph, node) && !Weights::are_constant(graph, node)) return true;
+  if (settles_for_reference) return false;
   // Picking elements by position takes no longer where there are more to pick from.
   const bool is_large = may_be_large(graph.values[node.outputs[0]]) ||
                         (!node.has(kMovesElements) && may_be_large(graph.values[node.inputs[0]]));
@@ -76,6 +79,8 @@ bool needs_rare_kernel(const Graph& graph, const Node& node) {
 }
 
 }  // namespace
+
+void settle_for_reference_kernels(bool settles) { settles_for_reference = settles; }
 
 void ask_for_rare_kernels(Graph& graph) {
   for (const Node& node : graph.nodes) {

@@ -8,4 +8,7 @@ namespace lanewise {
 /// takes it to the full module.
 void ask_for_rare_kernels(Graph& graph);
 
+/// While this is set, it refuses only what cannot run at all. The loader sets it when there is no full module to fetch.
+void settle_for_reference_kernels(bool settles);
+
 }  // namespace lanewise

@@ -200,7 +200,10 @@ describe('features', () => {
     const nodes = [node('ai.onnx.ml.OneHotEncoder', 'x', 'y', { cats_strings: ['cat'], zeros: 0 })];
     const model = makeModel({ nodes, inputs: [port('x', 'string')], outputs: ['y'] });
     const x = new Tensor('string', ['dog']) as never;
-    await expect(runOnce(model, { x })).rejects.toMatchObject({ code: 'INVALID_VALUE' });
+    await expect(runOnce(model, { x })).rejects.toMatchObject({
+      code: 'INVALID_VALUE',
+      message: expect.stringMatching(/"dog", which is none of the 1 categories/),
+    });
   });
 });
 

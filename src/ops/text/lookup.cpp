@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/interrupt.h"
+#include "base/string_table.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
 #include "ops/text/ops.h"
@@ -67,6 +68,15 @@ void evaluate_lookup(const OpCall& call) {
     const auto found = std::ranges::lower_bound(entries, key, {}, &Entry::key);
     *position++ = found != entries.end() && found->key == key ? found->position : std::ssize(entries);
   }
+  if (!call.attributes()[attr::must_find]) return;
+  const std::span positions(call.output().as<int64_t>(), call.output().count());
+  const auto unknown = static_cast<size_t>(std::ranges::find(positions, std::ssize(entries)) - positions.begin());
+  if (unknown == positions.size()) return;
+  const Tensor& x = call.input(0);
+  const std::string shown =
+      x.type == kString ? text(Quoted{current_strings()[x.as<StringId>()[unknown]]}) : text(x.int_at(unknown));
+  fail(ErrorCode::kInvalidValue, "its input holds ", shown, ", which is none of the ", entries.size(),
+       " categories that the model was trained on");
 }
 
 void sketch_count_grams(const Sketch& sketch) {

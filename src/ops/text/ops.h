@@ -19,6 +19,7 @@ inline constexpr Key<Tokenizing> tokenizing{"tokenizing", Tokenizing::kMatches};
 inline constexpr Key<bool> mark{"mark", false};
 inline constexpr Key<int64_t> mincharnum{"mincharnum", 1};
 inline constexpr Key<std::string_view> pad_value{"pad_value"};
+inline constexpr Key<bool> must_find{"must_find", false};
 inline constexpr Key<int64_t> gram_columns{"gram_columns"};
 inline constexpr Key<int64_t> max_skip_count{"max_skip_count", 0};
 
@@ -34,7 +35,7 @@ inline constexpr Op StringSplit{"StringSplit", kAllocates, keys<attr::delimiter,
 inline constexpr Op Tokenize{"Tokenize", kAllocates,
                              keys<attr::tokenizing, attr::mark, attr::mincharnum, attr::pad_value>};
 
-inline constexpr Op FindKeys{"FindKeys"};
+inline constexpr Op FindKeys{"FindKeys", 0, keys<attr::must_find>};
 inline constexpr Op CountGrams{"CountGrams", 0, keys<attr::gram_columns, attr::max_skip_count>};
 /// It is never folded, because a constant cannot be a sequence.
 inline constexpr Op ZipMap{"ZipMap", kAllocates};

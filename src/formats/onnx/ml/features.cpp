@@ -24,11 +24,13 @@ Term one_string(const Term& like, std::string_view text) {
 }
 
 /// Where each element of `x` is among `keys`, a constant vector; the length of that for one that is not there.
-Term positions_in(const Term& x, const Term& keys) {
+Term positions_in(const Term& x, const Term& keys, bool must_find = false) {
+  if (!keys.value().constant) fail(ErrorCode::kLimitExceeded, "its list of keys is too long");
   if (x.type() != keys.type()) {
     fail(ErrorCode::kModelInvalid, "its input is ", x.type(), ", but its keys are ", keys.type());
   }
-  return emit(ops::FindKeys, {x, x.constant(make_lookup_table(keys.value().constant->load()))});
+  return emit(ops::FindKeys, {x, x.constant(make_lookup_table(keys.value().constant->load()))},
+              {{attr::must_find, must_find}});
 }
 
 /// The value that goes with each element's key, or else `fallback`, a vector of one.
@@ -74,9 +76,7 @@ Term convert_label_encoder(SourceNode& node) {
 Term convert_one_hot_encoder(SourceNode& node) {
   const Term categories = label_list(node, "cats_strings", "cats_int64s");
   const Term x = node.input().type() == kString ? node.input() : cast(node.input(), kInt64);
-  Term positions = positions_in(x, categories);
-  // This refuses the position of an unknown category, which is out of range.
-  if (node.integer("zeros", 1) == 0) positions = emit(ops::Gather, {count_to(dim_of(categories, 0)), positions});
+  const Term positions = positions_in(x, categories, node.integer("zeros", 1) == 0);
   return emit(ops::OneHot, {positions, dim_of(categories, 0), cast(x.ints({0, 1}), kFloat32)});
 }
 

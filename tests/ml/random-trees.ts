@@ -45,7 +45,7 @@ export function listedTrees(m: Maker, prefix: string, weigh: (tree: number) => [
   };
 }
 
-/** For TreeEnsemble, whose nodes may also test for membership of a set. */
+/** For TreeEnsemble, whose nodes may also test whether the first feature is in a set. */
 export function linkedTrees(m: Maker, type: 'float32' | 'float64', targets: number): Attributes {
   const MEMBER = 6;
   const nodes: { mode: number; children: [isLeaf: number, index: number][] }[] = [];
@@ -66,7 +66,7 @@ export function linkedTrees(m: Maker, type: 'float32' | 'float64', targets: numb
   return {
     n_targets: targets,
     tree_roots: roots,
-    nodes_featureids: nodes.map(() => m.between(0, FEATURES - 1)),
+    nodes_featureids: nodes.map(({ mode }) => (mode === MEMBER ? 0 : m.between(0, FEATURES - 1))),
     nodes_modes: tensor(
       nodes.map(({ mode }) => mode),
       'uint8',

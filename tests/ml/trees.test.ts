@@ -1,8 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { Session, Tensor } from 'lanewise';
 
-import { makeModel, port } from '../onnx/make-model.js';
-import { BACKEND_ORDERS, runOnce } from '../onnx/oracle.js';
+import { makeModel, node, port } from '../onnx/make-model.js';
+import { BACKEND_ORDERS, expectAsOracle, runOnce } from '../onnx/oracle.js';
+import { encodeTensor } from '../onnx/protos.js';
 import { keepRuntime, Maker, specOf, testRandomly, type Attributes } from '../onnx/random-nodes.js';
 import { linkedTrees, listedTrees, randomRows } from './random-trees.js';
 
@@ -61,11 +62,13 @@ testRandomly(
   (m) => {
     const [type, targets] = [m.pick(['float32', 'float32', 'float64'] as const), m.between(1, 3)];
     return {
-      inputs: [randomRows(m, type)],
+      // ONNX Runtime looks only integers up in a set, and sets are for the first feature.
+      inputs: [
+        m.filled(type, [m.pick([1, 21]), 4], (i) => (i % 4 === 0 ? m.between(-2, 3) : m.pick([NaN, -2, 0, 0.5, 3]))),
+      ],
       attributes: {
         ...linkedTrees(m, type, targets),
         aggregate_function: m.perhaps(m.between(0, 3)),
-        post_transform: targets > 1 ? m.between(0, 2) : undefined,
       },
       mlOpset: 5,
     };
@@ -73,10 +76,40 @@ testRandomly(
   4,
 );
 
+// ONNX Runtime has these two numbers the other way round, so it runs the transform as a node of its own.
+test.each([
+  [1, 'Softmax'],
+  [2, 'Sigmoid'],
+])("TreeEnsemble's post_transform %i is %s", (transform, operator) => {
+  const m = new Maker(3);
+  const trees = linkedTrees(m, 'float32', 3);
+  const made = (post_transform: number, outputs: string) =>
+    specOf('ai.onnx.ml.TreeEnsemble', { inputs: [x], attributes: { ...trees, post_transform }, outputs, mlOpset: 5 });
+  const x = m.integers('float32', [9, 4], 0, 3);
+  return expectAsOracle(...made(transform, 'y'), {
+    oracleNodes: [...made(0, 'sums')[0].nodes, node(operator, 'sums', 'y')],
+  });
+});
+
 function modelOf(operator: string, attributes: Attributes): Uint8Array {
   const [spec] = specOf(`ai.onnx.ml.${operator}`, { inputs: [new Tensor('float32', [0])], attributes });
   return makeModel({ ...spec, inputs: [port('input0_', 'float32', ['rows', 'features'])] });
 }
+
+test.each([0, 1])('a set holds no fraction, and NaN only if missing values track true: %i', async (missing) => {
+  const numbers = (type: 'float32' | 'uint8', ...values: number[]) => ({ t: encodeTensor(new Tensor(type, values)) });
+  const model = modelOf('TreeEnsemble', {
+    ...{ n_targets: 1, tree_roots: [0], nodes_featureids: [0], nodes_missing_value_tracks_true: [missing] },
+    ...{ nodes_modes: numbers('uint8', 6), nodes_splits: numbers('float32', 0) },
+    ...{ nodes_trueleafs: [1], nodes_truenodeids: [1], nodes_falseleafs: [1], nodes_falsenodeids: [0] },
+    ...{ leaf_targetids: [0, 0], leaf_weights: numbers('float32', 0, 1) },
+    membership_values: numbers('float32', 0, 7, NaN),
+  });
+  for (const backends of BACKEND_ORDERS) {
+    const { y } = await runOnce(model, { input0_: new Tensor('float32', [7, 0, 0.5, 1, NaN], [5, 1]) }, backends);
+    expect([...y.data]).toEqual([1, 1, 0, 0, missing]);
+  }
+});
 
 test('the tuned kernel runs, and a row gets the same sums alone, in a batch and on two threads', async () => {
   const m = new Maker(2);

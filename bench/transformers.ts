@@ -4,6 +4,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 
 import type * as OnnxRuntime from 'onnxruntime-web';
 
@@ -29,7 +30,10 @@ function transcriberOn(runtime: string, project: string): Promise<Transcribe> {
   );
   const copy = join(projectRoot, 'build', `transformers-on-${runtime.replace('/', '-')}.cjs`);
   writeFileSync(copy, source.replace(/"onnxruntime-(node|common|web[/\w]*)"/g, JSON.stringify(runtime)));
-  (require(runtime) as typeof OnnxRuntime).env.wasm.numThreads = 1;
+  const { wasm } = (require(runtime) as typeof OnnxRuntime).env;
+  wasm.numThreads = 1;
+  // Without this, the library would fetch onnxruntime-web's module from a CDN.
+  wasm.wasmPaths = pathToFileURL(join(projectRoot, 'node_modules', 'onnxruntime-web', 'dist', '/')).href;
   const { pipeline } = require(copy) as {
     pipeline: (task: string, model: string, options: object) => Promise<Transcribe>;
   };

@@ -52,6 +52,18 @@ test.each(['STFT', 'DFT'])("a negative real bin of %s has the angle +pi by PyTor
   }
 });
 
+test("every bin of a steady signal's STFT has an angle by PyTorch's formula", async () => {
+  const weights = { step: scalar('int64', 5), length: scalar('int64', 20) };
+  const nodes = [node('STFT', 'x, step, , length', 'y')];
+  const model = makeModel({ nodes, inputs: [port('x', 'float32')], outputs: ['y'], weights });
+  const x = tensorOf('float32', [1, 60, 1], new Float32Array(60).fill(0.03));
+  const data = (await runOnce(model, { x })).y.data as Float32Array;
+  for (let i = 0; i < data.length; i += 2) {
+    expect(Math.atan(data[i + 1] / data[i])).not.toBeNaN();
+    expect(Math.hypot(data[i], data[i + 1])).toBeCloseTo(i % 22 === 0 ? 0.6 : 0, 6);
+  }
+});
+
 describe('a window that overhangs a short input', () => {
   for (const name of ['AveragePool', 'MaxPool', 'LpPool']) {
     testRandomly(name, (m) => {

@@ -43,6 +43,16 @@ void settle_real_bins(const kernels::FourierRule& rule, float* spectrum) {
   }
 }
 
+/// The bins of a steady signal can cancel to exactly zero in floats, where other runtimes leave rounding noise, and the
+/// formula that PyTorch exports for `angle()` would then divide zero by zero. So they get a negligible real part.
+void lift_empty_bins(const kernels::FourierRule& rule, float* spectrum) {
+  const float least = std::abs(spectrum[0]) * 0x1p-40F;
+  for (size_t bin = 1; bin < rule.wanted; ++bin) {
+    float* number = spectrum + bin * rule.output_step;
+    if (number[0] == 0 && number[1] == 0) number[0] = least;
+  }
+}
+
 Task plan_transforms(kernels::FourierRule rule, size_t count, SignalLayout from, SignalLayout to, int threads) {
   const size_t factors = sum_of_prime_factors(rule.length);
   if (factors > kLargestFactor || rule.length > kLongest) return {};
@@ -72,8 +82,10 @@ Task plan_transforms(kernels::FourierRule rule, size_t count, SignalLayout from,
         }
         kernels::transform_signals(given, signals, spectra, lanes,
                                    reinterpret_cast<float*>(context.scratch + thread_bytes * thread.index));
-        for (size_t lane = 0; lane < lanes && rule.input_parts == 1 && !rule.inverse; ++lane)
+        for (size_t lane = 0; lane < lanes && rule.input_parts == 1 && !rule.inverse; ++lane) {
           settle_real_bins(rule, spectra[lane]);
+          lift_empty_bins(rule, spectra[lane]);
+        }
       }
     });
   };

@@ -195,12 +195,12 @@ test('bad input gets an error that names the cause', async () => {
 
   const earlier = generate(session, text(POSITIONS - 2));
   await earlier.next();
-  let count = 0;
+  const last: number[] = [];
   const toTheEnd = async () => {
-    for await (const _ of generate(session, [])) count++;
+    for await (const token of generate(session, [])) last.push(token);
   };
   await expect(toTheEnd()).rejects.toEqual(failure('LIMIT_EXCEEDED', 'positions'));
-  expect(count).toBe(2);
+  expect(last).toHaveLength(2);
   await expect(earlier.next()).rejects.toEqual(failure('BUSY', 'fork'));
 
   session.reset();

@@ -82,7 +82,7 @@ test('the caches stay ports, with their types, their checks and their place amon
   expect(session.inputNames).toEqual(['input_ids', 'past_key_values.0.key', 'past_key_values.0.value']);
   expect(session.outputNames).toEqual(['logits', 'present.0.key', 'present.0.value']);
   const { 'present.0.key': key } = (await converse(session, halfDecoder, 2))[1];
-  expect([key.type, key.dims, key.data.byteLength]).toEqual(['float16', [1, 2, 4, 8], 128]);
+  expect([key.type, key.dims, (key.data as Uint16Array).byteLength]).toEqual(['float16', [1, 2, 4, 8], 128]);
 
   const feeds = firstFeeds(halfDecoder, [1]);
   expect(Object.keys(await session.run(feeds, ['present.0.value']))).toEqual(['present.0.value']);

@@ -55,7 +55,7 @@ class AttentionRows {
       return kernels::TokenVectors{call.input(input).as<float>() + offset, heads.token_stride, row.key_count,
                                    static_cast<size_t>(heads.size)};
     };
-    for_each_few_keys(context, [&](const QueryRow& row, float* scores) {
+    for_each_few_keys(context, kKey, [&](const QueryRow& row, float* scores) {
       const float* query = call.input(kQuery).as<float>() + layout.query.offset(row.batch, row.head, row.query);
       kernels::multiply_keys(query, vectors(kKey, layout.key, row), scores + row.first_key);
     });
@@ -74,7 +74,7 @@ class AttentionRows {
     });
     if (!is_regular) return evaluate_reference(call);
 
-    for_each_few_keys(context, [&](const QueryRow& row, float* scores) {
+    for_each_few_keys(context, kValue, [&](const QueryRow& row, float* scores) {
       float* sums = scores + weights_.score_stride + row.first_key / kSpanKeys * value_size_;
       kernels::mix_values(scores + row.first_key, vectors(kValue, layout.value, row), sums);
     });
@@ -99,8 +99,12 @@ class AttentionRows {
     return {batch, index / queries_ % heads_, query, first, visibility.last(query) - first};
   }
 
-  /// Calls `work` with each row, cut down to a few of the keys that it sees, and that row's scratch.
-  void for_each_few_keys(const RunContext& context, FunctionRef<void(const QueryRow&, float*)> work) const {
+  /// Calls `work` with each row, cut down to a few of the keys that it sees, and that row's scratch. `input` is what
+  /// it reads.
+  void for_each_few_keys(const RunContext& context, size_t input,
+                         FunctionRef<void(const QueryRow&, float*)> work) const {
+    const Heads& read = input == kKey ? weights_.layout.key : weights_.layout.value;
+    const auto size = static_cast<size_t>(read.size);
     const size_t group = heads_ / key_heads_;
     by_span_.run(context.threads, [&](size_t item, size_t end, const ThreadInfo& /*thread*/) {
       while (item < end) {
@@ -111,6 +115,11 @@ class AttentionRows {
         const Visibility visibility = weights_.layout.visibility(context.call, batch);
         const size_t span_end = std::min(span_start + kSpanKeys, static_cast<size_t>(visibility.length));
         for (size_t key = span_start; key < span_end; key += kKeysAtOnce) {
+          // Where a token's heads lie together, each head's products alone would jump through memory.
+          if (read.head_stride == size && key + kKeysAtOnce > visibility.first(0)) {
+            const float* data = context.call.input(input).as<float>() + read.offset(batch, first_head / group, key);
+            kernels::fetch_vectors({data, read.token_stride, std::min(kKeysAtOnce, span_end - key), taken * size});
+          }
           for (size_t query = 0; query < queries_; ++query) {
             const size_t first = std::max(key, visibility.first(query));
             const size_t last = std::min(key + kKeysAtOnce, visibility.last(query));

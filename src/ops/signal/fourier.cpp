@@ -105,8 +105,12 @@ void write_number(const Tensor& tensor, size_t index, Complex number) {
 
 Complex settled_bin(const Fourier& fourier, size_t bin, size_t length, const Tensor& signal) {
   const Complex number = fourier[bin];
-  if (signal.shape.back() != 1 || (bin != 0 && 2 * bin != length) || !std::isfinite(number.re)) return number;
-  return {number.re, imaginary_part_of_real_bin(number.re)};
+  if (signal.shape.back() != 1 || !std::isfinite(number.re)) return number;
+  const double first = fourier[0].re;
+  const bool is_real = bin == 0 || 2 * bin == length;
+  // The same formula would divide zero by zero in the empty bins of a steady signal.
+  if (number.re == 0 && (is_real || number.im == 0)) return {std::fabs(first) * 0x1p-40};
+  return is_real ? Complex{number.re, imaginary_part_of_real_bin(number.re, first)} : number;
 }
 
 void check_signal(const Shape& shape) {
@@ -252,7 +256,10 @@ int64_t frame_length(const OpCall& call) {
   return length;
 }
 
-double imaginary_part_of_real_bin(double real) { return real < 0 ? std::max<double>(real * -0x1p-60, FLT_MIN) : 0; }
+double imaginary_part_of_real_bin(double real, double first) {
+  constexpr double kDwarfing = 64;
+  return real < 0 && first >= kDwarfing * real ? std::max<double>(real * -0x1p-60, FLT_MIN) : 0;
+}
 
 std::span<const OpDef> fourier_ops() { return kOps; }
 

@@ -39,7 +39,7 @@ size_t sum_of_prime_factors(size_t length) {
 void settle_real_bins(const kernels::FourierRule& rule, float* spectrum) {
   for (const size_t bin : {size_t{0}, rule.length % 2 == 0 ? rule.length / 2 : 0}) {
     float* number = spectrum + bin * rule.output_step;
-    number[1] = static_cast<float>(imaginary_part_of_real_bin(number[0]));
+    number[1] = static_cast<float>(imaginary_part_of_real_bin(number[0], spectrum[0]));
   }
 }
 

@@ -18,9 +18,12 @@ import { cpuTime } from './cpu-time.js';
 const RUNTIMES = ['lanewise/onnxruntime', 'onnxruntime-web'];
 const MODEL = 'Xenova/whisper-tiny.en';
 
+/** The ten words. The sound repeats itself, so rounding decides whether the quantized model stops there or goes on. */
+const TOKENS = 20;
+
 const require = createRequire(import.meta.url);
 
-type Transcribe = (samples: Float32Array) => Promise<{ text: string }>;
+type Transcribe = (samples: Float32Array, options: object) => Promise<{ text: string }>;
 
 /** A copy of the library whose imports of ONNX Runtime lead to `runtime`, as a package manager's override has it. */
 function transcriberOn(runtime: string, project: string): Promise<Transcribe> {
@@ -54,7 +57,7 @@ await main(async () => {
   const runs = [];
   for (const [index, runtime] of RUNTIMES.entries()) {
     const transcribe = await transcriberOn(runtime, project);
-    runs.push(async () => (texts[index] = (await transcribe(samples)).text));
+    runs.push(async () => (texts[index] = (await transcribe(samples, { max_new_tokens: TOKENS })).text));
   }
   const times = await race(runs, { warmUpMs: 1, rounds: Number(rounds), roundMs: 1, restMs: 0, clock: cpuTime });
   for (const [index, runtime] of RUNTIMES.entries())

@@ -27,6 +27,18 @@ function bufferOf(blob: Blob): Promise<ArrayBuffer> {
   });
 }
 
+type Detachable = ArrayBuffer & { transfer?(length: number): ArrayBuffer };
+
+/** Such a stream, as a download is, takes each piece's buffer from its source, so that only the reader has it. */
+function isByteStream(stream: ReadableStream<Uint8Array>): boolean {
+  try {
+    stream.getReader({ mode: 'byob' }).releaseLock();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** One file on its way into memory. */
 export class Intake {
   loaded = 0;
@@ -48,10 +60,12 @@ export class Intake {
 
   /** Adds all that `stream` gives. After a failure, what has arrived stays. */
   async read(stream: ReadableStream<Uint8Array> | null): Promise<void> {
-    if (stream) await this.#drain(stream.getReader());
+    if (!stream) return;
+    const ownsPieces = isByteStream(stream);
+    await this.#drain(stream.getReader(), ownsPieces);
   }
 
-  async #drain(reader: ChunkSource): Promise<void> {
+  async #drain(reader: ChunkSource, ownsPieces: boolean): Promise<void> {
     const { signal } = this.#transfer;
     const cancel = (): void => {
       reader.cancel().catch(() => undefined);
@@ -65,6 +79,8 @@ export class Intake {
         signal?.throwIfAborted();
         if (done) return;
         this.#add(value);
+        // Left to the garbage collector, copied pieces can add up to half of the model.
+        if (ownsPieces && value.length < KEPT_PIECE_BYTES) (value.buffer as Detachable).transfer?.(0);
       }
     } catch (cause) {
       cancel();
@@ -83,7 +99,7 @@ export class Intake {
       offset >= blob.size
         ? { done: true }
         : { done: false, value: new Uint8Array(await bufferOf(blob.slice(offset, (offset += BLOB_SLICE_BYTES)))) };
-    return this.#drain({ read, cancel: () => Promise.resolve() });
+    return this.#drain({ read, cancel: () => Promise.resolve() }, true);
   }
 
   finish(): MemoryFile {

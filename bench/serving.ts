@@ -64,18 +64,21 @@ await main(async () => {
   const model = resolve(values.model ?? (await hubFiles('Xenova/all-MiniLM-L6-v2')('onnx/model.onnx')));
   const headers = { 'Access-Control-Allow-Origin': '*', 'Access-Control-Expose-Headers': 'ETag' };
   const server = await serve({ folders: { '/': dirname(model) }, headers });
-  for (const name of positionals.length > 0 ? positionals : Object.keys(MEASURES)) {
-    const measure = MEASURES[name];
-    const rows: Record<string, Figures> = {};
-    for (const engine of values.engine.split(',').filter((each) => each.startsWith(measure.only ?? ''))) {
-      for (const [variant, call] of Object.entries(measure.calls(server.url + encodeURIComponent(basename(model))))) {
-        const rounds: Figures[] = [];
-        while (rounds.length < Number(values.repeats))
-          rounds.push(await callFresh(engine as EngineName, resolve(values.dist), call));
-        rows[`${name}, ${engine}, ${variant}`] = medians(rounds);
+  try {
+    for (const name of positionals.length > 0 ? positionals : Object.keys(MEASURES)) {
+      const measure = MEASURES[name];
+      const rows: Record<string, Figures> = {};
+      for (const engine of values.engine.split(',').filter((each) => each.startsWith(measure.only ?? ''))) {
+        for (const [variant, call] of Object.entries(measure.calls(server.url + encodeURIComponent(basename(model))))) {
+          const rounds: Figures[] = [];
+          while (rounds.length < Number(values.repeats))
+            rounds.push(await callFresh(engine as EngineName, resolve(values.dist), call));
+          rows[`${name}, ${engine}, ${variant}`] = medians(rounds);
+        }
       }
+      console.table(rows);
     }
-    console.table(rows);
+  } finally {
+    await server.close();
   }
-  await server.close();
 });

@@ -11,7 +11,8 @@ LANEWISE_INLINE void sum_strip(const T* input, T* out, size_t length, ptrdiff_t 
   std::conditional_t<std::is_same_v<T, float>, double, T> totals[Columns] = {};
   LANEWISE_ROLLED for (ptrdiff_t at = 0; length > 0; --length, at += stride) {
     LANEWISE_UNROLLED for (size_t i = 0; i < Columns; ++i) totals[i] += (input + at)[i];
-    LANEWISE_UNROLLED for (size_t i = 0; i < Columns; ++i) out[at + static_cast<ptrdiff_t>(i)] = static_cast<T>(totals[i]);
+    LANEWISE_UNROLLED for (size_t i = 0; i < Columns; ++i) out[at + static_cast<ptrdiff_t>(i)] =
+        static_cast<T>(totals[i]);
   }
 }
 

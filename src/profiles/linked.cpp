@@ -23,6 +23,7 @@ std::vector<tflite::QuantizedMapper> tflite::linked_quantized_mappers() { return
 std::vector<tflite::UserMapper> tflite::linked_user_mappers() { return linked<UserMapper>(); }
 std::vector<OpFamily> linked_op_families() { return linked<OpFamily>(); }
 std::vector<QuantizedPass> linked_quantized_passes() { return linked<QuantizedPass>(); }
+std::vector<CacheGrowth> linked_cache_growth() { return linked<CacheGrowth>(); }
 std::vector<Lowering> linked_lowerings() { return linked<Lowering>(); }
 std::vector<KernelFamily> linked_kernel_families() { return linked<KernelFamily>(); }
 std::vector<ElementwiseFamily> linked_elementwise_families() { return linked<ElementwiseFamily>(); }

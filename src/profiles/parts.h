@@ -11,6 +11,7 @@
 #include "formats/onnx/converters.h"
 #include "formats/tflite/mappings.h"
 #include "ops/registry.h"
+#include "passes/generation/grow_caches.h"
 #include "passes/simplify.h"
 
 // What a module can be linked from. Nothing but a profile names a part, so the linker drops those that it leaves out.
@@ -19,13 +20,14 @@ namespace lanewise {
 
 using Part =
     std::variant<Importer, onnx::ConverterFamily, tflite::MappingFamily, tflite::QuantizedMapper, tflite::UserMapper,
-                 OpFamily, QuantizedPass, Lowering, KernelFamily, ElementwiseFamily, Int8Support>;
+                 OpFamily, QuantizedPass, CacheGrowth, Lowering, KernelFamily, ElementwiseFamily, Int8Support>;
 
 /// Each profile's source file defines this, and a module links one of them.
 std::span<const Part> profile_parts();
 
 // Each family is defined by the source file that holds its table.
 std::span<const OpDef> arithmetic_ops();
+std::span<const OpDef> power_and_remainder_ops();
 std::span<const OpDef> attention_ops();
 std::span<const OpDef> block_quantized_ops();
 std::span<const OpDef> control_flow_ops();
@@ -62,6 +64,7 @@ std::span<const OpDef> splitting_ops();
 std::span<const OpDef> string_ops();
 std::span<const OpDef> support_vector_ops();
 std::span<const OpDef> unary_ops();
+std::span<const OpDef> transcendental_ops();
 std::span<const OpDef> unfolding_ops();
 std::span<const OpDef> update_slice_ops();
 
@@ -71,7 +74,9 @@ std::span<const ElementwiseRow> rare_functions();
 std::span<const KernelRow> movement_kernels();
 std::span<const KernelRow> indexing_kernels();
 std::span<const KernelRow> selection_kernels();
-std::span<const KernelRow> float_layer_kernels();
+std::span<const KernelRow> float_convolution_kernels();
+std::span<const KernelRow> float_matmul_kernels();
+std::span<const KernelRow> chain_kernels();
 std::span<const KernelRow> float_pool_kernels();
 std::span<const KernelRow> float_reduction_kernels();
 std::span<const KernelRow> folding_reduction_kernels();

@@ -46,6 +46,7 @@ inline constexpr Part kStandardParts[] = {
     tflite::UserMapper{tflite::map_user_operator},
 
     arithmetic_ops,
+    power_and_remainder_ops,
     attention_ops,
     control_flow_ops,
     conv_ops,
@@ -70,8 +71,10 @@ inline constexpr Part kStandardParts[] = {
     shape_ops,
     slice_ops,
     unary_ops,
+    transcendental_ops,
 
     fuse_quantized,
+    CacheGrowth{widen_cache, grow_caches},
     Lowering{"fuse_attention",
              [](Graph& graph, const SimdSettings& /*settings*/) { fuse_attention(graph, fuse_chains); }},
     Lowering{"sink_transposes", without_settings<sink_transposes>},
@@ -84,7 +87,9 @@ inline constexpr Part kStandardParts[] = {
 
     common_functions,
     movement_kernels,
-    float_layer_kernels,
+    float_convolution_kernels,
+    float_matmul_kernels,
+    chain_kernels,
     float_pool_kernels,
     float_reduction_kernels,
     resize_kernels,

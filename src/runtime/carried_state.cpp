@@ -175,21 +175,21 @@ CarriedState::CarriedState(Model& model, const StatePairs& pairs) : first_pair_(
   }
 }
 
-void CarriedState::widen(Model& model) {
+void CarriedState::widen(Model& model, const CacheGrowth& passes) {
   for (size_t i = 0; i < entries_.size(); ++i) {
     Entry& entry = entries_[i];
     if (entry.growing_axis == 2)
-      entry.is_widened = widen_cache(model.graph, {model.inputs.size() + i, model.outputs.size() + i});
+      entry.is_widened = passes.widen(model.graph, {model.inputs.size() + i, model.outputs.size() + i});
   }
 }
 
-void CarriedState::grow_in_place(Model& model) {
+void CarriedState::grow_in_place(Model& model, const CacheGrowth& passes) {
   std::vector<CacheEnds> caches;
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (entries_[i].growing_axis == 2) caches.push_back({model.inputs.size() + i, model.outputs.size() + i});
   }
   if (caches.empty()) return;
-  grow_caches(model.graph, caches);
+  passes.grow(model.graph, caches);
   for (const CacheEnds& cache : caches) {
     entries_[cache.input - model.inputs.size()].is_in_place = cache.grows;
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/model.h"
+#include "passes/generation/grow_caches.h"
 
 namespace lanewise {
 
@@ -44,8 +45,8 @@ class CarriedState {
   /// Moves the named pairs of an input and an output out of the model's ports, to the end of its graph's.
   CarriedState(Model& model, const StatePairs& pairs);
   /// These rewrite the graph so that its caches grow in place where they can: one before it is lowered, and one after.
-  void widen(Model& model);
-  void grow_in_place(Model& model);
+  void widen(Model& model, const CacheGrowth& passes);
+  void grow_in_place(Model& model, const CacheGrowth& passes);
 
   /// Appends the state to a run's inputs, which are those of `ports`.
   void append_to(std::vector<Tensor>& inputs, std::span<const Port> ports);

@@ -63,14 +63,15 @@ Program prepare(Loaded& loaded, CarriedState& state, const SessionOptions& optio
   Graph& graph = loaded.model.graph;
   Backend& first = *loaded.backends[0];
   // The reference backend keeps the plain form, against which the other is tested.
-  const bool grows_in_place = first.id() != "reference";
-  if (grows_in_place) state.widen(loaded.model);
+  const std::vector<CacheGrowth> growth = linked_cache_growth();
+  const bool grows_in_place = first.id() != "reference" && !growth.empty();
+  if (grows_in_place) state.widen(loaded.model, growth[0]);
   drop_unused_branch_outputs(graph);
   for_each_graph(graph, &simplify);
   check_weights_fit(graph);
   if (!options.state.empty()) prepare_for_generating(loaded);
   for_each_graph(graph, [&](Graph& each) { first.lower(each); });
-  if (grows_in_place) state.grow_in_place(loaded.model);
+  if (grows_in_place) state.grow_in_place(loaded.model, growth[0]);
   if (options.before_packing) options.before_packing();
   return compile_program(graph, loaded.backends, loaded.segment_count);
 }

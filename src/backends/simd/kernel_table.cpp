@@ -53,11 +53,23 @@ std::span<const KernelRow> selection_kernels() {
   return kRows;
 }
 
-std::span<const KernelRow> float_layer_kernels() {
+std::span<const KernelRow> float_convolution_kernels() {
   static constexpr KernelRow kRows[] = {
-      {ops::Conv, kFloats, compile_gemm},
-      {ops::ConvTranspose, kFloats, compile_gemm},
-      {ops::MatMul, kFloats, compile_gemm},
+      {ops::Conv, kFloats, compile_convolution},
+      {ops::ConvTranspose, kFloats, compile_convolution},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> float_matmul_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::MatMul, kFloats, compile_matmul},
+  };
+  return kRows;
+}
+
+std::span<const KernelRow> chain_kernels() {
+  static constexpr KernelRow kRows[] = {
       {ops::Chain, kAnyType, compile_chain},
   };
   return kRows;

@@ -217,14 +217,9 @@ constexpr OpDef kOps[] = {
     broadcasting(ops::Sub, evaluate<kSubtraction>),
     broadcasting(ops::Mul, evaluate<kMultiplication>),
     broadcasting(ops::Div, evaluate<kDivision>),
-    broadcasting(ops::FloorDiv, evaluate_floor_div),
-    broadcasting(ops::Mod, evaluate<kModulo>),
-    broadcasting(ops::Fmod, evaluate<kRemainder>),
-    broadcasting(ops::Pow, evaluate<kPower>, sketch_mixed_types),
     broadcasting(ops::Min, evaluate<kMinimum>),
     broadcasting(ops::Max, evaluate<kMaximum>),
     broadcasting(ops::PRelu, evaluate<kLeak>),
-    broadcasting(ops::Atan2, evaluate<kAngle>),
     broadcasting(ops::Equal, evaluate_equal, sketch_equal),
     broadcasting(ops::Less, evaluate<kLess>, sketch_comparison),
     broadcasting(ops::LessOrEqual, evaluate<kLessOrEqual>, sketch_comparison),
@@ -239,6 +234,13 @@ constexpr OpDef kOps[] = {
     broadcasting(ops::ShiftLeft, evaluate<kShiftLeft>, sketch_bitwise),
     broadcasting(ops::ShiftRight, evaluate<kShiftRight>, sketch_bitwise),
     broadcasting(ops::Where, evaluate_where, sketch_where, 3),
+};
+
+/// A family of their own, because the C library's tables for them are large.
+constexpr OpDef kLibraryOps[] = {
+    broadcasting(ops::FloorDiv, evaluate_floor_div), broadcasting(ops::Mod, evaluate<kModulo>),
+    broadcasting(ops::Fmod, evaluate<kRemainder>),   broadcasting(ops::Pow, evaluate<kPower>, sketch_mixed_types),
+    broadcasting(ops::Atan2, evaluate<kAngle>),
 };
 
 }  // namespace
@@ -267,5 +269,6 @@ void combine_one(const Arithmetic& function, const Tensor& target, size_t at, co
 }
 
 std::span<const OpDef> arithmetic_ops() { return kOps; }
+std::span<const OpDef> power_and_remainder_ops() { return kLibraryOps; }
 
 }  // namespace lanewise

@@ -122,28 +122,15 @@ void evaluate_cast(const OpCall& call) { convert_elements(call.input(0), call.ou
 
 constexpr OpDef kOps[] = {
     elementwise(ops::Abs, evaluate_abs),
-    elementwise(ops::Acos, unary<acos>),
-    elementwise(ops::Acosh, unary<area_cosine>),
-    elementwise(ops::Asin, unary<asin>),
-    elementwise(ops::Asinh, unary<asinh>),
-    elementwise(ops::Atan, unary<atan>),
-    elementwise(ops::Atanh, unary<atanh>),
     elementwise(ops::BitwiseNot, unary<real_complement, complement>),
     elementwise(ops::Cast, evaluate_cast, sketch_cast),
     elementwise(ops::Ceil, unary<ceil, same>),
     elementwise(ops::Clip, evaluate_clip),
-    elementwise(ops::Cos, unary<cos>),
-    elementwise(ops::Cosh, unary<cosh>),
-    elementwise(ops::Elu, evaluate_elu),
-    elementwise(ops::Erf, unary<erf>),
     elementwise(ops::Exp, unary<exp>),
     elementwise(ops::Floor, unary<floor, same>),
-    elementwise(ops::Gelu, unary<gelu>),
-    elementwise(ops::GeluTanh, unary<gelu_tanh>),
     elementwise(ops::HardSigmoid, evaluate_hard_sigmoid),
     elementwise(ops::HardSwish, unary<hard_swish>),
     elementwise(ops::IsNaN, unary<is_nan>, sketch_test),
-    elementwise(ops::Log, unary<log>),
     elementwise(ops::Neg, unary<negate, wrapping_negate>),
     elementwise(ops::Not, unary<is_zero>, sketch_test),
     elementwise(ops::Reciprocal, unary<reciprocal>),
@@ -151,16 +138,25 @@ constexpr OpDef kOps[] = {
     elementwise(ops::Sigmoid, unary<sigmoid>),
     elementwise(ops::Sign, unary<sign>),
     elementwise(ops::Silu, unary<silu>),
-    elementwise(ops::Sin, unary<sin>),
-    elementwise(ops::Sinh, unary<sinh>),
-    elementwise(ops::Softplus, unary<softplus>),
     elementwise(ops::Sqrt, unary<sqrt>),
-    elementwise(ops::Tan, unary<tan>),
-    elementwise(ops::Tanh, unary<tanh>),
+};
+
+/// A family of their own, because the C library's tables for them are large.
+constexpr OpDef kLibraryOps[] = {
+    elementwise(ops::Acos, unary<acos>), elementwise(ops::Acosh, unary<area_cosine>),
+    elementwise(ops::Asin, unary<asin>), elementwise(ops::Asinh, unary<asinh>),
+    elementwise(ops::Atan, unary<atan>), elementwise(ops::Atanh, unary<atanh>),
+    elementwise(ops::Cos, unary<cos>),   elementwise(ops::Cosh, unary<cosh>),
+    elementwise(ops::Elu, evaluate_elu), elementwise(ops::Erf, unary<erf>),
+    elementwise(ops::Gelu, unary<gelu>), elementwise(ops::GeluTanh, unary<gelu_tanh>),
+    elementwise(ops::Log, unary<log>),   elementwise(ops::Sin, unary<sin>),
+    elementwise(ops::Sinh, unary<sinh>), elementwise(ops::Softplus, unary<softplus>),
+    elementwise(ops::Tan, unary<tan>),   elementwise(ops::Tanh, unary<tanh>),
 };
 
 }  // namespace
 
 std::span<const OpDef> unary_ops() { return kOps; }
+std::span<const OpDef> transcendental_ops() { return kLibraryOps; }
 
 }  // namespace lanewise

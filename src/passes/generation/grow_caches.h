@@ -24,4 +24,13 @@ bool widen_cache(Graph& graph, const CacheEnds& cache);
 /// add them. It leaves a cache as it is if anything but a fused Attention reads its elements.
 void grow_caches(Graph& graph, std::span<CacheEnds> caches);
 
+/// Those two, as a part that a profile may leave out. A cache is then copied in each run.
+struct CacheGrowth {
+  decltype(&widen_cache) widen;
+  decltype(&grow_caches) grow;
+};
+
+/// None or one. Defined in src/profiles.
+std::vector<CacheGrowth> linked_cache_growth();
+
 }  // namespace lanewise

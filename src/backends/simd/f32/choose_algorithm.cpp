@@ -124,18 +124,19 @@ bool is_thin_convolution(const Graph& graph, const Node& node) {
          shape.count() < 1 << 16 && are_short(attr::strides) && are_short(attr::dilations);
 }
 
-KernelPtr GemmCompiler::compile(const Graph& graph, const Node& node) {
-  if (!has_gemm_kernel(graph, node)) return nullptr;
-  const auto fused = [&](GemmAlgorithmPtr producer) {
-    return make_fused_gemm_kernel(std::move(producer), node, settings_.tile);
-  };
-  if (node.is(ops::MatMul)) return fused(choose_matmul(graph, node));
-  if (!Weights::are_constant(graph, node)) return nullptr;
-  return fused(
+KernelPtr GemmCompiler::compile_matmul(const Graph& graph, const Node& node) {
+  return has_gemm_kernel(graph, node) ? make_fused_gemm_kernel(choose_matmul(graph, node), node, settings_.tile)
+                                      : nullptr;
+}
+
+KernelPtr GemmCompiler::compile_convolution(const Graph& graph, const Node& node) {
+  if (!has_gemm_kernel(graph, node) || !Weights::are_constant(graph, node)) return nullptr;
+  GemmAlgorithmPtr algorithm =
       packed_.share(graph.values[node.inputs[1]].constant, {node.type, node.attributes, {bias_of(graph, node)}}, [&] {
         return choose_convolution(Weights::load(graph, node), node, graph.values[node.outputs[0]],
                                   settings_.winograd ? &spare_bytes_ : nullptr);
-      }));
+      });
+  return make_fused_gemm_kernel(std::move(algorithm), node, settings_.tile);
 }
 
 KernelPtr compile_rare_convolution(const KernelRequest& request) {
@@ -148,6 +149,12 @@ KernelPtr compile_rare_convolution(const KernelRequest& request) {
   return make_fused_gemm_kernel(make(Weights::load(request.graph, request.node)), request.node, request.settings.tile);
 }
 
-KernelPtr compile_gemm(const KernelRequest& request) { return request.gemms->compile(request.graph, request.node); }
+KernelPtr compile_matmul(const KernelRequest& request) {
+  return request.gemms->compile_matmul(request.graph, request.node);
+}
+
+KernelPtr compile_convolution(const KernelRequest& request) {
+  return request.gemms->compile_convolution(request.graph, request.node);
+}
 
 }  // namespace lanewise

@@ -23,8 +23,9 @@ class GemmCompiler {
   /// `spare_bytes` is what enlarged weights may add in all.
   GemmCompiler(const SimdSettings& settings, int64_t spare_bytes) : settings_(settings), spare_bytes_(spare_bytes) {}
 
-  /// Null for any other node.
-  KernelPtr compile(const Graph& graph, const Node& node);
+  /// Each gives null for a form that it does not cover.
+  KernelPtr compile_matmul(const Graph& graph, const Node& node);
+  KernelPtr compile_convolution(const Graph& graph, const Node& node);
 
  private:
   GemmAlgorithmPtr choose_matmul(const Graph& graph, const Node& node);

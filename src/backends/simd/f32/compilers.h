@@ -7,8 +7,9 @@
 
 namespace lanewise {
 
-/// Conv, ConvTranspose or MatMul, with its epilogue if it has one.
-KernelPtr compile_gemm(const KernelRequest& request);
+/// Conv or ConvTranspose, and MatMul, each with its epilogue if it has one.
+KernelPtr compile_convolution(const KernelRequest& request);
+KernelPtr compile_matmul(const KernelRequest& request);
 KernelPtr compile_chain(const KernelRequest& request);
 /// Conv or ConvTranspose with computed weights, or with only a few output channels.
 KernelPtr compile_rare_convolution(const KernelRequest& request);

@@ -32,4 +32,7 @@ struct KernelChoice {
 
 KernelChoice choose_kernel(const KernelRequest& request);
 
+/// A node with an epilogue has no reference kernel, so a module without rows for its operator must refuse the graph.
+void check_fused_nodes_have_rows(const Graph& graph);
+
 }  // namespace lanewise

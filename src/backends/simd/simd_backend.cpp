@@ -47,6 +47,7 @@ class SimdBackend final : public Backend {
 
   void lower(Graph& graph) override {
     for (const Lowering& lowering : linked_lowerings()) lowering.run(graph, settings_);
+    check_fused_nodes_have_rows(graph);
   }
 
   KernelPtr compile(const Graph& graph, const Node& node) override {

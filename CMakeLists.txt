@@ -23,10 +23,11 @@ add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-missing
 if(EMSCRIPTEN)
   set(variants plain relaxed)
   set(relaxed_options -mrelaxed-simd)
-  set(cold_options -Os)
+  # Optimising at the link saves 3% of the download, and leaving out type information another 1%.
+  set(cold_options -Os -flto)
   set(hot_options -O3)
   add_compile_definitions(NDEBUG)
-  add_compile_options(-msimd128 -fwasm-exceptions -sSHARED_MEMORY)
+  add_compile_options(-msimd128 -fwasm-exceptions -fno-rtti -sSHARED_MEMORY)
   add_link_options(-msimd128 -fwasm-exceptions -sSHARED_MEMORY -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
                    -sSTACK_SIZE=1MB -Wno-version-check)
 else()
@@ -46,12 +47,15 @@ endif()
 
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/platform/cpu_probe.cpp)
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.cpp src/passes/*.cpp
-     src/backends/simd/lowering/*.cpp src/profiles/*.cpp)
-list(APPEND load_time_sources src/backends/backend.cpp src/backends/options.cpp src/backends/simd/simd_backend.cpp
-     src/backends/simd/kernel_choice.cpp
-     src/backends/simd/f32/winograd_choice.cpp src/base/error.cpp src/base/text.cpp src/ops/builder.cpp
-     src/ops/registry.cpp src/runtime/program.cpp)
+# These run at load, or once for each call, and are compiled for the least size.
+file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.cpp src/passes/*.cpp src/profiles/*.cpp
+     src/backends/simd/lowering/*.cpp)
+foreach(name backends/backend backends/options backends/simd/f32/choose_algorithm backends/simd/f32/winograd_choice
+             backends/simd/kernel_choice backends/simd/packed_layers backends/simd/simd_backend base/error
+             base/string_table base/text ffi/registry ops/builder ops/registry runtime/carried_state runtime/profiler
+             runtime/program runtime/rehearsal runtime/session)
+  list(APPEND load_time_sources src/${name}.cpp)
+endforeach()
 set(profiles standard full)
 list(TRANSFORM profiles REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/profiles/\\0.cpp" OUTPUT_VARIABLE profile_sources)
 list(REMOVE_ITEM cold_sources ${hot_sources} ${profile_sources})

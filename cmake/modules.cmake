@@ -5,17 +5,17 @@ if(NOT binding_sources)
 endif()
 
 add_library(bindings OBJECT ${binding_sources})
-target_compile_options(bindings PRIVATE ${cold_options})
+target_compile_options(bindings PRIVATE ${cold_options} -Oz -DEMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
 
 # The glue never looks for the wasm or starts a thread: js/runtime does both, and hands it the instance's parts.
 # -lexports.js keeps the names of imports and exports, which the pool's threads use without any glue.
 # TextDecoder is left out because worklets lack it. Tests use malloc and free to fill the heap.
-set(module_options -lembind -lexports.js --no-entry -sMODULARIZE -sEXPORT_NAME=createGlue -sDYNAMIC_EXECUTION=0
+set(module_options -lembind -fno-rtti -lexports.js --no-entry -sMODULARIZE -sEXPORT_NAME=createGlue -sDYNAMIC_EXECUTION=0
                    -sFILESYSTEM=0 -sASSERTIONS=0 -sENVIRONMENT=web,worker -sTEXTDECODER=0 -sINITIAL_MEMORY=4MB
                    -sIMPORTED_MEMORY -sINCOMING_MODULE_JS_API=instantiateWasm,wasmMemory
                    -sEXPORTED_FUNCTIONS=__emscripten_stack_restore,_malloc,_free -Wno-pthreads-mem-growth
                    -sEXPORTED_RUNTIME_METHODS=lengthBytesUTF8,stringToUTF8)
-# Below -O2 the link skips wasm-opt and takes seconds. The objects are the same.
+# Below -O2 the link skips wasm-opt. The objects are the same.
 set(dev_options -O1 --profiling-funcs)
 # wasm-opt would inline a kernel into its one caller. V8 never optimises a function that is already running, so it
 # would stay slow there; apart, it also compresses better.

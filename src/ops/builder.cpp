@@ -10,8 +10,9 @@
 namespace lanewise {
 namespace {
 
-/// Recipes that build on recipes run again for each use, and recurse; past this many, a result is kept instead.
-constexpr int kMaxRecipeCost = 24;
+/// Deferred constants that build on others run again for each use, and recurse; past this many, a result is kept
+/// instead.
+constexpr int kMaxDeferredCost = 24;
 
 /// Tensors for an `OpCall` outside a run.
 class Operands {
@@ -36,13 +37,13 @@ class Operands {
   std::vector<Tensor*> pointers_;
 };
 
-std::vector<Tensor> evaluate(const Derivation& recipe) {
-  Operands operands(recipe.node);
-  for (size_t i = 0; i < recipe.inputs.size(); ++i) {
-    if (recipe.inputs[i]) operands.input(i) = recipe.inputs[i]->load();
+std::vector<Tensor> evaluate(const Derivation& deferred) {
+  Operands operands(deferred.node);
+  for (size_t i = 0; i < deferred.inputs.size(); ++i) {
+    if (deferred.inputs[i]) operands.input(i) = deferred.inputs[i]->load();
   }
-  std::vector<Tensor> outputs(recipe.output_types.size());
-  for (size_t i = 0; i < outputs.size(); ++i) operands.output(i).type = recipe.output_types[i];
+  std::vector<Tensor> outputs(deferred.output_types.size());
+  for (size_t i = 0; i < outputs.size(); ++i) operands.output(i).type = deferred.output_types[i];
   evaluate_allocating(operands.call());
   for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = operands.output(i);
   return outputs;
@@ -207,27 +208,27 @@ bool Builder::infer_and_fold(const Node& node) {
 }
 
 bool Builder::fold(const Node& node) {
-  const auto recipe = std::make_shared<Derivation>(node);
+  const auto deferred = std::make_shared<Derivation>(node);
   int64_t input_bytes = 0;
   int64_t largest_input_bytes = 0;
   int cost = 1;
   for (const ValueId id : node.inputs) {
-    recipe->inputs.push_back(id == kNoValue ? nullptr : graph_.values[id].constant);
+    deferred->inputs.push_back(id == kNoValue ? nullptr : graph_.values[id].constant);
     if (id == kNoValue) continue;
-    input_bytes += recipe->inputs.back()->bytes();
-    largest_input_bytes = std::max(largest_input_bytes, recipe->inputs.back()->bytes());
-    cost += recipe->inputs.back()->cost();
+    input_bytes += deferred->inputs.back()->bytes();
+    largest_input_bytes = std::max(largest_input_bytes, deferred->inputs.back()->bytes());
+    cost += deferred->inputs.back()->cost();
   }
   int64_t output_bytes = 0;
   for (const ValueId id : node.outputs) {
     const Value& output = graph_.values[id];
-    recipe->output_types.push_back(output.type);
+    deferred->output_types.push_back(output.type);
     output_bytes += checked_byte_size(output.type, *output.shape);
   }
 
-  const bool is_deferred = node.outputs.size() == 1 && output_bytes > Constant::kSmallBytes && cost <= kMaxRecipeCost;
+  const bool is_deferred = node.outputs.size() == 1 && output_bytes > Constant::kSmallBytes && cost <= kMaxDeferredCost;
   Value& first = graph_.values[node.outputs[0]];
-  if (is_deferred) first.constant = recipe->find_result();
+  if (is_deferred) first.constant = deferred->find_result();
   if (is_deferred && first.constant) return true;
 
   FoldBudget* budget = FoldBudget::current();
@@ -235,11 +236,11 @@ bool Builder::fold(const Node& node) {
 
   if (is_deferred) {
     first.constant =
-        Constant::deferred(first.type, *first.shape, [recipe] { return evaluate(*recipe)[0]; }, cost, recipe);
-    recipe->remember(first.constant);
+        Constant::deferred(first.type, *first.shape, [deferred] { return evaluate(*deferred)[0]; }, cost, deferred);
+    deferred->remember(first.constant);
     return true;
   }
-  const std::vector<Tensor> results = evaluate(*recipe);
+  const std::vector<Tensor> results = evaluate(*deferred);
   for (size_t i = 0; i < results.size(); ++i) {
     graph_.values[node.outputs[i]].constant = Constant::from_tensor(results[i]);
   }

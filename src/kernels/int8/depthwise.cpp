@@ -201,9 +201,9 @@ void depthwise_taps(const TapsCall& call) {
   int32_t* sums = call.sums;
   for (int x = call.first_x; x < call.first_x + call.outputs; ++x) {
     const uint8_t** end = call.taps;
-    for (int i = 0, row = rows.start(call.y); i < rows.kernel; ++i, row += rows.dilation) {
+    for (int i = 0, row = rows.origin(call.y); i < rows.kernel; ++i, row += rows.dilation) {
       LANEWISE_ROLLED
-      for (int j = 0, column = columns.start(x); j < columns.kernel; ++j, column += columns.dilation) {
+      for (int j = 0, column = columns.origin(x); j < columns.kernel; ++j, column += columns.dilation) {
         const bool is_inside = row >= 0 && row < rows.input && column >= 0 && column < columns.input;
         *end++ = is_inside ? call.image + static_cast<size_t>(row * columns.input + column) * channels : call.padding;
       }

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/window_axis.h"
+
 // What the int8 kernels share. They all compute on unsigned activations: an int8 tensor is the uint8 tensor with each
 // top bit flipped and a zero point that is 128 higher, so one kernel serves both. Any kernel may read, never write, 64
 // bytes past an operand.
@@ -50,19 +52,6 @@ struct ByteOutput {
 /// The fused epilogues round without a bound on their floats, which is right down to minus this.
 inline constexpr float kLargestUnboundedResult = 12'000'000;
 
-/// One axis of a sliding window. Output o reads the inputs at o * stride - pad + k * dilation, for k < kernel.
-struct WindowAxis {
-  int input = 1;
-  int output = 1;
-  int kernel = 1;
-  int stride = 1;
-  int dilation = 1;
-  int pad = 0;
-
-  int start(int position) const { return position * stride - pad; }
-  /// The inputs, padding included, that `count` neighbouring outputs reach over.
-  int64_t span(int64_t count) const { return (count - 1) * stride + int64_t{kernel - 1} * dilation + 1; }
-  bool reads_padding() const { return pad > 0 || span(output) - pad > input; }
-};
+using WindowAxis = kernels::WindowAxis<int>;
 
 }  // namespace lanewise::kernels::int8

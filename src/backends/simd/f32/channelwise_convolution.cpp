@@ -23,7 +23,7 @@ struct TapAxis {
   ptrdiff_t input_step = 0;
 
   TapAxis(const Window& whole, int from_end, bool transposed)
-      : window(WindowAxis::of(whole, from_end)), is_transposed(transposed) {
+      : window(window_axis(whole, from_end)), is_transposed(transposed) {
     const auto shared = transposed ? std::gcd(window.stride, window.dilation) : 1;
     if (transposed) tap_step = window.stride / shared;
     input_step = static_cast<ptrdiff_t>(window.dilation / shared) * (transposed ? -1 : 1);

@@ -19,8 +19,8 @@ class DepthwiseConvolution final : public GemmAlgorithm {
 
   GemmTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
-    const WindowAxis y = WindowAxis::of(window, 1);
-    const WindowAxis x = WindowAxis::of(window, 0);
+    const WindowAxis y = window_axis(window, 1);
+    const WindowAxis x = window_axis(window, 0);
     const size_t line_floats = x.output * channels_;
     const WorkSplit split =
         WorkSplit::of(call.input(0).shape[0] * y.output,

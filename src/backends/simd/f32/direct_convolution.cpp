@@ -25,9 +25,9 @@ class DirectTask {
   DirectTask(const PackedGroups& weights, const OpCall& call, size_t tile_rows, int threads)
       : weights_(weights), channels_(call.input(0).shape.back()) {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
-    z_ = WindowAxis::of(window, 2);
-    y_ = WindowAxis::of(window, 1);
-    x_ = WindowAxis::of(window, 0);
+    z_ = window_axis(window, 2);
+    y_ = window_axis(window, 1);
+    x_ = window_axis(window, 0);
     // A single line is cut into bands like any other image when it stands upright.
     if (y_.input == 1 && y_.output == 1 && y_.kernel == 1 && y_.padding == 0) std::swap(x_, y_);
     copies_ = x_.is_padded() || y_.is_padded() || z_.is_padded() || z_.kernel > 1;

@@ -39,8 +39,8 @@ class OverlapAdd final : public GemmAlgorithm {
   GemmTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window =
         resolve_transposed_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
-    const WindowAxis y = WindowAxis::of(window, 1);
-    const WindowAxis x = WindowAxis::of(window, 0);
+    const WindowAxis y = window_axis(window, 1);
+    const WindowAxis x = window_axis(window, 0);
     // The inputs at a piece's ends are multiplied for its neighbour too, so a piece is many windows long.
     const auto piece =
         static_cast<size_t>(std::min<int64_t>(x.output, std::max(16 * x.span(1), int64_t{kBlockRows} * x.stride)));

@@ -25,7 +25,7 @@ struct WindowRun {
 
 /// Empty if some window lies wholly in the padding.
 std::vector<WindowRun> list_runs(const OpCall& call, const Window& window, int from_end, bool merges) {
-  const WindowAxis axis = WindowAxis::of(window, from_end);
+  const WindowAxis axis = window_axis(window, from_end);
   WindowAxis padded = axis;
   if (call.attributes()[attr::count_include_pad] && from_end < window.input.rank()) {
     padded.input += axis.padding + window.pads_end[window.input.rank() - 1 - from_end];
@@ -66,8 +66,8 @@ Task plan_pool(const OpCall& call, int threads, WindowsWork work) {
   std::vector<WindowRun> columns = list_runs(call, window, 0, true);
   if (rows.empty() || columns.empty()) return {};
 
-  const WindowAxis y = WindowAxis::of(window, 1);
-  const WindowAxis x = WindowAxis::of(window, 0);
+  const WindowAxis y = window_axis(window, 1);
+  const WindowAxis x = window_axis(window, 0);
   const auto channels = static_cast<size_t>(shape.back());
   const size_t input_line = x.input * channels;
   const auto across = static_cast<double>(x.output * channels) * static_cast<double>(x.kernel);

@@ -19,8 +19,8 @@ class ThinTask {
   ThinTask(const Weights& given, const OpCall& call, int threads)
       : bias_(given.bias.as<float>()), channels_(call.input(0).shape.back()), outputs_(given.weights.shape[0]) {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(given.weights.shape));
-    y_ = WindowAxis::of(window, 1);
-    x_ = WindowAxis::of(window, 0);
+    y_ = window_axis(window, 1);
+    x_ = window_axis(window, 0);
     height_ = std::min<size_t>(y_.output, kPatchHeight);
     width_ = std::min<size_t>(x_.output, kPatchWidth);
     row_floats_ = round_up(width_, kernels::kRowStep) + static_cast<size_t>(x_.span(1) / x_.stride);

@@ -38,9 +38,9 @@ class TransposedConvolution final : public GemmAlgorithm {
   GemmTask plan(const OpCall& call, size_t /*tile_rows*/, int threads) const override {
     const Window window =
         resolve_transposed_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
-    const WindowAxis z = WindowAxis::of(window, 2);
-    const WindowAxis y = WindowAxis::of(window, 1);
-    const WindowAxis x = WindowAxis::of(window, 0);
+    const WindowAxis z = window_axis(window, 2);
+    const WindowAxis y = window_axis(window, 1);
+    const WindowAxis x = window_axis(window, 0);
     const size_t piece_width =
         std::min(x.output, x.stride * round_up<size_t>(ceil_div(kPieceFloats / outputs_ + 1, x.stride), 30));
     const size_t pieces = ceil_div(x.output, piece_width);

@@ -32,8 +32,8 @@ class WinogradTask {
         input_row_(round_up<size_t>(weights.depth(), 4)),
         output_row_(round_up<size_t>(weights.outputs, 4)) {
     const Window window = resolve_window(call.attributes(), call.input(0).shape, kernel_of(call.input(1).shape));
-    y_ = WindowAxis::of(window, 1);
-    x_ = WindowAxis::of(window, 0);
+    y_ = window_axis(window, 1);
+    x_ = window_axis(window, 0);
     tiles_across_ = winograd_tile_count(x_.output, weights.scheme.x.tile, x_.dilation);
     tiles_down_ = winograd_tile_count(y_.output, weights.scheme.y.tile, y_.dilation);
     tile_count_ = call.input(0).shape[0] * tiles_down_ * tiles_across_;

@@ -29,8 +29,8 @@ void convolve(const RunContext& context, const GemmPlan& plan, const PackedWeigh
 
 class Convolution final : public Kernel {
  public:
-  Convolution(const KernelRequest& request, Gemm product, const Tensor& weights, bool allows_winograd)
-      : packed_(std::move(product), weights.as<uint8_t>(), int8::WeightOrder::kByColumn, request.settings,
+  Convolution(const KernelRequest& request, Gemm gemm, const Tensor& weights, bool allows_winograd)
+      : packed_(std::move(gemm), weights.as<uint8_t>(), int8::WeightOrder::kByColumn, request.settings,
                 allows_winograd),
         allows_winograd_(allows_winograd) {
     packed_inputs = packed_gemm_inputs(request);
@@ -39,17 +39,17 @@ class Convolution final : public Kernel {
   Task plan(const OpCall& call, int threads) const override {
     const Shape& input = call.input(kActivations).shape;
     const PlaneWindow window = PlaneWindow::of(resolve_window(call.attributes(), input, kernel_shape(call)));
-    if (allows_winograd_ && WinogradPlan::pays(packed_.product(), window)) {
-      const WinogradPlan plan(packed_.product(), packed_.weights(), window, static_cast<size_t>(input[0]), threads);
+    if (allows_winograd_ && WinogradPlan::pays(packed_.gemm(), window)) {
+      const WinogradPlan plan(packed_.gemm(), packed_.weights(), window, static_cast<size_t>(input[0]), threads);
       const auto run = [plan](const RunContext& context) {
         plan.run(context.scratch, context.threads, [&](size_t image) { return image_of(context.call, image, 0); });
       };
       return {.name = "winograd_i8_4x4", .run = run, .scratch_bytes = plan.scratch_bytes()};
     }
     const auto is_pointwise = [](const int8::WindowAxis& axis) {
-      return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
+      return axis.kernel == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
     };
-    const size_t outputs = packed_.product().filter().outputs;
+    const size_t outputs = packed_.gemm().filter().outputs;
     const GemmGeometry geometry = is_pointwise(window.rows) && is_pointwise(window.columns)
                                       ? GemmGeometry::of_matrix(input.count(1, input.rank() - 1), outputs)
                                       : GemmGeometry::of(window, outputs);
@@ -88,17 +88,17 @@ struct Phase {
   /// A phase without taps still gives the bias, through one tap of zeros.
   size_t kernel() const { return std::max(taps, 1); }
   int first_output(const int8::WindowAxis& whole) const {
-    return ((index - whole.pad) % whole.stride + whole.stride) % whole.stride;
+    return ((index - whole.padding) % whole.stride + whole.stride) % whole.stride;
   }
   int8::WindowAxis window(const int8::WindowAxis& whole) const {
     const int first = first_output(whole);
     const int64_t start =
-        (int64_t{first} + whole.pad - index) / whole.stride - last_tap * whole.dilation / whole.stride;
+        (int64_t{first} + whole.padding - index) / whole.stride - last_tap * whole.dilation / whole.stride;
     return {.input = whole.input,
             .output = ceil_div(std::max(whole.output - first, 0), whole.stride),
             .kernel = static_cast<int>(kernel()),
             .dilation = dilation,
-            .pad = static_cast<int>(-start)};
+            .padding = static_cast<int>(-start)};
   }
 };
 
@@ -121,10 +121,10 @@ class TransposedConvolution final : public Kernel {
         filter.rows = rows.kernel();
         filter.columns = columns.kernel();
         filter.has_dense_columns = columns.dilation == 1;
-        Gemm product(request.attributes(), operands, filter);
-        const Buffer taps = gather_taps(weights.as<uint8_t>(), whole, product, rows, columns);
+        Gemm gemm(request.attributes(), operands, filter);
+        const Buffer taps = gather_taps(weights.as<uint8_t>(), whole, gemm, rows, columns);
         parts_.push_back(
-            {rows, columns, {std::move(product), taps.as<uint8_t>(), int8::WeightOrder::kByColumn, request.settings}});
+            {rows, columns, {std::move(gemm), taps.as<uint8_t>(), int8::WeightOrder::kByColumn, request.settings}});
       }
     }
   }
@@ -164,15 +164,15 @@ class TransposedConvolution final : public Kernel {
     PackedGemm packed;
   };
 
-  static Buffer gather_taps(const uint8_t* weights, const FilterShape& whole, const Gemm& product, const Phase& rows,
+  static Buffer gather_taps(const uint8_t* weights, const FilterShape& whole, const Gemm& gemm, const Phase& rows,
                             const Phase& columns) {
-    const FilterShape& filter = product.filter();
+    const FilterShape& filter = gemm.filter();
     Buffer taps(static_cast<int64_t>(filter.outputs) * static_cast<int64_t>(filter.depth()));
     auto* to = taps.as<uint8_t>();
     for (size_t output = 0; output < filter.outputs; ++output) {
       for (size_t tap = 0; tap < filter.rows * filter.columns; ++tap, to += filter.channels) {
         if (rows.taps == 0 || columns.taps == 0) {
-          std::memset(to, product.output().weight_zero_points()[output], filter.channels);
+          std::memset(to, gemm.output().weight_zero_points()[output], filter.channels);
           continue;
         }
         const size_t y = rows.last_tap - tap / filter.columns * rows.tap_step;
@@ -191,13 +191,13 @@ class TransposedConvolution final : public Kernel {
 KernelPtr compile_convolution(const KernelRequest& request) {
   const Attributes& attributes = request.attributes();
   const Tensor weights = request.input(kWeights).constant->load();
-  Gemm product(attributes, GemmOperands::of(request), FilterShape::of(weights.shape, attributes));
+  Gemm gemm(attributes, GemmOperands::of(request), FilterShape::of(weights.shape, attributes));
   const auto is_unit = [&](const Key<Ints>& key) {
     return window_entry(attributes, key, 1) == 1 && window_entry(attributes, key, 2) == 1;
   };
   const bool allows_winograd = request.settings.memory_policy == MemoryPolicy::kNormal && is_unit(attr::strides) &&
-                               is_unit(attr::dilations) && WinogradPlan::is_exact(product, weights);
-  return std::make_unique<Convolution>(request, std::move(product), weights, allows_winograd);
+                               is_unit(attr::dilations) && WinogradPlan::is_exact(gemm, weights);
+  return std::make_unique<Convolution>(request, std::move(gemm), weights, allows_winograd);
 }
 
 KernelPtr compile_transposed_convolution(const KernelRequest& request) {

@@ -173,11 +173,11 @@ void Depthwise::slide(const Plan& plan, const Piece& piece, uint8_t padding, voi
                          .output_step = stride * dilation};
   kernels::fill_bytes(&padding, 1, call.padding, sizeof call.padding);
   for (int phase = 0; phase < std::min(dilation, piece.outputs); ++phase) {
-    const int start = columns.start(piece.x + phase);
+    const int start = columns.origin(piece.x + phase);
     call.columns_before = ceil_div(std::max(-start, 0), dilation);
     const int first = std::min(start + call.columns_before * dilation, columns.input);
     call.columns_inside = ceil_div(columns.input - first, dilation);
-    for (int i = 0, y = rows.start(piece.y); i < rows.kernel; ++i, y += rows.dilation) {
+    for (int i = 0, y = rows.origin(piece.y); i < rows.kernel; ++i, y += rows.dilation) {
       call.rows[i] = y < 0 || y >= rows.input
                          ? reinterpret_cast<const uint8_t*>(piece.scratch)
                          : piece.image.input + (static_cast<size_t>(y) * columns.input + first) * channels;
@@ -242,7 +242,7 @@ void Depthwise::run(const Plan& plan, const RunContext& context) const {
       const auto y = static_cast<int>(within / plan.pieces);
       const auto x = static_cast<int>(within % plan.pieces * plan.piece_outputs);
       const uint8_t padding = output_.padding(image) ^ output_.input_flip();
-      if (!has_padding && (!slides_ || rows.start(y) < 0 || rows.start(y) + rows.span(1) > rows.input)) {
+      if (!has_padding && (!slides_ || rows.origin(y) < 0 || rows.origin(y) + rows.span(1) > rows.input)) {
         kernels::fill_bytes(&padding, 1, scratch, static_cast<size_t>(plan.taps_offset));
         has_padding = true;
       }

@@ -184,37 +184,37 @@ std::optional<size_t> Gemm::fit(int8_t* panels, float share, int8::ExtraStep* st
   return extras.count;
 }
 
-PackedGemm::PackedGemm(Gemm product, const uint8_t* stored, int8::WeightOrder order, const SimdSettings& settings,
+PackedGemm::PackedGemm(Gemm gemm, const uint8_t* stored, int8::WeightOrder order, const SimdSettings& settings,
                        bool keeps_weights)
-    : product_(std::move(product)) {
-  const int8::Dot usual = product_.kernel().dot;
+    : gemm_(std::move(gemm)) {
+  const int8::Dot usual = gemm_.kernel().dot;
   const bool is_bounded = offers_bounded_dot(settings.cpu);
-  const bool has_zero_points = product_.shared_weight_offset() != 0 || product_.weight_offsets();
+  const bool has_zero_points = gemm_.shared_weight_offset() != 0 || gemm_.weight_offsets();
   if (!keeps_weights && (is_bounded || (usual != int8::Dot::kPairs && has_zero_points))) {
     const bool spends_memory = is_bounded && settings.memory_policy == MemoryPolicy::kNormal;
-    product_.set_form(is_bounded ? int8::Dot::kBoundedQuads : usual, true);
+    gemm_.set_form(is_bounded ? int8::Dot::kBoundedQuads : usual, true);
     pack(stored, order);
     if (fit(spends_memory ? kBoundedShare : kSmallShare)) {
       if (spends_memory) tabulate_short_sums();
       return;
     }
-    product_.set_form(usual, false);
+    gemm_.set_form(usual, false);
   }
   pack(stored, order);
-  if (product_.needs_fitting(weights_)) fit(1);
+  if (gemm_.needs_fitting(weights_)) fit(1);
 }
 
 void PackedGemm::pack(const uint8_t* stored, int8::WeightOrder order) {
   memory_ = {};
-  memory_ = Buffer(product_.packed_bytes());
-  weights_ = product_.pack(stored, order, memory_.as<std::byte>());
+  memory_ = Buffer(gemm_.packed_bytes());
+  weights_ = gemm_.pack(stored, order, memory_.as<std::byte>());
 }
 
 bool PackedGemm::fit(float share) {
-  const Buffer steps(product_.extra_step_bytes(share));
-  const Buffer bounds(product_.extra_bound_bytes());
+  const Buffer steps(gemm_.extra_step_bytes(share));
+  const Buffer bounds(gemm_.extra_bound_bytes());
   const std::optional<size_t> count =
-      product_.fit(weights_.panels, share, steps.as<int8::ExtraStep>(), bounds.as<uint32_t>());
+      gemm_.fit(weights_.panels, share, steps.as<int8::ExtraStep>(), bounds.as<uint32_t>());
   if (count.value_or(0) == 0) return count.has_value();
   extra_steps_ = Buffer(static_cast<int64_t>(*count * sizeof(int8::ExtraStep)));
   kernels::copy_bytes(steps.data(), extra_steps_.data(), extra_steps_.size());
@@ -225,11 +225,11 @@ bool PackedGemm::fit(float share) {
 }
 
 void PackedGemm::tabulate_short_sums() {
-  const int8::PanelLayout& layout = product_.layout();
+  const int8::PanelLayout& layout = gemm_.layout();
   if (layout.columns < kShortSumColumns || layout.segment_length < kShortSumLength) return;
   const size_t bytes = int8::ShortSumTable::of(layout).bytes();
-  short_sum_tables_ = Buffer(static_cast<int64_t>(product_.panel_count()) * static_cast<int64_t>(bytes));
-  for (size_t panel = 0; panel < product_.panel_count(); ++panel) {
+  short_sum_tables_ = Buffer(static_cast<int64_t>(gemm_.panel_count()) * static_cast<int64_t>(bytes));
+  for (size_t panel = 0; panel < gemm_.panel_count(); ++panel) {
     int8::tabulate_panel(layout, weights_.panels + panel * layout.panel_bytes(),
                          short_sum_tables_.as<std::byte>() + panel * bytes);
   }

@@ -91,10 +91,10 @@ class PackedGemm {
  public:
   /// With `keeps_weights`, the panels hold the stored weights, for another algorithm to read. Not for
   /// `Dot::kSignedQuads`.
-  PackedGemm(Gemm product, const uint8_t* stored, int8::WeightOrder order, const SimdSettings& settings,
+  PackedGemm(Gemm gemm, const uint8_t* stored, int8::WeightOrder order, const SimdSettings& settings,
              bool keeps_weights = false);
 
-  const Gemm& product() const { return product_; }
+  const Gemm& gemm() const { return gemm_; }
   const PackedWeights& weights() const { return weights_; }
 
  private:
@@ -102,7 +102,7 @@ class PackedGemm {
   bool fit(float share);
   void tabulate_short_sums();
 
-  Gemm product_;
+  Gemm gemm_;
   Buffer memory_;
   Buffer extra_steps_;
   Buffer extra_bounds_;

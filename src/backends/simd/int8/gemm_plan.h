@@ -21,7 +21,7 @@ struct GemmGeometry {
 };
 
 /// The input of `rows` by `columns` pixels that starts where the window of output (`y`, `x`) does.
-int8::Band band_of(const Gemm& product, const PlaneWindow& window, const GemmImage& image, int y, int x, int rows,
+int8::Band band_of(const Gemm& gemm, const PlaneWindow& window, const GemmImage& image, int y, int x, int rows,
                    int columns);
 
 /// The start of each thread's scratch memory tells which block's input it holds, so that a thread which takes more of
@@ -47,9 +47,9 @@ class GemmPlan {
   };
 
   /// `product` must outlive the plan.
-  GemmPlan(const Gemm& product, const GemmGeometry& geometry, size_t images, int threads, bool has_short_sums = false);
+  GemmPlan(const Gemm& gemm, const GemmGeometry& geometry, size_t images, int threads, bool has_short_sums = false);
   GemmPlan(const PackedGemm& packed, const GemmGeometry& geometry, size_t images, int threads)
-      : GemmPlan(packed.product(), geometry, images, threads, packed.weights().short_sum_tables != nullptr) {}
+      : GemmPlan(packed.gemm(), geometry, images, threads, packed.weights().short_sum_tables != nullptr) {}
 
   std::string_view name() const;
   int64_t scratch_bytes() const { return thread_bytes_ * split_.threads; }
@@ -64,7 +64,7 @@ class GemmPlan {
   void list_offsets();
   int64_t band_bytes(int rows, int columns) const;
   size_t pixel_blocks() const { return static_cast<size_t>(blocks_down_) * blocks_across_; }
-  size_t channel_blocks() const { return product_.filter().groups * blocks_per_group_; }
+  size_t channel_blocks() const { return gemm_.filter().groups * blocks_per_group_; }
   PixelBlock prepare(const GemmImage& image, size_t index, bool is_new, const Scratch& scratch) const;
   /// `knows_rows` says that the scratch still has what was worked out about these pixels for the channels before.
   void multiply(const Operands& operands, const PixelBlock& pixels, size_t index, bool knows_rows,
@@ -73,7 +73,7 @@ class GemmPlan {
                            const Scratch& scratch) const;
   bool is_vector() const { return geometry_.window.rows.output == 1 && geometry_.window.columns.output == 1; }
 
-  const Gemm& product_;
+  const Gemm& gemm_;
   GemmGeometry geometry_;
   size_t input_channels_;
   bool stages_;

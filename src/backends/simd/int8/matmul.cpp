@@ -26,7 +26,7 @@ class ConstantMatMul final : public Kernel {
   }
 
   Task plan(const OpCall& call, int threads) const override {
-    const size_t columns = packed_.product().filter().outputs;
+    const size_t columns = packed_.gemm().filter().outputs;
     const auto rows = static_cast<int64_t>(call.output().count() / columns);
     const GemmPlan plan(packed_, GemmGeometry::of_matrix(rows, columns), 1, threads);
     const auto run = [this, plan](const RunContext& context) {
@@ -48,10 +48,10 @@ class BatchedMatMul {
       : shape_(shape),
         a_strides_(broadcast_strides(shape.a_batch, shape.batch)),
         b_strides_(broadcast_strides(shape.b_batch, shape.batch)),
-        product_(call.attributes(), operands, matrix_filter(shape.depth, shape.columns)),
+        gemm_(call.attributes(), operands, matrix_filter(shape.depth, shape.columns)),
         packing_(WorkSplit::of(static_cast<size_t>(shape.b_batch.count()),
                                static_cast<double>(shape.depth * shape.columns) / 2, threads)),
-        plan_(product_, GemmGeometry::of_matrix(shape.rows, static_cast<size_t>(shape.columns)),
+        plan_(gemm_, GemmGeometry::of_matrix(shape.rows, static_cast<size_t>(shape.columns)),
               static_cast<size_t>(shape.batch.count()), threads) {}
 
   std::string_view name() const { return plan_.name(); }
@@ -80,28 +80,28 @@ class BatchedMatMul {
 
  private:
   /// If so, each packed matrix is followed by the bounds of its extra steps, and by room for as many as it may need.
-  bool may_need_fitting() const { return product_.kernel().dot == int8::Dot::kSignedQuads; }
+  bool may_need_fitting() const { return gemm_.kernel().dot == int8::Dot::kSignedQuads; }
 
   int64_t matrix_bytes() const {
-    const int64_t extras = may_need_fitting() ? product_.extra_bound_bytes() + product_.extra_step_bytes(1) : 0;
-    return product_.packed_bytes() + round_up<int64_t>(extras, Buffer::kAlignment);
+    const int64_t extras = may_need_fitting() ? gemm_.extra_bound_bytes() + gemm_.extra_step_bytes(1) : 0;
+    return gemm_.packed_bytes() + round_up<int64_t>(extras, Buffer::kAlignment);
   }
-  uint32_t* bounds_at(std::byte* memory) const { return reinterpret_cast<uint32_t*>(memory + product_.packed_bytes()); }
+  uint32_t* bounds_at(std::byte* memory) const { return reinterpret_cast<uint32_t*>(memory + gemm_.packed_bytes()); }
   int8::ExtraStep* steps_at(std::byte* memory) const {
-    return reinterpret_cast<int8::ExtraStep*>(memory + product_.packed_bytes() + product_.extra_bound_bytes());
+    return reinterpret_cast<int8::ExtraStep*>(memory + gemm_.packed_bytes() + gemm_.extra_bound_bytes());
   }
 
   void pack(const uint8_t* stored, std::byte* memory) const {
-    const PackedWeights weights = product_.pack(stored, order_of(shape_.transpose_b), memory);
-    if (product_.needs_fitting(weights)) {
-      product_.fit(weights.panels, 1, steps_at(memory), bounds_at(memory));
+    const PackedWeights weights = gemm_.pack(stored, order_of(shape_.transpose_b), memory);
+    if (gemm_.needs_fitting(weights)) {
+      gemm_.fit(weights.panels, 1, steps_at(memory), bounds_at(memory));
     } else if (may_need_fitting()) {
-      std::fill_n(bounds_at(memory), product_.extra_bound_bytes() / 4, 0);
+      std::fill_n(bounds_at(memory), gemm_.extra_bound_bytes() / 4, 0);
     }
   }
 
   PackedWeights packed_at(std::byte* memory) const {
-    PackedWeights weights = product_.packed_at(memory);
+    PackedWeights weights = gemm_.packed_at(memory);
     if (may_need_fitting()) {
       weights.extra_steps = steps_at(memory);
       weights.extra_bounds = bounds_at(memory);
@@ -122,7 +122,7 @@ class BatchedMatMul {
   MatMulShape shape_;
   Shape a_strides_;
   Shape b_strides_;
-  Gemm product_;
+  Gemm gemm_;
   WorkSplit packing_;
   GemmPlan plan_;
 };
@@ -138,10 +138,10 @@ KernelPtr compile_matmul(const KernelRequest& request) {
     const MatMulShape shape =
         resolve_matmul(call.attributes(), call.input(kActivations).shape, call.input(kWeights).shape);
     if (shape.depth == 0 || shape.depth > kMaxDepth) return reference_task();
-    const auto product = std::make_shared<BatchedMatMul>(call, operands, shape, threads);
-    return {.name = product->name(),
-            .run = [product](const RunContext& context) { product->run(context); },
-            .scratch_bytes = product->scratch_bytes()};
+    const auto gemm = std::make_shared<BatchedMatMul>(call, operands, shape, threads);
+    return {.name = gemm->name(),
+            .run = [gemm](const RunContext& context) { gemm->run(context); },
+            .scratch_bytes = gemm->scratch_bytes()};
   });
 }
 

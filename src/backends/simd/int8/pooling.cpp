@@ -26,7 +26,7 @@ struct TapRange {
   int with_padding = 0;
 
   static TapRange of(const int8::WindowAxis& axis, int pad_end, int position) {
-    const int64_t start = axis.start(position);
+    const int64_t start = axis.origin(position);
     const auto taps_before = [&](int64_t limit) {
       return static_cast<int>(
           std::min<int64_t>(ceil_div<int64_t>(std::max<int64_t>(limit - start, 0), axis.dilation), axis.kernel));
@@ -95,7 +95,7 @@ class Pool {
   /// How many windows from `x` on lie wholly within the row, given that the one at `x` does.
   size_t whole_windows_from(int x) const {
     const int8::WindowAxis& columns = window_.columns;
-    const int64_t room = columns.input - columns.start(x) - columns.span(1);
+    const int64_t room = columns.input - columns.origin(x) - columns.span(1);
     return static_cast<size_t>(std::min<int64_t>(room / columns.stride + 1, columns.output - x));
   }
 

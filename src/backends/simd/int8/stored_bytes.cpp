@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backends/simd/window_axes.h"
 #include "ops/quantized/ops.h"
 
 namespace lanewise::simd_int8 {
@@ -53,15 +54,7 @@ std::optional<int8::BinaryRule> binary_rule(OpRef op, const Attributes& attribut
   return rule;
 }
 
-PlaneWindow PlaneWindow::of(const Window& window) {
-  const auto axis = [&](int index) {
-    if (index < 0) return int8::WindowAxis{};
-    const auto at = [index](const Shape& list) { return static_cast<int>(list[index]); };
-    return int8::WindowAxis{at(window.input),   at(window.output),    at(window.kernel),
-                            at(window.strides), at(window.dilations), at(window.pads_begin)};
-  };
-  return {axis(window.kernel.rank() - 2), axis(window.kernel.rank() - 1)};
-}
+PlaneWindow PlaneWindow::of(const Window& window) { return {window_axis<int>(window, 1), window_axis<int>(window, 0)}; }
 
 int64_t window_entry(const Attributes& attributes, const Key<Ints>& key, size_t from_end) {
   const std::span<const int64_t> list = attributes[key];

@@ -33,33 +33,33 @@ double winograd_cost(const FilterShape& filter, size_t tiles) {
 
 }  // namespace
 
-bool WinogradPlan::is_exact(const Gemm& product, const Tensor& weights) {
-  const FilterShape& filter = product.filter();
+bool WinogradPlan::is_exact(const Gemm& gemm, const Tensor& weights) {
+  const FilterShape& filter = gemm.filter();
   if (filter.rows != 3 || filter.columns != 3 || filter.groups != 1 || filter.channels % 4 != 0) return false;
   // That instruction is always the faster way, and its panels may lack some weights.
-  if (product.kernel().dot == int8::Dot::kSignedQuads) return false;
+  if (gemm.kernel().dot == int8::Dot::kSignedQuads) return false;
   for (size_t channel = 0; channel < filter.outputs; ++channel) {
-    const int8::ByteInput form = byte_input(weights.type, product.output().weight_zero_points()[channel]);
+    const int8::ByteInput form = byte_input(weights.type, gemm.output().weight_zero_points()[channel]);
     const uint8_t* own = weights.as<uint8_t>() + channel * filter.depth();
     if (int8::sum_magnitudes(own, filter.depth(), form) >= int8::kWinogradWeightLimit) return false;
   }
-  return product.kernel().panel_columns == kWinogradColumns;
+  return gemm.kernel().panel_columns == kWinogradColumns;
 }
 
-bool WinogradPlan::pays(const Gemm& product, const PlaneWindow& window) {
+bool WinogradPlan::pays(const Gemm& gemm, const PlaneWindow& window) {
   const auto& [rows, columns] = window;
-  const FilterShape& filter = product.filter();
+  const FilterShape& filter = gemm.filter();
   const double products = static_cast<double>(rows.output) * columns.output * static_cast<double>(filter.depth()) *
                           static_cast<double>(round_up(filter.outputs, kWinogradColumns));
   constexpr double kMargin = 1.2;
   return kMargin * winograd_cost(filter, tiles_along(rows) * tiles_along(columns)) <
-         products / 8 * relative_cost(product.kernel().dot);
+         products / 8 * relative_cost(gemm.kernel().dot);
 }
 
-WinogradPlan::WinogradPlan(const Gemm& product, const PackedWeights& weights, const PlaneWindow& window, size_t images,
+WinogradPlan::WinogradPlan(const Gemm& gemm, const PackedWeights& weights, const PlaneWindow& window, size_t images,
                            int threads)
-    : product_(product), weights_(weights), window_(window) {
-  const FilterShape& filter = product.filter();
+    : gemm_(gemm), weights_(weights), window_(window) {
+  const FilterShape& filter = gemm.filter();
   const size_t down = tiles_along(window.rows);
   const size_t across = tiles_along(window.columns);
   const size_t most = std::clamp(kInputBytes / (kWinogradPlanes * 2 * filter.channels), kFewTiles, kManyTiles);
@@ -98,15 +98,15 @@ WinogradPlan::Region WinogradPlan::region(size_t index, std::byte* scratch) cons
 
 void WinogradPlan::transform(const GemmImage& image, const Region& region, uint8_t* band) const {
   const auto side = [](size_t tiles) { return static_cast<int>(tiles) * kWinogradTile + 2; };
-  int8::stage_band(int8::Dot::kUnsignedQuads,
-                   band_of(product_, window_, image, region.y, region.x, side(region.block.tile_rows),
-                           side(region.block.tile_columns)),
-                   product_.output().input_flip(), band);
+  int8::stage_band(
+      int8::Dot::kUnsignedQuads,
+      band_of(gemm_, window_, image, region.y, region.x, side(region.block.tile_rows), side(region.block.tile_columns)),
+      gemm_.output().input_flip(), band);
   int8::transform_inputs(region.block, band);
 }
 
 void WinogradPlan::convolve(const GemmImage& image, const Region& region, size_t first_channel, int32_t* sums) const {
-  const size_t outputs = product_.filter().outputs;
+  const size_t outputs = gemm_.filter().outputs;
   const size_t channels = std::min(kChannelBlock, outputs - first_channel);
   const size_t row_stride = region.block.tile_columns * kWinogradTile * kChannelBlock;
   for (size_t column = 0; column < channels; column += kWinogradColumns) {
@@ -114,14 +114,13 @@ void WinogradPlan::convolve(const GemmImage& image, const Region& region, size_t
     int32_t bias[kWinogradColumns] = {};
     bool has_offsets = false;
     for (size_t i = 0, c = first_channel + column; i < kWinogradColumns && c < outputs; ++i, ++c) {
-      offsets[i] = -product_.signed_zero_point(c);
+      offsets[i] = -gemm_.signed_zero_point(c);
       has_offsets |= offsets[i] != 0;
-      bias[i] = product_.output().start_of_sum(c, int8::kTopBit, weights_.centered_sums[c], weights_.centered_sums[c]);
+      bias[i] = gemm_.output().start_of_sum(c, int8::kTopBit, weights_.centered_sums[c], weights_.centered_sums[c]);
     }
-    const int8_t* panel =
-        weights_.panels + (first_channel + column) / kWinogradColumns * product_.layout().panel_bytes();
-    int8::convolve_panel(region.block, {panel, product_.kernel().dot, has_offsets ? offsets : nullptr, bias,
-                                        sums + column, kChannelBlock, row_stride});
+    const int8_t* panel = weights_.panels + (first_channel + column) / kWinogradColumns * gemm_.layout().panel_bytes();
+    int8::convolve_panel(region.block, {panel, gemm_.kernel().dot, has_offsets ? offsets : nullptr, bias, sums + column,
+                                        kChannelBlock, row_stride});
   }
   const auto within = [](size_t tiles, int rest) { return std::min(tiles * kWinogradTile, static_cast<size_t>(rest)); };
   const size_t width = within(region.block.tile_columns, window_.columns.output - region.x);
@@ -131,14 +130,14 @@ void WinogradPlan::convolve(const GemmImage& image, const Region& region, size_t
                             .channels = channels,
                             .offset = ((region.y + y) * window_.columns.output + region.x) * outputs + first_channel,
                             .stride = outputs};
-    product_.output().finish(image, block, {sums + y * row_stride, kChannelBlock, width, channels},
-                             weights_.centered_sums);
-    product_.output().apply_fused(image, block);
+    gemm_.output().finish(image, block, {sums + y * row_stride, kChannelBlock, width, channels},
+                          weights_.centered_sums);
+    gemm_.output().apply_fused(image, block);
   }
 }
 
 void WinogradPlan::run(std::byte* scratch, int threads, FunctionRef<GemmImage(size_t)> image_of) const {
-  const size_t channel_blocks = ceil_div(product_.filter().outputs, kChannelBlock);
+  const size_t channel_blocks = ceil_div(gemm_.filter().outputs, kChannelBlock);
   PreparedBlock::forget(scratch, offsets_.back(), split_.threads);
   split_.run(threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
     std::byte* own = scratch + thread.index * offsets_.back();

@@ -10,13 +10,12 @@ namespace lanewise::simd_int8 {
 class WinogradPlan {
  public:
   /// Whether it is exact for `product`, whose weights as the model stores them are `weights`.
-  static bool is_exact(const Gemm& product, const Tensor& weights);
+  static bool is_exact(const Gemm& gemm, const Tensor& weights);
   /// Whether it is expected to be the faster for `window`, which has neither strides nor dilations.
-  static bool pays(const Gemm& product, const PlaneWindow& window);
+  static bool pays(const Gemm& gemm, const PlaneWindow& window);
 
   /// `product` and `weights` must outlive the plan.
-  WinogradPlan(const Gemm& product, const PackedWeights& weights, const PlaneWindow& window, size_t images,
-               int threads);
+  WinogradPlan(const Gemm& gemm, const PackedWeights& weights, const PlaneWindow& window, size_t images, int threads);
 
   int64_t scratch_bytes() const { return offsets_.back() * split_.threads; }
   void run(std::byte* scratch, int threads, FunctionRef<GemmImage(size_t image)> image_of) const;
@@ -35,7 +34,7 @@ class WinogradPlan {
   void transform(const GemmImage& image, const Region& region, uint8_t* band) const;
   void convolve(const GemmImage& image, const Region& region, size_t first_channel, int32_t* sums) const;
 
-  const Gemm& product_;
+  const Gemm& gemm_;
   PackedWeights weights_;
   PlaneWindow window_;
   int8::WinogradBlock largest_;

@@ -11,8 +11,8 @@ Task plan_columns_to_image(const OpCall& call, int threads) {
   const Shape& shape = call.output().shape;
   if (shape.rank() > 4) return {};
   const Window window = resolve_window(call.attributes(), channels_last(shape), sizes_of(call.input(2)));
-  const WindowAxis y = WindowAxis::of(window, 1);
-  const WindowAxis x = WindowAxis::of(window, 0);
+  const WindowAxis y = window_axis(window, 1);
+  const WindowAxis x = window_axis(window, 0);
   const size_t taps = y.kernel * x.kernel;
   const size_t pixels = y.input * x.input;
   const WorkSplit split =

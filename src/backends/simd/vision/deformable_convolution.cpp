@@ -38,8 +38,8 @@ class DeformedTask {
         columns_(call.output().shape.back() / groups_) {
     const Window window =
         resolve_window(call.attributes(), call.input(kImage).shape, kernel_of(call.input(kWeights).shape));
-    y_ = WindowAxis::of(window, 1);
-    x_ = WindowAxis::of(window, 0);
+    y_ = window_axis(window, 1);
+    x_ = window_axis(window, 0);
     const size_t pixels = call.output().count() / groups_ / columns_;
     split_ = WorkSplit::of(pixels, static_cast<double>(groups_ * depth_) * static_cast<double>(columns_ + 16) / 4,
                            threads, kBlockPixels);

@@ -107,7 +107,7 @@ TEST_CASE("the general int8 depthwise kernel takes any window") {
       int8::WindowAxis axis;
       for (int* size : {&axis.input, &axis.output, &axis.kernel}) *size = random.between(1, 4);
       for (int* step : {&axis.stride, &axis.dilation}) *step = random.between(1, 2);
-      axis.pad = random.between(0, 2);
+      axis.padding = random.between(0, 2);
       return axis;
     };
     const int8::WindowAxis rows = random_axis();
@@ -125,9 +125,9 @@ TEST_CASE("the general int8 depthwise kernel takes any window") {
     for (size_t i = 0; i < columns.output * channels; ++i) {
       int32_t sum = weights.bias[i % channels];
       for (int tap = 0; tap < taps; ++tap) {
-        const int y = (rows.output - 1) * rows.stride - rows.pad + tap / columns.kernel * rows.dilation;
+        const int y = (rows.output - 1) * rows.stride - rows.padding + tap / columns.kernel * rows.dilation;
         const int x =
-            static_cast<int>(i / channels) * columns.stride - columns.pad + tap % columns.kernel * columns.dilation;
+            static_cast<int>(i / channels) * columns.stride - columns.padding + tap % columns.kernel * columns.dilation;
         const bool is_inside = y >= 0 && y < rows.input && x >= 0 && x < columns.input;
         sum += (is_inside ? image[(y * columns.input + x) * channels + i % channels] : kPadding) *
                weights.values[i % channels * taps + tap];

@@ -146,7 +146,7 @@ bool widen_cache(Graph& graph, const CacheEnds& cache) {
   return true;
 }
 
-void grow_caches(Graph& graph, std::span<CacheEnds> caches) {
+void grow_caches(Graph& graph, std::vector<CacheEnds>& caches) {
   std::vector<Passage> passages;
   for (CacheEnds& cache : caches) {
     const ValueId past = graph.inputs[cache.input];

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "graph/graph.h"
 
@@ -22,7 +22,7 @@ bool widen_cache(Graph& graph, const CacheEnds& cache);
 
 /// Has float32 caches enter and leave the graph in `cache_order`, where new tokens go at the end, and has GrowCache
 /// add them. It leaves a cache as it is if anything but a fused Attention reads its elements.
-void grow_caches(Graph& graph, std::span<CacheEnds> caches);
+void grow_caches(Graph& graph, std::vector<CacheEnds>& caches);
 
 /// Those two, as a part that a profile may leave out. A cache is then copied in each run.
 struct CacheGrowth {

@@ -34,7 +34,10 @@ export interface PixelOptions extends Partial<PictureShape> {
 }
 
 const oneOf = (...choices: unknown[]): Rule => [choices.map(show).join(' or '), (value) => choices.includes(value)];
-const perChannel: Rule = ['a number, or one for each channel', (value) => [value].flat().every(Number.isFinite)];
+const perChannel: Rule = [
+  'a number, or one for each channel',
+  (value: unknown): boolean => [value].flat().every(Number.isFinite),
+];
 const isPositive = (value: unknown): boolean => Number.isFinite(value) && Number(value) > 0;
 const isColour = (parts: unknown[]): boolean =>
   [1, 3].includes(parts.length) && parts.every((part) => typeof part === 'number' && part >= 0 && part <= 255);
@@ -50,7 +53,9 @@ export const PIXEL_RULES: Record<keyof PixelOptions, Rule> = {
   type: oneOf('float32', 'uint8', 'int8', 'int32'),
   mean: perChannel,
   scale: perChannel,
-  std: rule('a positive number, or one for each channel', (value) => [value].flat().every(isPositive)),
+  std: rule('a positive number, or one for each channel', (value: unknown): boolean =>
+    [value].flat().every(isPositive),
+  ),
   order: oneOf('rgb', 'bgr'),
   region: rule('{ x, y, width, height }, and not empty', (value) => value !== null && isRegion(value as Region)),
   fit: oneOf('stretch', 'cover', 'contain'),

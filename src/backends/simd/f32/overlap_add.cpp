@@ -42,8 +42,8 @@ class OverlapAdd final : public GemmAlgorithm {
     const WindowAxis y = window_axis(window, 1);
     const WindowAxis x = window_axis(window, 0);
     // The inputs at a piece's ends are multiplied for its neighbour too, so a piece is many windows long.
-    const auto piece =
-        static_cast<size_t>(std::min<int64_t>(x.output, std::max(16 * x.span(1), int64_t{kBlockRows} * x.stride)));
+    const auto piece = static_cast<size_t>(
+        std::min<int64_t>(x.output, std::max<int64_t>(16 * x.span(1), int64_t{kBlockRows} * x.stride)));
     const size_t pieces = ceil_div<size_t>(x.output, piece);
     const double cost = static_cast<double>(piece / x.stride + 1) * static_cast<double>(ceil_div(y.kernel, y.stride)) *
                         static_cast<double>(columns_) * static_cast<double>(depth_ + 8) / 4;

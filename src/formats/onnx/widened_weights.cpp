@@ -1,6 +1,7 @@
 // Weights of a few bits in layouts that no kernel reads. They become float32 when the product packs them.
 
 #include <algorithm>
+#include <utility>
 
 #include "base/checked.h"
 #include "formats/onnx/block_weights.h"

@@ -18,6 +18,7 @@ inline constexpr Part kRareParts[] = {
     Importer{Format::kOrt, onnx::import_ort_model, onnx::operator_names},
     onnx::attention_variant_converters,
     onnx::attention_converters,
+    onnx::widened_weight_converters,  // Before the next, whose MatMulNBits it extends.
     onnx::block_weight_converters,
     onnx::contrib_attention_converters,
     onnx::expert_converters,
@@ -29,7 +30,6 @@ inline constexpr Part kRareParts[] = {
     onnx::sampling_converters,
     onnx::sequence_converters,
     onnx::tree_converters,
-    onnx::widened_weight_converters,
     onnx::text_converters,
     tflite::hash_table_mappings,
     tflite::control_flow_mappings,

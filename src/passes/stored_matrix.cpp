@@ -43,11 +43,10 @@ StoredMatrix StoredMatrix::behind(const ConstantPtr& weights, bool transpose_b, 
   while (const Derivation* step = matrix.elements->derivation()) {
     if (step->node.is(ops::Transpose)) {
       matrix.is_by_column ^= resolve_permutation(step->node.attributes, 2)[0] == 1;
-    } else if (!may_be_narrow || matrix.is_narrow()) {
-      break;
-    } else if (step->node.is(ops::DequantizeLinear) ? !undo_dequantizing(*step, matrix)
-                                                    : !halves_behind(*matrix.elements)) {
-      break;
+    } else {
+      if (!may_be_narrow || matrix.is_narrow()) break;
+      if (step->node.is(ops::DequantizeLinear) ? !undo_dequantizing(*step, matrix) : !halves_behind(*matrix.elements))
+        break;
     }
     matrix.elements = ConstantPtr(step->inputs[0]);
   }

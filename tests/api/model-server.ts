@@ -16,6 +16,8 @@ export interface ModelServer {
   validator: 'etag' | 'date' | 'none';
   /** Ends a connection after this many bytes of a body. */
   dropAfter?: number;
+  /** Milliseconds before that end. A browser discards what a page has not read by then. */
+  dropDelay?: number;
   requests: { method?: string; url?: string; headers: IncomingHttpHeaders }[];
   /** Of all the files' bodies. */
   sent: number;
@@ -45,7 +47,7 @@ function answer(state: ModelServer, { url = '', method, headers }: IncomingMessa
   const part = body.subarray(0, state.dropAfter);
   state.sent += part.length;
   if (part.length === body.length) response.end(body);
-  else response.write(part, () => setTimeout(() => response.destroy(), 50));
+  else response.write(part, () => setTimeout(() => response.destroy(), state.dropDelay ?? 50));
 }
 
 export async function serveModels(files: ModelServer['files'], headers?: Record<string, string>): Promise<ModelServer> {

@@ -95,7 +95,7 @@ describeWhen([needsChromium], 'in Chromium', () => {
   );
 
   test('a download from another origin resumes', async () => {
-    Object.assign(models, { validator: 'date', dropAfter: 60 });
+    Object.assign(models, { validator: 'date', dropAfter: 60, dropDelay: 1500 });
     expect(await run(`return answerOf('${models.url}own/m.onnx');`)).toEqual([11, 22, 33]);
     expect(models.sent).toBe(models.files['/own/m.onnx'].length + 12);
   });

@@ -230,6 +230,9 @@ void run_attention(const AttentionPlan& plan, const RunContext& context) {
   if (!is_finite) evaluate_reference(context.call);
 }
 
+/// The kernel for few queries keeps all their scores in scratch memory, where the tiled one keeps a tile's.
+constexpr double kMaxScoresAtOnce = 1 << 25;
+
 class AttentionKernel final : public Kernel {
  public:
   explicit AttentionKernel(const TileChoice& tile) : tile_(tile) { omits_outputs = true; }
@@ -240,7 +243,10 @@ class AttentionKernel final : public Kernel {
     const AttentionLayout& layout = weights.layout;
     const int64_t queries = layout.query.tokens;
     const bool has_few = queries == 1 || queries * (layout.query.heads / layout.key.heads) <= kMaxUnpackedQueries;
-    if (has_few && layout.key.size % 4 == 0 && layout.value.size % 4 == 0) return plan_attention_rows(weights, threads);
+    const double scores = static_cast<double>(layout.output.batch) * static_cast<double>(layout.query.heads) *
+                          static_cast<double>(queries) * static_cast<double>(layout.key.tokens);
+    if (has_few && scores <= kMaxScoresAtOnce && layout.key.size % 4 == 0 && layout.value.size % 4 == 0)
+      return plan_attention_rows(weights, threads);
     const AttentionPlan plan(weights, tile_, threads);
     return {.name = "attention_f32_tiled",
             .run = [plan](const RunContext& context) { run_attention(plan, context); },

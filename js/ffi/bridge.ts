@@ -4,7 +4,7 @@ import { codeOf, type ErrorCode, LanewiseError, messageOf, noRoomError, quote } 
 import { Tensor } from '../tensor.js';
 import type { Heap } from './heap.js';
 import type { Pausing } from './pausing.js';
-import { BackendOptions, BareArray, Callback, Copier, MAX_NESTING } from './plain-copy.js';
+import { BackendOptions, BareArray, Callback, Copier } from './plain-copy.js';
 import {
   attachReference,
   disposeOf,
@@ -14,6 +14,9 @@ import {
   Reference,
   referenceOf,
 } from './references.js';
+
+/** Calls within calls. Each may load a deeply nested model, and the engine's stack holds only some fifty of those. */
+const MAX_CALL_DEPTH = 16;
 
 type AnyFunction = (...args: unknown[]) => unknown;
 
@@ -126,8 +129,8 @@ export class Bridge {
   }
 
   #callAt(address: number, name: string, args: readonly unknown[], callee?: Reference): unknown {
-    if (this.#depth >= MAX_NESTING) {
-      throw new LanewiseError('LIMIT_EXCEEDED', `calls into WebAssembly are nested more than ${MAX_NESTING} deep.`);
+    if (this.#depth >= MAX_CALL_DEPTH) {
+      throw new LanewiseError('LIMIT_EXCEEDED', `calls into WebAssembly are nested more than ${MAX_CALL_DEPTH} deep.`);
     }
     const copier = new Copier(this);
     if (callee) copier.use(callee);

@@ -6,8 +6,8 @@ import { isTensorLike, Tensor, type TensorLike } from '../tensor.js';
 import { asBytes, isPlainObject } from '../values.js';
 import { Handle, type Reference, referenceOf } from './references.js';
 
-/** Arrays within arrays, and calls within calls. C++ takes some of its stack for each. */
-export const MAX_NESTING = 64;
+/** Arrays within arrays. C++ takes some of its stack for each. */
+const MAX_NESTING = 64;
 /** A few arrays that each hold the next twice, or one sparse array, would otherwise fill JavaScript's heap. */
 const MAX_ITEMS = 2 ** 22;
 

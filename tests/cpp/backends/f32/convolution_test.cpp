@@ -175,7 +175,7 @@ TEST_CASE("a large fill value does not reach the outputs that cannot see it") {
     // A masked convolution's last tap is zero, so one more column is blind.
     const bool is_masked = seed % 5 < 2;
     for (size_t i = 0; is_masked && i < w.count(); ++i) {
-      if (i / channels % kernel[1] == kernel[1] - 1U) w.as<float>()[i] = 0;
+      if ((i / channels + 1) % kernel[1] == 0) w.as<float>()[i] = 0;
     }
     const Tensor blind_columns =
         Tensor::allocate(ElementType::kInt64, {first_filled - kernel[1] + (is_masked ? 2 : 1)});

@@ -197,6 +197,7 @@ struct PanelFunctions {
 
 template <BlockProduct Product, int Bits>
 constexpr PanelFunctions kPanelFunctions{
+    // NOLINTNEXTLINE(google-readability-casting): the check takes a substituted enumerator for a cast.
     multiply_panel<Product, 1, Bits>, multiply_panel<Product, tile_rows_of(Product), 0>, unpack_panel<Product, Bits>};
 
 const PanelFunctions& functions_for(const BlockFormat& format) {

@@ -29,6 +29,11 @@ const std::vector<Signature>& signatures() {
       {"platform.cpu", {}},
       {"platform.memory", {}},
       {"platform.cancellation", {}},
+      {"backends.settleForReferenceKernels", {kBool}},
+      {"session.fork", {kSession}},
+      {"session.lend", {kSession}},
+      {"session.borrow", {kSession, kEarlierResult}},
+      {"loan.read", {kEarlierResult}},
   };
   return kSignatures;
 }

@@ -7,6 +7,7 @@
 
 #include "backends/both_backends.h"
 #include "ops/ml/ops.h"
+#include "ops/quantized/minifloats.h"
 #include "ops/quantized/ops.h"
 #include "ops/registry.h"
 #include "ops/standard/ops.h"
@@ -109,7 +110,7 @@ class Trial {
   /// Enums that no file's number reaches.
   static bool is_set_by_code(const AttributeKey* key) {
     return key == &attr::padding || key == &attr::grid_filter || key == &attr::scores || key == &attr::form ||
-           key == &attr::rounding || key == &attr::rule;
+           key == &attr::rounding || key == &attr::rule || key == &attr::minifloat;
   }
 
   const OpDef& op_;

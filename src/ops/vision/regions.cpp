@@ -35,7 +35,7 @@ void infer_rows(const OpCall& call) {
   const int64_t box = attributes[attr::box_column];
   const int64_t score = attributes[attr::score_column];
   const int64_t label = attributes[attr::class_column];
-  const int64_t last = std::max({box + kCoordinates - 1, score, label});
+  const int64_t last = std::max({std::min<int64_t>(box, INT32_MAX) + kCoordinates - 1, score, label});
   if (std::min(box, score) < 0 || (attributes[attr::marks] && label < 0) ||
       (shape.back() != kUnknownDim && last >= shape.back())) {
     fail(ErrorCode::kShapeMismatch, "rows with dims ", shape, " have no box at column ", box, ", score at ", score,

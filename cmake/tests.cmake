@@ -40,6 +40,7 @@ if(NOT EMSCRIPTEN)
   # The thread pool alone, which is quick to build for one more sanitizer.
   file(GLOB pool_sources CONFIGURE_DEPENDS src/platform/*.cpp)
   add_executable(tests_pool ${pool_sources} src/base/element_type.cpp src/base/error.cpp src/base/interrupt.cpp
-                            src/base/text.cpp tests/cpp/platform/thread_pool_test.cpp tests/cpp/main.cpp)
+                            src/base/text.cpp src/base/utf8.cpp tests/cpp/platform/thread_pool_test.cpp
+                            tests/cpp/main.cpp)
   add_test_options(tests_pool -O0 -gline-tables-only)
 endif()

@@ -45,7 +45,8 @@ class OverlapAdd final : public GemmAlgorithm {
     const auto piece = static_cast<size_t>(
         std::min<int64_t>(x.output, std::max<int64_t>(16 * x.span(1), int64_t{kBlockRows} * x.stride)));
     const size_t pieces = ceil_div<size_t>(x.output, piece);
-    const double cost = static_cast<double>(piece / x.stride + 1) * static_cast<double>(ceil_div(y.kernel, y.stride)) *
+    const size_t piece_inputs = piece / x.stride + 1;
+    const double cost = static_cast<double>(piece_inputs) * static_cast<double>(ceil_div(y.kernel, y.stride)) *
                         static_cast<double>(columns_) * static_cast<double>(depth_ + 8) / 4;
     const WorkSplit split = WorkSplit::of(call.input(0).shape[0] * y.output * pieces, cost, threads);
     const int64_t thread_bytes = scratch_bytes_for(static_cast<int64_t>(columns_) * int64_t{kBlockRows});

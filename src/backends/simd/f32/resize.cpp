@@ -188,7 +188,7 @@ Task plan_resize(const OpCall& call, int threads) {
     return {};
   }
   const auto between_bytes =
-      round_up<int64_t>(static_cast<int64_t>(stages[0].output_count() * size_of(type)), Buffer::kAlignment);
+      round_up<int64_t>(checked_byte_size(type, {static_cast<int64_t>(stages[0].output_count())}), Buffer::kAlignment);
   const Task first = plan_stage(std::move(stages[0]), type, threads);
   const Task second = plan_stage(std::move(stages[1]), type, threads);
   const auto run = [=](const RunContext& context) {

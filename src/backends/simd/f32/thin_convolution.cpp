@@ -27,7 +27,7 @@ class ThinTask {
     line_floats_ = channels_ * x_.stride * row_floats_;
     patch_floats_ =
         checked_byte_size(ElementType::kFloat32, {y_.span(height_), static_cast<int64_t>(line_floats_)}) / 4;
-    thread_bytes_ = scratch_bytes_for(static_cast<int64_t>(patch_floats_ + kPatchWidth));
+    thread_bytes_ = scratch_bytes_for(static_cast<int64_t>(patch_floats_) + int64_t{kPatchWidth});
 
     const auto depth = static_cast<size_t>(given.weights.shape.back());
     taps_each_ = given.weights.count() / outputs_;

@@ -45,7 +45,8 @@ class DeformedTask {
                            threads, kBlockPixels);
     packed_bytes_ = scratch_bytes_for(checked_mul(
         static_cast<int64_t>(groups_), (static_cast<int64_t>(depth_) + 1) * static_cast<int64_t>(columns_ + 3)));
-    thread_bytes_ = scratch_bytes_for(checked_mul(static_cast<int64_t>(groups_ * depth_), kBlockPixels));
+    thread_bytes_ =
+        scratch_bytes_for(checked_mul(static_cast<int64_t>(groups_) * static_cast<int64_t>(depth_), kBlockPixels));
   }
 
   int64_t scratch_bytes() const { return packed_bytes_ + thread_bytes_ * split_.threads; }

@@ -40,6 +40,7 @@ inline constexpr Part kRareParts[] = {
     block_quantized_ops,
     random_ops,
     sequence_ops,
+    float64_conv_ops,
     forest_ops,
     map_ops,
     minifloat_ops,

@@ -33,6 +33,7 @@ std::span<const OpDef> block_quantized_ops();
 std::span<const OpDef> control_flow_ops();
 std::span<const OpDef> conv_ops();
 std::span<const OpDef> detection_ops();
+std::span<const OpDef> float64_conv_ops();
 std::span<const OpDef> forest_ops();
 std::span<const OpDef> fourier_ops();
 std::span<const OpDef> indexing_ops();

@@ -46,6 +46,20 @@ def partly_set(x: tf.Tensor) -> tf.Tensor:
     return rows.write(1, steps.read(tf.shape(x)[0])).stack()
 
 
+def rewritten(x: tf.Tensor) -> tf.Tensor:
+    # Without the write, the converter would read the tensor and make no list.
+    steps = tf.TensorArray(tf.float32, tf.shape(x)[1], clear_after_read=False).unstack(x[0]).write(1, x[0, 3] * 2)
+    return steps.stack() + steps.read(tf.shape(x)[0])
+
+
+def grown(x: tf.Tensor) -> tf.Tensor:
+    """Of four steps it keeps none. Of seven it leaves gaps, and then writes the first item again."""
+    items = tf.TensorArray(tf.float32, 0, dynamic_size=True, element_shape=[FEATURES])
+    for step in tf.range(4, tf.shape(x)[1]):
+        items = items.write((step - 4) * 3 % 6, x[0, step - 4])
+    return items.stack()
+
+
 def cases() -> Iterator[Case]:
     tf.keras.utils.set_random_seed(0)
     yield case("a Keras LSTM", network(layers.LSTM(4)))
@@ -54,6 +68,8 @@ def cases() -> Iterator[Case]:
     yield case("a masked Keras LSTM in both directions", network(layers.Masking(), both_ways))
     yield case("a list that is pushed to", pushed)
     yield case("a list that is only partly set", partly_set)
+    yield case("a list from a tensor, which is written and read", rewritten)
+    yield case("a list that grows", grown)
 
 
 if __name__ == "__main__":

@@ -28,12 +28,9 @@ async function expectRuns(session: Session, { runs, steps }: Case): Promise<void
 
 describe.each([
   // tflite.test.ts checks the random operators' distributions, and tflite-strings.test.ts the hash tables.
-  // The two list operators are untested: TensorFlow's converter rewrites them in every model of the fixtures.
   {
     format: 'tflite',
     elsewhere: [
-      'FlexTensorListFromTensor',
-      'FlexTensorListGetItem',
       'HASHTABLE',
       'HASHTABLE_FIND',
       'HASHTABLE_IMPORT',

@@ -19,9 +19,9 @@ function reals({ type, data }: TensorParts): number[] {
 
 /**
  * How `actual` differs, or undefined if it matches. Integers must be within `steps`. A float may be off by 1e-3 of itself plus
- * 1e-5 of the largest magnitude or of 1; a float16 by 5e-3 and 1e-3.
+ * 1e-5 of the largest magnitude or of 1; a float16 by 5e-3 and 1e-3. `noise` adds to that.
  */
-export function difference(actual: TensorParts, expected: TensorParts, steps = 0): string | undefined {
+export function difference(actual: TensorParts, expected: TensorParts, steps = 0, noise = 0): string | undefined {
   const [got, wanted] = [actual, expected].map(({ type, dims }) => `${type}[${dims.join()}]`);
   if (got !== wanted) return `it is ${got}, not ${wanted}`;
   const describe = (index: number, values: ArrayLike<unknown>, goals: ArrayLike<unknown>): string | undefined =>
@@ -35,7 +35,8 @@ export function difference(actual: TensorParts, expected: TensorParts, steps = 0
   }
   const [values, goals] = [reals(actual), reals(expected)];
   const [relative, ofLargest] = expected.type === 'float16' ? [5e-3, 1e-3] : [1e-3, 1e-5];
-  const slack = ofLargest * goals.filter(Number.isFinite).reduce((most, goal) => Math.max(most, Math.abs(goal)), 1);
+  const slack =
+    noise + ofLargest * goals.filter(Number.isFinite).reduce((most, goal) => Math.max(most, Math.abs(goal)), 1);
   const matches = (value: number, goal: number): boolean =>
     Number.isFinite(goal) ? Math.abs(value - goal) <= relative * Math.abs(goal) + slack : Object.is(value, goal);
   const index = goals.findIndex((goal, position) => !matches(values[position], goal));

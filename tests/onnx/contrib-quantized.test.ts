@@ -1,7 +1,7 @@
 // The integer operators of com.microsoft with seeded random attributes, against ONNX Runtime's CPU kernels.
 import type { Tensor } from 'lanewise';
 
-import { scalar } from './make-model.js';
+import { node, scalar } from './make-model.js';
 import { keepRuntime, testRandomly, weight, type Attributes, type Maker, type RandomNode } from './random-nodes.js';
 
 keepRuntime();
@@ -79,6 +79,21 @@ testBytes(
     const axes = m.between(1, 3);
     const attributes = { ...window(m, axes), ceil_mode: m.flag() };
     return { inputs: [stored(m, type, image(m, axes, 3, 1))], attributes, steps: 0 };
+  },
+  2,
+);
+// ONNX Runtime has no kernel for it, and so runs its definition.
+testBytes(
+  'QLinearReduceMean',
+  (m, type) => {
+    const axes = m.pick([[0], [-1], [1], [0, 2], [-2, -1], [0, 1, 2]]);
+    const attributes = { axes, keepdims: m.flag() };
+    const oracleNodes = [
+      node('DequantizeLinear', 'input0_, input1_, input2_', 'real'),
+      node('ReduceMean', 'real', 'mean', attributes),
+      node('QuantizeLinear', 'mean, input3_, input4_', 'y'),
+    ];
+    return { ...unary(m, type, m.dims(3), attributes), opset: 17, oracleNodes };
   },
   2,
 );
@@ -194,3 +209,34 @@ testBytes('QEmbedLayerNormalization', (m, type) => {
     steps: 0,
   };
 });
+testBytes(
+  'DynamicQuantizeLSTM',
+  (m, type) => {
+    const [steps, batch, width, hidden] = m.dims(4);
+    const direction = m.pick(['forward', 'reverse', 'bidirectional']);
+    const ways = direction === 'bidirectional' ? 2 : 1;
+    const listed = m.oneIn(2) ? [ways, 4 * hidden] : [ways];
+    // ONNX Runtime wants equal zero points, and 0 for signed weights.
+    const point = type === 'int8' ? 0 : m.between(110, 146);
+    const given = () => [scale(m, 0.004, listed), weight(m.filled(type, listed, () => point))];
+    const state = () => m.perhaps(m.reals([ways, batch, hidden]));
+    return {
+      inputs: [
+        m.reals([steps, batch, width]),
+        ...[width, hidden].map((depth) => weight(stored(m, type, [ways, depth, 4 * hidden]))),
+        m.perhaps(weight(m.reals([ways, 8 * hidden]))),
+        m.perhaps(m.integers('int32', [batch], 1, steps)),
+        state(),
+        state(),
+        m.perhaps(weight(m.reals([ways, 3 * hidden]))),
+        ...given(),
+        ...given(),
+      ],
+      attributes: { hidden_size: hidden, direction, clip: m.perhaps({ f: m.real(0.5, 2) }), input_forget: m.flag() },
+      outputs: 'y,hidden,cell',
+      // It rounds the inputs and the state to steps of 2/255, where Lanewise keeps floats. The weights are below 1.2.
+      noise: 2 / 255,
+    };
+  },
+  3,
+);

@@ -172,3 +172,21 @@ describe('an error gives dims in the layout of the model', () => {
     }
   });
 });
+
+test.each([
+  ['Conv', [1, 2, 3], 0],
+  ['ConvTranspose', [2, 1, 3], 2],
+])('%s keeps the precision of float64', async (operator, dims, pad) => {
+  // The second differences of 1e12 + i^2 are 2, and those of a constant 0.
+  const x = tensorOf(
+    'float64',
+    [1, 2, 6],
+    [0, 1, 4, 9, 16, 25, 7, 7, 7, 7, 7, 7].map((value) => 1e12 + value),
+  );
+  const weights = { w: tensorOf('float64', dims, [1, -2, 1, 1, -2, 1]), b: tensorOf('float64', [1], [0.25]) };
+  const nodes = [node(operator, 'x, w, b', 'y', { pads: [pad, pad] })];
+  const model = makeModel({ nodes, inputs: [port('x', 'float64', [1, 2, 'n'])], outputs: ['y'], weights });
+  for (const backends of BACKEND_ORDERS) {
+    expect((await runOnce(model, { x }, backends)).y).toEqual(tensorOf('float64', [1, 1, 4], Array(4).fill(2.25)));
+  }
+});

@@ -24,6 +24,8 @@ export async function runOnce(model: Uint8Array, feeds: Feeds, backends?: string
 export interface Leeway {
   /** How far an integer may lie from the oracle's. */
   steps?: number;
+  /** How far a float may lie from that of an oracle which rounds on the way. */
+  noise?: number;
   /** What the oracle runs in place of nodes that it lacks. */
   oracleNodes?: ModelSpec['nodes'];
 }
@@ -32,7 +34,7 @@ export interface Leeway {
 export async function expectAsOracle(
   spec: ModelSpec,
   feeds: Feeds,
-  { steps, oracleNodes }: Leeway = {},
+  { steps, noise, oracleNodes }: Leeway = {},
 ): Promise<void> {
   const declared = (isFixed: boolean, nodes = spec.nodes): Uint8Array => {
     const inputs = Object.entries(feeds).map(([name, { type, dims }]) =>
@@ -47,7 +49,7 @@ export async function expectAsOracle(
       const outputs = await runOnce(declared(isFixed), feeds, backends);
       expect(Object.keys(outputs)).toEqual(Object.keys(expected));
       for (const [name, tensor] of Object.entries(expected)) {
-        const found = difference(outputs[name], tensor, steps);
+        const found = difference(outputs[name], tensor, steps, noise);
         expect(found && `${name} (${backends[0]}, ${isFixed ? 'fixed' : 'open'} dims): ${found}`).toBeUndefined();
       }
     }

@@ -4,7 +4,7 @@ import { Session, type ElementType, type Tensor } from 'lanewise';
 
 import { Dice } from '../random-graphs/dice.js';
 import { makeModel, node, port, type AttributeValue, type ModelSpec } from './make-model.js';
-import { expectAsOracle, type Feeds } from './oracle.js';
+import { expectAsOracle, type Feeds, type Leeway } from './oracle.js';
 import { tensorOf } from './protos.js';
 
 /** Raise it for a longer search. */
@@ -18,7 +18,7 @@ export class Weight {
   constructor(readonly tensor: Weights[string]) {}
 }
 
-export interface RandomNode {
+export interface RandomNode extends Leeway {
   /** In the operator's order; undefined for one that is left out. */
   inputs: (Feeds[string] | Weight | undefined)[];
   attributes?: Attributes;
@@ -26,8 +26,6 @@ export interface RandomNode {
   outputs?: string;
   opset?: number;
   mlOpset?: number;
-  /** How far an integer may lie from the oracle's. */
-  steps?: number;
 }
 
 export class Maker extends Dice {

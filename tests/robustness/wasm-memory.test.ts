@@ -135,13 +135,14 @@ describe('a full heap', () => {
 
 describe('the stack', () => {
   /** The stack follows the static data and grows towards them, so its unused part is the first long run of zeros. */
-  function unusedStack(): number {
+  function findUnused(): { start: number; size: number } {
     const bytes = new Uint8Array(probe.memory.buffer);
     for (let start = 0, end = 0; ; start = ++end) {
       while (bytes[end] === 0) end++;
-      if (end - start > 1 << 17) return end - start;
+      if (end - start > 1 << 17) return { start, size: end - start };
     }
   }
+  const unusedStack = (): number => findUnused().size;
 
   test('is less than half used at the nesting limit, which is what each call is sure to get', async () => {
     await startInstance();
@@ -153,6 +154,16 @@ describe('the stack', () => {
     using echo = await getFunction('value.echo');
     echo(JSON.parse('['.repeat(64) + ']'.repeat(64)));
     expect(atStart - unusedStack()).toBeLessThan(400_000);
+  });
+
+  test('refuses a call that would get less than half of it', async () => {
+    await startInstance();
+    using echo = await getFunction('value.echo');
+    const bottom = findUnused().start & ~15;
+    probe.moveStack(bottom + 400_000);
+    expect(() => echo(1)).toThrow(failure('LIMIT_EXCEEDED', 'for its stack'));
+    probe.moveStack(bottom + 700_000);
+    expect(echo(1)).toBe(1);
   });
 
   test('does not overflow when loads at that limit are nested in each other', async () => {

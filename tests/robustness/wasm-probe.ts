@@ -16,6 +16,8 @@ export interface Probe {
   fill(address?: number): number[];
   /** The JavaScript values that C++ holds. */
   handles(): number;
+  /** Sets the stack pointer, as if calls further out held all above it. */
+  moveStack(address: number): void;
   /** Makes the next indirect call trap. */
   sabotage(): void;
   dispose(): void;
@@ -55,6 +57,7 @@ export async function probeNextInstance(maximumBytes?: number): Promise<Probe> {
       for (const handle of taken) imports._emval_decref(handle);
       return (Math.max(...taken) - FIRST_HANDLE) / 2 + 1 - taken.length;
     },
+    moveStack: exports._emscripten_stack_restore,
     sabotage() {
       const table: WebAssembly.Table = exports.__indirect_function_table;
       for (let i = 0; i < table.length; i++) table.set(i, null);

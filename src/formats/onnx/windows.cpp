@@ -19,10 +19,13 @@ Shape axes_in_order(int rank) {
 
 int pool_rank(SourceNode& node) { return Shape(node.ints("kernel_shape")).rank() + 2; }
 
+bool is_float64(const SourceNode& node) { return node.input().type() == ElementType::kFloat64; }
+
 Term convert_conv(SourceNode& node) {
   const Term& weights = node.input(1);
   const int rank = convolution_rank(node, weights);
-  const Term y = emit(ops::Conv, {channels_last(node.input(), rank), channels_last(weights, rank), node.optional(2)},
+  const Term y = emit(is_float64(node) ? ops::Float64Conv : ops::Conv,
+                      {channels_last(node.input(), rank), channels_last(weights, rank), node.optional(2)},
                       convolution_attributes(node, weights));
   return channels_first(y, rank);
 }
@@ -83,8 +86,9 @@ Term convert_conv_transpose(SourceNode& node) {
   if (std::ssize(output_shape) == rank) output_shape = output_shape.subspan(2);
   if (!output_shape.empty()) attributes.set({attr::output_shape, output_shape});
   const Term arranged = transposed_weights(weights, rank, attributes[attr::groups]);
-  const Term y = channels_first(
-      emit(ops::ConvTranspose, {channels_last(node.input(), rank), arranged, node.optional(2)}, attributes), rank);
+  const Term y = channels_first(emit(is_float64(node) ? ops::Float64ConvTranspose : ops::ConvTranspose,
+                                     {channels_last(node.input(), rank), arranged, node.optional(2)}, attributes),
+                                rank);
   return attributes.has(attr::padding) && output_shape.empty() ? centre_added_outputs(y, weights, attributes) : y;
 }
 
@@ -161,8 +165,8 @@ Term convert_resize(SourceNode& node) {
 
 constexpr Converter kConverters[] = {
     {"AveragePool", convert_pool, ops::AveragePool},
-    {"Conv", in_float32<convert_conv>},
-    {"ConvTranspose", in_float32<convert_conv_transpose>},
+    {"Conv", convert_conv},
+    {"ConvTranspose", convert_conv_transpose},
     {"GlobalAveragePool", convert_global_pool},
     {"GlobalLpPool", convert_global_pool},
     {"GlobalMaxPool", convert_global_pool},

@@ -60,17 +60,12 @@ void map_get(const Operator& op, OpRef) { op.set_output(emit(ops::SequenceAt, {o
 void map_push(const Operator& op, OpRef) { op.set_output(emit(ops::SequenceInsert, {op.input(0), op.input(1)})); }
 
 void map_set(const Operator& op, OpRef) {
-  Term list = op.input(0);
-  const Term index = op.input(1);
-  if (node_attribute(op, "resize_if_index_out_of_bounds") != 0) {
-    fail(ErrorCode::kUnsupported, "its list grows when it is written to. Give the TensorArray a fixed size.");
-  }
-  list = emit(ops::SequenceErase, {list, index});
-  op.set_output(emit(ops::SequenceInsert, {list, op.input(2), index}));
+  const bool may_grow = node_attribute(op, "resize_if_index_out_of_bounds") != 0;
+  op.set_output(emit(ops::SequenceSet, {op.input(0), op.input(2), op.input(1)}, {{attr::may_grow, may_grow}}));
 }
 
 void map_stack(const Operator& op, OpRef) {
-  op.set_output(emit(ops::ConcatFromSequence, {op.input(0)}, {{attr::new_axis, true}}));
+  op.set_output(emit(ops::ConcatFromSequence, {op.input(0), blanks(op, 0, op.input(1))}, {{attr::new_axis, true}}));
 }
 
 constexpr Mapping kMappings[] = {

@@ -67,6 +67,7 @@ inline constexpr Key<bool> largest{"largest", true};
 inline constexpr Key<bool> sorted{"sorted", true};
 inline constexpr Key<bool> center_point_box{"center_point_box", false};
 inline constexpr Key<bool> new_axis{"new_axis", false};
+inline constexpr Key<bool> may_grow{"may_grow", false};
 
 inline constexpr Key<double> low{"low", 0};
 inline constexpr Key<double> high{"high", 1};
@@ -157,6 +158,9 @@ inline constexpr Op Conv{"Conv", kLayer, keys<attr::strides, attr::dilations, at
 inline constexpr Op ConvTranspose{"ConvTranspose", kLayer,
                                   keys<attr::strides, attr::dilations, attr::pads, attr::padding, attr::groups,
                                        attr::output_padding, attr::output_shape>};
+/// The same for float64. They are no layers, so that no pass or kernel for float32 meets them.
+inline constexpr Op Float64Conv{"Float64Conv", 0, Conv.keys};
+inline constexpr Op Float64ConvTranspose{"Float64ConvTranspose", 0, ConvTranspose.keys};
 inline constexpr Op MatMul{"MatMul", kLayer, keys<attr::transpose_b>};
 inline constexpr Op MaxPool{"MaxPool", kComparesElements,
                             keys<attr::strides, attr::dilations, attr::pads, attr::padding, attr::kernel,
@@ -229,6 +233,7 @@ inline constexpr Op LSTM{"LSTM", 0,
 inline constexpr Op SequenceConstruct{"SequenceConstruct", kAllocates, keys<attr::to>};
 inline constexpr Op SequenceInsert{"SequenceInsert", kAllocates};
 inline constexpr Op SequenceErase{"SequenceErase", kAllocates};
+inline constexpr Op SequenceSet{"SequenceSet", kAllocates, keys<attr::may_grow>};
 inline constexpr Op SequenceAt{"SequenceAt", kAllocates};
 inline constexpr Op SequenceLength{"SequenceLength", kAllocates};
 inline constexpr Op SplitToSequence{"SplitToSequence", kAllocates, keys<attr::axis, attr::keepdims>};

@@ -65,6 +65,21 @@ void evaluate_erase(const OpCall& call) {
   call.output() = Tensor::sequence(std::move(items));
 }
 
+void evaluate_set(const OpCall& call) {
+  const Tensor& item = tensor_input(call, 1);
+  const int64_t position = int_of(call.optional(2), 0, "the position");
+  const int64_t size = std::ssize(call.input(0).items());
+  const bool grows = position >= size && call.attributes()[attr::may_grow];
+  if (grows && position >= limits::kMaxNodes) {
+    fail(ErrorCode::kLimitExceeded, "the position is ", position, ", but the limit is ", limits::kMaxNodes, " items");
+  }
+  const size_t index = grows ? static_cast<size_t>(position) : resolve_index(position, size);
+  std::vector<Tensor> items = items_to_change(call.input(0));
+  if (grows) items.resize(index + 1, position > size ? Tensor::filled(item.type, item.shape, 0) : Tensor{});
+  items[index] = item.owned();
+  call.output() = Tensor::sequence(std::move(items));
+}
+
 void evaluate_at(const OpCall& call) { call.output() = call.input(0).items()[position_in_sequence(call)]; }
 
 void sketch_length(const Sketch& sketch) {
@@ -108,7 +123,11 @@ void evaluate_split(const OpCall& call) {
 
 void evaluate_concat(const OpCall& call) {
   std::vector<Tensor> items = call.input(0).items();
-  if (items.empty()) fail(ErrorCode::kInvalidValue, "the sequence is empty, so there is nothing to join");
+  if (items.empty()) {
+    if (!call.optional(1)) fail(ErrorCode::kInvalidValue, "the sequence is empty, so there is nothing to join");
+    call.output() = tensor_input(call, 1).owned();
+    return;
+  }
   std::vector<Tensor*> inputs;
   for (Tensor& item : items) {
     if (call.attributes()[attr::new_axis]) {
@@ -133,10 +152,12 @@ constexpr OpDef kOps[] = {
     sequence_op(ops::SequenceInsert, 2, 3, evaluate_insert,
                 [](const Sketch& sketch) { expect_type_of_first(sketch, {1}); }),
     sequence_op(ops::SequenceErase, 1, 2, evaluate_erase),
+    sequence_op(ops::SequenceSet, 3, 3, evaluate_set, [](const Sketch& sketch) { expect_type_of_first(sketch, {1}); }),
     sequence_op(ops::SequenceAt, 2, 2, evaluate_at),
     sequence_op(ops::SequenceLength, 1, 1, evaluate_length, sketch_length),
     sequence_op(ops::SplitToSequence, 1, 2, evaluate_split),
-    sequence_op(ops::ConcatFromSequence, 1, 1, evaluate_concat),
+    sequence_op(ops::ConcatFromSequence, 1, 2, evaluate_concat,
+                [](const Sketch& sketch) { expect_type_of_first(sketch, {1}); }),
 };
 
 }  // namespace

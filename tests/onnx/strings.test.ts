@@ -187,3 +187,16 @@ test.each(['TF', 'IDF', 'TFIDF'])('TfIdfVectorizer counts n-grams of strings: %s
     await expectAsOracle('TfIdfVectorizer', { ...attributes, ...lengths }, [x.reshape([12])]);
   }
 });
+
+test.each<Attributes>([{}, { seed: 42, positive: 0 }])(
+  'MurmurHash3 hashes strings and numbers with %j',
+  async (attributes) => {
+    const inputs = [
+      strings(['', 'a', 'ab', 'abc', 'abcd', 'crème brûlée'], [2, 3]),
+      new Tensor('int32', [0, -1, 3]),
+      new Tensor('int64', [1, -(2 ** 40)]),
+      new Tensor('float32', [0.1, -0]),
+    ];
+    for (const x of inputs) await expectAsOracle('com.microsoft.MurmurHash3', attributes, [x]);
+  },
+);

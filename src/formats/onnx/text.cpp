@@ -24,6 +24,7 @@ Tensor strings_or_ints(SourceNode& node, const char* strings_name, const char* i
 }
 
 Term convert_split(SourceNode& node) { return convert_with(node, {attr::delimiter, attr::maxsplit}); }
+Term convert_hash(SourceNode& node) { return convert_with(node, {attr::hash_seed, attr::positive}); }
 Term convert_match(SourceNode& node) { return convert_with(node, {attr::pattern}); }
 
 /// An empty string stands in when no word is left.
@@ -141,6 +142,7 @@ constexpr Converter kConverters[] = {
     {"StringSplit", convert_split, ops::StringSplit},
     {"TfIdfVectorizer", convert_tf_idf},
     {"ai.onnx.ml.ZipMap", convert_zip_map},
+    {"com.microsoft.MurmurHash3", convert_hash, ops::MurmurHash3},
     {"com.microsoft.Tokenizer", convert_tokenizer},
 };
 

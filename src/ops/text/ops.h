@@ -19,6 +19,8 @@ inline constexpr Key<Tokenizing> tokenizing{"tokenizing", Tokenizing::kMatches};
 inline constexpr Key<bool> mark{"mark", false};
 inline constexpr Key<int64_t> mincharnum{"mincharnum", 1};
 inline constexpr Key<std::string_view> pad_value{"pad_value"};
+inline constexpr Key<int64_t> hash_seed{"seed", 0};
+inline constexpr Key<bool> positive{"positive", true};
 inline constexpr Key<bool> must_find{"must_find", false};
 inline constexpr Key<int64_t> gram_columns{"gram_columns"};
 inline constexpr Key<int64_t> max_skip_count{"max_skip_count", 0};
@@ -29,6 +31,7 @@ namespace ops {
 
 inline constexpr Op CastText{"CastText", kElementwise, keys<attr::to>};
 inline constexpr Op ChangeCase{"ChangeCase", kElementwise, keys<attr::upper_case>};
+inline constexpr Op MurmurHash3{"MurmurHash3", 0, keys<attr::hash_seed, attr::positive>};
 inline constexpr Op StringConcat{"StringConcat", kElementwise};
 inline constexpr Op RegexFullMatch{"RegexFullMatch", kElementwise, keys<attr::pattern>};
 inline constexpr Op StringSplit{"StringSplit", kAllocates, keys<attr::delimiter, attr::maxsplit>};

@@ -1,9 +1,11 @@
 // Operators that give one element for each string.
 
+#include <bit>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/interrupt.h"
 #include "base/string_table.h"
@@ -121,7 +123,40 @@ void evaluate_match(const OpCall& call) {
   }
 }
 
+/// MurmurHash3 in its 32-bit form, by which scikit-learn's FeatureHasher picks a column.
+uint32_t murmur_hash(std::string_view bytes, uint32_t hash) {
+  count_steps(std::ssize(bytes));
+  for (size_t at = 0; at < bytes.size(); at += sizeof(uint32_t)) {
+    uint32_t word = 0;
+    const size_t size = std::min(sizeof word, bytes.size() - at);
+    std::memcpy(&word, &bytes[at], size);
+    hash ^= std::rotl(word * 0xcc9e2d51, 15) * 0x1b873593;
+    if (size == sizeof word) hash = std::rotl(hash, 13) * 5 + 0xe6546b64;
+  }
+  hash ^= static_cast<uint32_t>(bytes.size());
+  hash = (hash ^ hash >> 16) * 0x85ebca6b;
+  hash = (hash ^ hash >> 13) * 0xc2b2ae35;
+  return hash ^ hash >> 16;
+}
+
+void sketch_hash(const Sketch& sketch) {
+  sketch.output().type = sketch.attributes()[attr::positive] ? kUint32 : kInt32;
+  sketch_like_input(sketch);
+}
+
+void evaluate_hash(const OpCall& call) {
+  const Tensor& input = call.input(0);
+  const size_t size = size_of(input.type);
+  const auto seed = static_cast<uint32_t>(call.attributes()[attr::hash_seed]);
+  for (size_t i = 0, count = input.count(); i < count; ++i) {
+    const std::string_view bytes =
+        input.type == kString ? string_at(input, i) : std::string_view(input.as<const char>() + i * size, size);
+    call.output().as<uint32_t>()[i] = murmur_hash(bytes, seed);
+  }
+}
+
 constexpr OpDef kOps[] = {
+    {.type = ops::MurmurHash3, .sketch = sketch_hash, .infer = infer_like_input, .evaluate = evaluate_hash},
     {.type = ops::CastText, .sketch = sketch_cast, .infer = infer_like_input, .evaluate = evaluate_cast},
     {.type = ops::ChangeCase, .sketch = sketch_strings, .infer = infer_like_input, .evaluate = evaluate_change_case},
     {.type = ops::RegexFullMatch, .sketch = sketch_match, .infer = infer_like_input, .evaluate = evaluate_match},

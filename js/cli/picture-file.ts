@@ -33,11 +33,19 @@ async function toBytes(image: Sharp, space: string, isFloat: boolean): Promise<S
   );
 }
 
+/** White, except behind a drawing that would be lost in it. */
+async function groundOf(image: Sharp, hasAlpha: boolean): Promise<string> {
+  if (!hasAlpha) return 'white';
+  const levels = (background: string): Promise<Buffer> => image.clone().flatten({ background }).raw().toBuffer();
+  const isLost = (await levels('white')).every((level) => level === 255) && (await levels('black')).some(Boolean);
+  return isLost ? 'black' : 'white';
+}
+
 export async function decodePicture(path: string, bytes: Uint8Array): Promise<Picture> {
   const { default: sharp } = await import('sharp');
   if (bytes.length === 0) throw new Error('it is empty.');
   let image = sharp(bytes, { autoOrient: true });
-  const { depth, space, autoOrient } = await image.metadata().catch((error: Error) => {
+  const { depth, space, autoOrient, hasAlpha } = await image.metadata().catch((error: Error) => {
     if (!error.message.includes('unsupported image format')) throw error;
     const what = bytes[0] === 0x42 && bytes[1] === 0x4d ? 'it is a BMP picture' : 'it is not a known kind of picture';
     throw new Error(`${what}. Convert it to ${FORMATS}.`);
@@ -49,7 +57,7 @@ export async function decodePicture(path: string, bytes: Uint8Array): Promise<Pi
     async resize(size, fit = 'stretch') {
       const resized = image
         .clone()
-        .flatten({ background: 'white' })
+        .flatten({ background: await reading(path, () => groundOf(image, hasAlpha)) })
         .resize({ ...size, fit: SHARP_FITS[fit], kernel: 'linear' });
       const { data, info } = await reading(path, () => resized.raw().toBuffer({ resolveWithObject: true }));
       return { data, width: info.width, height: info.height };

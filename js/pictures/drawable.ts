@@ -56,11 +56,18 @@ function draw(source: Drawable): ImageData {
   try {
     const context = canvas.getContext('2d', { willReadFrequently: true });
     if (!context) throw new Error('the browser gave no canvas');
-    // A canvas keeps no colour where it is transparent, so dark strokes on it would be lost in black.
-    context.fillStyle = 'white';
-    context.fillRect(0, 0, width, height);
-    context.drawImage(source as CanvasImageSource, 0, 0, width, height);
-    const pixels = context.getImageData(0, 0, width, height);
+    const layOn = (ground: string): ImageData => {
+      context.fillStyle = ground;
+      context.fillRect(0, 0, width, height);
+      context.drawImage(source as CanvasImageSource, 0, 0, width, height);
+      return context.getImageData(0, 0, width, height);
+    };
+    // A canvas keeps no colour where it is transparent. Dark strokes on it would be lost in black, and white in white.
+    let pixels = layOn('white');
+    if (pixels.data.every((level) => level === 255)) {
+      const onBlack = layOn('black');
+      if (onBlack.data.some((level, at) => level > 0 && at % 4 < 3)) pixels = onBlack;
+    }
     if (width * height <= MAX_KEPT_PIXELS) spare = canvas;
     return pixels;
   } catch (cause) {

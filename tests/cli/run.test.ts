@@ -27,6 +27,14 @@ test('greyscale, transparent, progressive, 16-bit, large and EXIF-rotated pictur
       .png()
       .toBuffer(),
   );
+  // White throughout, and see-through where the paper is: on black, that is the original too.
+  const chalk = Buffer.from([...grey].flatMap((value) => [255, 255, 255, value]));
+  write(
+    'kinds/chalk.png',
+    await sharp(chalk, { raw: { width: 28, height: 28, channels: 4 } })
+      .png()
+      .toBuffer(),
+  );
   write('kinds/grey.png', readFileSync(DIGIT_PICTURE));
   write('kinds/deep.png', await seven().toColourspace('rgb16').png().toBuffer());
   write('kinds/large.webp', await seven().resize(900, 700, { fit: 'fill' }).webp().toBuffer());
@@ -34,7 +42,7 @@ test('greyscale, transparent, progressive, 16-bit, large and EXIF-rotated pictur
   write('kinds/rotated.jpg', await seven().rotate(-90).withMetadata({ orientation: 6 }).jpeg().toBuffer());
 
   const results = json('run', DIGIT_MODEL, 'kinds');
-  expect(results).toHaveLength(6);
+  expect(results).toHaveLength(7);
   for (const result of results)
     expect([result.input, bestOf(result)]).toEqual([result.input, { index: 7, score: expect.closeTo(1, 1) }]);
 });

@@ -209,3 +209,12 @@ describe("a file's normalisation", () => {
     expect(await quantized('uint8', 1 / 128, 128, 0, 1)).toEqual([0, 100, 255]);
   });
 });
+
+test.each([
+  ['black strokes lie on white', [0, 0, 0, 0, 0, 0, 0, 255, 0, 0, 0, 51], [255, 0, 204]],
+  ['white strokes lie on black', [255, 0, 255, 255, 255, 51], [0, 255, 51]],
+  ['a picture with colours of its own drops its alpha', [10, 0, 20, 255, 30, 51], [10, 20, 30]],
+  ['a plain colour drops an alpha that is padding', [9, 9, 9, 0, 9, 9, 9, 0, 9, 9, 9, 0], [9, 9, 9]],
+])('%s', async (_, bytes, levels) => {
+  expect(await convert(picture(3, 1, ...bytes), { channels: 1, type: 'uint8' })).toEqual(levels);
+});

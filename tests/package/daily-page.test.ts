@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from '@jest/globals';
 import type { Browser, Page } from 'playwright-core';
 
+import { groupedDecoder, oracleTokens } from '../api/decoders.js';
 import { bytesOf, type ModelServer, serveModels } from '../api/model-server.js';
 import { addModel, externalModel, layersModel } from '../api/models.js';
 import { ints, makeModel, node, port } from '../onnx/make-model.js';
@@ -21,7 +22,7 @@ import {
 } from '../support/index.js';
 
 const PRELUDE = `
-  const { pixelsToTensor, Session, Tensor } = await import('lanewise');
+  const { generate, pixelsToTensor, Session, Tensor } = await import('lanewise');
   const caught = (promise) => promise.then(() => 'resolved', ({ code, name, message }) => (code || name) + ' ' + message);
   const answerOf = async (source, options) => {
     const session = await Session.load(source, options);
@@ -51,6 +52,7 @@ describeWhen([needsChromium], 'in Chromium', () => {
         '/': importMapPage({ lanewise: `/node_modules/lanewise/${libraryEntry()}` }),
         '/add.onnx': addModel,
         '/layers.onnx': layersModel(12, 1024),
+        '/decoder.onnx': groupedDecoder,
         '/model.onnx': colourModel,
       },
       isolated: false,
@@ -106,6 +108,40 @@ describeWhen([needsChromium], 'in Chromium', () => {
     const kept = await run(`await Session.load('layers.onnx', { cache: 'mine' });
       return (await (await caches.open('mine')).keys()).length;`);
     expect(kept).toBe(0);
+  });
+
+  test.each([false, true])('generate lets the page paint, and hears an abort (worker: %s)', async (worker) => {
+    const { tokens, ending } = await run(`
+      const session = await Session.load('decoder.onnx', { state: 'auto', worker: ${worker} });
+      const tokens = [];
+      for await (const token of generate(session, [3, 1, 4], { maxTokens: 20 })) tokens.push(token);
+      const fork = await session.fork();
+      for await (const token of generate(fork, [], { maxTokens: 10 })) tokens.push(token);
+      // Only a frame ends this loop.
+      const controller = new AbortController();
+      requestAnimationFrame(() => controller.abort());
+      const forEver = async () => {
+        for (;;) {
+          session.reset();
+          for await (const token of generate(session, [1], { signal: controller.signal }));
+        }
+      };
+      return { tokens, ending: await caught(forEver()) };`);
+    expect(tokens).toEqual(await oracleTokens(groupedDecoder, [3, 1, 4], 30));
+    expect(ending).toMatch(/abort/i);
+  });
+
+  test('a drawing on a transparent canvas shows in either colour, as a canvas and as its pixels', async () => {
+    const levels = await run(`
+      const levels = [];
+      for (const fillStyle of ['black', 'white']) {
+        const context = Object.assign(new OffscreenCanvas(2, 1).getContext('2d'), { fillStyle });
+        context.fillRect(0, 0, 1, 1);
+        for (const picture of [context.canvas, context.getImageData(0, 0, 2, 1)])
+          levels.push((await pixelsToTensor(picture, { channels: 1, type: 'uint8' })).data.join());
+      }
+      return levels;`);
+    expect(levels).toEqual(['0,255', '0,255', '255,0', '255,0']);
   });
 
   test('a load makes way for other work, other loads and an abort', async () => {

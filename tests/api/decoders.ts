@@ -29,7 +29,7 @@ const weights = {
 const ids = port('input_ids', 'int64', ['batch', 'tokens']);
 const logits = port('logits', 'float32', ['batch', 'tokens', VOCABULARY]);
 const cache = (prefix: string, length: string, type: 'float32' | 'float16' = 'float32') =>
-  ['key', 'value'].map((part) => port(`${prefix}.${part}`, type, ['batch', 2, length, 8]));
+  ['key', 'value'].map((part) => port(`${prefix}.${part}`, type, ['batch_size', 2, length, 8]));
 
 const heads = (from: string, matrix: string, to: string) => [
   node('MatMul', `${from}, ${matrix}`, `${to}1`),

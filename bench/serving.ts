@@ -22,6 +22,7 @@ const MEASURES: Record<string, Measure> = {
     calls: (url) => ({
       default: ['paintGap', url, {}],
       cache: ['paintGap', url, { cache: true }],
+      'cache, second visit': ['paintGap', url, { cache: true }, true],
       worker: ['paintGap', url, { worker: true }],
     }),
   },

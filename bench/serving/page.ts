@@ -36,7 +36,9 @@ export async function firstRuns(url: string, options: LoadOptions): Promise<Reco
 }
 
 /** The longest time between two frames while a model loads. Only for a page. */
-export async function paintGap(url: string, options: LoadOptions): Promise<Record<string, number>> {
+export async function paintGap(url: string, options: LoadOptions, isKept = false): Promise<Record<string, number>> {
+  // In a worker, so that this thread still starts cold.
+  if (isKept) (await Session.load(url, { ...options, worker: true })).dispose();
   let last = await new Promise<number>((resolve) => requestAnimationFrame(() => resolve(performance.now())));
   let longest = 0;
   const frame = (): void => {

@@ -1,4 +1,5 @@
 // The stored format, which docs/loading.md describes. Every later release must open it.
+import { yieldIfOverdue } from '../../time-slice.js';
 import { type MemoryFile, openFile } from '../model-file.js';
 import type { Validators } from '../request.js';
 
@@ -59,7 +60,11 @@ export function* piecesOf(file: MemoryFile): Generator<Uint8Array<ArrayBuffer>> 
 /** By pieces, because Web Crypto hashes only what is in one array. */
 export async function digestOf(file: MemoryFile): Promise<string> {
   let hashes = '';
-  for (const piece of piecesOf(file)) hashes += await sha256(piece);
+  for (const piece of piecesOf(file)) {
+    // Chromium hashes on the calling thread, and resolves without a turn of the event loop.
+    await yieldIfOverdue();
+    hashes += await sha256(piece);
+  }
   return hashText(hashes);
 }
 

@@ -18,6 +18,7 @@ import { DEFAULT_RATE, isRateInput, rateOfModel, windowLength } from '../workben
 import { parseTable } from '../workbench/inputs/table.js';
 import { impliedSource, type Job, type Source } from '../workbench/job.js';
 import { UsageError, type Arguments, type Flag } from './command.js';
+import { givenShapes } from './model.js';
 import { decodePicture } from './picture-file.js';
 import { reading } from './reading.js';
 import { note } from './terminal.js';
@@ -33,7 +34,11 @@ export const INPUT_FLAGS: Record<string, Flag> = {
   },
   rate: { value: 'HZ', meaning: `The rate of the model's sound (default: the model's own, or ${DEFAULT_RATE})` },
   columns: { value: 'A,B,C', meaning: "A table's columns to use, by name or position (default: those of numbers)" },
-  shape: { value: 'NAME=1,3,320,320', repeats: true, meaning: 'The dims of an input that has dynamic ones' },
+  shape: {
+    value: 'NAME=1,3,320,320',
+    repeats: true,
+    meaning: "An input's dims, in place of those that the model states",
+  },
 };
 
 export const shapeFlags = (sizes: Sizes): string =>
@@ -56,7 +61,7 @@ export function noteResizing({ resized }: FirstRun): void {
 export class InputReader {
   /** The rate of sound, if the flags or the model state one. */
   readonly statedRate: number | undefined;
-  private readonly sizes = new Map<string, number[]>();
+  private readonly sizes: Sizes;
   private readonly pixels: PixelOptions;
   private readonly columns: string[] | undefined;
 
@@ -64,12 +69,11 @@ export class InputReader {
     private readonly session: Session,
     args: Arguments,
   ) {
-    for (const [name, text] of args.pairs('shape')) {
+    this.sizes = givenShapes(args);
+    for (const name of this.sizes.keys()) {
       if (!session.inputs.some((input) => input.name === name)) {
         throw new UsageError(`--shape: the model has no input "${name}". ${this.listInputs()}`);
       }
-      if (!/^\d+([,x]\d+)*$/.test(text)) throw new UsageError(`--shape takes dims such as 1,3,320,320, not "${text}".`);
-      this.sizes.set(name, text.split(/[,x]/).map(Number));
     }
     const preset = args.has('imagenet') ? IMAGENET : undefined;
     this.pixels = {
@@ -160,7 +164,12 @@ export class InputReader {
 
   private async readSource(path: string, bytes: Uint8Array, input: Port, rate: number): Promise<Source> {
     const kind = kindOfFile(path);
-    if (kind === 'array') return { kind: 'tensor', tensor: fitTensor(parseNpy(bytes), input) };
+    if (kind === 'array') {
+      const array = parseNpy(bytes);
+      if (array.type === 'uint8' && input.type.startsWith('float') && pictureShape(input))
+        note('the bytes of a .npy file go in as they are, from 0 to 255. Only pictures are normalised.');
+      return { kind: 'tensor', tensor: fitTensor(array, input) };
+    }
     if (kind === 'sound') {
       throw new Error(
         `it is ${extname(path)} sound, and only WAV is read here. Convert it, as with "ffmpeg -i IN${extname(path)} OUT.wav".`,

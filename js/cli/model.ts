@@ -67,6 +67,28 @@ export async function loadOptions(args: Arguments): Promise<LoadOptions> {
   } as LoadOptions;
 }
 
+export function givenShapes(args: Arguments): Map<string, number[]> {
+  return new Map(
+    [...args.pairs('shape')].map(([name, text]) => {
+      if (!/^\d+([,x]\d+)*$/.test(text)) throw new UsageError(`--shape takes dims such as 1,3,320,320, not "${text}".`);
+      return [name, text.split(/[,x]/).map(Number)];
+    }),
+  );
+}
+
+/** Loads the model a second time if --shape overrules a size that it states. */
+export async function loadShaped(source: Source, options: LoadOptions, args: Arguments): Promise<Session> {
+  const session = await Session.load(source, options);
+  const overruled = [...givenShapes(args)].filter(([name, given]) =>
+    session.inputs
+      .find((input) => input.name === name)
+      ?.dims.some((size, axis) => typeof size === 'number' && size !== given[axis]),
+  );
+  if (overruled.length === 0) return session;
+  session.dispose();
+  return Session.load(source, { ...options, shapes: Object.fromEntries(overruled) });
+}
+
 export async function loadSession(args: Arguments): Promise<Session> {
-  return Session.load(await modelSource(args), await loadOptions(args));
+  return loadShaped(await modelSource(args), await loadOptions(args), args);
 }

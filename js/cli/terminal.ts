@@ -48,7 +48,8 @@ export function note(text: string): void {
 
 export function printError(message: string): void {
   progress('');
-  process.stderr.write(`error: ${message.split('\n').map(inert).join('\n  ')}\n`);
+  const forFlags = message.replace('in the load option shapes', 'with --shape');
+  process.stderr.write(`error: ${forFlags.split('\n').map(inert).join('\n  ')}\n`);
 }
 
 /** Indented lines, with the columns lined up. Those in `right` are aligned to the right. */

@@ -121,6 +121,11 @@ test('bench says when its guess of a size is the cause, and finds a size where t
   expect(lanewise('bench', 'fussier.onnx', '--shape', 'x=1,3,9,9').stderr).not.toMatch(/guess/);
 });
 
+test('--shape overrules a fixed size', () => {
+  const args = ['run', write('fixed.onnx', models.priceModel(1)), '1,2,3,0,0,1', '--shape', 'x=2,3'];
+  expect(lanewise(...args)).toMatchObject({ status: 0, stdout: expect.stringMatching(/321\b.*\b100\b/s) });
+});
+
 test.each(['rows', 1, 2])('a table gives a result for each row, to a model whose batch is %j', (batch) => {
   const table = write('houses.csv', '\ufeffname;a;b;c\r\n=cmd();1,5;2;3\r\n\r\nBob;-4;0;0\r\nCy;0;0;1\r\n');
   const { stdout } = lanewise('run', write('price.onnx', models.priceModel(batch)), table, '--out', 'prices');

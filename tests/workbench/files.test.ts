@@ -26,7 +26,14 @@ function extensible(): Buffer {
   );
 }
 
+function withChunk(chunk: string): Buffer {
+  const file = converted(() => {});
+  return Buffer.concat([file.subarray(0, 36), Buffer.from(chunk), file.subarray(36)]);
+}
+
 test.each([
+  ['16 bits after a chunk of odd size', withChunk('iXML\x03\0\0\0abc\0'), 1e-4],
+  ['16 bits after one that lacks its padding', withChunk('iXML\x03\0\0\0abc'), 1e-4],
   ['mu-law', converted((wave) => wave.toMuLaw()), 0.02],
   ['A-law', converted((wave) => wave.toALaw()), 0.02],
   ['8 bits', converted((wave) => wave.toBitDepth('8')), 0.02],

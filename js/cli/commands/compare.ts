@@ -1,4 +1,4 @@
-import { Session, type LoadOptions, type Tensor, type TensorType } from 'lanewise';
+import type { LoadOptions, Session, Tensor, TensorType } from 'lanewise';
 
 import { numbersOf } from '../../workbench/elements.js';
 import { formatDims, formatNumber, plural } from '../../workbench/format.js';
@@ -6,7 +6,7 @@ import type { Feeds } from '../../workbench/job.js';
 import { outputsOf } from '../../workbench/results/output.js';
 import type { Arguments, Command } from '../command.js';
 import { INPUT_FLAGS, InputReader } from '../inputs.js';
-import { loadOptions, modelSource, SESSION_FLAGS } from '../model.js';
+import { loadOptions, loadShaped, modelSource, SESSION_FLAGS } from '../model.js';
 import { print, printJson, progress, table } from '../terminal.js';
 
 const DEFAULT_TOLERANCE = 1e-3;
@@ -61,8 +61,8 @@ async function run(args: Arguments): Promise<boolean> {
   // By default each integer layer may be a step off, which would hide where a real fault begins.
   const simd = { exactRounding: true, ...options.backendOptions?.simd };
   const tunedOptions: LoadOptions = { ...options, backendOptions: { ...options.backendOptions, simd } };
-  using tuned = await Session.load(source, tunedOptions);
-  using reference = await Session.load(source, { ...options, backends: ['reference'], backendOptions: {} });
+  using tuned = await loadShaped(source, tunedOptions, args);
+  using reference = await loadShaped(source, { ...options, backends: ['reference'], backendOptions: {} }, args);
   const { feeds } = await new InputReader(tuned, args).runOrInvent(args.operands.slice(1));
   tuned.reset();
 

@@ -13,11 +13,22 @@ export function mixDown(channels: readonly Float32Array[]): Float32Array {
   return channels[0].map((_, at) => channels.reduce((sum, channel) => sum + channel[at], 0) / channels.length);
 }
 
+/** A copy in which each chunk of odd size before the samples counts its byte of padding, which the decoder overlooks. */
+function withEvenChunks(bytes: Uint8Array): Uint8Array {
+  const copy = new Uint8Array(bytes);
+  const view = new DataView(copy.buffer);
+  const DATA = 0x64617461;
+  for (let at = 12; at + 8 <= copy.length && view.getUint32(at) !== DATA; at += 8 + view.getUint32(at + 4, true)) {
+    const size = view.getUint32(at + 4, true);
+    if (size % 2 && copy[at + 8 + size] === 0) view.setUint32(at + 4, size + 1, true);
+  }
+  return copy;
+}
+
 export function parseWav(bytes: Uint8Array): Sound {
   let decoded: ReturnType<typeof decodeWav>;
   try {
-    // A Node.js Buffer's `slice` makes no copy, which the decoder relies on to align the samples.
-    decoded = decodeWav(new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length));
+    decoded = decodeWav(withEvenChunks(bytes));
   } catch (error) {
     throw new Error(`it is not a WAV of PCM, float, A-law, mu-law or ADPCM samples (${(error as Error).message}).`);
   }

@@ -1,7 +1,9 @@
 // Clients such as Transformers.js hand a key/value cache from one run to the next without reading it. Those outputs
 // stay in the wasm heap until their data are asked for, so that the cache can grow where it lies.
-import type { ElementType } from '../element-types.js';
+import { ARRAY_OF, type ElementType, type TensorData } from '../element-types.js';
 import { LanewiseError, quote, readingError } from '../errors.js';
+import { bitsOf, nativeHalves } from '../float16.js';
+import { isNode } from '../host.js';
 import { FeedReader } from '../session/feeds.js';
 import type { Lender, Loan } from '../session/lender.js';
 import type { Feed, Feeds, Outputs } from '../session/types.js';
@@ -58,6 +60,18 @@ class Lineage {
 /** The tensors whose data nobody has asked for. */
 const unread = new WeakMap<object, { lineage: Lineage; dims: readonly number[]; lentAs: string }>();
 
+/** Stands for `read()`, and calls it for anything but a look at its class. */
+function standIn(type: ElementType, read: () => object): object {
+  return new Proxy(Object.create(ARRAY_OF[type].prototype as object) as object, {
+    get(_, key) {
+      const value: unknown = Reflect.get(read(), key);
+      return typeof value === 'function' && key !== 'constructor' ? (value.bind(read()) as unknown) : value;
+    },
+    set: (_, key, value) => Reflect.set(read(), key, value),
+    has: (_, key) => key in read(),
+  });
+}
+
 function makeUnread(lineage: Lineage, lentAs: string, present: (tensor: Tensor) => Tensor): Tensor {
   const { type, dims } = lineage.loan;
   const tensor = new OnnxTensor<ElementType>(type, [], [0]);
@@ -71,10 +85,13 @@ function makeUnread(lineage: Lineage, lentAs: string, present: (tensor: Tensor) 
     if (source) set(present(new Tensor(type, lineage.read(dims), dims)).data);
     return data;
   };
+  // In a Node that has the class, Transformers.js asks of each input whether its `cpuData` is a Float16Array.
+  const getCpuData = (): unknown =>
+    unread.has(tensor) && isNode() && nativeHalves() ? standIn(type, () => bitsOf(get() as TensorData)) : get();
   lineage.unread++;
   unread.set(tensor, { lineage, dims, lentAs });
   Object.assign(tensor, { dims: [...dims], size: countOf(dims) });
-  return Object.defineProperties(tensor, { data: { get, set }, cpuData: { get, set } });
+  return Object.defineProperties(tensor, { data: { get, set }, cpuData: { get: getCpuData, set } });
 }
 
 /** One session's caches. */

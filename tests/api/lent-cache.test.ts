@@ -3,11 +3,13 @@ import { expect, test } from '@jest/globals';
 import { memoryInfo } from 'lanewise';
 import { InferenceSession, Tensor } from 'lanewise/onnxruntime';
 
+import { findToolchain } from '../../scripts/toolchain/toolchain.js';
 import { difference } from '../onnx/compare.js';
 import { noise } from '../onnx/make-model.js';
 import { loadOracle } from '../onnx/oracle-session.js';
 import { concatDecoder, firstFeeds, groupedDecoder, halfDecoder, mergedDecoder } from './decoders.js';
 import { failure } from './failure.js';
+import { runScript } from './script.js';
 
 type Tensors = Record<string, Tensor>;
 type Runner = { run(feeds: never): Promise<unknown> };
@@ -105,4 +107,19 @@ test('caches that a client drops unread leave the heap without waiting for the g
   // Each conversation's cache takes 17 KB.
   expect((await talk(100)) - settled).toBeLessThan(100_000);
   await session.release();
+});
+
+test("in Node 24, an unread cache's cpuData has its class and its elements", async () => {
+  const source = `import { InferenceSession, Tensor } from 'lanewise/onnxruntime';
+    const session = await InferenceSession.create(Buffer.from('${Buffer.from(concatDecoder).toString('base64')}', 'base64'));
+    const empty = new Tensor('float32', [], [1, 2, 0, 8]);
+    const input_ids = new Tensor('int64', [3, 1, 4], [1, 3]);
+    const outputs = await session.run({ input_ids, 'past_key_values.0.key': empty, 'past_key_values.0.value': empty });
+    const { cpuData } = outputs['present.0.key'];
+    report([cpuData instanceof Float32Array, cpuData.length, [...cpuData], Array.from(cpuData.slice())]);`;
+  const [isFloats, length, ...copies] = await runScript(source, { node: findToolchain().node });
+  const [{ 'present.0.key': expected }] = await converse(await loadOracle(concatDecoder), concatDecoder, 1);
+  expect([isFloats, length]).toEqual([true, 48]);
+  for (const copy of copies)
+    expect(difference(new Tensor('float32', copy, expected.dims), expected as never)).toBeUndefined();
 });

@@ -9,6 +9,7 @@ import type { Browser } from 'playwright-core';
 import { encodeBatch, miniLm, pool } from '../../examples/embed.js';
 import { readWav } from '../../examples/wav.js';
 import { cacheFolder } from '../../scripts/toolchain/cache.js';
+import { findToolchain } from '../../scripts/toolchain/toolchain.js';
 import { concatDecoder, oracleTokens } from '../api/decoders.js';
 import { runScript } from '../api/script.js';
 import { loadOracle } from '../onnx/oracle.js';
@@ -89,25 +90,29 @@ describeWhen([needsChromium, needsShared, needsMiniLm], 'clients of onnxruntime-
     expectEmbeddings(await inPage("import { embed } from './embed.js';", call));
   });
 
-  test.each(['Node', 'Chromium'])('Transformers.js generates in %s, and never has the cache copied', async (engine) => {
-    const config = {
-      model_type: 'llama',
-      hidden_size: 16,
-      num_hidden_layers: 1,
-      num_attention_heads: 2,
-      num_key_value_heads: 2,
-    };
-    project.write('own/decoder/config.json', JSON.stringify(config));
-    project.write('own/decoder/generation_config.json', '{}');
-    project.write('own/decoder/onnx/model.onnx', concatDecoder);
-    const imports = "import { write } from './write.js';";
-    const call = (folder: string) => `write(${JSON.stringify(folder)}, [3, 1, 4], 30)`;
-    const written =
-      engine === 'Node'
-        ? await runScript(`${imports} report(await ${call(project.path('own'))});`, { cwd: project.folder })
-        : await inPage(imports, call('/own/'));
-    expect(written).toEqual({ tokens: await oracleTokens(concatDecoder, [3, 1, 4], 30), caches: 60, reads: 0 });
-  });
+  test.each(['Node', 'Node 24', 'Chromium'])(
+    'Transformers.js generates in %s, and never has the cache copied',
+    async (engine) => {
+      const config = {
+        model_type: 'llama',
+        hidden_size: 16,
+        num_hidden_layers: 1,
+        num_attention_heads: 2,
+        num_key_value_heads: 2,
+      };
+      project.write('own/decoder/config.json', JSON.stringify(config));
+      project.write('own/decoder/generation_config.json', '{}');
+      project.write('own/decoder/onnx/model.onnx', concatDecoder);
+      const imports = "import { write } from './write.js';";
+      const call = (folder: string) => `write(${JSON.stringify(folder)}, [3, 1, 4], 30)`;
+      const node = engine === 'Node 24' ? findToolchain().node : undefined;
+      const written =
+        engine !== 'Chromium'
+          ? await runScript(`${imports} report(await ${call(project.path('own'))});`, { cwd: project.folder, node })
+          : await inPage(imports, call('/own/'));
+      expect(written).toEqual({ tokens: await oracleTokens(concatDecoder, [3, 1, 4], 30), caches: 60, reads: 0 });
+    },
+  );
 
   const VAD_MODEL = 'node_modules/@ricky0123/vad-web/dist/silero_vad_legacy.onnx';
 

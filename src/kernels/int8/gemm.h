@@ -21,6 +21,7 @@ struct GemmRows {
 };
 
 inline constexpr size_t kMaxTileRows = 6;
+inline constexpr size_t kLowTileRows = 3;
 inline constexpr size_t kMaxPanelColumns = 16;
 
 /// What four columns' weights lack at one step, for the 8-bit dot products: see fitting.h.
@@ -89,8 +90,5 @@ struct GemmKernel {
 
 /// Every kernel of this build.
 std::span<const GemmKernel> gemm_kernels();
-
-/// Sets `sums` to `factor` times the sum of each row's bytes, each flipped by `flip`. It writes whole fours.
-void sum_rows(const GemmRows& rows, uint8_t flip, int32_t factor, int32_t* sums);
 
 }  // namespace lanewise::kernels::int8

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/copy.h"
+#include "kernels/int8/row_sums.h"
 #include "kernels/int8/short_sums.h"
 
 namespace lanewise::simd_int8 {

@@ -6,6 +6,7 @@
 
 #include "kernels/int8/fitting.h"
 #include "kernels/int8/rounding.h"
+#include "kernels/int8/row_sums.h"
 #include "kernels/int8/runnable.h"
 #include "kernels/int8/short_sums.h"
 #include "kernels/tester.h"

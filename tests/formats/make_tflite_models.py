@@ -31,6 +31,7 @@ from tests.formats.tflite_writer import (
     open_interpreter,
     options,
     pack,
+    pack_metadata,
     random,
     table,
     w,
@@ -330,16 +331,8 @@ def label_metadata(file_name: str) -> bytes:
     builder.StartObject(3)
     builder.PrependUOffsetTRelativeSlot(0, name, 0)
     builder.PrependInt8Slot(2, 2, 0)
-    inner = builder.EndObject()
-    for slot in 6, 3, 3:  # A tensor's files, a subgraph's outputs, the model's subgraphs.
-        builder.StartVector(4, 1, 4)
-        builder.PrependUOffsetTRelative(inner)
-        items = builder.EndVector()
-        builder.StartObject(slot + 1)
-        builder.PrependUOffsetTRelativeSlot(slot, items, 0)
-        inner = builder.EndObject()
-    builder.Finish(inner, b"M001")
-    return bytes(builder.Output())
+    # A tensor's files, a subgraph's outputs, the model's subgraphs.
+    return pack_metadata(builder, builder.EndObject(), [6, 3, 3])
 
 
 def containers() -> Iterator[Case]:

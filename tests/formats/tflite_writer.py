@@ -159,6 +159,19 @@ def pack(model: Any) -> bytes:
     return bytes(builder.Output())
 
 
+def pack_metadata(builder: flatbuffers.Builder, inner: int, slots: list[int]) -> bytes:
+    """Puts a table into a list of one at each slot in turn, of which the last is the root's."""
+    for slot in slots:
+        builder.StartVector(4, 1, 4)
+        builder.PrependUOffsetTRelative(inner)
+        items = builder.EndVector()
+        builder.StartObject(slot + 1)
+        builder.PrependUOffsetTRelativeSlot(slot, items, 0)
+        inner = builder.EndObject()
+    builder.Finish(inner, b"M001")
+    return bytes(builder.Output())
+
+
 def write(*graphs: Graph, dynamic: bool = False) -> bytes:
     """With `dynamic`, all but the last dimension of each input are left open."""
     model = table("Model", version=3, subgraphs=[], operatorCodes=[], buffers=[schema.BufferT()])

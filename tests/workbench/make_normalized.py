@@ -9,7 +9,7 @@ import flatbuffers
 import numpy as np
 from tensorflow.lite.python import schema_py_generated as schema
 
-from tests.formats.tflite_writer import Graph, Op, Operand, pack, table, write, x
+from tests.formats.tflite_writer import Graph, Op, Operand, pack, pack_metadata, table, write, x
 
 NORMALIZATION_OPTIONS = 1
 
@@ -24,16 +24,8 @@ def metadata(mean: float, deviation: float) -> bytes:
     builder.StartObject(2)
     builder.PrependUint8Slot(0, NORMALIZATION_OPTIONS, 0)
     builder.PrependUOffsetTRelativeSlot(1, options, 0)
-    inner = builder.EndObject()
-    for slot in 4, 2, 3:  # A tensor's process units, a subgraph's inputs, the model's subgraphs.
-        builder.StartVector(4, 1, 4)
-        builder.PrependUOffsetTRelative(inner)
-        items = builder.EndVector()
-        builder.StartObject(slot + 1)
-        builder.PrependUOffsetTRelativeSlot(slot, items, 0)
-        inner = builder.EndObject()
-    builder.Finish(inner, b"M001")
-    return bytes(builder.Output())
+    # A tensor's process units, a subgraph's inputs, the model's subgraphs.
+    return pack_metadata(builder, builder.EndObject(), [4, 2, 3])
 
 
 model = schema.ModelT.InitFromPackedBuf(write(Graph([Op("ABS", [x(1, 8, 8, 3)], [Operand(shape=[1, 8, 8, 3])])])))

@@ -24,7 +24,8 @@ if(EMSCRIPTEN)
   set(variants plain relaxed)
   set(relaxed_options -mrelaxed-simd)
   # Optimising at the link saves 3% of the download, and leaving out type information another 1%.
-  set(cold_options -Os -flto)
+  # The allocator ignores a deleted block's size, no static outlives its instance, and no error's destructor throws.
+  set(cold_options -Os -flto -fno-sized-deallocation -fno-c++-static-destructors -fassume-nothrow-exception-dtor)
   set(hot_options -O3)
   add_compile_definitions(NDEBUG)
   add_compile_options(-msimd128 -fwasm-exceptions -fno-rtti -sSHARED_MEMORY)

@@ -55,10 +55,15 @@ class Error : public std::exception {
 
 [[noreturn]] void throw_error(ErrorCode code, std::initializer_list<TextPart> parts);
 
+template <class... Parts>
+[[noreturn]] [[gnu::noinline]] void throw_passed(ErrorCode code, Parts... parts) {
+  throw_error(code, {TextPart(parts)...});
+}
+
 /// Throws an `Error` whose message is `text(parts...)`.
 template <class... Parts>
 [[noreturn]] [[gnu::always_inline]] inline void fail(ErrorCode code, const Parts&... parts) {
-  throw_error(code, {TextPart(parts)...});
+  throw_passed<Passed<Parts>...>(code, parts...);
 }
 
 }  // namespace lanewise

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace lanewise {
 
@@ -46,10 +47,20 @@ class TextPart {
 
 std::string join_text(std::initializer_list<TextPart> parts);
 
+/// A part as one argument of a call. Literals of every length have one type, so that like messages share a function,
+/// and each costs only its arguments.
+template <class Part>
+using Passed = std::conditional_t<std::is_class_v<Part>, const Part&, std::decay_t<const Part>>;
+
+template <class... Parts>
+[[gnu::noinline]] std::string join_passed(Parts... parts) {
+  return join_text({TextPart(parts)...});
+}
+
 /// Concatenates strings, numbers, element types, shapes and `Quoted` names.
 template <class... Parts>
-std::string text(const Parts&... parts) {
-  return join_text({TextPart(parts)...});
+[[gnu::always_inline]] inline std::string text(const Parts&... parts) {
+  return join_passed<Passed<Parts>...>(parts...);
 }
 
 /// Appends `item` to a comma-separated list.

@@ -70,6 +70,7 @@ std::span<const OpDef> unfolding_ops();
 std::span<const OpDef> update_slice_ops();
 
 std::span<const ElementwiseRow> common_functions();
+std::span<const ElementwiseRow> transcendental_functions();
 std::span<const ElementwiseRow> rare_functions();
 
 std::span<const KernelRow> movement_kernels();

@@ -86,6 +86,7 @@ inline constexpr Part kStandardParts[] = {
     Lowering{"fuse_chains", without_settings<fuse_chains>},
 
     common_functions,
+    transcendental_functions,
     movement_kernels,
     float_convolution_kernels,
     float_matmul_kernels,

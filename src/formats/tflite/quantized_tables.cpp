@@ -113,8 +113,9 @@ Tensor wide_sigmoid(const Ends& ends, bool is_tanh) {
 
   // A scale that is nearly one of the kernel's own counts as that one.
   double step = ends.input_scale * 4096.0;
-  if (std::abs(std::log2(step)) < 1e-3) step = 1;
-  if (is_tanh && std::abs(std::log2(step) - 1) < 1e-3) step = 2;
+  const auto is_near = [&](double scale) { return std::abs(std::log(step / scale)) < 1e-3 * std::numbers::ln2; };
+  if (is_near(1)) step = 1;
+  if (is_tanh && is_near(2)) step = 2;
   int shift = 0;
   while (std::ldexp(3 * step, shift) <= INT16_MAX / 2.0 && shift <= 30) ++shift;
   const auto multiplier = static_cast<int64_t>(std::min<double>(std::ldexp(3 * step, shift), INT32_MAX));

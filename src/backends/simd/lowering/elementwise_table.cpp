@@ -38,20 +38,10 @@ std::span<const ElementwiseRow> common_functions() {
       floats(ops::Reciprocal, kReciprocal),
       floats(ops::HardSwish, kHardSwish),
       floats(ops::Exp, kExp),
-      floats(ops::Log, kLog),
-      floats(ops::Pow, kPow),
-      floats(ops::Softplus, kSoftplus),
       floats(ops::Sigmoid, kSigmoid),
       floats(ops::Silu, kSilu),
-      floats(ops::Tanh, kTanh),
-      floats(ops::Erf, kErf),
-      floats(ops::Gelu, kGelu),
-      floats(ops::GeluTanh, kGeluTanh),
       floats(ops::Clip, kClip),
       floats(ops::HardSigmoid, kHardSigmoid),
-      floats(ops::Elu, kElu),
-      floats(ops::Sin, kSin),
-      floats(ops::Cos, kCos),
 
       {ops::Equal, kFloat32, kBool, &Ordered<float>::kEqual},
       {ops::Less, kFloat32, kBool, &Ordered<float>::kLess},
@@ -105,6 +95,16 @@ std::span<const ElementwiseRow> common_functions() {
       {ops::Cast, kFloat32, kInt64, &Convert<float, int64_t>::kFunction},
       {ops::Cast, kFloat16, kFloat32, &kWidenHalves},
       {ops::Cast, kFloat32, kFloat16, &kNarrowToHalves},
+  };
+  return kRows;
+}
+
+/// A family of their own, because some fall back on the C library, whose tables take 10 KB of a download.
+std::span<const ElementwiseRow> transcendental_functions() {
+  static constexpr ElementwiseRow kRows[] = {
+      floats(ops::Log, kLog), floats(ops::Pow, kPow),   floats(ops::Softplus, kSoftplus), floats(ops::Tanh, kTanh),
+      floats(ops::Erf, kErf), floats(ops::Gelu, kGelu), floats(ops::GeluTanh, kGeluTanh), floats(ops::Elu, kElu),
+      floats(ops::Sin, kSin), floats(ops::Cos, kCos),
   };
   return kRows;
 }

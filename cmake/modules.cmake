@@ -19,16 +19,16 @@ set(module_options -lembind -fno-rtti -lexports.js --no-entry -sMODULARIZE -sEXP
 set(dev_options -O1 --profiling-funcs)
 # wasm-opt would inline a kernel into its one caller. V8 never optimises a function that is already running, so it
 # would stay slow there; apart, it also compresses better.
-set(release_options -Os --profiling-funcs -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=0)
-# The link sorts functions by how often they are called. Sorted by name, like ones lie together, which saves 3% of the
-# gzipped size. The names then go.
+# What -Os and memory packing remove is repetitive, so the gzipped file is smaller without them.
+set(release_options -O2 -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=0,--skip-pass=memory-packing)
+# With like functions next to each other, the gzipped file is 6% smaller.
 execute_process(COMMAND ${EMSCRIPTEN_ROOT_PATH}/em-config BINARYEN_ROOT OUTPUT_VARIABLE binaryen
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(features threads bulk-memory exception-handling multivalue mutable-globals nontrapping-float-to-int reference-types
              relaxed-simd sign-ext simd)
 list(TRANSFORM features PREPEND --enable-)
-set(sort_functions ${binaryen}/bin/wasm-opt ${features} --reorder-functions-by-name --strip-debug --optimize-level=2
-                   --shrink-level=1)
+set(order_script ${PROJECT_SOURCE_DIR}/scripts/order-functions.ts)
+set(order_functions ${PROJECT_SOURCE_DIR}/node_modules/.bin/tsx ${order_script})
 
 # scripts/custom-profile.ts writes this for `npm run build -- --for`.
 file(TOUCH ${PROJECT_BINARY_DIR}/custom_profile.cpp)
@@ -45,8 +45,10 @@ foreach(mode dev release)
       set_target_properties(${mode}_${name} PROPERTIES OUTPUT_NAME lanewise-${name} SUFFIX .js
                                                        RUNTIME_OUTPUT_DIRECTORY ${mode})
       if(mode STREQUAL release)
-        set(wasm release/lanewise-${name}.wasm)
-        add_custom_command(TARGET release_${name} POST_BUILD COMMAND ${sort_functions} ${wasm} -o ${wasm})
+        set(wasm ${PROJECT_BINARY_DIR}/release/lanewise-${name}.wasm)
+        add_custom_command(TARGET release_${name} POST_BUILD
+                           COMMAND ${order_functions} ${wasm} ${binaryen}/bin/wasm-opt ${features})
+        set_target_properties(release_${name} PROPERTIES LINK_DEPENDS ${order_script})
       endif()
     endforeach()
   endforeach()

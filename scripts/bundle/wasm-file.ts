@@ -1,6 +1,9 @@
-// Edits a linked module. One link serves with threads and without: the two differ in a single bit.
+// Reads and edits a linked module. One link serves with threads and without: the two differ in a single bit.
 const HEADER_BYTES = 8;
+const CUSTOM_SECTION = 0;
 const IMPORT_SECTION = 2;
+const CODE_SECTION = 10;
+const FUNCTION_NAMES = 1;
 const MEMORY_IMPORT = 2;
 const SHARED_FLAG = 2;
 
@@ -11,37 +14,74 @@ export interface MemoryImport {
   maximum: number;
 }
 
-export function findMemoryImport(wasm: Uint8Array): MemoryImport {
-  let offset = HEADER_BYTES;
-  const readNumber = (): number => {
-    for (let value = 0, scale = 1; ; scale *= 128) {
-      const byte = wasm[offset++];
+/** Reads one section of a module, from the start of its contents. */
+class SectionReader {
+  offset = HEADER_BYTES;
+
+  constructor(
+    private readonly wasm: Uint8Array,
+    id: number,
+  ) {
+    while (this.number() !== id) this.sized();
+    this.number();
+  }
+
+  number(): number {
+    for (let value = 0, scale = 1; this.offset < this.wasm.length; scale *= 128) {
+      const byte = this.wasm[this.offset++];
       value += (byte & 127) * scale;
       if (byte < 128) return value;
     }
-  };
-  const skipSized = (): void => {
-    const size = readNumber();
-    offset += size;
-  };
-  while (wasm[offset++] !== IMPORT_SECTION) skipSized();
-  readNumber();
-  for (let count = readNumber(); count > 0; count--) {
-    skipSized();
-    skipSized();
-    if (wasm[offset++] === MEMORY_IMPORT)
-      return { flagsOffset: offset++, initial: readNumber(), maximum: readNumber() };
+    throw new Error('The wasm module is cut off, or lacks a section.');
+  }
+
+  sized(): Uint8Array {
+    const size = this.number();
+    return this.wasm.subarray(this.offset, (this.offset += size));
+  }
+}
+
+function encodeNumber(value: number): Buffer {
+  return Buffer.from(value < 128 ? [value] : [(value & 127) | 128, ...encodeNumber(value >> 7)]);
+}
+
+function encodeSized(...parts: Uint8Array[]): Buffer {
+  const bytes = Buffer.concat(parts);
+  return Buffer.concat([encodeNumber(bytes.length), bytes]);
+}
+
+function customSection(name: string, ...contents: Uint8Array[]): Buffer {
+  return Buffer.concat([encodeNumber(CUSTOM_SECTION), encodeSized(encodeSized(Buffer.from(name)), ...contents)]);
+}
+
+export function findMemoryImport(wasm: Uint8Array): MemoryImport {
+  const imports = new SectionReader(wasm, IMPORT_SECTION);
+  for (let count = imports.number(); count > 0; count--) {
+    imports.sized();
+    imports.sized();
+    if (imports.number() === MEMORY_IMPORT)
+      return { flagsOffset: imports.offset++, initial: imports.number(), maximum: imports.number() };
     // All the other imports are functions, each with its type's index.
-    readNumber();
+    imports.number();
   }
   throw new Error('The wasm module imports no memory.');
 }
 
-/** An empty custom section, whose name js/runtime/wasm-loader.ts looks for. */
-function mark(text: string): Buffer {
-  const name = Buffer.from(`lanewise ${text}`);
-  return Buffer.concat([Buffer.from([0, name.length + 1, name.length]), name]);
+export function functionBodies(wasm: Uint8Array): Uint8Array[] {
+  const code = new SectionReader(wasm, CODE_SECTION);
+  return Array.from({ length: code.number() }, () => code.sized());
 }
+
+/** Names the functions of `functionBodies`, in a module that has no names. */
+export function withFunctionNames(wasm: Uint8Array, names: readonly string[]): Buffer {
+  const importedFunctions = new SectionReader(wasm, IMPORT_SECTION).number() - 1;
+  const entries = names.flatMap((name, i) => [encodeNumber(importedFunctions + i), encodeSized(Buffer.from(name))]);
+  const list = encodeSized(encodeNumber(names.length), Buffer.concat(entries));
+  return Buffer.concat([wasm, customSection('name', encodeNumber(FUNCTION_NAMES), list)]);
+}
+
+/** An empty custom section, whose name js/runtime/wasm-loader.ts looks for. */
+const mark = (text: string): Buffer => customSection(`lanewise ${text}`);
 
 function finishWasm(linked: Uint8Array, marks: readonly string[]): Buffer {
   const wasm = Buffer.concat([linked, ...marks.map(mark)]);

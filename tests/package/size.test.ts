@@ -21,10 +21,9 @@ import {
   sharedPath,
 } from '../support/index.js';
 
-const MAX_USUAL_BYTES = 600_000;
+const MAX_USUAL_BYTES = 540_000;
 const MAX_FULL_BYTES = 900_000;
-/** Guards against growth. The goal is 300 KB, which the present 314 KB miss. */
-const MAX_SELFIE_BYTES = 320_000;
+const MAX_SELFIE_BYTES = 300_000;
 
 /** What a page with threads fetches of Lanewise while it runs `script`, and what that gives. */
 async function download(browser: Browser, script: string, others: Record<string, string>) {
@@ -62,7 +61,7 @@ describeWhen([needsChromium], 'the download', () => {
   beforeAll(async () => void (browser = await launchChromium()));
   afterAll(() => browser.close());
 
-  test('is one wasm file, and at most 600 KB gzipped in all', async () => {
+  test('is one wasm file, and at most 540 KB gzipped in all', async () => {
     const { wasm, bytes } = await download(browser, `await load('/digit/digit.tflite')`, {
       '/digit/': join(DIGIT_MODEL, '..'),
     });
@@ -88,7 +87,7 @@ describeWhen([needsChromium], 'the download', () => {
       expect(wasm).toEqual(['/lanewise/dist/lanewise-relaxed-threads.wasm']);
     });
 
-    test('is at most 320 KB when it is linked for one, and another model is then told what is missing', async () => {
+    test('is at most 300 KB when it is linked for one, and another model is then told what is missing', async () => {
       const folder = join(projectRoot, 'build', 'linked-for-selfie');
       run('npm', [
         'run',

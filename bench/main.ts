@@ -43,6 +43,7 @@ npm run bench -- [PATTERN...] [options]      A pattern is a regular expression o
   --warm-up MS         For each engine; with 0, the first run is the only warm-up
   --cpu-time           In Node 24 on one thread, counts that thread's CPU time: for a machine that is busy
   --profile            Each layer's time and kernel, in place of the race
+  --loads              Races the loads of each model from its bytes, in place of its runs
   --cold               From the import to the first result on MobileNetV2, in place of the race
   --calls              The cost of a call and of pixelsToTensor, and growth with the input, in place of the race
   --generate 64,2048   In Node, SmolLM2's time for prompts of these lengths and for the tokens after them
@@ -117,6 +118,7 @@ await main(async () => {
         revectorize: flag,
         short: flag,
         profile: flag,
+        loads: flag,
         cold: flag,
         calls: flag,
         merge: flag,
@@ -215,11 +217,13 @@ await main(async () => {
     } else {
       console.log(modelHeading([...values.versus, ...(build ? ['Other build'] : []), ...(native ? ['Native'] : [])]));
       for (const files of byNetwork(models)) {
-        const measured = await page.call('measure', files, setup).catch((error: unknown) => {
-          console.error(`${files[0].network}: ${String(error).split('\n')[0]}`);
-          process.exitCode = 1;
-          return [];
-        });
+        const measured = await page
+          .call(values.loads ? 'measureLoads' : 'measure', files, setup)
+          .catch((error: unknown) => {
+            console.error(`${files[0].network}: ${String(error).split('\n')[0]}`);
+            process.exitCode = 1;
+            return [];
+          });
         for (const result of measured) console.log(modelRow(result));
         if (measured.some(({ check }) => check?.passes === false)) process.exitCode = 1;
         results.models = [

@@ -190,6 +190,32 @@ export async function measure(models: BenchModel[], setup: Setup): Promise<Model
   }
 }
 
+/** Times the loads of the files of one network, each of which is disposed of again. */
+export async function measureLoads(models: BenchModel[], setup: Setup): Promise<ModelResult[]> {
+  const otherBuild = setup.otherBuild && ((await import(setup.otherBuild)) as typeof lanewise);
+  const results: ModelResult[] = [];
+  for (const model of models) {
+    const files = await downloadModel(model, setup);
+    const peer = setup.peerFormats.includes(model.format) && PEER_OF_FORMAT[model.format];
+    const loads = [
+      () => loadLanewise(model, files, setup),
+      ...(peer ? [() => loadRival(model, files, setup)] : []),
+      ...(otherBuild ? [() => loadLanewise(model, files, setup, {}, otherBuild)] : []),
+    ];
+    const timings = await race(
+      loads.map((load) => async () => (await load()).dispose()),
+      setup.method,
+    );
+    const { name, network, precision, headline } = model;
+    results.push({
+      ...{ name, network, precision, headline, lanewise: timings[0] },
+      ...(peer && { peer: { name: peer, timing: timings[1] } }),
+      versus: otherBuild ? { 'other build': timings[loads.length - 1] } : {},
+    });
+  }
+  return results;
+}
+
 export async function profile(model: BenchModel, setup: Setup): Promise<NodeProfile[]> {
   const ours = await loadLanewise(model, await downloadModel(model, setup), setup);
   const feeds = await makeFeeds(model, ours.session, setup);

@@ -91,6 +91,37 @@ void interleave_three(const GridCopy& grid) {
   copy_items(part_of(grid, row, grid.rows - row, 0, 3));
 }
 
+/// For at least four rows and columns of 32-bit elements. Lines that lie a power of two apart share a cache set, so
+/// the side whose lines are further apart is walked along only eight of them at a time.
+void transpose_words(const GridCopy& grid) {
+  struct Axis {
+    size_t size;
+    size_t from_step;
+    size_t to_step;
+  };
+  constexpr size_t kLength = 256;
+  const size_t from_stride = grid.from_column_stride / 4;
+  const size_t to_stride = grid.to_row_stride / 4;
+  Axis along{grid.rows, 1, to_stride};
+  Axis across{grid.columns, from_stride, 1};
+  if (from_stride <= to_stride) std::swap(along, across);
+  LANEWISE_ROLLED for (size_t start = 0; start < along.size; start += kLength) {
+    const size_t end = std::min(start + kLength, along.size);
+    LANEWISE_ROLLED for (size_t line = 0; line < across.size; line += 8) {
+      const size_t last = std::min(line + 4, across.size - 4);
+      const size_t first = std::min(line, last);
+      LANEWISE_ROLLED for (size_t next = start; next < end; next += 4) {
+        const size_t at = std::min(next, along.size - 4);
+        const float* from = reinterpret_cast<const float*>(grid.from) + at * along.from_step;
+        float* to = reinterpret_cast<float*>(grid.to) + at * along.to_step;
+        transpose_4x4(from + first * across.from_step, from_stride, to + first * across.to_step, to_stride);
+        if (last == first) continue;
+        transpose_4x4(from + last * across.from_step, from_stride, to + last * across.to_step, to_stride);
+      }
+    }
+  }
+}
+
 /// For a grid whose source is consecutive down a column, and whose destination is along a row.
 void transpose(const GridCopy& grid) {
   if (grid.item_size == 1 && transpose_bytes(grid)) return;
@@ -102,25 +133,11 @@ void transpose(const GridCopy& grid) {
     std::swap(turned.to_row_stride, turned.to_column_stride);
     return copy_items(turned);
   }
+  if (grid.item_size == 4 && grid.rows >= 4) return transpose_words(grid);
   // Narrow strips keep the source's cache lines in use until all their elements are read.
   constexpr size_t kStrip = 32;
-  for (size_t first = 0; first < grid.columns; first += kStrip) {
-    const GridCopy strip = part_of(grid, 0, grid.rows, first, std::min(kStrip, grid.columns - first));
-    if (strip.item_size != 4 || strip.rows < 4 || strip.columns < 4) {
-      copy_items(strip);
-      continue;
-    }
-    const size_t from_stride = strip.from_column_stride / 4;
-    const size_t to_stride = strip.to_row_stride / 4;
-    LANEWISE_ROLLED for (size_t row_start = 0; row_start < strip.rows; row_start += 4) {
-      const size_t row = std::min(row_start, strip.rows - 4);
-      LANEWISE_ROLLED for (size_t column_start = 0; column_start < strip.columns; column_start += 4) {
-        const size_t column = std::min(column_start, strip.columns - 4);
-        transpose_4x4(reinterpret_cast<const float*>(strip.from) + column * from_stride + row, from_stride,
-                      reinterpret_cast<float*>(strip.to) + row * to_stride + column, to_stride);
-      }
-    }
-  }
+  for (size_t first = 0; first < grid.columns; first += kStrip)
+    copy_items(part_of(grid, 0, grid.rows, first, std::min(kStrip, grid.columns - first)));
 }
 
 }  // namespace

@@ -41,7 +41,9 @@ export class Heap {
 
   copyOut(type: ElementType, address: number, bytes: number): TensorData {
     const view = this.view(type);
-    return view.slice(address / view.BYTES_PER_ELEMENT, (address + bytes) / view.BYTES_PER_ELEMENT);
+    const part = view.subarray(address / view.BYTES_PER_ELEMENT, (address + bytes) / view.BYTES_PER_ELEMENT);
+    // Unlike `slice`, this does not first fill the copy with zeros.
+    return new (ARRAY_OF[type] as new (source: TensorData) => TensorData)(part);
   }
 
   /** The dims are 64 bits wide, and each fits its lower half. */

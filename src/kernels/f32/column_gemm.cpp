@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/interrupt.h"
+#include "kernels/f32/magnitudes.h"
+#include "kernels/f32/math.h"
 #include "kernels/int8/instructions.h"
 
 namespace lanewise::kernels {
@@ -68,15 +70,22 @@ LANEWISE_INLINE std::array<const Stored*, 4> starts_of(const ColumnMatrix& matri
 }
 
 /// Takes one column from each quarter of the range at a time. Memory delivers those four long streams twice as fast as
-/// the short ones of neighbouring columns.
-template <class Reader>
-void multiply(const ColumnMatrix& matrix, const GemmCall& p) {
-  const Reader read(matrix);
-  const float* const end = p.a + matrix.depth;
+/// the short ones of neighbouring columns. `sums_of` gives the four products with the row.
+template <class Stored, class Sums>
+LANEWISE_INLINE void multiply_quarters(const ColumnMatrix& matrix, const GemmCall& p, const Sums& sums_of) {
   const size_t quarter = (p.last_column - p.first_column + 3) / 4;
   LANEWISE_ROLLED for (size_t column = p.first_column; column < p.first_column + quarter; ++column) {
     const std::array<size_t, 4> columns = four_columns(column, quarter, p.last_column);
-    auto weights = starts_of<typename Reader::Stored>(matrix, columns);
+    const F32x4 totals = sums_of(starts_of<Stored>(matrix, columns));
+    LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) p.out[columns[i]] = totals.get(i);
+  }
+}
+
+template <class Reader>
+[[gnu::noinline]] void multiply(const ColumnMatrix& matrix, const GemmCall& p) {
+  const Reader read(matrix);
+  const float* const end = p.a + matrix.depth;
+  multiply_quarters<typename Reader::Stored>(matrix, p, [&](auto weights) {
     F32x4 sums[4];
     LANEWISE_UNROLLED for (F32x4& sum : sums) sum = F32x4(0.0F);
     LANEWISE_ROLLED for (const float* a = p.a; a != end; a += 8) {
@@ -89,9 +98,74 @@ void multiply(const ColumnMatrix& matrix, const GemmCall& p) {
         weights[i] += 8;
       }
     }
-    const F32x4 totals = xsimd::haddp(sums);
-    LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) p.out[columns[i]] = totals.get(i);
+    return xsimd::haddp(sums);
+  });
+}
+
+/// A row as two digits of 14 bits for each value, which 16-bit products take far faster than bytes become floats.
+struct SplitRow {
+  /// Up to here a lane's sum fits 32 bits.
+  static constexpr size_t kMaxDepth = 4096;
+  static constexpr float kBase = 1 << 14;
+  /// A value this far below the largest still keeps 16 bits.
+  static constexpr float kResolvedRange = 1 << 10;
+
+  /// The unit is a power of two, so that scaling rounds nothing.
+  SplitRow(const float* row, size_t depth, float largest)
+      : unit(std::bit_cast<float>(std::bit_cast<uint32_t>(largest) & 0x7f800000U) / (kBase / 4)) {
+    const F32x4 factor(1 / unit);
+    LANEWISE_ROLLED for (size_t k = 0; k != depth; k += 8) {
+      I32x4 parts[2][2];
+      LANEWISE_UNROLLED for (size_t half = 0; half < 2; ++half) {
+        const F32x4 scaled = load(row + k + 4 * half) * factor;
+        const F32x4 whole = nearest_whole(scaled);
+        parts[0][half] = truncated(whole);
+        parts[1][half] = truncated(nearest_whole((scaled - whole) * splat<kBase>()));
+      }
+      LANEWISE_UNROLLED for (size_t digit = 0; digit < 2; ++digit) {
+        store(digits + 2 * k + 8 * digit, int8::narrow(parts[digit][0], parts[digit][1]));
+        sums[digit] += int8::sum_pairs(load(digits + 2 * k + 8 * digit));
+      }
+    }
   }
+
+  /// What one of a high digit is worth.
+  float unit;
+  I32x4 sums[2] = {I32x4(0), I32x4(0)};
+  /// Eight high ones, and then their eight low ones.
+  int16_t digits[2 * kMaxDepth];
+};
+
+template <class Byte>
+void multiply_bytes(const ColumnMatrix& matrix, const GemmCall& p) {
+  const size_t depth = matrix.depth;
+  const float largest = largest_magnitude(p.a, depth);
+  if (depth > SplitRow::kMaxDepth || !(largest < 1e30F) || has_outliers(p.a, depth, largest / SplitRow::kResolvedRange))
+    return multiply<ByteReader>(matrix, p);
+  SplitRow row(p.a, depth, largest);
+  for (I32x4& sum : row.sums) sum *= I32x4(-matrix.zero_point);
+  multiply_quarters<Byte>(matrix, p, [&](auto weights) {
+    I32x4 sums[4][2];
+    LANEWISE_UNROLLED for (size_t i = 0; i < 8; ++i) sums[i / 2][i % 2] = row.sums[i % 2];
+    const int16_t* digits = row.digits;
+    LANEWISE_ROLLED for (size_t k = 0; k != depth; k += 8, digits += 16) {
+      pin(digits);
+      const I16x8 high = load(digits);
+      const I16x8 low = load(digits + 8);
+      LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) {
+        const I16x8 eight = int8::load_widened(weights[i] + k);
+        pin(sums[i][0] += int8::dot_pairs(eight, high));
+        pin(sums[i][1] += int8::dot_pairs(eight, low));
+      }
+    }
+    F32x4 reals[4];
+    LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) reals[i] =
+        multiply_add(xsimd::to_float(sums[i][1]), splat<1 / SplitRow::kBase>(), xsimd::to_float(sums[i][0]));
+    return xsimd::haddp(reals) * F32x4(row.unit);
+  });
+}
+
+void finish_sums(const ColumnMatrix& matrix, const GemmCall& p) {
   LANEWISE_ROLLED for (size_t column = p.first_column; column < p.last_column; column += 4) {
     const size_t left = p.last_column - column;
     // The columns after the range may be another thread's.
@@ -137,8 +211,8 @@ void pack(const ColumnMatrix& matrix, size_t first, size_t count, float* packed)
 }
 
 /// By the element.
-constexpr std::array kMultipliers = {multiply<FloatReader>, multiply<HalfReader>, multiply<ByteReader>,
-                                     multiply<ByteReader>};
+constexpr std::array kMultipliers = {multiply<FloatReader>, multiply<HalfReader>, multiply_bytes<int8_t>,
+                                     multiply_bytes<uint8_t>};
 constexpr std::array kPackers = {pack<FloatReader>, pack<HalfReader>, pack<ByteReader>, pack<ByteReader>};
 
 }  // namespace
@@ -158,6 +232,7 @@ HalfCensus count_odd_halves(const uint16_t* halves, size_t count) {
 void multiply_columns(const ColumnMatrix& matrix, const GemmCall& product) {
   count_steps(uint64_t{matrix.depth} * (product.last_column - product.first_column) / 64);
   kMultipliers[static_cast<size_t>(matrix.element)](matrix, product);
+  finish_sums(matrix, product);
 }
 
 void pack_columns(const ColumnMatrix& matrix, size_t first, size_t count, float* packed) {

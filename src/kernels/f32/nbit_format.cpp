@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/f32/magnitudes.h"
 #include "kernels/int8/instructions.h"
 
 namespace lanewise::kernels {
@@ -50,31 +51,6 @@ LANEWISE_INLINE void store_bytes(const I32x4 (&numbers)[4], int32_t*& to, size_t
   const int8::U8x16 bytes =
       int8::narrow(int8::narrow(numbers[0], numbers[1]) & low_byte, int8::narrow(numbers[2], numbers[3]) & low_byte);
   store_spread(to, stride, as<int32_t>(int8::pick_bytes(bytes, load(kEvensFirst))));
-}
-
-/// NaN if any value is.
-LANEWISE_INLINE float largest_magnitude(const float* values, size_t size) {
-  // Compared as integers, a NaN is the largest.
-  I32x4 magnitudes(std::bit_cast<int32_t>(1e-30F));
-  LANEWISE_ROLLED for (size_t i = 0; i < size; i += 4) {
-    magnitudes = xsimd::max(magnitudes, as<int32_t>(xsimd::abs(load(values + i))));
-  }
-  return std::bit_cast<float>(xsimd::reduce_max(magnitudes));
-}
-
-/// Whether at least half of the values that are not zero lie too far below the largest. The weights of the large ones
-/// may be zero, and the result then depends on the small ones alone.
-LANEWISE_INLINE bool has_outliers(const float* values, size_t size, float largest) {
-  const F32x4 least_resolved(largest / kResolvedRange);
-  I32x4 resolved(0);
-  I32x4 present(0);
-  LANEWISE_ROLLED for (size_t i = 0; i < size; i += 4) {
-    const F32x4 magnitudes = xsimd::abs(load(values + i));
-    resolved -= as<int32_t>(xsimd::bitwise_cast(magnitudes >= least_resolved));
-    present -= as<int32_t>(xsimd::bitwise_cast(magnitudes != F32x4(0.0F)));
-  }
-  const int32_t count = xsimd::reduce_add(present);
-  return count != 0 && 2 * xsimd::reduce_add(resolved) <= count;
 }
 
 LANEWISE_INLINE void round_block(const BlockFormat& format, const float* values, float largest, int32_t* rounded,
@@ -149,7 +125,7 @@ void round_block_row(const BlockFormat& format, const RoundedRows& layout, const
     if (row < layout.rows) {
       const float* values = block_values(format, reals + row * format.depth, block, padded);
       const float largest = largest_magnitude(values, size);
-      if (std::isfinite(largest) && (format.rounds_outliers || !has_outliers(values, size, largest))) {
+      if (std::isfinite(largest) && (format.rounds_outliers || !has_outliers(values, size, largest / kResolvedRange))) {
         round_block(format, values, largest, rounded, stride);
         continue;
       }

@@ -66,6 +66,41 @@ TEST_CASE("columns of every element multiply as a plain loop does, with every ta
   }
 }
 
+/// One column of bytes whose zero point is 0 and whose scale is 1, times `row`.
+float multiply_by_bytes(const Guarded<float>& row, const Guarded<uint8_t>& column) {
+  const float ones[] = {1, 1, 1, 1};
+  const float zeros[4] = {};
+  float out = 0;
+  multiply_columns({column.data(), kUint8, row.size(), 0, ones, zeros},
+                   {.a = row.data(), .last_column = 1, .out = &out});
+  return out;
+}
+
+TEST_CASE("a row times bytes keeps its precision at any depth and beside any outlier") {
+  Random random(2);
+  for (const size_t depth : {8, 4096, 4104}) {
+    const Guarded<uint8_t> column = random.integers<uint8_t>(depth, 255, 255);
+    for (const float size : {1e-38F, 1e-20F, 1.99999F, 1e32F}) {
+      const Guarded<float> row = random.reals(depth, size, size);
+      CHECK(multiply_by_bytes(row, column) / (255.0 * static_cast<double>(depth) * size) ==
+            doctest::Approx(1).epsilon(1e-5));
+    }
+    column[3] = 0;
+    for (const float outlier : {3.0F, 500.0F, 1e4F, 1e9F, 3e38F}) {
+      const Guarded<float> row = random.reals(depth, 0.5F, 1);
+      row[3] = 0;
+      const double sum = 255 * std::accumulate(row.begin(), row.end(), 0.0);
+      row[3] = outlier;
+      CHECK(multiply_by_bytes(row, column) == doctest::Approx(sum).epsilon(1e-5));
+    }
+    const Guarded<float> row = random.reals(depth);
+    row[1] = -INFINITY;
+    CHECK(multiply_by_bytes(row, column) == -INFINITY);
+    row[1] = NAN;
+    CHECK(std::isnan(multiply_by_bytes(row, column)));
+  }
+}
+
 TEST_CASE("subnormal halves and those that are not finite are counted") {
   const Guarded<uint16_t> halves(1 << 16);
   std::iota(halves.begin(), halves.end(), 0);

@@ -108,15 +108,6 @@ void scale_floats(const float* values, size_t count, float factor, float* out) {
   }
 }
 
-void fetch_vectors(const TokenVectors& vectors) {
-  constexpr size_t kLineFloats = 16;
-  LANEWISE_ROLLED for (size_t token = 0; token < vectors.count; ++token) {
-    const volatile float* vector = vectors.data + token * vectors.stride;
-    LANEWISE_ROLLED for (size_t i = 0; i < vectors.size; i += kLineFloats) [[maybe_unused]] const float read =
-        vector[i];
-  }
-}
-
 void multiply_keys(const float* query, const TokenVectors& keys, float* products) {
   const size_t size = keys.size;
   LANEWISE_ROLLED for (size_t first = 0; first < keys.count; first += 4) {

@@ -37,10 +37,6 @@ struct TokenVectors {
   size_t size = 0;
 };
 
-/// Brings the vectors into the cache. Wasm has no prefetch, but one load for each line, in order, has many on their
-/// way at once, where a product that meets them waits for each few.
-void fetch_vectors(const TokenVectors& vectors);
-
 /// products[i] = the dot product of `query` and key i.
 void multiply_keys(const float* query, const TokenVectors& keys, float* products);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
+#include "kernels/fetch.h"
 #include "kernels/vector.h"
 
 namespace lanewise::kernels {
@@ -144,6 +145,28 @@ void multiply_tiles(const GemmCall& p, size_t row, size_t row_end, size_t first_
   }
 }
 
+/// One row has so few sums that they would wait on each other, so it takes four panels at a time: one from each
+/// quarter of the range, since memory delivers long streams faster.
+void multiply_row(const GemmCall& p, size_t row, size_t /*row_end*/, size_t first_column, size_t column_end) {
+  const size_t quarter = (column_end - first_column) / 4;
+  const float* const start = p.a + row * p.a_stride;
+  const float* const end = start + p.depth;
+  LANEWISE_ROLLED for (size_t column = first_column; column < first_column + quarter; column += 8) {
+    Panels<2> weights[] = {{p, column}, {p, column + quarter}, {p, column + 2 * quarter}, {p, column + 3 * quarter}};
+    F32x4 sums[4][1][2];
+    LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) start_sums(sums[i], p, weights[i], row, column + i * quarter);
+    LANEWISE_ROLLED for (const float* a = start; a != end; ++a) {
+      const F32x4 factor(*a);
+      LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) {
+        weights[i].advance();
+        LANEWISE_UNROLLED for (int v = 0; v < 2; ++v)
+            pin(sums[i][0][v] = multiply_add(factor, weights[i].vector(v), sums[i][0][v]));
+      }
+    }
+    LANEWISE_UNROLLED for (size_t i = 0; i < 4; ++i) store_sums(sums[i], p, row, column + i * quarter);
+  }
+}
+
 using TileFunction = void (*)(const GemmCall&, size_t, size_t, size_t, size_t);
 
 template <int Vectors, bool Windowed>
@@ -166,9 +189,8 @@ void multiply_rows(GemmTile tile, const GemmCall& p, size_t tile_rows, size_t ro
     const size_t width = tile.wide && left >= 16 ? 16 : panel_width(column, p.last_column);
     TileFunction function = kTileFunctions[p.patches ? 1 : 0][width / 8][tile_rows - 1];
     size_t count = width == 16 ? left & ~size_t{15} : width == 8 ? (left + 3) & ~size_t{7} : left;
-    // One row has so few sums that they would wait on each other.
     if (tile_rows == 1 && left >= 32 && !p.patches) {
-      function = multiply_tiles<1, 8, false>;
+      function = multiply_row;
       count = left & ~size_t{31};
     }
     function(p, row, row_end, column, column + count);
@@ -179,6 +201,10 @@ void multiply_rows(GemmTile tile, const GemmCall& p, size_t tile_rows, size_t ro
 }  // namespace
 
 void gemm(GemmTile tile, const GemmCall& product) {
+  if (product.fetches) {
+    fetch_block(product.packed + product.first_column * (product.depth + 1),
+                packed_floats(product.depth, product.last_column - product.first_column) * sizeof(float));
+  }
   const size_t full = tile.rows;
   size_t left_over = product.rows % full;
   // Two middling tiles are faster than a full one and a thin one, whose few sums wait on each other.

@@ -62,6 +62,8 @@ struct GemmCall {
   float min = -INFINITY;
   float max = INFINITY;
   const Patches* patches = nullptr;
+  /// Whether to fetch the weights into the cache first.
+  bool fetches = false;
 };
 
 /// `depth` is at least 1. Each sum is formed in the same order whatever the tile and the ranges.

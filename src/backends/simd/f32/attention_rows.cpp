@@ -10,6 +10,7 @@
 #include "base/checked.h"
 #include "kernels/f32/attention.h"
 #include "kernels/f32/reduce.h"
+#include "kernels/fetch.h"
 
 namespace lanewise {
 namespace {
@@ -118,7 +119,8 @@ class AttentionRows {
           // Where a token's heads lie together, each head's products alone would jump through memory.
           if (read.head_stride == size && key + kKeysAtOnce > visibility.first(0)) {
             const float* data = context.call.input(input).as<float>() + read.offset(batch, first_head / group, key);
-            kernels::fetch_vectors({data, read.token_stride, std::min(kKeysAtOnce, span_end - key), taken * size});
+            kernels::fetch_runs(data, std::min(kKeysAtOnce, span_end - key), read.token_stride * sizeof(float),
+                                taken * size * sizeof(float));
           }
           for (size_t query = 0; query < queries_; ++query) {
             const size_t first = std::max(key, visibility.first(query));

@@ -69,8 +69,7 @@ class ColumnMatMul final : public GemmAlgorithm {
 
  private:
   GemmTask plan_direct(size_t rows, int threads) const {
-    // Blocks as for a shallower matrix, so that the kernel's streams are long.
-    const GemmBlocks blocks = GemmBlocks::of(1, 1, matrix_.depth / 8, columns_, 1, threads);
+    const GemmBlocks blocks = GemmBlocks::of(1, 1, matrix_.depth * rows, columns_, 1, threads);
     const double cost = 4 * blocks.cost(matrix_.depth) * static_cast<double>(rows);
     const WorkSplit split = WorkSplit::of(ceil_div(columns_, blocks.columns), cost, threads);
     const auto run = [=, this](const RunContext& context, kernels::GemmTile /*tile*/, const EpilogueRun& epilogue) {

@@ -6,6 +6,7 @@
 #include "backends/simd/parallel.h"
 #include "backends/simd/window_axes.h"
 #include "kernels/copy.h"
+#include "kernels/fetch.h"
 
 namespace lanewise {
 namespace {
@@ -147,7 +148,8 @@ class DirectTask {
                      .residual_stride = width,
                      .min = epilogue.min,
                      .max = epilogue.max,
-                     .patches = &patches});
+                     .patches = &patches,
+                     .fetches = kernels::pays_to_fetch(pixels, weights_.packed.size(), first_pixel == 0)});
     }
     // Each pixel is a row for each group.
     rest.apply(first_pixel * weights_.groups, pixels * weights_.groups, column, last_column, columns);

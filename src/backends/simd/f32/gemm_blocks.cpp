@@ -18,9 +18,9 @@ size_t part_size(size_t total, size_t count, size_t multiple) {
 }  // namespace
 
 GemmBlocks GemmBlocks::of(size_t tile_rows, size_t rows, size_t depth, size_t columns, size_t repeats, int threads) {
-  // The kernel for one row takes 32 columns at a time.
+  // The kernel for one row takes 32 columns at a time, and reads each weight once, in streams that should be long.
   const size_t column_multiple = rows == 1 ? 32 : 16;
-  size_t column_parts = ceil_div(columns, std::max(kWeightBlockFloats / depth, column_multiple));
+  size_t column_parts = ceil_div(columns, std::max(kWeightBlockFloats * (rows == 1 ? 16 : 1) / depth, column_multiple));
   const size_t most_rows =
       column_parts > 1 ? kTilesPerWeightBlock * tile_rows : std::max(kOutputBlockFloats / columns, 4 * tile_rows);
   size_t row_parts = ceil_div(rows, most_rows);

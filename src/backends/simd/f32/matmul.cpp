@@ -6,6 +6,7 @@
 #include "backends/simd/f32/gemm_blocks.h"
 #include "backends/simd/parallel.h"
 #include "kernels/f32/small_gemm.h"
+#include "kernels/fetch.h"
 
 namespace lanewise {
 namespace {
@@ -47,6 +48,7 @@ class PackedMatMul final : public GemmAlgorithm {
                       .residual_stride = columns_,
                       .min = epilogue.min,
                       .max = epilogue.max,
+                      .fetches = kernels::pays_to_fetch(blocks.rows, packed_.size(), row == 0),
                   };
                   kernels::gemm(tile, product);
                   rest.apply(row, product.rows, column, product.last_column, columns_);

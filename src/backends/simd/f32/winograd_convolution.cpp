@@ -12,12 +12,14 @@
 #include "backends/simd/window_axes.h"
 #include "kernels/copy.h"
 #include "kernels/f32/winograd.h"
+#include "kernels/fetch.h"
 
 namespace lanewise {
 namespace {
 
 /// Keeps the points' rows out of each other's cache sets.
 constexpr size_t kSkewFloats = 16;
+constexpr size_t kWidthsInFetch = 4;
 
 /// A tile is too wide when it has this many times the energy of one of its windows. Up to there, an output's error
 /// stays near 1e-4 of what its own window gives.
@@ -248,12 +250,20 @@ class WinogradTask {
   void multiply_point(kernels::GemmTile tile, size_t point, size_t tiles, const float* inputs, float* outputs) const {
     // A narrow block of weights is still in the first-level cache for the second tile of rows.
     const size_t width = round_up<size_t>(std::max<size_t>(4096 / weights_.depth(), 1), 16);
+    const float* packed = weights_.packed + point * weights_.matrix_stride();
+    const bool fetches =
+        kernels::pays_to_fetch(tiles, weights_.scheme.points() * weights_.matrix_stride() * sizeof(float), false);
     for (size_t column = 0; column < weights_.outputs; column += width) {
+      if (fetches && column % (kWidthsInFetch * width) == 0) {
+        const size_t count = std::min(kWidthsInFetch * width, weights_.outputs - column);
+        kernels::fetch_block(packed + column * (weights_.depth() + 1),
+                             kernels::packed_floats(weights_.depth(), count) * sizeof(float));
+      }
       kernels::gemm(tile, {.a = inputs + point * input_stride_,
                            .a_stride = input_row_,
                            .rows = tiles,
                            .depth = weights_.depth(),
-                           .packed = weights_.packed + point * weights_.matrix_stride(),
+                           .packed = packed,
                            .first_column = column,
                            .last_column = std::min(column + width, weights_.outputs),
                            .out = outputs + point * output_stride_,

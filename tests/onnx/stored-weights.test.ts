@@ -116,3 +116,24 @@ test('integer products that share a weight share its packed form', async () => {
   await expectAsOracle(repeated(3), feeds);
   expect(await shareOfFile(repeated(3), feeds)).toBeLessThan(1.05 * (await shareOfFile(repeated(1), feeds)));
 });
+
+test('so do those that differ in their padding, their dilation, their bias and what scales them', async () => {
+  const COUNT = 6;
+  const own = (name: string, dims: number[]) =>
+    Array.from({ length: COUNT }, (_, i) => [`${name}${i}`, noise(dims, 'float32', 0.5, 1 + i / 10)] as const);
+  const weights = {
+    w: noise([96, 96, 3, 3], 'float32', -0.05, 0.05),
+    ...Object.fromEntries([...own('bias', [96]), ...own('scale', [96, 1, 1])]),
+  };
+  const chain = (count: number): ModelSpec => ({
+    nodes: Array.from({ length: count }, (_, i) => [
+      node('Conv', `x${i}, w, bias${i}`, `sum${i}`, { pads: Array(4).fill(1 + i), dilations: [1 + i, 1 + i] }),
+      node('Mul', `sum${i}, scale${i}`, `x${i + 1}`),
+    ]).flat(),
+    outputs: [`x${count}`],
+    weights,
+  });
+  const feeds = { x0: noise([1, 96, 12, 12]) };
+  await expectAsOracle(chain(COUNT), feeds);
+  expect(await shareOfFile(chain(COUNT), feeds)).toBeLessThan(1.05 * (await shareOfFile(chain(1), feeds)));
+});

@@ -4,6 +4,7 @@
 
 #include "backends/simd/f32/compilers.h"
 #include "backends/simd/f32/winograd_choice.h"
+#include "backends/simd/window_axes.h"
 #include "kernels/f32/reduce.h"
 #include "ops/standard/ops.h"
 
@@ -28,6 +29,17 @@ constexpr int64_t kMinSharedTableBytes = int64_t{4} << 20;
 
 Tensor bias_of(const Graph& graph, const Node& node) {
   return node.input(2) == kNoValue ? Tensor{} : graph.values[node.inputs[2]].constant->load();
+}
+
+/// Those of a convolution's attributes on which the form of its packed weights depends.
+Attributes packing_attributes(const Graph& graph, const Node& node) {
+  const Shape& weights = graph.values[node.inputs[1]].constant->shape();
+  const bool is_dilated_far =
+      std::ranges::any_of(node.attributes[attr::dilations], [](int64_t step) { return step > kMaxWinogradDilation; });
+  if (node.is(ops::ConvTranspose) || weights.back() == 1 || kernel_of(weights).count() == 1 || is_dilated_far)
+    return node.attributes;
+  return {{attr::groups, node.attributes[attr::groups]},
+          {attr::strides, Shape{all_equal(node.attributes[attr::strides], 1) ? 1 : 0}}};
 }
 
 GemmAlgorithmPtr make_constant_matmul(const ConstantPtr& weights, bool transpose_b, const Tensor& bias) {
@@ -131,8 +143,8 @@ KernelPtr GemmCompiler::compile_matmul(const Graph& graph, const Node& node) {
 
 KernelPtr GemmCompiler::compile_convolution(const Graph& graph, const Node& node) {
   if (!has_gemm_kernel(graph, node) || !Weights::are_constant(graph, node)) return nullptr;
-  GemmAlgorithmPtr algorithm =
-      packed_.share(graph.values[node.inputs[1]].constant, {node.type, node.attributes, {bias_of(graph, node)}}, [&] {
+  GemmAlgorithmPtr algorithm = packed_.share(
+      graph.values[node.inputs[1]].constant, {node.type, packing_attributes(graph, node), {bias_of(graph, node)}}, [&] {
         return choose_convolution(Weights::load(graph, node), node, graph.values[node.outputs[0]],
                                   settings_.winograd ? &spare_bytes_ : nullptr);
       });

@@ -22,8 +22,7 @@ constexpr int64_t kUsualLength = 256;
 /// Layers with many channels come where a signal is short. Unless its length is known, the spare bytes are better spent
 /// on the others.
 constexpr double kMostGrowthForSignal = 4 << 20;
-/// These keep a patch's extent, and a block's scratch, small.
-constexpr int64_t kMaxDilation = 1024;
+/// Keeps a block's scratch small.
 constexpr int64_t kMaxPartsDepth = 4096;
 
 double product_cost(double weights, double rows) {
@@ -41,7 +40,7 @@ std::optional<kernels::WinogradScheme> choose_winograd(const Shape& weights, std
           .padded_to(2);
   const Shape steps =
       dilations.size() == static_cast<size_t>(weights.rank() - 2) ? Shape(dilations).padded_to(2) : Shape{1, 1};
-  if (std::min(steps[0], steps[1]) < 1 || std::max(steps[0], steps[1]) > kMaxDilation) return std::nullopt;
+  if (std::min(steps[0], steps[1]) < 1 || std::max(steps[0], steps[1]) > kMaxWinogradDilation) return std::nullopt;
   const auto side = [&](int axis) {
     const int64_t usual = weights.rank() == 3 ? kUsualLength : kUsualSize;
     return static_cast<size_t>(std::min<int64_t>(image[axis] > 0 ? image[axis] : usual, INT32_MAX));

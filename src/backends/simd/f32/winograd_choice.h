@@ -9,6 +9,9 @@
 
 namespace lanewise {
 
+/// Keeps a patch's extent small.
+inline constexpr int64_t kMaxWinogradDilation = 1024;
+
 /// The tiles along an axis. Each `dilation` neighbouring tiles interleave.
 constexpr size_t winograd_tile_count(size_t outputs, size_t tile, size_t dilation) {
   return outputs / (tile * dilation) * dilation + std::min(outputs % (tile * dilation), dilation);

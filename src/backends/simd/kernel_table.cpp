@@ -181,6 +181,13 @@ std::span<const KernelRow> int8_layer_kernels() {
   return kRows;
 }
 
+std::span<const KernelRow> int8_recurrent_kernels() {
+  static constexpr KernelRow kRows[] = {
+      {ops::DynamicQuantizedLSTM, kFloats, simd_int8::compile_dynamic_lstm},
+  };
+  return kRows;
+}
+
 std::span<const KernelRow> int8_elementwise_kernels() {
   static constexpr KernelRow kRows[] = {
       {ops::QuantizedAdd, kBytes, simd_int8::compile_binary},

@@ -183,29 +183,11 @@ Term convert_embedding(SourceNode& node) {
   return convert_as(node, "com.microsoft.EmbedLayerNormalization", std::move(inputs));
 }
 
-/// The layer runs in floats. Its two matrices are [directions, inputs, gates], with scales for each direction or gate.
-Term convert_lstm(SourceNode& node) {
-  constexpr size_t kFirstScale = 8;
-  std::vector<Term> inputs;
-  for (size_t i = 0; i < kFirstScale; ++i) inputs.push_back(node.optional(i));
-  for (size_t matrix = 0; matrix < 2; ++matrix) {
-    const Term& stored = node.input(1 + matrix);
-    const auto as_list = [&](size_t index) { return reshape(node.input(kFirstScale + 2 * matrix + index), {-1}); };
-    const auto as_rows = [&](size_t index) {
-      return reshape(cast(as_list(index), kFloat32), {dim_of(stored, 0), 1, -1});
-    };
-    Scaling{as_list(0), as_list(1), 0, 1}.known(stored, stored.type());
-    inputs[1 + matrix] = transpose((cast(stored, kFloat32) - as_rows(1)) * as_rows(0), {0, 2, 1});
-  }
-  return convert_as(node, "LSTM", std::move(inputs));
-}
-
 constexpr Converter kConverters[] = {
     {"DequantizeLinear", convert_dequantize},
     {"DynamicQuantizeLinear", convert_dynamic_quantize},
     {"QuantizeLinear", convert_quantize},
     {"com.microsoft.DequantizeLinear", convert_dequantize},
-    {"com.microsoft.DynamicQuantizeLSTM", convert_lstm},
     {"com.microsoft.NhwcMaxPool", convert_channels_last_max_pool},
     {"com.microsoft.QAttention", convert_attention},
     {"com.microsoft.QEmbedLayerNormalization", convert_embedding},

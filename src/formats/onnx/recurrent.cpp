@@ -6,9 +6,10 @@
 #include "formats/onnx/attention.h"
 #include "formats/onnx/converters.h"
 #include "formats/onnx/loop.h"
+#include "formats/onnx/quantized.h"
 #include "formats/onnx/scope.h"
 #include "formats/onnx/windows.h"
-#include "ops/standard/ops.h"
+#include "ops/quantized/ops.h"
 
 namespace lanewise::onnx {
 namespace {
@@ -83,6 +84,35 @@ Term convert_layer(SourceNode& node) {
   return node.set_outputs(outputs);
 }
 
+/// Its two matrices are [directions, inputs, gates], with a scale for each direction or for each of its gates.
+Term convert_dynamic_lstm(SourceNode& node) {
+  constexpr size_t kW = RecurrentLayer::kW;
+  constexpr size_t kFirstScale = 8;
+  std::vector<Term> inputs;
+  for (size_t i = 0; i < kFirstScale; ++i) inputs.push_back(node.optional(i));
+  // The scales and the zero points, for each gate of each matrix.
+  std::vector<Term> parameters[2];
+  for (size_t matrix = 0; matrix < 2; ++matrix) {
+    const Term& stored = inputs[kW + matrix] = transpose(node.input(kW + matrix), {0, 2, 1});
+    for (size_t i = 0; i < 2; ++i) {
+      const Term given = reshape(node.input(kFirstScale + 2 * matrix + i), {dim_of(stored, 0), -1, 1});
+      parameters[i].push_back(expand(given, {dims_of(stored, 0, 2), 1}));
+    }
+  }
+  const Term scales = reshape(concat(parameters[0], 0), {-1});
+  const Scaling columns{scales, reshape(concat(parameters[1], 0), {-1}), 0};
+  Attributes attributes = layer_attributes(node);
+  const QuantizationPtr known = columns.known(scales, inputs[kW].type());
+  if (known) attributes.set({attr::weights, known});
+  // With scales that come from the run, the layer runs in floats.
+  for (size_t matrix = 0; !known && matrix < 2; ++matrix) {
+    inputs[kW + matrix] =
+        (cast(inputs[kW + matrix], kFloat32) - cast(parameters[1][matrix], kFloat32)) * parameters[0][matrix];
+  }
+  return node.set_outputs(
+      emit_outputs(known ? ops::DynamicQuantizedLSTM : ops::LSTM, inputs, node.output_count(), attributes));
+}
+
 Term convert_causal_conv(SourceNode& node) {
   const Term& x = node.input();
   const Term& weights = node.input(1);
@@ -154,6 +184,7 @@ constexpr Converter kConverters[] = {
     {"LinearAttention", convert_linear_attention},
     {"RNN", convert_layer, ops::RNN},
     {"com.microsoft.CausalConvWithState", convert_causal_conv},
+    {"com.microsoft.DynamicQuantizeLSTM", convert_dynamic_lstm},
     {"com.microsoft.LinearAttention", convert_linear_attention},
 };
 

@@ -101,6 +101,9 @@ inline constexpr Op QuantizedLSTM{
     "QuantizedLSTM", kQuantized,
     keys<attr::input, attr::weights, attr::to, attr::output, attr::min, attr::max, attr::rounding,
          attr::narrow_scale_product, attr::transpose_b, attr::hidden, attr::cell, attr::cell_clip>};
+inline constexpr Op DynamicQuantizedLSTM{"DynamicQuantizedLSTM", 0,
+                                         keys<attr::weights, attr::direction, attr::activations, attr::clip,
+                                              attr::cell_clip, attr::linear_before_reset, attr::input_forget>};
 
 inline constexpr Op MatMulNBits{
     "MatMulNBits", 0, keys<attr::depth, attr::columns, attr::weight_bits, attr::block_size, attr::accuracy_level>};

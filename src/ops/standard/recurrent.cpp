@@ -19,14 +19,8 @@ constexpr size_t kGruGates = 3;
 constexpr size_t kLstmGates = 4;
 
 size_t gates_of(const Node& node) {
-  if (node.is(ops::LSTM)) return kLstmGates;
-  return node.is(ops::GRU) ? kGruGates : 1;
-}
-
-/// Inputs are multiplied many steps at once, which is far faster than one by one and still bounds the memory.
-size_t steps_per_chunk(const Shape& x) {
-  constexpr int64_t kChunkRows = 120;
-  return static_cast<size_t>(std::max<int64_t>(std::min(x[0], kChunkRows / std::max<int64_t>(x[1], 1)), 1));
+  if (node.is(ops::RNN)) return 1;
+  return node.is(ops::GRU) ? kGruGates : kLstmGates;
 }
 
 double apply(const GateFunction& function, double x) {
@@ -72,8 +66,30 @@ void clip(float* values, size_t count, float bound) {
   for (size_t i = 0; i < count; ++i) values[i] = std::clamp(values[i], -bound, bound);
 }
 
+void sketch_float_layer(const Sketch& sketch) {
+  expect_type(sketch, {kW, kR}, ElementType::kFloat32);
+  sketch_recurrent(sketch);
+}
+
+void evaluate_recurrent(const OpCall& call) {
+  const RecurrentLayer layer(call.node, call.input(kW).shape, call.input(kR).shape);
+  const Buffer scratch(layer.scratch_bytes(call));
+  layer.run(call, RecurrentMath(), scratch.as<float>());
+}
+
+constexpr OpDef kOps[] = {recurrent_op(ops::RNN, 6, 2, sketch_float_layer, evaluate_recurrent),
+                          recurrent_op(ops::GRU, 6, 2, sketch_float_layer, evaluate_recurrent),
+                          recurrent_op(ops::LSTM, 8, 3, sketch_float_layer, evaluate_recurrent)};
+
+}  // namespace
+
+size_t steps_per_chunk(const Shape& x) {
+  constexpr int64_t kChunkRows = 120;
+  return static_cast<size_t>(std::max<int64_t>(std::min(x[0], kChunkRows / std::max<int64_t>(x[1], 1)), 1));
+}
+
 void sketch_recurrent(const Sketch& sketch) {
-  expect_type(sketch, {kX, kW, kR, kBias, kInitialState, kInitialCell, kPeepholes}, ElementType::kFloat32);
+  expect_type(sketch, {kX, kBias, kInitialState, kInitialCell, kPeepholes}, ElementType::kFloat32);
   if (try_sketch_by_infer(sketch)) return;
   const Value& r = sketch.input(kR);
   const int64_t directions = sketch.attributes()[attr::direction] == Direction::kBidirectional ? 2 : 1;
@@ -102,31 +118,10 @@ void infer_recurrent(const OpCall& call) {
   call.output().shape.insert(0, x[0]);
 }
 
-void evaluate_recurrent(const OpCall& call) {
-  const RecurrentLayer layer(call.node, call.input(kW).shape, call.input(kR).shape);
-  const Buffer scratch(layer.scratch_bytes(call));
-  layer.run(call, RecurrentMath(), scratch.as<float>());
-}
-
-double count_operations(const OpCall& call) {
+double count_recurrent_operations(const OpCall& call) {
   return 2.0 * static_cast<double>(call.input(kX).shape.count(0, 2)) *
          static_cast<double>(call.input(kW).count() + call.input(kR).count());
 }
-
-constexpr OpDef recurrent_op(OpRef op, int max_inputs, int max_outputs) {
-  return {.type = op,
-          .min_inputs = 3,
-          .max_inputs = max_inputs,
-          .max_outputs = max_outputs,
-          .sketch = sketch_recurrent,
-          .infer = infer_recurrent,
-          .evaluate = evaluate_recurrent,
-          .operations = count_operations};
-}
-
-constexpr OpDef kOps[] = {recurrent_op(ops::RNN, 6, 2), recurrent_op(ops::GRU, 6, 2), recurrent_op(ops::LSTM, 8, 3)};
-
-}  // namespace
 
 void RecurrentMath::multiply(const OpCall& call, const RecurrentMatrix& matrix, const float* input, size_t rows,
                              float* output) const {

@@ -80,4 +80,24 @@ class RecurrentLayer {
   GateFunction functions_[2][3];
 };
 
+/// Inputs are multiplied this many steps at once, which is far faster than one by one and still bounds the memory.
+size_t steps_per_chunk(const Shape& x);
+
+/// The weights' type is left to the caller to check.
+void sketch_recurrent(const Sketch& sketch);
+void infer_recurrent(const OpCall& call);
+double count_recurrent_operations(const OpCall& call);
+
+constexpr OpDef recurrent_op(OpRef op, int max_inputs, int max_outputs, void (*sketch)(const Sketch&),
+                             void (*evaluate)(const OpCall&)) {
+  return {.type = op,
+          .min_inputs = 3,
+          .max_inputs = max_inputs,
+          .max_outputs = max_outputs,
+          .sketch = sketch,
+          .infer = infer_recurrent,
+          .evaluate = evaluate,
+          .operations = count_recurrent_operations};
+}
+
 }  // namespace lanewise

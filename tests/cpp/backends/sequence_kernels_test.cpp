@@ -216,5 +216,44 @@ TEST_CASE("tuned recurrent layers match the reference") {
   }
 }
 
+TEST_CASE("the tuned dynamically quantized LSTM matches the reference") {
+  int close = 0;
+  constexpr int kCases = 40;
+  for (int seed = 0; seed < kCases; ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const ElementType type = dice.one_in(2) ? kInt8 : kUint8;
+    const int64_t lowest = type == kInt8 ? -128 : 0;
+    const int64_t direction = dice.between(0, 2);
+    const int64_t sweeps = direction == 2 ? 2 : 1;
+    const int64_t steps = dice.pick({1, 5, 23});
+    const int64_t batch = dice.pick({1, 2, 7});
+    const int64_t hidden = dice.pick({1, 5, 8, 35});
+    const int64_t width = dice.pick({1, 6, 33});
+    Quantization columns;
+    const int64_t spread = dice.pick({0, 3});
+    for (int64_t i = 0; i < 8 * sweeps * hidden; ++i) {
+      columns.scales.push_back(static_cast<float>(dice.between(5, 15)) / (i < 4 * sweeps * hidden ? 2e3F : 1e4F));
+      columns.zero_points.push_back(static_cast<int32_t>(lowest + 128 + dice.between(-spread, spread)));
+    }
+    const auto maybe = [&](const Shape& shape) { return dice.one_in(3) ? Tensor() : dice.reals(shape); };
+    const Inputs inputs{dice.reals({steps, batch, width}),
+                        dice.integers(type, {sweeps, 4 * hidden, width}, lowest, lowest + 255),
+                        dice.integers(type, {sweeps, 4 * hidden, hidden}, lowest, lowest + 255),
+                        maybe({sweeps, 8 * hidden}),
+                        dice.one_in(2) ? dice.integers(kInt32, {batch}, 0, steps) : Tensor(),
+                        maybe({sweeps, batch, hidden}),
+                        maybe({sweeps, batch, hidden})};
+    const Attributes attributes{{attr::direction, static_cast<Direction>(direction)},
+                                {attr::weights, std::make_shared<Quantization>(columns)}};
+    const Comparison comparison = compare_node(ops::DynamicQuantizedLSTM, inputs, 0b110, attributes, 3);
+    CHECK(comparison.ran("recurrent_i8"));
+    // A state on the edge between two bytes may round either way, by 2/255 times a weight of at most 0.2.
+    CHECK(comparison.difference < 3e-3);
+    close += comparison.difference < 2e-5 ? 1 : 0;
+  }
+  CHECK(close >= kCases * 3 / 4);
+}
+
 }  // namespace
 }  // namespace lanewise::op_test

@@ -3,25 +3,21 @@
 #include <algorithm>
 
 #include "backends/simd/f32/compilers.h"
+#include "backends/simd/f32/vector_gates.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
-#include "kernels/f32/elementwise.h"
 #include "kernels/f32/gemm.h"
 #include "ops/standard/ops.h"
 
 namespace lanewise {
 namespace {
 
-using VectorFunction = void (*)(const kernels::ElementwiseRun&);
-
 struct PackedLayer {
   TileChoice tile;
   Buffer matrices[2][RecurrentMatrix::kRoleCount];
-  VectorFunction sigmoid = kernels::kSigmoid.run;
-  VectorFunction tanh = kernels::kTanh.run;
 };
 
-class VectorMath final : public RecurrentMath {
+class VectorMath final : public VectorGates {
  public:
   VectorMath(const PackedLayer& packed, int threads) : packed_(packed), threads_(threads) {}
 
@@ -42,12 +38,6 @@ class VectorMath final : public RecurrentMath {
                                              .out = output,
                                              .out_stride = matrix.columns});
         });
-  }
-
-  void activate(const GateFunction& function, float* values, size_t count) const override {
-    const bool is_sigmoid = function.kind == Activation::kSigmoid;
-    if (!is_sigmoid && function.kind != Activation::kTanh) return RecurrentMath::activate(function, values, count);
-    (is_sigmoid ? packed_.sigmoid : packed_.tanh)({.a = values, .out = values, .count = count});
   }
 
  private:

@@ -20,6 +20,8 @@ KernelPtr compile_transposed_convolution(const KernelRequest& request);
 KernelPtr compile_depthwise(const KernelRequest& request);
 KernelPtr compile_matmul(const KernelRequest& request);
 
+KernelPtr compile_dynamic_lstm(const KernelRequest& request);
+
 KernelPtr compile_binary(const KernelRequest& request);
 KernelPtr compile_lookup(const KernelRequest& request);
 KernelPtr compile_quantize(const KernelRequest& request);

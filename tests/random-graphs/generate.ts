@@ -10,11 +10,12 @@ import { branching, loop } from './patterns/control-flow.js';
 import { activation, arithmetic, chain, choice, rounding } from './patterns/elementwise.js';
 import * as indexing from './patterns/indexing.js';
 import { concatenation, MOVES, pixelShuffle, slice, split, transposition, view } from './patterns/movement.js';
-import { batchedProduct, blockProduct, dense, gemm, recurrent } from './patterns/matmuls.js';
+import { batchedProduct, blockProduct, dense, doubleProduct, gemm, recurrent } from './patterns/matmuls.js';
 import * as quantized from './patterns/quantized.js';
 import { normalization, reduction, search, softmax, speltNormalization } from './patterns/reductions.js';
 import * as sampling from './patterns/sampling.js';
-import { averagePool, convolution, maxPool, resize } from './patterns/windows.js';
+import * as selection from './patterns/selection.js';
+import { averagePool, convolution, maxPool, resize, thinDeconvolution } from './patterns/windows.js';
 
 export type Feeds = Record<string, Tensor>;
 
@@ -51,6 +52,10 @@ const QUANTIZED = Object.values(quantized).concat(quantized.qdqProduct, quantize
 const DEEP = [convolution, quantized.qdqProduct, quantized.linearProduct];
 const GENERAL = [...ELEMENTWISE, move, move, move, reduction];
 
+const LONG_TAIL = [indexing, sampling, selection]
+  .flatMap((patterns) => Object.values(patterns))
+  .concat(thinDeconvolution, doubleProduct);
+
 const ALIASING = [concatenation, concatenation, split, slice, view, activation, arithmetic, arithmetic, softmax, loop];
 const LAYOUT = [
   transposition,
@@ -73,7 +78,7 @@ const THEMES: { ranks: number[]; patterns: Pattern[]; mostPatterns?: number }[] 
   { ranks: [4, 4, 3, 5], patterns: [...WINDOWS, move] },
   { ranks: [3, 3, 4, 2], patterns: [...TOKENS, ...GENERAL] },
   { ranks: range(6), patterns: GENERAL },
-  { ranks: [4, 3, 2], patterns: [...Object.values(indexing), ...Object.values(sampling), choice, search, ...GENERAL] },
+  { ranks: [4, 3, 2], patterns: [...LONG_TAIL, choice, search, ...GENERAL] },
   { ranks: [4], patterns: [...QUANTIZED, move] },
   { ranks: [4, 3, 2], patterns: [...QUANTIZED, ...ELEMENTWISE, move, move] },
   { ranks: [2, 3, 4], patterns: [...WINDOWS, ...TOKENS, ...QUANTIZED, ...GENERAL, ...RARE] },

@@ -133,3 +133,12 @@ export const recurrent: Pattern = (g) => {
   const results = [[x.dims[0], ...last], last].map((dims) => ({ dims, error }));
   return g.addMany(operator, [x, w, r, bias], attributes, results)[1];
 };
+
+/** Small whole numbers, whose sums are exact in any order. */
+export const doubleProduct: Pattern = (g) => {
+  const [rows, depth, columns] = [g.dim(), fixed(g.size()), fixed(g.size())];
+  const widened = (x: Value): Value => g.add('Cast', [x], { to: 11 }, { type: 'float64' });
+  const operands = [widened(g.input('int8', [rows, depth])), widened(g.operand('int8', [depth, columns]))];
+  const product = g.add('MatMul', operands, {}, { dims: [rows, columns] });
+  return g.add('Div', [g.add('Cast', [product], { to: 1 }, { type: 'float32' }), g.scalar(2 ** 14)]);
+};

@@ -1,6 +1,6 @@
 // Operators that read images between their pixels or fold windows back, and the Fourier transforms.
 import { EPSILON, ofWeightedSum, type ErrorRule } from '../bounds.js';
-import { eachRun, fixed, isFull, mostElements, ONE, range, type Dims } from '../dims.js';
+import { eachRun, fixed, isFixed, isFull, mostElements, ONE, range, type Dims } from '../dims.js';
 import type { Draft, Need, Pattern, Value } from '../draft.js';
 
 const PICTURE = { ranks: [4], fits: (dims) => dims.every(isFull) } satisfies Need;
@@ -40,6 +40,33 @@ export const regions: Pattern = (g) => {
     dims: [fixed(count), x.dims[1], fixed(height), fixed(width)],
     error: ofSampling(g, x),
   });
+};
+
+export const deformable: Pattern = (g) => {
+  const { dice } = g;
+  const x = g.pick({ ranks: [4], fits: (dims) => PICTURE.fits(dims) && isFixed(dims[1]) && dims[1][0] < 20 });
+  const [size, outputs, [channels]] = [dice.pick([1, 3]), dice.between(1, 9), x.dims[1]];
+  const offsets = coordinates(g, x.dims.with(1, fixed(2 * size * size)), -2, 2);
+  const mask = dice.oneIn(2) ? coordinates(g, x.dims.with(1, fixed(size * size)), 0, 1) : undefined;
+  const terms = channels * size * size;
+  const weights = g.weights('float32', [outputs, channels, size, size], -1 / terms, 1 / terms);
+  const sampled = ofSampling(g, x);
+  const summed = ofWeightedSum(x, terms);
+  return g.add(
+    'DeformConv',
+    [x, weights, offsets, undefined, mask],
+    { pads: range(4).map(() => size >> 1) },
+    { dims: x.dims.with(1, fixed(outputs)), error: (bounds, y) => sampled(bounds, y) + summed(bounds, y) },
+  );
+};
+
+/** Whole factors, at which every weight is exact. */
+export const enlargedBytes: Pattern = (g) => {
+  const { dice } = g;
+  const x = g.input('uint8', [ONE, ...range(3).map(() => fixed(dice.between(1, 7)))]);
+  const dims = x.dims.map((dim, axis) => (axis < 2 ? dim : fixed(dim[0] * dice.pick([2, 4]))));
+  const sizes = g.ints(dims.map(([size]) => size));
+  return g.add('Resize', [x, undefined, undefined, sizes], { mode: 'linear' }, { dims, error: () => 1, isFinal: true });
 };
 
 export const folding: Pattern = (g) => {

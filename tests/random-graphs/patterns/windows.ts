@@ -151,6 +151,18 @@ export function epilogue(g: Draft, product: Value, axis: number): Value {
   return dice.oneIn(6) ? combine(g, x) : x;
 }
 
+/** The last layer of a vocoder or a decoder of pictures. */
+export const thinDeconvolution: Pattern = (g) => {
+  const { dice } = g;
+  const x = g.pick({ ranks: [3], fits: (dims) => CHANNELS.fits(dims) && mostElements(dims) < g.mostElements / 3 });
+  const [outputs, size, stride, [channels]] = [dice.between(1, 4), dice.between(5, 16), dice.between(1, 4), x.dims[1]];
+  const terms = channels * size;
+  const weights = g.weights('float32', [channels, outputs, size], -1 / Math.sqrt(terms), 1 / Math.sqrt(terms));
+  const dims = [x.dims[0], fixed(outputs), x.dims[2].map((count) => (count - 1) * stride + size)];
+  const error = ofProducts(x, weights, terms);
+  return epilogue(g, g.add('ConvTranspose', [x, weights], { strides: [stride] }, { dims, error }), 1);
+};
+
 export const convolution: Pattern = (g) => {
   const { dice } = g;
   let x = g.pick(CHANNELS);
@@ -183,7 +195,10 @@ export const maxPool: Pattern = (g) => {
     x = padImage(g, dice.oneIn(4) ? x : rectify(g, x), dice.pick([undefined, g.scalar(-1), g.scalar(0.25)]));
   }
   const { attributes, output } = slidingWindow(g, x, true);
-  return g.add('MaxPool', [x], attributes, { dims: [...x.dims.slice(0, 2), ...output] });
+  const dims = [...x.dims.slice(0, 2), ...output];
+  if (x.type !== 'float32' || !x.isExact || !dice.oneIn(4)) return g.add('MaxPool', [x], attributes, { dims });
+  g.takesNaN = g.takesInfinity = false;
+  return g.addMany('MaxPool', [x], attributes, [{ dims }, { dims, type: 'int64', isFinal: true }])[0];
 };
 
 export const averagePool: Pattern = (g) => {

@@ -13,7 +13,7 @@ import { feedsOfRows, type Table } from './inputs/table.js';
 
 export type Feeds = Record<string, Tensor>;
 
-/** A decoded picture, upright and laid on white. */
+/** A decoded picture, upright and opaque. */
 export interface Picture extends Size {
   /** The decoder resizes: it averages the pixels of a large photo, of which bilinear sampling would see only a few. */
   resize(size: Size, fit: PixelOptions['fit']): Promise<Pixels>;

@@ -36,6 +36,7 @@ export class DemoPage {
         `--use-file-for-fake-video-capture=${this.write('camera.mjpeg', frame)}`,
         `--use-file-for-fake-audio-capture=${SPEECH}`,
         '--deny-permission-prompts',
+        '--js-flags=--expose-gc',
       ]);
     });
     afterEach(async () => {

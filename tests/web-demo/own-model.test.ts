@@ -49,6 +49,17 @@ describeWhen([needsChromium], "the demo, with a visitor's model", () => {
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
   });
 
+  test('a white drawing on a transparent ground is seen', async () => {
+    await demo.open('model');
+    const ink = await sharp(DIGIT_PICTURE).greyscale().raw().toBuffer();
+    const chalk = Buffer.from([...ink].flatMap((level) => [255, 255, 255, level]));
+    const picture = await sharp(chalk, { raw: { width: 28, height: 28, channels: 4 } })
+      .png()
+      .toBuffer();
+    await give(/Ran in/, DIGIT_MODEL, demo.write('chalk.png', picture));
+    expect(await headlines()).toEqual([expect.stringMatching(/\b7\b/)]);
+  });
+
   test('a picture may come before the model, noise is called noise, and no old result outlasts a new file', async () => {
     await demo.open('model');
     await give(/Got sample.png. Now choose a model/, DIGIT_PICTURE);
@@ -133,11 +144,14 @@ describeWhen([needsChromium], "the demo, with a visitor's model", () => {
     const page = await demo.open('model');
     await give(/Ready/, demo.write('price.onnx', models.priceModel()));
     await page.fill('[name=value]', '1, 2, 3');
-    await demo.expectNewStatus(() => demo.click('Run'), /Ran in/);
+    // A click on Run would run twice: first when the field loses the focus.
+    await demo.expectNewStatus(() => page.press('[name=value]', 'Enter'), /Ran in/);
     expect(await headlines()).toEqual(['321']);
 
     await give(/Ran 2 rows/, demo.write('rows.csv', `\ufeffname;a;b;c\r\n${MARKUP};1,5;2;3\r\n\r\n=A1;0;0;1\r\n`));
     expect(await demo.texts('#model-outputs td:nth-child(-n+2)')).toEqual(['321.5', MARKUP, '100', '=A1']);
+    // This collects the link's JavaScript wrapper though the link is on the page, and its URL must outlast that.
+    await page.evaluate("gc({ type: 'minor', execution: 'async' })");
     const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Save as CSV').click()]);
     expect(readFileSync(await download.path(), 'utf8')).toContain(`"'=A1",0,0,1,100`);
   });

@@ -6,11 +6,11 @@ import { element } from '../page/dom.js';
 
 const scratch = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
 
-/** The pixels of `source` at the given size, on white. */
-export function readPixels(source: CanvasImageSource, { width, height }: Size): ImageData {
+/** The pixels of `source` at the given size, on a ground of that colour. */
+export function readPixels(source: CanvasImageSource, { width, height }: Size, ground = 'white'): ImageData {
   if (!scratch) throw new Error('This browser cannot draw pictures.');
   Object.assign(scratch.canvas, { width, height });
-  Object.assign(scratch, { fillStyle: 'white', imageSmoothingQuality: 'medium' });
+  Object.assign(scratch, { fillStyle: ground, imageSmoothingQuality: 'medium' });
   scratch.fillRect(0, 0, width, height);
   scratch.drawImage(source, 0, 0, width, height);
   return scratch.getImageData(0, 0, width, height);
@@ -28,7 +28,13 @@ export async function decodePicture(file: File, longestSide: number): Promise<Pa
   });
   const zoom = Math.min(1, longestSide / Math.max(bitmap.width, bitmap.height));
   const size = { width: Math.ceil(bitmap.width * zoom), height: Math.ceil(bitmap.height * zoom) };
-  return { ...size, pixels: readPixels(bitmap, size), resize: async (wanted) => readPixels(bitmap, wanted) };
+  // A white drawing on a transparent ground would be lost in white.
+  const ground = readPixels(bitmap, size).data.every((level) => level === 255) ? 'black' : 'white';
+  return {
+    ...size,
+    pixels: readPixels(bitmap, size, ground),
+    resize: async (wanted) => readPixels(bitmap, wanted, ground),
+  };
 }
 
 /** `pixels` are RGBA. */

@@ -74,7 +74,7 @@ async function fromRandomGraphs(): Promise<Buffer[]> {
 async function fromOnnxSuite(): Promise<Buffer[]> {
   if (!existsSync(sharedPath('suites'))) return [];
   const { FOLDERS, listCases, suitePath } = await import('../../tests/onnx/suite.js');
-  const { decodeTensor, isSupportedType, messages } = await import('../../tests/onnx/protos.js');
+  const { decodeValue, isSupportedType, messages } = await import('../../tests/onnx/protos.js');
   const names = FOLDERS.filter((folder) => folder !== 'light').flatMap(listCases);
   return names.flatMap((name) => {
     const file = readFileSync(suitePath(name, 'model.onnx'));
@@ -88,7 +88,10 @@ async function fromOnnxSuite(): Promise<Buffer[]> {
       weights.push(Object.assign(messages.TensorProto.decode(stored[index + 1]), { name: port.name }));
     }
     return [file, messages.ModelProto.encode(model).finish()].flatMap((each) =>
-      inputsFor([each], stored.map(decodeTensor)),
+      inputsFor(
+        [each],
+        stored.map((bytes) => decodeValue(bytes, {}) as TensorParts),
+      ),
     );
   });
 }

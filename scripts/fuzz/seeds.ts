@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join } from 'node:path';
 
 import type { TensorParts } from '../../js/workbench/files/npy.js';
-import { run } from '../process.js';
+import { projectRoot, run } from '../process.js';
 import { sharedPath } from '../shared.js';
 
 export const TARGETS = ['onnx', 'tflite', 'mxnet', 'calls'] as const;
@@ -54,6 +54,11 @@ async function fromCases(files: readonly string[]): Promise<Buffer[]> {
       const rest = params === undefined ? [] : [Buffer.of(0), Buffer.from(params, 'base64')];
       return inputsFor([Buffer.from(model, 'base64'), ...rest], Object.values(runs.at(0)?.inputs ?? {}).map(decode));
     });
+}
+
+function fromStringModels(): Buffer[] {
+  const text = readFileSync(join(projectRoot, 'tests/formats/tflite_strings.json'), 'utf8');
+  return (JSON.parse(text) as { model: string }[]).flatMap(({ model }) => inputsFor([Buffer.from(model, 'base64')]));
 }
 
 function fromOnnxTests(folder: string): Buffer[] {
@@ -110,6 +115,7 @@ export async function makeSeeds(target: Target, scratchFolder: string): Promise<
   if (target === 'calls') return Array.from({ length: 200 }, (_, index) => noise(index));
   run('npm', ['run', '-s', 'build:dev']);
   const seeds = await fromCases(CASE_FILES[target]);
-  if (target !== 'onnx') return seeds;
+  if (target === 'mxnet') return seeds;
+  if (target === 'tflite') return [...seeds, ...fromStringModels()];
   return [...seeds, ...fromOnnxTests(scratchFolder), ...(await fromRandomGraphs()), ...(await fromOnnxSuite())];
 }

@@ -1,5 +1,6 @@
 // Tensors lie side by side in an arena, or have slack after them, so AddressSanitizer would miss a short overrun. The
 // fuzzer is linked to call this in place of `evaluate_reference`, and so gives each operand a block of its exact size.
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -11,13 +12,15 @@ void evaluate_unwrapped(const OpCall& call) asm("__real__ZN8lanewise18evaluate_r
 void evaluate_exactly(const OpCall& call) asm("__wrap__ZN8lanewise18evaluate_referenceERKNS_6OpCallE");
 
 void evaluate_exactly(const OpCall& call) {
+  // The planner runs these before their inputs have data. In a revised plan those still point at the last run's.
+  const auto is_empty = [](const Tensor* output) { return output->count() == 0; };
+  if (call.node.has(kShapeOnly) || std::ranges::all_of(call.outputs, is_empty)) return evaluate_unwrapped(call);
   std::vector<Tensor*> operands(call.inputs.begin(), call.inputs.end());
   operands.insert(operands.end(), call.outputs.begin(), call.outputs.end());
   std::vector<Tensor> copies(operands.size());
   std::vector<std::unique_ptr<void, void (*)(void*)>> blocks;
   blocks.reserve(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
-    // An operator that reads only shapes may be given no data.
     if (!operands[i] || !operands[i]->data) continue;
     const Tensor& original = *operands[i];
     copies[i] = {original.type, original.shape, blocks.emplace_back(std::malloc(original.bytes()), std::free).get()};

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/string_table.h"
 #include "edge_values.h"
 #include "formats/load_limits.h"
 #include "model_input.h"
@@ -17,6 +18,9 @@ constexpr int64_t kMaxFeedBytes = 128 << 10;
 constexpr double kTimeout = 30;
 /// The real limit would take many seconds to reach under the sanitizers.
 constexpr int64_t kMaxLoadSteps = 1 << 21;
+
+constexpr std::string_view kTexts[] = {"",  "a",    "ab ba", "The pear, 12.5 é漢🚀\n", "aaaaaaaaaaaaaaaaab",
+                                       " ", "-1e9", "ß_İ"};
 
 ByteSourcePtr source_of(Bytes bytes) { return memory_source({bytes.begin(), bytes.end()}); }
 
@@ -71,7 +75,9 @@ void fill(const Tensor& tensor, const Feed& feed, size_t first) {
   for (size_t i = 0; i < std::min(count, period); ++i) {
     const int value = feed.values[(first + i) % period];
     const auto edge = static_cast<size_t>(value - INT8_MIN);
-    if (is_float(tensor.type)) {
+    if (tensor.type == ElementType::kString) {
+      tensor.as<StringId>()[i] = current_strings().intern(kTexts[(edge + i) % std::size(kTexts)]);
+    } else if (is_float(tensor.type)) {
       tensor.set_real(i, edge < std::size(kEdgeReals) ? kEdgeReals[edge] : value / 8.0);
     } else {
       tensor.set_int(i, edge < std::size(kEdgeIntegers) ? kEdgeIntegers[edge] : value);
@@ -92,7 +98,7 @@ Tensor make_feed(const Port& port, const Feed& feed, int run, bool grows) {
     fail(ErrorCode::kInputShape, "no such input is made up");
   }
   Tensor tensor = Tensor::zeros(port.type, shape);
-  if (port.type < ElementType::kComplex64) fill(tensor, feed, run);
+  if (port.type != ElementType::kComplex64) fill(tensor, feed, run);
   return tensor;
 }
 
@@ -102,6 +108,7 @@ void read_all(const Tensor& tensor) {
 }
 
 void run_once(Session& session, const Header& header, int run, std::string& outcome) {
+  const StringScope string_scope(session.strings());
   std::vector<Tensor> inputs;
   for (const Port& port : session.inputs()) {
     const Feed& feed = header.feeds[inputs.size() % std::size(header.feeds)];

@@ -234,7 +234,7 @@ testBytes(
       ],
       attributes: { hidden_size: hidden, direction, clip: m.perhaps({ f: m.real(0.5, 2) }), input_forget: m.flag() },
       outputs: 'y,hidden,cell',
-      // It rounds the inputs and the state to steps of 2/255, where Lanewise keeps floats. The weights are below 1.2.
+      // Both round the state to steps of up to 2/255, and may land a step apart. The weights are below 1.2.
       noise: 2 / 255,
     };
   },

@@ -103,7 +103,7 @@ void Executor::cancel() {
   frames_.clear();
 }
 
-void Executor::add_context(Error& error) const {
+[[gnu::noinline]] void Executor::add_context(Error& error) const {
   for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
     if (frame->is_done()) continue;
     if (frame->current().allocates()) {
@@ -114,6 +114,7 @@ void Executor::add_context(Error& error) const {
   }
 }
 
+// What is not done for each step stays out of line, or the engine would take a core from the first runs to optimise it.
 void Executor::advance() {
   Frame& frame = frames_.back();
   if (frame.is_done()) return return_from_subprogram();
@@ -141,7 +142,7 @@ std::vector<Tensor> Executor::leave() {
   return outputs;
 }
 
-void Executor::end_segment(Frame& frame) {
+[[gnu::noinline]] void Executor::end_segment(Frame& frame) {
   for (const ValueId id : frame.current().released) frame.program->values[id] = {};
   frame = {frame.program, frame.segment + 1};
 }
@@ -159,7 +160,7 @@ void Executor::run_planned_step(Frame& frame) {
   ++frame.step;
 }
 
-void Executor::observe(const Program& program, const OpCall& call) const {
+[[gnu::noinline]] void Executor::observe(const Program& program, const OpCall& call) const {
   for (size_t i = 0; i < call.outputs.size(); ++i) {
     const Value& value = program.graph->values[call.node.outputs[i]];
     const Tensor& tensor = call.output(i);
@@ -176,7 +177,7 @@ void Executor::observe(const Program& program, const OpCall& call) const {
   }
 }
 
-void Executor::run_allocating_step(Frame& frame) {
+[[gnu::noinline]] void Executor::run_allocating_step(Frame& frame) {
   Step& step = frame.current().steps[0];
   if (need_of(frame.current(), step) == Need::kNothing) return end_segment(frame);
   const Node& node = *step.node;
@@ -212,7 +213,7 @@ void Executor::run_allocating_step(Frame& frame) {
   complete_allocating_step(frame, std::move(outputs));
 }
 
-void Executor::return_from_subprogram() {
+[[gnu::noinline]] void Executor::return_from_subprogram() {
   std::vector<Tensor> results = leave();
   Frame& frame = frames_.back();
   if (!frame.loop) return complete_allocating_step(frame, std::move(results));

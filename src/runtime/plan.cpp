@@ -21,7 +21,8 @@ bool is_as_planned(const SegmentValue& value, Need need, const Tensor& given, co
          (!value.decides_shapes || need == Need::kShape || std::memcmp(given.data, planned.data, given.bytes()) == 0);
 }
 
-/// Makes a plan, or revises one that has been made.
+/// Makes a plan, or revises one that has been made. Its large parts are kept out of line: as one function they would
+/// look hot after the first plans, and the engine would spend a core on optimising them during the first runs.
 class Planner {
  public:
   Planner(Plan& plan, const Segment& segment, const Program& program, int threads)
@@ -63,7 +64,7 @@ class Planner {
     }
   }
 
-  void add_inputs() {
+  [[gnu::noinline]] void add_inputs() {
     for (Slot slot = 0; slot < static_cast<Slot>(segment_.values.size()); ++slot) {
       const SegmentValue& value = segment_.values[slot];
       const Need need = plan_.needs[slot];
@@ -88,7 +89,7 @@ class Planner {
     }
   }
 
-  void add_step(const Step& step) {
+  [[gnu::noinline]] void add_step(const Step& step) {
     const Need need = need_of(segment_, step);
     if (need == Need::kNothing) return;
     const size_t input_count = step.node->inputs.size();
@@ -118,7 +119,7 @@ class Planner {
   }
 
   /// False for a step that it has run instead.
-  bool plan_step(const Step& step, const OpCall& call, std::span<const Slot> outputs) {
+  [[gnu::noinline]] bool plan_step(const Step& step, const OpCall& call, std::span<const Slot> outputs) {
     int64_t output_bytes = 0;
     for (const Tensor* output : call.outputs) output_bytes += bytes_of(*output);
     Task task = step.kernel && output_bytes > 0 ? step.kernel->plan(call, threads_) : Task{};
@@ -132,7 +133,7 @@ class Planner {
     return true;
   }
 
-  void place(const Step& step, const OpCall& call, Task&& task) {
+  [[gnu::noinline]] void place(const Step& step, const OpCall& call, Task&& task) {
     const auto inputs = std::span(step.operands).first(call.inputs.size());
     const auto outputs = std::span(step.operands).subspan(inputs.size(), call.outputs.size());
     if (!task.output_offsets_in_input.empty()) {
@@ -217,7 +218,7 @@ class Planner {
     return -1;
   }
 
-  void add_bindings() {
+  [[gnu::noinline]] void add_bindings() {
     storage_.lay_out(plan_.layout, plan_.arena);
     plan_.bound_arena = nullptr;
     for (auto* bindings : {&plan_.in_arena, &plan_.in_other, &plan_.outputs}) bindings->clear();

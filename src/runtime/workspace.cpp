@@ -81,7 +81,7 @@ void Workspace::bind_arena(Plan& plan) {
   plan.bound_arena = arena_.data();
 }
 
-Plan& Workspace::open(const Segment& segment, const Program& program) {
+[[gnu::noinline]] Plan& Workspace::open(const Segment& segment, const Program& program) {
   Plan& plan = find_plan(segment, program);
   open_plan_ = &plan;
   open_segment_ = &segment;
@@ -107,7 +107,7 @@ Plan& Workspace::open(const Segment& segment, const Program& program) {
   return plan;
 }
 
-void Workspace::close(const Segment& segment, Program& program) {
+[[gnu::noinline]] void Workspace::close(const Segment& segment, Program& program) {
   for (const Plan::Binding& binding : open_plan_->outputs) {
     Tensor& value = program.values[segment.values[binding.slot].id];
     value = open_plan_->tensors[binding.slot];

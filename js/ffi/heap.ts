@@ -43,7 +43,7 @@ export class Heap {
     const view = this.view(type);
     const part = view.subarray(address / view.BYTES_PER_ELEMENT, (address + bytes) / view.BYTES_PER_ELEMENT);
     // Unlike `slice`, this does not first fill the copy with zeros.
-    return new (ARRAY_OF[type] as new (source: TensorData) => TensorData)(part);
+    return new (ARRAY_OF[type] as unknown as new (source: TensorData) => TensorData)(part);
   }
 
   /** The dims are 64 bits wide, and each fits its lower half. */

@@ -4,7 +4,7 @@
 
 #include "base/interrupt.h"
 #include "kernels/fetch.h"
-#include "kernels/vector.h"
+#include "kernels/stepping.h"
 
 namespace lanewise::kernels {
 namespace {
@@ -22,12 +22,9 @@ struct Panels {
       pin(at[i]);
     }
   }
-  LANEWISE_INLINE F32x4 vector(int v) const { return load(at[v / 2] + v % 2 * 4); }
-  LANEWISE_INLINE void advance() {
-    LANEWISE_UNROLLED for (int i = 0; i < kCount; ++i) {
-      at[i] += kWidth;
-      pin(at[i]);
-    }
+  LANEWISE_INLINE F32x4 vector(int v, size_t step = 0) const { return load(at[v / 2] + step * kWidth + v % 2 * 4); }
+  LANEWISE_INLINE void advance(size_t steps = 1) {
+    LANEWISE_UNROLLED for (int i = 0; i < kCount; ++i) pin(at[i] += steps * kWidth);
   }
 };
 
@@ -35,26 +32,22 @@ struct Panels {
 template <int Rows, int Vectors>
 LANEWISE_INLINE void accumulate(F32x4 (&sums)[Rows][Vectors], const float* (&a)[Rows], Panels<Vectors>& panels,
                                 size_t length) {
-  const float* end = panels.at[0] + length * Panels<Vectors>::kWidth;
-  LANEWISE_ROLLED do {
+  const auto step = [&](size_t k) __attribute__((always_inline)) {
     F32x4 b[Vectors];
     if constexpr (Rows > 1) {
-      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) b[v] = panels.vector(v);
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) b[v] = panels.vector(v, k);
     }
     LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
-      const F32x4 factor(*a[r]);
-      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v) {
-        sums[r][v] = multiply_add(factor, Rows > 1 ? b[v] : panels.vector(v), sums[r][v]);
-        pin(sums[r][v]);
-      }
+      const F32x4 factor(a[r][k]);
+      LANEWISE_UNROLLED for (int v = 0; v < Vectors; ++v)
+          pin(sums[r][v] = multiply_add(factor, Rows > 1 ? b[v] : panels.vector(v, k), sums[r][v]));
     }
-    panels.advance();
-    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) {
-      ++a[r];
-      pin(a[r]);
-    }
-  }
-  while (panels.at[0] != end);
+  };
+  const auto advance = [&](size_t steps) __attribute__((always_inline)) {
+    panels.advance(steps);
+    LANEWISE_UNROLLED for (int r = 0; r < Rows; ++r) pin(a[r] += steps);
+  };
+  take_steps<Rows >= 4 && Vectors == 2 ? 8 : 1>(length, step, advance);
 }
 
 template <int Rows, int Vectors>

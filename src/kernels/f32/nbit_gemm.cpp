@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "kernels/fetch.h"
 #include "kernels/int8/instructions.h"
+#include "kernels/stepping.h"
 
 namespace lanewise::kernels {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 using int8::as;
 using enum BlockProduct;
 
+constexpr size_t kFetchedBytes = 64 << 10;
 constexpr size_t kVectors = kBlockPanelColumns / 4;
 
 LANEWISE_INLINE F32x4 load_reals(const int32_t* from) { return as<float>(load(from)); }
@@ -56,7 +59,7 @@ void multiply_panel(const BlockFormat& format, const int32_t* rows, const int32_
   weights += kBlockPanelColumns;
   const Unpacker<Product, Bits == 0 ? 4 : Bits> unpack;
   constexpr int kSteps = Bits == 0 ? 1 : decltype(unpack)::kSteps;
-  const size_t block_words = (Bits == 0 ? format.block_steps() : format.block_words()) * kBlockPanelColumns;
+  const size_t block_words = (Bits == 0 ? format.block_steps() : format.block_words());
   const bool has_zero_points = format.has_zero_points;
   LANEWISE_ROLLED for (size_t left = format.blocks; left > 0; --left) {
     const int32_t* starts = rows;
@@ -65,27 +68,27 @@ void multiply_panel(const BlockFormat& format, const int32_t* rows, const int32_
       LANEWISE_UNROLLED for (I32x4& sum : sums[r]) sum = I32x4(Product == kBytePairs ? 0 : starts[r]);
     }
     rows += Rows;
-    const int32_t* end = weights + block_words;
-    LANEWISE_ROLLED do {
-      kernels::pin(weights);
-      kernels::pin(rows);
+    const auto add_word = [&](size_t word) __attribute__((always_inline)) {
       I32x4 words[kVectors];
-      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) words[v] = load(weights + 4 * v);
+      LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) words[v] =
+          load(weights + word * kBlockPanelColumns + 4 * v);
       LANEWISE_UNROLLED for (int step = 0; step < kSteps; ++step) {
         LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
-          const I32x4 row(rows[step * Rows + r]);
+          const I32x4 row(rows[(word * kSteps + step) * Rows + r]);
           LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
             add_step<Product>(sums[r][v], row, Bits == 0 ? words[v] : unpack(words[v], step));
           }
         }
       }
-      weights += kBlockPanelColumns;
-      rows += kSteps * Rows;
-    }
-    while (weights != end);
-
+    };
+    const auto advance = [&](size_t words) __attribute__((always_inline)) {
+      kernels::pin(weights += words * kBlockPanelColumns);
+      kernels::pin(rows += words * kSteps * Rows);
+    };
     kernels::pin(weights);
     kernels::pin(rows);
+    take_steps<Bits == 0 ? 8 : 4>(block_words, add_word, advance);
+
     F32x4 reals[Rows][kVectors];
     LANEWISE_UNROLLED for (size_t r = 0; r < Rows; ++r) {
       LANEWISE_UNROLLED for (size_t v = 0; v < kVectors; ++v) {
@@ -220,6 +223,7 @@ void nbit_gemm(const BlockFormat& format, const NbitGemmCall& product) {
   auto* unpacked = reinterpret_cast<int32_t*>(product.unpacked);
   // These rows stay in the second-level cache while the panels pass by. They are whole tiles of every height.
   constexpr size_t kRowsAtOnce = 120;
+  const size_t fetched_panels = kFetchedBytes / panel_bytes + 1;
   alignas(16) float results[tile_rows_of(kByteQuads) * kBlockPanelColumns];
   for (size_t first_row = 0; first_row < layout.rows; first_row += kRowsAtOnce) {
     const size_t last_row = std::min(first_row + kRowsAtOnce, layout.rows);
@@ -228,6 +232,8 @@ void nbit_gemm(const BlockFormat& format, const NbitGemmCall& product) {
       const auto* words = reinterpret_cast<const int32_t*>(packed);
       const size_t column = panel * kBlockPanelColumns;
       const size_t columns = product.columns - column;
+      if ((panel - product.first_panel) % fetched_panels == 0 && layout.tiled > 0)
+        fetch_block(packed, std::min(fetched_panels, product.last_panel - panel) * panel_bytes);
       if (first_row < layout.tiled) functions.unpack(format, words, unpacked);
       for (size_t row = first_row; row < last_row;) {
         const bool is_tiled = row < layout.tiled;

@@ -3,6 +3,7 @@
 #include "kernels/int8/gemm.h"
 #include "kernels/int8/lanes.h"
 #include "kernels/int8/short_sums.h"
+#include "kernels/stepping.h"
 
 // A tile of sums in registers, and the ways of adding products to it. Only gemm.cpp includes this and
 // gemm_tile_output.h. With external linkage, LLVM would fold fewer offsets into the loads of `add_short_sums`.
@@ -79,24 +80,26 @@ LANEWISE_INLINE RowPointers<Rows> advanced(RowPointers<Rows> rows, size_t bytes)
 template <Dot kDot, size_t Rows, size_t Vectors, class Add>
 LANEWISE_INLINE void add_steps(Tile<Rows, Vectors>& tile, RowPointers<Rows>& rows, size_t bytes, const int8_t*& weights,
                                const Add& add) {
-  const uint8_t* const end = rows[0] + bytes;
-  LANEWISE_ROLLED
-  do {
+  constexpr size_t kStepWeights = Vectors * weight_bytes(kDot);
+  const auto add_step = [&](size_t k) __attribute__((always_inline)) {
     std::array<I32x4, Vectors> step;
     LANEWISE_UNROLLED
-    for (size_t v = 0; v < Vectors; ++v) step[v] = load_weights<kDot>(weights + v * weight_bytes(kDot));
+    for (size_t v = 0; v < Vectors; ++v)
+      step[v] = load_weights<kDot>(weights + k * kStepWeights + v * weight_bytes(kDot));
     // Pinned operands keep their order in each product, without which V8 cannot widen the tile to 256 bits.
     LANEWISE_UNROLLED
     for (I32x4& vector : step) pin(vector);
     I32x4 activations;
     update(tile, [&](I32x4 sums, size_t r, size_t v) {
-      if (v == 0) pin(activations = load_splat(rows[r]));
+      if (v == 0) pin(activations = load_splat(rows[r] + k * kStepBytes));
       return add(sums, step[v], activations);
     });
-    weights += Vectors * weight_bytes(kDot);
-    pin(weights);
-    rows = advanced(rows, kStepBytes);
-  } while (rows[0] < end);
+  };
+  const auto advance = [&](size_t steps) __attribute__((always_inline)) {
+    pin(weights += steps * kStepWeights);
+    rows = advanced(rows, steps * kStepBytes);
+  };
+  take_steps<(Rows > kLowTileRows) ? 8 : 1>(ceil_div<size_t>(bytes, kStepBytes), add_step, advance);
 }
 
 template <Dot kDot, size_t Rows, size_t Vectors>

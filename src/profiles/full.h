@@ -38,6 +38,7 @@ inline constexpr Part kRareParts[] = {
 
     lookup_ops,
     block_quantized_ops,
+    dynamic_lstm_ops,
     random_ops,
     sequence_ops,
     float64_conv_ops,
@@ -60,6 +61,7 @@ inline constexpr Part kRareParts[] = {
     rare_kernels,
     sampling_kernels,
     forest_kernels,
+    int8_recurrent_kernels,
     nbit_kernels,
     selection_kernels,
     folding_reduction_kernels,

@@ -10,6 +10,7 @@
 #include "passes/optimize/fold_into_weights.h"
 #include "passes/optimize/fuse_attention.h"
 #include "passes/optimize/recognise_functions.h"
+#include "passes/optimize/shared_weights.h"
 #include "passes/optimize/sink_transposes.h"
 #include "passes/quantized/fuse_quantized.h"
 #include "profiles/parts.h"
@@ -51,7 +52,6 @@ inline constexpr Part kStandardParts[] = {
     control_flow_ops,
     conv_ops,
     detection_ops,
-    dynamic_lstm_ops,
     fourier_ops,
     indexing_ops,
     matmul_ops,
@@ -80,7 +80,9 @@ inline constexpr Part kStandardParts[] = {
              [](Graph& graph, const SimdSettings& /*settings*/) { fuse_attention(graph, fuse_chains); }},
     Lowering{"sink_transposes", without_settings<sink_transposes>},
     Lowering{"recognise_functions", without_settings<recognise_functions>},
+    Lowering{"join_equal_weights", without_settings<join_equal_weights>},
     Lowering{"fold_into_weights", without_settings<fold_into_weights>},
+    Lowering{"take_out_unshared_biases", without_settings<take_out_unshared_biases>},
     Lowering{"fill_lanes", without_settings<fill_lanes>},
     Lowering{"quantize_weights", quantize_weights_if_asked},
     Lowering{"lower_int8", lower_int8},
@@ -98,7 +100,6 @@ inline constexpr Part kStandardParts[] = {
     attention_kernels,
     recurrent_kernels,
     int8_layer_kernels,
-    int8_recurrent_kernels,
     int8_elementwise_kernels,
     int8_pool_kernels,
     int8_reduction_kernels,

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "ops/shape_rules.h"
 #include "ops/standard/ops.h"
 #include "ops/window.h"
 #include "passes/optimize/fold_padding.h"
+#include "passes/optimize/shared_weights.h"
 #include "passes/pattern.h"
 #include "passes/stored_matrix.h"
 
@@ -24,12 +24,6 @@ constexpr Pattern kResult = kAnyNode.where(is_float_layer).used_once().as(layer)
 constexpr Pattern kNumbers = kConstant.as(numbers);
 constexpr Pattern kAffine =
     either(kResult + kNumbers, kResult - kNumbers, op(ops::Mul, kResult, kNumbers), kResult / kNumbers);
-
-/// Whether several nodes use these weights, and a copy for each would take room.
-bool are_shared(const Rewriter& graph, ValueId weights) {
-  constexpr int64_t kLeastBytes = 256 << 10;
-  return graph.uses(weights) > 1 && graph[weights].constant && graph[weights].constant->bytes() >= kLeastBytes;
-}
 
 /// Whether a constant varies along the last axis alone, which has `channels`, and adds no axis to `rank`.
 bool is_per_channel(const Value& constant, int64_t channels, int rank) {
@@ -108,46 +102,8 @@ bool fold(Rewriter& rewriter, const Node& node) {
   return node.has(kElementwise) ? fuse(rewriter, node, kAffine, &fold_affine) : fold_padding(rewriter, node);
 }
 
-/// Gives the layers that have one constant as their weights one value for it too, so that its uses can be counted.
-void join_equal_weights(Graph& graph) {
-  std::unordered_map<const Constant*, ValueId> values;
-  for (Node& node : graph.nodes) {
-    const Constant* weights = node.has(kLayer) ? graph.values[node.inputs[1]].constant.get() : nullptr;
-    if (weights) node.inputs[1] = values.try_emplace(weights, node.inputs[1]).first->second;
-  }
-}
-
-/// A bias is packed with its weights, so layers that share those but differ in it add theirs afterwards.
-void take_out_unshared_biases(Graph& graph) {
-  const auto bias_of = [&](const Node& node) {
-    return node.input(2) == kNoValue ? nullptr : graph.values[node.inputs[2]].constant.get();
-  };
-  // By the weights: the bias of their latest layer, and whether another layer's differs.
-  std::vector<std::optional<const Constant*>> latest_biases(graph.values.size());
-  std::vector<bool> have_several(graph.values.size());
-  for (const Node& node : graph.nodes) {
-    if (!node.has(kLayer) || node.has(kQuantized)) continue;
-    std::optional<const Constant*>& latest = latest_biases[node.inputs[1]];
-    if (latest && *latest != bias_of(node)) have_several[node.inputs[1]] = true;
-    latest = bias_of(node);
-  }
-  if (std::ranges::count(have_several, true) == 0) return;
-  Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) {
-    if (!node.has(kLayer) || node.has(kQuantized) || !bias_of(node)) return false;
-    const Value& result = rewriter[node.outputs[0]];
-    const bool fits = result.rank() > 0 && bias_of(node)->shape() == Shape{result.shape->back()};
-    if (!fits || !have_several[node.inputs[1]] || !are_shared(rewriter, node.inputs[1])) return false;
-    const ValueId product = rewriter.add(node.type, std::span(node.inputs).first(2), node.attributes);
-    return rewriter.replace(node, rewriter.add(ops::Add, {product, node.inputs[2]}));
-  });
-}
-
 }  // namespace
 
-void fold_into_weights(Graph& graph) {
-  join_equal_weights(graph);
-  Rewriter::apply(graph, &fold);
-  take_out_unshared_biases(graph);
-}
+void fold_into_weights(Graph& graph) { Rewriter::apply(graph, &fold); }
 
 }  // namespace lanewise

@@ -53,8 +53,9 @@ file(GLOB_RECURSE load_time_sources src/api/*.cpp src/formats/*.cpp src/graph/*.
      src/backends/simd/lowering/*.cpp)
 foreach(name backends/backend backends/options backends/simd/f32/choose_algorithm backends/simd/f32/winograd_choice
              backends/simd/kernel_choice backends/simd/packed_layers backends/simd/simd_backend base/error
-             base/string_table base/text ffi/registry ops/builder ops/registry runtime/carried_state runtime/profiler
-             runtime/program runtime/rehearsal runtime/session)
+             base/near_names base/string_table base/text ffi/registry ops/builder ops/derivation ops/fold_budget
+             ops/registry runtime/carried_state runtime/needs runtime/output_choice runtime/profiler runtime/program
+             runtime/rehearsal runtime/session)
   list(APPEND load_time_sources src/${name}.cpp)
 endforeach()
 set(profiles standard full)

@@ -162,9 +162,10 @@ void multiply_row(const GemmCall& p, size_t row, size_t /*row_end*/, size_t firs
 
 using TileFunction = void (*)(const GemmCall&, size_t, size_t, size_t, size_t);
 
-template <int Vectors, bool Windowed>
+/// An image seldom leaves a thin tile, so a narrow one serves for the wide one there.
+template <int Vectors, bool Windowed, int Thin = Windowed ? std::min(Vectors, 2) : Vectors>
 constexpr TileFunction kByRows[] = {
-    multiply_tiles<1, Vectors, Windowed>, multiply_tiles<2, Vectors, Windowed>, multiply_tiles<3, Vectors, Windowed>,
+    multiply_tiles<1, Thin, Windowed>,    multiply_tiles<2, Thin, Windowed>,    multiply_tiles<3, Thin, Windowed>,
     multiply_tiles<4, Vectors, Windowed>, multiply_tiles<5, Vectors, Windowed>, multiply_tiles<6, Vectors, Windowed>,
 };
 

@@ -16,7 +16,7 @@ export interface ModelResult {
   headline: boolean;
   lanewise: Timing;
   /** Milliseconds from the file's bytes to a session. */
-  load: number;
+  load?: number;
   check?: Check;
   /** Of the layers' time. */
   referenceShare?: number;

@@ -15,15 +15,21 @@ bool add_indices_of(const AxisIndices& axis, size_t count, int32_t* positions) {
   const auto [data, is_wide, step, size, stride] = axis;
   if constexpr (sizeof(Index) == 8) {
     const I32x4 sizes(static_cast<int32_t>(size));
+    const I32x4 strides(static_cast<int32_t>(stride));
+    I32x4 stray_bits(0);
+    Vector<uint32_t> furthest(0);
     LANEWISE_ROLLED for (; step == 1 && count >= 4; count -= 4, index += 4, positions += 4) {
       const I32x4 first = xsimd::bitwise_cast<int32_t>(load(index));
       const I32x4 second = xsimd::bitwise_cast<int32_t>(load(index + 2));
       const I32x4 low = xsimd::zip_lo(xsimd::zip_lo(first, second), xsimd::zip_hi(first, second));
       const I32x4 high = xsimd::zip_hi(xsimd::zip_lo(first, second), xsimd::zip_hi(first, second));
       const I32x4 place = low + (sizes & high);
-      if (!xsimd::all((high == low >> 31) & (place >= I32x4(0)) & (place < sizes))) return false;
-      store(positions, load(positions) + place * I32x4(static_cast<int32_t>(stride)));
+      stray_bits |= high ^ (low >> 31);
+      furthest = xsimd::max(furthest, xsimd::bitwise_cast<uint32_t>(place));
+      store(positions, load(positions) + place * strides);
     }
+    const bool took_some = index != data;
+    if (took_some && (xsimd::any(stray_bits != I32x4(0)) || xsimd::reduce_max(furthest) >= size)) return false;
   }
   LANEWISE_ROLLED for (; count > 0; --count, index += step, ++positions) {
     auto place = static_cast<std::make_unsigned_t<Index>>(*index);

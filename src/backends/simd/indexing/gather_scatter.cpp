@@ -6,6 +6,7 @@
 #include "backends/simd/indexing/planners.h"
 #include "backends/simd/parallel.h"
 #include "kernels/copy.h"
+#include "kernels/fetch.h"
 #include "kernels/positions.h"
 #include "ops/elements.h"
 #include "ops/shape_rules.h"
@@ -99,6 +100,15 @@ class Picks {
   int axes_ = 1;
 };
 
+/// Items that are picked in any order from a short stretch would each wait for their cache line.
+void fetch_if_dense(const std::byte* data, const int32_t* positions, size_t count, size_t item_size) {
+  constexpr size_t kMostBytesForEach = 16;
+  const int32_t first = positions[0];
+  if (positions[count - 1] <= first) return;
+  const size_t bytes = static_cast<size_t>(positions[count - 1] - first) * item_size;
+  if (bytes <= kMostBytesForEach * count) kernels::fetch_block(data + static_cast<size_t>(first) * item_size, bytes);
+}
+
 /// One thread does it all, since the order of updates to one element decides the result.
 Task plan_scatter_by(const OpCall& call, kernels::Scatter scatter) {
   if (!scatter || !has_plain_indices(call)) return {};
@@ -169,6 +179,7 @@ Task plan_picks(const OpCall& call, int threads) {
   const Picks picks(call);
   return {"gather", [=, split = picks.split(threads)](const RunContext& context) {
             picks.for_each_block(context, split, [&](size_t first, const int32_t* positions, size_t count) {
+              fetch_if_dense(context.call.input(0).as<std::byte>(), positions, count, picks.item_size());
               kernels::gather_items(context.call.input(0).as<std::byte>(), positions, count, picks.item_size(),
                                     context.call.output().as<std::byte>() + first * picks.item_size());
             });

@@ -1,11 +1,47 @@
+#include <algorithm>
+
 #include "backends/simd/parallel.h"
 #include "backends/simd/vision/compilers.h"
 #include "backends/simd/window_axes.h"
+#include "base/checked.h"
 #include "kernels/copy.h"
 #include "kernels/f32/add_runs.h"
 #include "ops/shape_rules.h"
 
 namespace lanewise {
+namespace {
+
+/// The windows along an axis whose tap number `tap` lies within the image.
+struct InsideWindows {
+  InsideWindows(const WindowAxis& axis, size_t tap) {
+    const int64_t start = axis.origin(0) + static_cast<int64_t>(tap) * static_cast<int64_t>(axis.dilation);
+    const auto stride = static_cast<int64_t>(axis.stride);
+    const auto count_before = [&](int64_t place) {
+      return std::min(ceil_div(std::max<int64_t>(place - start, 0), stride), static_cast<int64_t>(axis.output));
+    };
+    first = static_cast<size_t>(count_before(0));
+    count = static_cast<size_t>(count_before(static_cast<int64_t>(axis.input))) - first;
+    position = static_cast<size_t>(start + count_before(0) * stride);
+  }
+
+  size_t first;
+  size_t count;
+  /// Of the first one's tap.
+  size_t position;
+};
+
+void add_tap(const WindowAxis& y, const WindowAxis& x, size_t tap, const float* from, float* image) {
+  const InsideWindows rows(y, tap / x.kernel);
+  const InsideWindows columns(x, tap % x.kernel);
+  if (rows.count == 0 || columns.count == 0) return;
+  from += rows.first * x.output + columns.first;
+  float* to = image + rows.position * x.input + columns.position;
+  if (x.stride == 1) return kernels::add_rows(from, x.output, rows.count, columns.count, to, y.stride * x.input);
+  for (size_t row = 0; row < rows.count; ++row)
+    kernels::add_rows(from + row * x.output, 1, columns.count, 1, to + row * y.stride * x.input, x.stride);
+}
+
+}  // namespace
 
 Task plan_columns_to_image(const OpCall& call, int threads) {
   const Shape& shape = call.output().shape;
@@ -25,14 +61,7 @@ Task plan_columns_to_image(const OpCall& call, int threads) {
                 // The last tap goes first, so that each pixel takes its terms in the order of their windows.
                 for (size_t tap = taps; tap-- > 0;) {
                   const float* from = context.call.input(0).as<float>() + (plane * taps + tap) * y.output * x.output;
-                  const auto first =
-                      static_cast<ptrdiff_t>(x.origin(0) + static_cast<int64_t>(tap % x.kernel * x.dilation));
-                  const size_t length = x.stride == 1 ? x.output : 1;
-                  for (size_t row = 0; row < static_cast<size_t>(y.output); ++row, from += x.output) {
-                    const int64_t line = y.origin(row) + static_cast<int64_t>(tap / x.kernel * y.dilation);
-                    if (line < 0 || line >= static_cast<int64_t>(y.input)) continue;
-                    kernels::add_runs(from, x.output / length, length, first, x.stride, x.input, out + line * x.input);
-                  }
+                  add_tap(y, x, tap, from, out);
                 }
               }
             });

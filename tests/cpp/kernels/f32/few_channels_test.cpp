@@ -83,6 +83,20 @@ TEST_CASE("add_runs overlaps its runs, and drops what falls outside") {
   }
 }
 
+TEST_CASE("add_rows adds rows of every length, and nothing between them") {
+  Random random(6);
+  Comparison check;
+  for (size_t length = 1; length < 22; ++length) {
+    const Guarded<float> from = random.reals(2 * (length + 1) + length);
+    const Guarded<float> to = random.reals(2 * (length + 3) + length);
+    std::vector<float> expected(to.begin(), to.end());
+    for (size_t i = 0; i < 3 * length; ++i)
+      expected[i / length * (length + 3) + i % length] += from[i / length * (length + 1) + i % length];
+    add_rows(from.data(), length + 1, 3, length, to.data(), length + 3);
+    for (size_t i = 0; i < to.size(); ++i) check(to[i], expected[i]);
+  }
+}
+
 TEST_CASE("multiply_small matches a scalar loop") {
   Random random(3);
   Comparison check(1e-5);

@@ -145,11 +145,17 @@ test('an output for which JavaScript has no room is OUT_OF_MEMORY, and the state
   });
   using session = await Session.load(model, { threads: 1, state: { sum: 'next' } });
   await session.run({ x: row(10, 20, 30) });
-  const slice = jest.spyOn(Float32Array.prototype, 'slice').mockImplementation(() => {
-    throw new RangeError('Array buffer allocation failed');
+  // The heap's parts still take inputs, but are too long to be copied.
+  const { subarray } = Float32Array.prototype;
+  const parts = jest.spyOn(Float32Array.prototype, 'subarray').mockImplementation(function (
+    this: Float32Array,
+    ...range
+  ) {
+    const part = subarray.apply(this, range);
+    return { length: 2 ** 50, set: part.set.bind(part) } as never;
   });
   await expect(session.run({ x: row(1, 2, 3) })).rejects.toThrow(failure('OUT_OF_MEMORY', 'JavaScript has no room'));
-  slice.mockRestore();
+  parts.mockRestore();
   expect((await session.run({ x: row(1, 2, 3) })).y).toEqual(row(-11, -22, -33));
 });
 

@@ -92,7 +92,7 @@ class DynamicLstm final : public Kernel {
     const auto add = [&](const PackedGemm& packed, size_t steps) {
       if (steps == 0) return;
       const FilterShape& filter = packed.gemm().filter();
-      const auto rows = static_cast<int64_t>(steps * batch);
+      const int64_t rows = static_cast<int64_t>(steps) * x[1];
       products.push_back({&packed, steps * batch, {packed, GemmGeometry::of_matrix(rows, filter.outputs), 1, threads}});
       gemm_bytes = std::max(gemm_bytes, round_up<int64_t>(products.back().plan.scratch_bytes(), Buffer::kAlignment));
       rounded_bytes =

@@ -9,6 +9,7 @@
 #include "backends/simd/f32/compilers.h"
 #include "backends/simd/parallel.h"
 #include "base/checked.h"
+#include "kernels/fetch.h"
 #include "ops/elements.h"
 #include "ops/ml/forest.h"
 #include "ops/ml/ops.h"
@@ -23,6 +24,9 @@ using kernels::TreeNode;
 /// A block's keys and sums should stay in the first cache, beside the top of a tree.
 constexpr size_t kBlockBytes = 24 << 10;
 constexpr size_t kMaxBlockGroups = 32;
+/// A larger forest comes from far for each block, so its blocks are this many times as large.
+constexpr size_t kCachedForestBytes = 1 << 20;
+constexpr size_t kFarBlockFactor = 4;
 /// Beyond this many numbers for each weight of the file, leaves are too sparse to be stored as vectors.
 constexpr uint64_t kMaxVectorGrowth = 16;
 /// Keeps the nodes within an eighth of the address space, so that a sum of eight addresses cannot come round.
@@ -99,7 +103,8 @@ class ForestKernel final : public Kernel {
         has_vectors_(has_vectors),
         vectors_(has_vectors ? uint64_t{stride_} * tables.starts.size() : 0),
         first_children_(place_children(tables)),
-        nodes_(first_children_.back()) {
+        node_count_(first_children_.back()),
+        nodes_(node_count_) {
     packed_inputs = (1U << kForestInputCount) - 2;
     for (size_t leaf = 0; has_vectors && leaf + 1 < tables.starts.size(); ++leaf) {
       for (int32_t i = tables.starts[leaf]; i < tables.starts[leaf + 1]; ++i) {
@@ -123,8 +128,11 @@ class ForestKernel final : public Kernel {
     const auto rows = static_cast<size_t>(call.output().shape[0]);
     // A leaf reads the first key of its row, even where no tree has a branch.
     const size_t group_words = kTreeLanes * (std::max<size_t>(columns_.size(), 1) + stride_);
-    const size_t groups = std::clamp<size_t>(kBlockBytes / 4 / group_words, 1, kMaxBlockGroups);
-    const WorkSplit split = WorkSplit::of(rows, row_cost_, threads, kTreeLanes);
+    const size_t groups =
+        std::clamp<size_t>(kBlockBytes / 4 / group_words, 1, kMaxBlockGroups) * (is_far() ? kFarBlockFactor : 1);
+    const size_t own_groups = ceil_div(rows, kTreeLanes * static_cast<size_t>(threads));
+    const WorkSplit split =
+        WorkSplit::of(rows, row_cost_, threads, kTreeLanes * (is_far() ? std::min(groups, own_groups) : 1));
     const auto run = [=, this](const RunContext& context) {
       split.run(context.threads, [&](size_t begin, size_t end, const ThreadInfo& thread) {
         auto* scratch = reinterpret_cast<float*>(context.scratch) + thread.index * groups * group_words;
@@ -193,6 +201,21 @@ class ForestKernel final : public Kernel {
     return {.low = first == tables.starts[leaf + 1] ? 0 : std::bit_cast<uint32_t>(tables.weights[first])};
   }
 
+  /// Large blocks of very costly rows would keep a timeout waiting.
+  bool is_far() const {
+    return node_count_ * sizeof(TreeNode) > kCachedForestBytes &&
+           row_cost_ * kFarBlockFactor * kMaxBlockGroups <= kMaxRowCost;
+  }
+
+  /// A tree's nodes usually end where the next one's begin. Rows that would read most of them find them in the cache.
+  void fetch_tree(size_t index, size_t rows) const {
+    constexpr size_t kNodesForEachRow = 32;
+    const TreeNode* first = trees_[index].root->children;
+    const TreeNode* end = index + 1 < tree_count_ ? trees_[index + 1].root->children : first;
+    if (end > first && static_cast<size_t>(end - first) <= kNodesForEachRow * rows)
+      kernels::fetch_block(first, static_cast<size_t>(end - first) * sizeof(TreeNode));
+  }
+
   void run_block(const OpCall& call, size_t first, size_t count, float* sums, uint32_t* keys) const {
     const auto features = static_cast<size_t>(call.input(kForestRows).shape[1]);
     kernels::make_tree_keys(call.input(kForestRows).as<float>() + first * features, features, count, columns_, keys);
@@ -201,6 +224,7 @@ class ForestKernel final : public Kernel {
     const size_t groups = count / kTreeLanes;
     const size_t group_stride = kTreeLanes * columns_.size();
     for (size_t i = 0; groups > 0 && i < tree_count_; ++i) {
+      if (is_far()) fetch_tree(i, count);
       kernels::add_tree_to_rows(trees_[i], keys, group_stride, groups, {sums, stride_, vectors});
     }
     for (size_t row = groups * kTreeLanes; row < count; ++row) {
@@ -220,6 +244,7 @@ class ForestKernel final : public Kernel {
   Scratch<float> vectors_;
   /// Only while the nodes are packed.
   std::vector<size_t> first_children_;
+  size_t node_count_;
   Scratch<TreeNode> nodes_;
   /// The features that some tree reads.
   std::vector<uint32_t> columns_;

@@ -124,6 +124,38 @@ test('the tuned kernel runs, and a row gets the same sums alone, in a batch and 
   expect((await runOnce(model, { input0_ }, ['reference'])).y.data).toEqual(y.data);
 });
 
+test('a forest too large for the cache gives the reference sums, on one thread and on two', async () => {
+  const m = new Maker(4);
+  // Full trees, in which node i has the children 2i + 1 and 2i + 2.
+  const [TREES, NODES] = [18, 4095];
+  const all = m.list(TREES * NODES, (i) => ({
+    tree: Math.floor(i / NODES),
+    id: i % NODES,
+    isLeaf: i % NODES >= NODES >> 1,
+  }));
+  const leaves = all.filter(({ isLeaf }) => isLeaf);
+  const model = modelOf('TreeEnsembleRegressor', {
+    n_targets: 1,
+    nodes_treeids: all.map(({ tree }) => tree),
+    nodes_nodeids: all.map(({ id }) => id),
+    nodes_featureids: all.map(() => m.between(0, 11)),
+    nodes_modes: all.map(({ isLeaf }) => (isLeaf ? 'LEAF' : 'BRANCH_LEQ')),
+    nodes_values: { floats: all.map(() => m.real(-1, 1)) },
+    nodes_truenodeids: all.map(({ id, isLeaf }) => (isLeaf ? 0 : 2 * id + 1)),
+    nodes_falsenodeids: all.map(({ id, isLeaf }) => (isLeaf ? 0 : 2 * id + 2)),
+    target_treeids: leaves.map(({ tree }) => tree),
+    target_nodeids: leaves.map(({ id }) => id),
+    target_ids: leaves.map(() => 0),
+    target_weights: { floats: leaves.map(() => m.real(-1, 1)) },
+  });
+  const input0_ = m.reals([2503, 12], -2, 2);
+  const expected = await runOnce(model, { input0_ }, ['reference']);
+  for (const threads of [1, 2]) {
+    using session = await Session.load(model, { threads });
+    expect((await session.run({ input0_ })).y.data).toEqual(expected.y.data);
+  }
+});
+
 describe('a broken tree', () => {
   const stump = {
     nodes_treeids: [0, 0, 0],

@@ -1,9 +1,8 @@
-#include <algorithm>
+#include <utility>
 
 #include "backends/simd/parallel.h"
 #include "backends/simd/vision/compilers.h"
 #include "backends/simd/window_axes.h"
-#include "base/checked.h"
 #include "kernels/copy.h"
 #include "kernels/f32/add_runs.h"
 #include "ops/shape_rules.h"
@@ -11,28 +10,16 @@
 namespace lanewise {
 namespace {
 
-/// The windows along an axis whose tap number `tap` lies within the image.
-struct InsideWindows {
-  InsideWindows(const WindowAxis& axis, size_t tap) {
-    const int64_t start = axis.origin(0) + static_cast<int64_t>(tap) * static_cast<int64_t>(axis.dilation);
-    const auto stride = static_cast<int64_t>(axis.stride);
-    const auto count_before = [&](int64_t place) {
-      return std::min(ceil_div(std::max<int64_t>(place - start, 0), stride), static_cast<int64_t>(axis.output));
-    };
-    first = static_cast<size_t>(count_before(0));
-    count = static_cast<size_t>(count_before(static_cast<int64_t>(axis.input))) - first;
-    position = static_cast<size_t>(start + count_before(0) * stride);
-  }
-
-  size_t first;
-  size_t count;
-  /// Of the first one's tap.
-  size_t position;
-};
+/// The windows along an axis whose tap number `tap` lies within the image. Windows and taps change roles.
+WindowAxis::Taps inside_windows(WindowAxis axis, size_t tap) {
+  std::swap(axis.kernel, axis.output);
+  std::swap(axis.stride, axis.dilation);
+  return axis.taps(tap);
+}
 
 void add_tap(const WindowAxis& y, const WindowAxis& x, size_t tap, const float* from, float* image) {
-  const InsideWindows rows(y, tap / x.kernel);
-  const InsideWindows columns(x, tap % x.kernel);
+  const WindowAxis::Taps rows = inside_windows(y, tap / x.kernel);
+  const WindowAxis::Taps columns = inside_windows(x, tap % x.kernel);
   if (rows.count == 0 || columns.count == 0) return;
   from += rows.first * x.output + columns.first;
   float* to = image + rows.position * x.input + columns.position;

@@ -34,6 +34,17 @@ DynamicRange DynamicRange::of(DynamicRule rule, float min, float max) {
   return {rule, scale, 1 / scale, kUnsignedRange.clamp(round_to_integer(-min / scale, Rounding::kNearestEven))};
 }
 
+DynamicRange DynamicRange::of(DynamicRule rule, std::span<const float> reals) {
+  float min = 0;
+  float max = 0;
+  for (const float real : reals) {
+    // A NaN takes both places and keeps them, and so reaches the scale.
+    if (real < min || std::isnan(real)) min = real;
+    if (real > max || std::isnan(real)) max = real;
+  }
+  return of(rule, min, max);
+}
+
 int32_t DynamicRange::quantize(float real) const {
   if (rule == DynamicRule::kUnsigned) {
     return kUnsignedRange.clamp(round_to_integer(real / scale, Rounding::kNearestEven) + zero_point);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "quant/requantize.h"
 
@@ -23,6 +24,7 @@ struct DynamicRange {
 
   /// `min` <= 0 <= `max` bound the values.
   static DynamicRange of(DynamicRule rule, float min, float max);
+  static DynamicRange of(DynamicRule rule, std::span<const float> reals);
   int32_t quantize(float real) const;
 };
 

@@ -2,9 +2,6 @@
 
 #include "ops/quantized/dynamic_lstm.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "ops/quantized/ops.h"
 #include "ops/shape_rules.h"
 
@@ -14,14 +11,7 @@ namespace {
 using enum RecurrentLayer::Input;
 
 DynamicRange range_of(const float* values, size_t count) {
-  float min = 0;
-  float max = 0;
-  for (const float value : std::span(values, count)) {
-    if (std::isnan(value)) return DynamicRange::of(DynamicRule::kUnsigned, value, value);
-    min = std::min(min, value);
-    max = std::max(max, value);
-  }
-  return DynamicRange::of(DynamicRule::kUnsigned, min, max);
+  return DynamicRange::of(DynamicRule::kUnsigned, {values, count});
 }
 
 class IntegerMath final : public RecurrentMath {

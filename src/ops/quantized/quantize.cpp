@@ -178,14 +178,7 @@ void quantize_dynamically(const OpCall& call) {
   const size_t length = call.input(0).count() / groups;
   for (size_t group = 0; group < groups; ++group) {
     const std::span<const float> reals(call.input(0).as<float>() + group * length, length);
-    float min = 0;
-    float max = 0;
-    for (const float real : reals) {
-      // A NaN takes both places and keeps them, and so reaches the scale.
-      if (real < min || std::isnan(real)) min = real;
-      if (real > max || std::isnan(real)) max = real;
-    }
-    const DynamicRange range = DynamicRange::of(call.attributes()[attr::rule], min, max);
+    const DynamicRange range = DynamicRange::of(call.attributes()[attr::rule], reals);
     uint8_t* stored = call.output(0).as<uint8_t>() + group * length;
     for (const float real : reals) *stored++ = static_cast<uint8_t>(range.quantize(real));
     call.output(1).as<float>()[group] = range.scale;

@@ -220,22 +220,24 @@ testBytes(
     const point = type === 'int8' ? 0 : m.between(110, 146);
     const given = () => [scale(m, 0.004, listed), weight(m.filled(type, listed, () => point))];
     const state = () => m.perhaps(m.reals([ways, batch, hidden]));
+    const inputs = [
+      m.reals([steps, batch, width]),
+      ...[width, hidden].map((depth) => weight(stored(m, type, [ways, depth, 4 * hidden]))),
+      m.perhaps(weight(m.reals([ways, 8 * hidden]))),
+      m.perhaps(m.integers('int32', [batch], 1, steps)),
+      state(),
+      state(),
+      m.perhaps(weight(m.reals([ways, 3 * hidden]))),
+      ...given(),
+      ...given(),
+    ];
     return {
-      inputs: [
-        m.reals([steps, batch, width]),
-        ...[width, hidden].map((depth) => weight(stored(m, type, [ways, depth, 4 * hidden]))),
-        m.perhaps(weight(m.reals([ways, 8 * hidden]))),
-        m.perhaps(m.integers('int32', [batch], 1, steps)),
-        state(),
-        state(),
-        m.perhaps(weight(m.reals([ways, 3 * hidden]))),
-        ...given(),
-        ...given(),
-      ],
+      inputs,
       attributes: { hidden_size: hidden, direction, clip: m.perhaps({ f: m.real(0.5, 2) }), input_forget: m.flag() },
       outputs: 'y,hidden,cell',
-      // Both round the state to steps of up to 2/255, and may land a step apart. The weights are below 1.2.
-      noise: 2 / 255,
+      // A batch's states share one range. Where lengths differ, ONNX Runtime puts other steps of them together, and so
+      // may round a state to another byte, up to 2/255 away. The weights are below 1.2.
+      noise: inputs[4] && batch > 1 ? 2 / 255 : 0,
     };
   },
   3,
